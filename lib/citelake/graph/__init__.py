@@ -1,0 +1,1 @@
+"""Works, matches and citations."""

@@ -1,0 +1,1 @@
+"""DOIs, other identifiers of works, URLs and domains."""

@@ -1,0 +1,1 @@
+"""The Spark session, the tables, and the store that reads and writes them."""

@@ -1,0 +1,1 @@
+"""Fuzzy matching of references to works, on Arrow tables, without Spark."""

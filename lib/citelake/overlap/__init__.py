@@ -1,0 +1,1 @@
+"""Which sources hold which DOIs."""

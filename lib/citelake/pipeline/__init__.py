@@ -1,0 +1,1 @@
+"""The config, the stages of a run, and the demo corpus."""

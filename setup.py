@@ -1,0 +1,42 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="citelake",
+    version="0.1.0",
+    description="Open scholarly metadata as Delta tables: DOI overlap, domains, citation graph",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    package_dir={"": "lib"},
+    packages=find_packages("lib"),
+    package_data={"": ["*.json", "py.typed"]},
+    entry_points={"console_scripts": ["citelake = citelake.cli.main:main"]},
+    install_requires=[
+        "pyspark>=3.5,<4.3",
+        # Each release names the Spark versions that it supports, so pip finds a matching pair.
+        "delta-spark>=3.3,<4.5",
+        "deltalake>=1.7",
+        "filelock>=3.13",
+        "idna>=3.7",
+        "isal>=1.7",
+        "jellyfish>=1.1",
+        "lxml>=5.3",
+        "msgspec>=0.19",
+        "numpy>=1.26",
+        "pandas>=2.2,<3",
+        "psutil>=5.9",
+        "publicsuffixlist>=1.0",
+        "pyarrow>=21",
+        "rapidfuzz>=3.9",
+        "rich>=13.7",
+        "typer>=0.16",
+        "zstandard>=0.23",
+    ],
+    extras_require={
+        "dev": ["hypothesis", "mypy", "pytest", "ruff", "scikit-learn"],
+        "bench": ["duckdb", "tantivy"],
+    },
+)
