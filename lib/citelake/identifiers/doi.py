@@ -1,0 +1,180 @@
+"""One spelling for each DOI, and DOIs found in text.
+
+Normalising only takes off the way that a DOI is presented. Repairing guesses at damage, so it is
+never applied to the DOI that a registry gives its own record.
+"""
+
+import re
+import string
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+PREFIX = r"10\.[0-9]{4,9}(?:\.[0-9]+)*"
+# Soft hyphen, zero-width and direction marks, which typesetters put into long DOIs.
+INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_PLAIN = re.compile(rf"{PREFIX}/[!-~]+")
+_LEGAL = re.compile(rf"{PREFIX}/[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
+_LABEL = re.compile(r"(?:info:doi/|(?:urn:)?doi\s*:|doi\s)\s*")
+_RESOLVER = re.compile(
+    r"""(?:https?:/{1,2})?
+    (?: (?:(?:www|dx)[.-])*doi[.-]org (?:[.-][a-z0-9.-]+)?  # the tail is a library's proxy
+      | doi\.(?:acm\.org|ieeecomputersociety\.org|wiley\.com|apa\.org)
+      | hdl\.handle\.net
+    )(?::[0-9]+)?/+\s*""",
+    re.VERBOSE,
+)
+_URN_PREFIX = re.compile(rf"^({PREFIX}):")
+_ENCODED_SLASH = re.compile(rf"{PREFIX}%2f")
+# A SICI's check character can be "#", which publishers rarely encode.
+_QUERY_OR_FRAGMENT = re.compile(r"\?|(?<!;2-)#")
+
+# Most DOIs in references end in a digit and hold nothing that a repair would touch.
+_SOUND = re.compile(rf"(?!10\.1101/){PREFIX}/[a-z0-9][a-z0-9._()/-]*[0-9]")
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2043\u2212", "-") | dict.fromkeys(INVISIBLE, "")
+)
+_ESCAPES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "\\_": "_"}
+_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_ENCODED = re.compile(r"%(?:2[389f]|3[abce]|5[bd])")
+_REMARK = re.compile(
+    rf"(?<![-/_\s])\s+(?:[(\[]|[^\W\d]{{2,}}(?:[:,]|\.?\s)|https?:|{PREFIX}/)|[.,;]\s+[^\W\d]+\.?$"
+)
+_PAGE_VIEW = re.compile(
+    r"""(?: /(?:abstract|full|fulltext(?:\.html|\.pdf)?|e?pdf|epub|meta|html|summary|suppinfo)
+          | \.(?:pdf|full|abstract|full-text) | \+html | ;jsessionid=.*
+        )$""",
+    re.VERBOSE,
+)
+_PREPRINT_VERSION = re.compile(r"^(10\.1101/[0-9.]+)v[0-9]+(?:\.[a-z-]+)*$")
+_OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
+_FINAL_PUNCTUATION = ".,;:/'\"?!*(’”»"
+_MOST_REPAIRS = 20
+
+_IN_TEXT = re.compile(rf"(?<![0-9]){PREFIX}(?:/|%2[fF])")
+_END_IN_TEXT = re.compile(
+    rf"""[\s"“”\x00-\x1f，。；、）]
+    | <(?![^\s<>]{{0,80}}:[^\s<>]{{0,80}}>) | <(?=https?:)  # a SICI holds <page:code>
+    | [,;|](?={PREFIX}/|doi:) | [.,;(\[](?=pmid|pmcid|https?://) | \](?=[(\[])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_URL_BEFORE = re.compile(r"://|www\.|doi\.org/", re.IGNORECASE)
+_LONGEST_IN_TEXT = 300
+
+
+class Mention(NamedTuple):
+    doi: str
+    as_written: str | None  # only where it differs, and is a legal DOI too
+    start: int
+    end: int
+
+
+def normalize_doi(text: str | None) -> str | None:
+    """The DOI without label or resolver, with A to Z in lower case. None if it is no DOI."""
+    if not text:
+        return None
+    if _PLAIN.fullmatch(text):
+        return text.lower()
+    doi = _unwrap(_fold(text.strip()))
+    return doi if _LEGAL.fullmatch(doi) else None
+
+
+def repair_doi(text: str | None) -> str | None:
+    """The DOI most likely meant by a field that someone typed or a program extracted."""
+    if not text:
+        return None
+    folded = _fold(text)
+    if _SOUND.fullmatch(folded):
+        return folded
+    tidy = " ".join(folded.translate(_TYPOGRAPHY).split())
+    doi = normalize_doi(tidy) or normalize_doi(re.sub(r" ?([./]) ?", r"\1", tidy))
+    if doi is None:
+        return next(iter(find_dois(tidy)), None)
+    if remark := _REMARK.search(doi):
+        doi = doi[: remark.start()]
+    return _mend(doi.replace(" ", ""))
+
+
+def find_dois(text: str | None) -> list[str]:
+    """The distinct DOIs in running text or URLs, repaired, in order."""
+    return list(dict.fromkeys(found.doi for found in doi_mentions(visible(text or ""))))
+
+
+def visible(text: str) -> str:
+    """The text without the marks that break an identifier and cannot be seen."""
+    return text if text.isascii() else re.sub(f"[{INVISIBLE}]", "", text)
+
+
+def doi_mentions(text: str) -> Iterator[Mention]:
+    """Each DOI in a text, with its place."""
+    position = 0
+    while prefix := _IN_TEXT.search(text, position):
+        start = prefix.start()
+        limit = min(len(text), start + _LONGEST_IN_TEXT)
+        border = _END_IN_TEXT.search(text, prefix.end(), limit)
+        position = border.start() if border else limit
+        candidate = text[start:position]
+
+        lead = text[max(0, start - _LONGEST_IN_TEXT) : start].rpartition(" ")[2]
+        if _URL_BEFORE.search(lead):
+            candidate = _from_url(candidate.partition("&")[0] if "?" in lead else candidate)
+        written = normalize_doi(candidate)
+        doi = written and _mend(written.translate(_TYPOGRAPHY))
+        if doi:
+            yield Mention(doi, written if written != doi else None, start, position)
+
+
+def _fold(text: str) -> str:
+    # DOIs that differ in the case of a letter outside ASCII are different DOIs.
+    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
+
+
+def _unwrap(text: str) -> str:
+    """Takes off labels and resolvers, which come stacked: `doi: https://doi.org/10...`."""
+    is_url = is_urn = False
+    start = 0
+    while wrapper := _LABEL.match(text, start) or _RESOLVER.match(text, start):
+        is_url |= wrapper.re is _RESOLVER
+        is_urn |= wrapper[0].startswith("urn:")
+        start = wrapper.end()
+    doi = text[start:]
+    if is_url or _ENCODED_SLASH.match(doi):
+        doi = _fold(_from_url(doi)).strip()
+    return _URN_PREFIX.sub(r"\1/", doi) if is_urn else doi
+
+
+def _from_url(path: str) -> str:
+    return _percent_decode(_QUERY_OR_FRAGMENT.split(path, maxsplit=1)[0])
+
+
+def _percent_decode(text: str) -> str:
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeError:
+        return text
+
+
+def _mend(doi: str) -> str | None:
+    doi = _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], doi)
+    if _ENCODED.search(doi):
+        doi = _fold(_percent_decode(doi))
+    prefix, _, suffix = doi.partition("/")
+    if prefix == "10.1037" and suffix.startswith("/"):
+        suffix = suffix[1:]
+    for _ in range(_MOST_REPAIRS):
+        shorter = _trim(suffix)
+        if shorter == suffix:
+            break
+        suffix = shorter
+    return normalize_doi(_PREPRINT_VERSION.sub(r"\1", f"{prefix}/{suffix}"))
+
+
+def _trim(suffix: str) -> str:
+    """Takes one layer of what a sentence or a publisher's site added off the end."""
+    suffix = suffix.rstrip(_FINAL_PUNCTUATION)
+    last = suffix[-1:]
+    if last in _OPENERS and suffix.count(last) > suffix.count(_OPENERS[last]):
+        return suffix[:-1]
+    return _PAGE_VIEW.sub("", suffix) or suffix

@@ -1,0 +1,44 @@
+"""What a host name says about who runs it."""
+
+from functools import cache
+
+from publicsuffixlist import PublicSuffixList
+
+from citelake.identifiers.url import ascii_host
+
+_GIT_DOMAINS = (
+    "bitbucket.io",
+    "bitbucket.org",
+    "codeberg.org",
+    "codeberg.page",
+    "git.sr.ht",
+    "gitee.com",
+    "github.com",
+    "github.io",
+    "githubusercontent.com",
+    "gitlab.com",
+    "gitlab.io",
+    "sourceforge.io",
+    "sourceforge.net",
+)
+_GIT_SUFFIXES = tuple(f".{domain}" for domain in _GIT_DOMAINS)
+
+
+def registrable_domain(host: str | None) -> str | None:
+    """The name that was registered under an ICANN suffix. None for an address or unknown suffix."""
+    name = ascii_host(host) if host else None
+    if not name or "." not in name or not _suffixes().publicsuffix(name):
+        return None
+    # Some suffixes are sites too, such as gov.uk.
+    return _suffixes().privatesuffix(name) or name
+
+
+def is_git_hosting(host: str | None) -> bool:
+    """Whether the host belongs to a public code forge, or is someone's own GitLab."""
+    name = (host or "").lower().rstrip(".").removeprefix("www.")
+    return f".{name}".endswith(_GIT_SUFFIXES) or name.startswith("gitlab.")
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList(only_icann=True, accept_unknown=False)

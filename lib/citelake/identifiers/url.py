@@ -1,0 +1,102 @@
+"""One spelling for each URL, and URLs found in text."""
+
+import re
+from urllib.parse import quote
+
+import idna
+
+LONGEST_URL = 2048
+# Valid in Java too. It matches every text in which find_urls finds anything.
+MENTIONS_URL = r"(?i)(?:https?|ftp):/|www\."
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_ALREADY_CLEAN = re.compile(r"https?://(?:[a-z0-9-]{1,63}\.){1,6}[a-z]{2,24}/[!$-;=?-\[\]-~]*")
+# Forms that prepend a scheme leave `http://http://` and `http:https://`: the last one counts.
+_PARTS = re.compile(
+    r"(?:(?:https?:/{0,2}\s?)*(?P<scheme>https?|ftp)(?::/{1,3}|//)|(?=www\.))"
+    r"(?:[^/?#\s]*@)?(?P<host>\[[0-9a-f:.]+\]|[^/?#:]+)(?::(?P<port>[0-9]{0,5}))?(?P<rest>[/?#].*)?",
+    _FLAGS | re.DOTALL,
+)
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z0-9_-]{1,63}|\[[0-9a-f:.]+\]")
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+# "#" is also the check character of some old DOIs.
+_FRAGMENT = re.compile(r"(?<!;2-)#.*", re.DOTALL)
+_UNSAFE = re.compile(r'[\s"#<>\\\x00-\x1f\x7f]')
+_DROPPED = re.compile("[\t\r\n\u00ad\u200b-\u200f\u2060\ufeff\ud800-\udfff]")
+
+_IN_TEXT = re.compile(
+    r"""(?ai:(?:https?|ftp):/|(?<![\w@./-])www\.)
+    (?: (?![,;|](?ai:https?:/|ftp:/|www\.)|\]\()[^\s<>"“”«»，。；、（）\x00-\x1f]
+      | (?<=[0-9+-])<[^\s<>/]{0,80}:[^\s<>/]{0,80}>  # the <page:code> of a SICI DOI
+    )+""",
+    re.VERBOSE,
+)
+_OPENERS = {")": "(", "]": "[", "}": "{"}
+_FINAL_PUNCTUATION = ".,;:!?'’*|([\\"
+_AFTER_HOST = re.compile(r"^((?:\w+:/+)?[\w.-]+\.\w+)[,;)\]'].*")
+
+
+def clean_url(text: str | None) -> str | None:
+    """A field that holds one URL, as `scheme://host[:port]/...`. None if it is no URL."""
+    if not text or len(text) > LONGEST_URL:
+        return None
+    if _ALREADY_CLEAN.fullmatch(text) and "&amp;" not in text:
+        return text
+    parts = _PARTS.fullmatch(_DROPPED.sub("", text).strip())
+    host = parts and _clean_host(parts["host"])
+    if not parts or not host:
+        return None
+    scheme = (parts["scheme"] or "http").lower()
+    port = int(parts["port"] or _DEFAULT_PORTS[scheme])
+    if not 0 < port < 65536:
+        return None
+    authority = host if port == _DEFAULT_PORTS[scheme] else f"{host}:{port}"
+    rest = re.sub("&(?:amp;)+", "&", _FRAGMENT.sub("", parts["rest"] or ""))
+    rest = _UNSAFE.sub(lambda unsafe: quote(unsafe[0]), rest)
+    url = f"{scheme}://{authority}/{rest.removeprefix('/')}"
+    return url if len(url) <= LONGEST_URL else None
+
+
+def find_urls(text: str | None) -> list[str]:
+    """The distinct URLs in running text, cleaned, in order."""
+    if not text or not (":/" in text or "www." in text.lower()):
+        return []
+    urls = (clean_url(_trim(found)) for found in _IN_TEXT.findall(text))
+    return list(dict.fromkeys(url for url in urls if url))
+
+
+def hide_urls(text: str) -> str:
+    """The text with a space for each URL."""
+    return _IN_TEXT.sub(" ", text)
+
+
+def ascii_host(host: str) -> str | None:
+    """A host name in lower case, with punycode for labels that need it."""
+    if host.isascii():
+        return host.lower().rstrip(".")
+    try:
+        labels = idna.uts46_remap(host, std3_rules=False).rstrip(".").split(".")
+    except idna.IDNAError:
+        return None
+    # Label by label, because idna.encode refuses a host with an underscore anywhere.
+    return ".".join(
+        label if label.isascii() else "xn--" + label.encode("punycode").decode() for label in labels
+    )
+
+
+def _clean_host(text: str) -> str | None:
+    host = ascii_host(text)
+    return host if host and len(host) <= 253 and _HOST.fullmatch(host) else None
+
+
+def _trim(url: str) -> str:
+    """Takes off the punctuation of the sentence around a URL."""
+    if len(url) > LONGEST_URL:
+        return url
+    url = _AFTER_HOST.sub(r"\1", url)
+    while True:
+        url = url.rstrip(_FINAL_PUNCTUATION)
+        last = url[-1:]
+        if last not in _OPENERS or url.count(last) <= url.count(_OPENERS[last]):
+            return url
+        url = url[:-1]

@@ -1,0 +1,116 @@
+"""The other identifiers of works, journals and authors, and identifiers found in text."""
+
+import re
+
+from citelake.identifiers.doi import INVISIBLE, doi_mentions, visible
+from citelake.identifiers.url import hide_urls
+
+# Valid in Java too. It matches every text in which find_identifiers finds anything.
+MENTIONS_IDENTIFIER = rf"(?i)10\.[0-9]{{4}}|pmid|pubmed|pmc|arxiv|abs/|/med/|[{INVISIBLE}]"
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_GAP = r"[\s\u00a0]{0,3}"
+_PMID_LABEL = (
+    rf"(?:\bpmid|\bpubmed(?:{_GAP}id|(?={_GAP}:))){_GAP}[:=#/]?{_GAP}"
+    r"|pubmed\.ncbi\.nlm\.nih\.gov/|nih\.gov/(?:m/)?pubmed/(?:\?term=)?|pubmed\.gov/"
+    r"|europepmc\.org/(?:abstract|article)/med/"
+)
+_PMID_DIGITS = r"0*([1-9][0-9]{0,8})"
+_PMID = re.compile(rf"(?:(?:https?://)?[a-z.]*(?:{_PMID_LABEL}))?{_PMID_DIGITS}/?", _FLAGS)
+_PMID_IN_TEXT = re.compile(rf"(?:{_PMID_LABEL}){_PMID_DIGITS}(?![0-9]|\.[0-9]{{4}})", _FLAGS)
+_PMCID = re.compile(
+    rf"(?:https?://\S*/(?:articles|pmc)/|pmc(?:id)?:{_GAP})?(?:pmc{_GAP})?{_PMID_DIGITS}"
+    r"(?:\.[0-9]+)?/?",
+    _FLAGS,
+)
+_PMCID_IN_TEXT = re.compile(
+    rf"\b(?:pmcid:?{_GAP}(?:pmc)?|pmc/articles/|pmc)([1-9][0-9]{{2,8}})(?![0-9])", _FLAGS
+)
+
+_MONTH = r"[0-9]{2}(?:0[1-9]|1[0-2])"
+_ARXIV_ID = (
+    rf"(?:(?P<new>{_MONTH}\.[0-9]{{4,5}})"
+    rf"|(?P<archive>[a-z]{{2,8}}(?:-[a-z]{{2,4}})?)(?:\.[a-z-]{{2,10}})?/(?P<old>{_MONTH}[0-9]{{3}}))"
+    r"(?:v[0-9]+)?(?![0-9])"
+)
+_ARXIV_LABEL = (
+    r"arxiv\.org[/:](?:(?:abs|pdf|html|ps)/)?(?:arxiv:)?"
+    rf"|arxiv(?:{_GAP}(?:preprint|e-?prints?))?{_GAP}[:.,/]?{_GAP}(?:abs/)?|(?<![/\w])abs/"
+)
+_ARXIV = re.compile(
+    r"(?:https?://)?(?:(?:www|export|dx)\.|oai:|doi:)?(?:doi\.org/)?(?:10\.48550/)?"
+    rf"(?:{_ARXIV_LABEL})?{_ARXIV_ID}(?:\.pdf|/|{_GAP}\[[a-z. -]+\])?",
+    _FLAGS,
+)
+_ARXIV_IN_TEXT = re.compile(rf"(?:{_ARXIV_LABEL}){_ARXIV_ID}", _FLAGS)
+
+_ISSN = re.compile(r"(?:(?:urn:|[ep]-?)?issn:?\s*)?([0-9]{4})[-–‐ ]?([0-9]{3}[0-9x])", _FLAGS)
+_ORCID = re.compile(
+    r"(?:(?:https?://)?(?:www\.)?orcid\.org/|orcid:?\s*)?"
+    r"([0-9]{4})-?([0-9]{4})-?([0-9]{4})-?([0-9]{3}[0-9x])/?",
+    _FLAGS,
+)
+_DOI_LABEL = re.compile(r"\bdoi\b[:.]?\s*$|\b(?:dx\.)?doi\.org/$", _FLAGS)
+_MENTIONS_IDENTIFIER = re.compile(MENTIONS_IDENTIFIER)
+
+
+def normalize_pmid(text: str | None) -> str | None:
+    """The digits of a PMID, given bare, labelled or as a URL."""
+    found = _PMID.fullmatch(text.strip()) if text else None
+    return found[1] if found else None
+
+
+def normalize_pmcid(text: str | None) -> str | None:
+    """A PMCID as `PMC123`, without its version."""
+    found = _PMCID.fullmatch(text.strip()) if text else None
+    return f"PMC{found[1]}" if found else None
+
+
+def normalize_arxiv(text: str | None) -> str | None:
+    """An arXiv id as `1501.00001` or `math/0309136`: no version and no subject class."""
+    found = _ARXIV.fullmatch(text.strip()) if text else None
+    return _arxiv_id(found) if found else None
+
+
+def normalize_issn(text: str | None) -> str | None:
+    """An ISSN as `1234-567X`. Journals publish under wrong check digits, so those pass."""
+    found = _ISSN.fullmatch(text.strip()) if text else None
+    return f"{found[1]}-{found[2].upper()}" if found else None
+
+
+def normalize_orcid(text: str | None) -> str | None:
+    """An ORCID iD without its URL."""
+    found = _ORCID.fullmatch(text.strip()) if text else None
+    return "-".join(found.groups()).upper() if found else None
+
+
+def find_identifiers(text: str | None) -> list[str]:
+    """The identifiers in a reference string or URL as `scheme:value`, the most trusted first."""
+    if not text or not _MENTIONS_IDENTIFIER.search(text):
+        return []
+    text = visible(text)
+    dois = [doi for found in doi_mentions(text) for doi in (found.doi, found.as_written) if doi]
+    identifiers = [
+        *(f"doi:{doi}" for doi in dois),
+        *(f"pmid:{digits}" for digits in _PMID_IN_TEXT.findall(text)),
+        *(f"pmcid:PMC{digits}" for digits in _PMCID_IN_TEXT.findall(text)),
+        *(f"arxiv:{_arxiv_id(found)}" for found in _ARXIV_IN_TEXT.finditer(text)),
+    ]
+    return list(dict.fromkeys(identifiers))
+
+
+def hide_identifiers(text: str) -> str:
+    """The text without its identifiers and URLs, and with its white space collapsed."""
+    text = hide_urls(visible(text))
+    kept, position = [], 0
+    for found in doi_mentions(text):
+        kept.append(_DOI_LABEL.sub("", text[position : found.start]))
+        position = found.end
+    text = " ".join([*kept, text[position:]])
+    for pattern in (_PMID_IN_TEXT, _PMCID_IN_TEXT, _ARXIV_IN_TEXT):
+        text = pattern.sub(" ", text)
+    return " ".join(text.split())
+
+
+def _arxiv_id(found: re.Match[str]) -> str:
+    return found["new"] or f"{found['archive'].lower()}/{found['old']}"

@@ -1,0 +1,69 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citelake.identifiers import works
+
+NORMAL_FORMS = [
+    (works.normalize_pmid, " 0123 ", "123"),
+    (works.normalize_pmid, "PMID: 123", "123"),
+    (works.normalize_pmid, "https://pubmed.ncbi.nlm.nih.gov/123/", "123"),
+    (works.normalize_pmid, "PMC123", None),
+    (works.normalize_pmid, "0", None),
+    (works.normalize_pmcid, "123", "PMC123"),
+    (works.normalize_pmcid, "pmc123.2", "PMC123"),
+    (works.normalize_pmcid, "https://www.ncbi.nlm.nih.gov/pmc/articles/123", "PMC123"),
+    (works.normalize_pmcid, "NIHMS123", None),
+    (works.normalize_arxiv, "arXiv:1501.00001v2 [cs.DL]", "1501.00001"),
+    (works.normalize_arxiv, "math.GT/0309136v1", "math/0309136"),
+    (works.normalize_arxiv, "10.48550/arXiv.hep-th/9901001", "hep-th/9901001"),
+    (works.normalize_arxiv, "https://arxiv.org/pdf/0704.0001v1.pdf", "0704.0001"),
+    (works.normalize_arxiv, "oai:arXiv.org:0704.0001", "0704.0001"),
+    (works.normalize_arxiv, "abs/1412.6980", "1412.6980"),
+    (works.normalize_arxiv, "1513.00001", None),
+    (works.normalize_issn, "1234567x", "1234-567X"),
+    (works.normalize_issn, "ISSN: 1234-5678", "1234-5678"),
+    (works.normalize_issn, "1234-56789", None),
+    (works.normalize_orcid, "http://orcid.org/0000-0000-0000-001x", "0000-0000-0000-001X"),
+    (works.normalize_orcid, "0000-0000", None),
+]
+IN_TEXT = {
+    "arXiv:1501.00001v2. PMCID: PMC456. PMID: 123. doi:10.1234/abc": [
+        "doi:10.1234/abc",
+        "pmid:123",
+        "pmcid:PMC456",
+        "arxiv:1501.00001",
+    ],
+    "https://doi.org/10.1234/abc/": ["doi:10.1234/abc", "doi:10.1234/abc/"],
+    "10.48550/arXiv.1501.00001": ["doi:10.48550/arxiv.1501.00001", "arxiv:1501.00001"],
+    "CoRR, abs/1412.6980, 2014": ["arxiv:1412.6980"],
+    "arXiv preprint hep-th/9901001": ["arxiv:hep-th/9901001"],
+    "http://www.ncbi.nlm.nih.gov/pubmed/123": ["pmid:123"],
+    "[PubMed: 123]": ["pmid:123"],
+    "Searching PubMed 2010; 12:1501.00001": [],
+    "https://example.org/abs/1412.6980": [],
+}
+PIECES = ["10.", "1234/a", "PM", "ID:", "C", "123", "arXiv:", "abs/", "1501.00001", " ", "\u200b"]
+
+
+@pytest.mark.parametrize(("normalize", "text", "expected"), NORMAL_FORMS)
+def test_normal_forms(normalize, text, expected):
+    assert normalize(text) == expected
+
+
+@pytest.mark.parametrize(("text", "identifiers"), IN_TEXT.items())
+def test_find_identifiers(text, identifiers):
+    assert works.find_identifiers(text) == identifiers
+
+
+def test_hide_identifiers():
+    text = "A title 2020 doi: 10.1234/abc. PMID: 123 https://example.org/a arXiv:1501.00001 end"
+    assert works.hide_identifiers(text) == "A title 2020 end"
+
+
+@given(st.lists(st.sampled_from([*PIECES, *IN_TEXT]), max_size=6).map("".join))
+def test_the_prefilter_passes_whatever_has_an_identifier(text):
+    has_identifier = works.hide_identifiers(text) != " ".join(text.split())
+    assert not has_identifier or re.search(f"{works.MENTIONS_IDENTIFIER}|http", text)
