@@ -17,3 +17,21 @@ def samples():
     if not folder.is_dir():
         pytest.skip("no real sample data: set CITELAKE_SAMPLES to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """One session for the whole run, with the settings that jobs have."""
+    from citelake.lake.session import local_session
+    from citelake.lake.settings import job_settings
+
+    session = local_session()
+    with job_settings(session, input_bytes=0):
+        yield session
+
+
+@pytest.fixture
+def keep(spark, tmp_path):
+    from citelake.lake.scratch import Scratch
+
+    return Scratch(spark, str(tmp_path / "scratch")).keep

@@ -1,0 +1,116 @@
+"""One name for a file or folder that serves Spark, Arrow and delta-rs alike."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pyarrow import fs
+
+from citelake.errors import UsageError
+
+_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)")
+# Hadoop has three names for S3; Arrow knows only the shortest.
+_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
+_SCHEMES = ("file", "s3", "gs", "hdfs")
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    scheme: str
+    path: str  # absolute for files; otherwise it starts with the bucket or the name node
+
+    @classmethod
+    def parse(cls, text: str | os.PathLike[str], base: Path | None = None) -> "Location":
+        """A relative path is taken from `base`, else from the working directory."""
+        uri = _URI.fullmatch(os.fspath(text))
+        if not uri:
+            path = (base or Path.cwd()) / Path(text).expanduser()
+            return cls("file", os.path.realpath(path))
+        scheme = _SCHEME_ALIASES.get(uri[1].lower(), uri[1].lower())
+        if scheme not in _SCHEMES:
+            raise UsageError(
+                f"cannot open {scheme}:// addresses: give a path, or an s3, gs or hdfs URI"
+            )
+        if scheme == "file":
+            return cls.parse(uri[2])
+        return cls(scheme, uri[2].rstrip("/"))
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.scheme, f"{self.path.rstrip('/')}/{name}")
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else f"{self.scheme}://{self.path}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.scheme == "file"
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def spark_uri(self) -> str:
+        return f"{'s3a' if self.scheme == 's3' else self.scheme}://{self.path}"
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        return _filesystem(self.scheme, self.path.partition("/")[0])
+
+    @property
+    def arrow_path(self) -> str:
+        """The path within `filesystem`."""
+        return "/" + self.path.partition("/")[2] if self.scheme == "hdfs" else self.path
+
+    def with_arrow_path(self, arrow_path: str) -> "Location":
+        name_node = self.path.removesuffix(self.arrow_path)
+        return Location(self.scheme, name_node + arrow_path)
+
+    def info(self) -> fs.FileInfo:
+        return self.filesystem.get_file_info(self.arrow_path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != fs.FileType.NotFound)
+
+    def make_folder(self) -> None:
+        if self.scheme in ("file", "hdfs"):
+            self.filesystem.create_dir(self.arrow_path)
+
+    def remove_folder(self) -> None:
+        if self.exists():
+            self.filesystem.delete_dir(self.arrow_path)
+
+    def read_bytes(self) -> bytes:
+        with self.filesystem.open_input_file(self.arrow_path) as file:
+            return bytes(file.read())
+
+    def replace_bytes(self, content: bytes) -> None:
+        """A reader sees the old content or the new, never a part."""
+        if self.scheme in ("s3", "gs"):
+            # An object appears only when its upload is complete.
+            self._write(self.arrow_path, content)
+            return
+        draft = f"{self.arrow_path}.draft"
+        self._write(draft, content)
+        if self.is_local:
+            with Path(draft).open("rb+") as file:
+                os.fsync(file.fileno())
+        self.filesystem.move(draft, self.arrow_path)
+
+    def _write(self, arrow_path: str, content: bytes) -> None:
+        with self.filesystem.open_output_stream(arrow_path, compression=None) as stream:
+            stream.write(content)
+
+
+@cache
+def _filesystem(scheme: str, authority: str) -> fs.FileSystem:
+    if scheme == "file":
+        return fs.LocalFileSystem()
+    if scheme == "s3":
+        return fs.S3FileSystem(
+            region=os.environ.get("AWS_REGION"),
+            endpoint_override=os.environ.get("AWS_ENDPOINT_URL"),
+        )
+    return fs.FileSystem.from_uri(f"{scheme}://{authority}/")[0]

@@ -1,0 +1,35 @@
+"""One writer at a time. Delta itself would let two builds interleave their commits."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from citelake.errors import CitelakeError
+from citelake.lake.location import Location
+
+
+@contextmanager
+def writer_lock(root: Location) -> Iterator[None]:
+    """The system releases the lock when its process dies. Object stores have no such lock."""
+    if not root.is_local:
+        yield
+        return
+
+    lock = FileLock(Path(root.path) / ".lock")
+    holder = Path(root.path) / ".lock-holder"
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        name = holder.read_text() if holder.exists() else "another process"
+        raise CitelakeError(f"{root} is being written by {name}: wait until it ends") from None
+    try:
+        since = time.strftime("%Y-%m-%d %H:%M:%S %Z")
+        holder.write_text(f"process {os.getpid()} on {socket.gethostname()}, since {since}")
+        yield
+    finally:
+        lock.release()

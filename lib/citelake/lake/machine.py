@@ -1,0 +1,32 @@
+"""What this machine can give to Spark in local mode."""
+
+import os
+from pathlib import Path
+
+import psutil
+
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+_MIB = 2**20
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def memory_bytes() -> int:
+    physical = int(psutil.virtual_memory().total)
+    limit = _CONTAINER_MEMORY.read_text().strip() if _CONTAINER_MEMORY.exists() else ""
+    return min(physical, int(limit)) if limit.isdigit() else physical
+
+
+def heap_size(memory: int, cores: int) -> str:
+    """At most a third of the memory: Python workers and the page cache need the rest."""
+    useful = (2048 + 2048 * cores) * _MIB
+    return f"{max(min(memory // 3, useful) // _MIB, 1024)}m"
+
+
+def task_slots(memory: int, cores: int) -> int:
+    """A task needs about 1.5 GB between the JVM and its Python worker."""
+    return max(1, min(cores, memory // (1536 * _MIB)))

@@ -1,0 +1,109 @@
+"""The SparkSession: the user's own where there is one, else a local one sized to the machine."""
+
+import logging
+import os
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+from py4j.protocol import Py4JJavaError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from citelake.errors import CitelakeError, UsageError
+from citelake.lake import machine
+from citelake.lake.jars import DELTA_SETTINGS, cache_folder, delta_coordinates, delta_jars
+from citelake.lake.java import find_java
+
+_LOGS_KEPT = 20
+
+
+def get_session() -> SparkSession:
+    if existing := SparkSession.getActiveSession():
+        return existing
+    # spark-submit starts the JVM first, and tells Python where it listens.
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        return _submitted_session()
+    return local_session()
+
+
+def _submitted_session() -> SparkSession:
+    """Master and memory stay as submitted; Delta's settings are added where none are given."""
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
+    for key, value in {**DELTA_SETTINGS, "spark.log.level": "ERROR"}.items():
+        conf.setIfMissing(key, value)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+@cache
+def local_session() -> SparkSession:
+    find_java()
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    conf = SparkConf(loadDefaults=False).setAll(list(_local_settings().items()))
+
+    # Spark logs to the JVM's standard error, so that is where the file goes.
+    with log_file().open("ab") as log:
+        try:
+            gateway = launch_gateway(conf, popen_kwargs={"stdout": log, "stderr": log})
+        except PySparkException as error:
+            raise CitelakeError(f"Spark did not start: see {log_file()}") from error
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    SparkContext(conf=conf, gateway=gateway)
+    return SparkSession.builder.getOrCreate()
+
+
+def _local_settings() -> dict[str, str]:
+    memory, cores = machine.memory_bytes(), machine.core_count()
+    slots = machine.task_slots(memory, cores)
+    return {
+        **DELTA_SETTINGS,
+        "spark.master": f"local[{slots}]",
+        "spark.app.name": "citelake",
+        "spark.driver.memory": os.environ.get("CITELAKE_MEMORY")
+        or machine.heap_size(memory, slots),
+        "spark.driver.extraClassPath": os.pathsep.join(str(jar) for jar in delta_jars()),
+        # Batch jobs want throughput, not short pauses.
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.sql.catalogImplementation": "in-memory",
+        "spark.sql.warehouse.dir": (cache_folder() / "warehouse").as_uri(),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        # Delta's defaults suit a large cluster, and cost minutes on a small machine.
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(slots),
+    }
+
+
+@cache
+def log_file() -> Path:
+    """Where this process's local Spark writes its log."""
+    folder = cache_folder() / "logs"
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in sorted(folder.glob("spark-*.log"))[:-_LOGS_KEPT]:
+        old.unlink(missing_ok=True)
+    return folder / f"spark-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+
+
+def require_delta(spark: SparkSession) -> None:
+    if not _has_delta(spark):
+        settings = " ".join(f"--conf {key}={value}" for key, value in DELTA_SETTINGS.items())
+        package = delta_coordinates(spark.version)[0]
+        raise UsageError(
+            f"this Spark session has no Delta Lake: start it with --packages {package} {settings}"
+        )
+
+
+def _has_delta(spark: SparkSession) -> bool:
+    # Managed platforms build Delta in under other names, so try it, rather than read settings.
+    try:
+        spark.sql("DESCRIBE HISTORY citelake_probe.no_such_table")
+    except (PySparkException, Py4JJavaError) as error:
+        return "NOT_FOUND" in str(error) and "Cannot find catalog plugin" not in str(error)
+    return True

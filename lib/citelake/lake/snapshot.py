@@ -1,0 +1,76 @@
+"""One version of a Delta table, read from its log by delta-rs: no JVM is needed."""
+
+import os
+from functools import cached_property
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from deltalake import DeltaTable
+from deltalake.exceptions import TableNotFoundError
+
+from citelake.lake.location import Location
+
+
+class Snapshot:
+    def __init__(self, folder: Location, version: int | None = None) -> None:
+        self.folder = folder
+        self._table = DeltaTable(str(folder), version, storage_options=_storage_options(folder))
+
+    @classmethod
+    def if_present(cls, folder: Location) -> "Snapshot | None":
+        if not (folder / "_delta_log").exists():
+            return None
+        try:
+            return cls(folder)
+        except TableNotFoundError:
+            # A writer was killed before its first commit.
+            return None
+
+    @property
+    def version(self) -> int:
+        return self._table.version()
+
+    @cached_property
+    def files(self) -> pa.Table:
+        """One row per data file: path, size_bytes, num_records, partition.*, min.* and max.*."""
+        return pa.table(self._table.get_add_actions(flatten=True))
+
+    def row_count(self, **partition: str) -> int:
+        return self._total("num_records", partition)
+
+    def size_bytes(self, **partition: str) -> int:
+        return self._total("size_bytes", partition)
+
+    def partition_values(self, column: str) -> set[str]:
+        return set(self.files[f"partition.{column}"].to_pylist()) if len(self.files) else set()
+
+    def read(self, columns: list[str], **partition: str) -> pa.Table | None:
+        """A small table or partition, whole. None if it has no files."""
+        paths = [self.data_file(path) for path in self._files_in(partition)["path"].to_pylist()]
+        parts = [self.open(path).read(columns) for path in paths]
+        return pa.concat_tables(parts, promote_options="default") if parts else None
+
+    def data_file(self, logged_path: str) -> Location:
+        return self.folder / unquote(logged_path)
+
+    @staticmethod
+    def open(file: Location) -> pq.ParquetFile:
+        return pq.ParquetFile(file.arrow_path, filesystem=file.filesystem)
+
+    def _total(self, column: str, partition: dict[str, str]) -> int:
+        return int(pc.sum(self._files_in(partition)[column]).as_py() or 0)
+
+    def _files_in(self, partition: dict[str, str]) -> pa.Table:
+        files = self.files
+        for column, value in partition.items():
+            if len(files):
+                files = files.filter(pc.field(f"partition.{column}") == value)
+        return files
+
+
+def _storage_options(folder: Location) -> dict[str, str]:
+    # delta-rs reads the same AWS variables as Arrow, but wants plain HTTP allowed in words.
+    is_plain_http = os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://")
+    return {"allow_http": "true"} if folder.scheme == "s3" and is_plain_http else {}

@@ -1,0 +1,79 @@
+"""Reads and writes the declared tables through Spark."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from citelake.lake.location import Location
+from citelake.lake.settings import applied
+from citelake.lake.tables import Table
+
+
+def spark_schema(table: Table) -> StructType:
+    return StructType(
+        [
+            StructField(name, from_arrow_type(arrow_type), metadata={"comment": comment})
+            for name, arrow_type, comment in table.columns
+        ]
+    )
+
+
+def arrow_schema(table: Table) -> pa.Schema:
+    return pa.schema([(column.name, column.type) for column in table.columns])
+
+
+def sort_globally(frame: DataFrame, columns: Iterable[str]) -> DataFrame:
+    """Reads `frame` twice, the first time to sample it, so it should be cheap to compute."""
+    return frame.repartitionByRange(*columns).sortWithinPartitions(*columns)
+
+
+class Store:
+    def __init__(self, spark: SparkSession, root: Location, provenance: str = "{}") -> None:
+        self.spark = spark
+        self.root = root
+        self._provenance = provenance  # recorded with each commit
+
+    def read(self, table: Table, version: int | None = None) -> DataFrame:
+        reader = self.spark.read.format("delta")
+        if version is not None:
+            reader = reader.option("versionAsOf", version)
+        return reader.load(self._uri(table))
+
+    def replace(self, table: Table, rows: DataFrame, *, already_sorted: bool = False) -> None:
+        if table.sort_by and not already_sorted:
+            rows = sort_globally(rows, table.sort_by)
+        self._save(table, self._writer(table, rows).mode("overwrite"))
+
+    def replace_sources(self, table: Table, rows: DataFrame, sources: Iterable[str]) -> None:
+        """One commit swaps these sources' partitions for `rows`, which must all belong to them."""
+        names = ", ".join(f"'{source}'" for source in sources)
+        writer = self._writer(table, rows).mode("overwrite")
+        self._save(table, writer.option("replaceWhere", f"source IN ({names})"))
+
+    def append(self, table: Table, rows: DataFrame) -> None:
+        self._save(table, self._writer(table, rows).mode("append"))
+
+    def empty(self, table: Table) -> DataFrame:
+        nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
+        return self.spark.range(0).select(nulls)
+
+    def _writer(self, table: Table, rows: DataFrame) -> DataFrameWriter:
+        # Under ANSI rules the casts fail on a frame that does not fit the declaration.
+        declared = [
+            F.col(field.name).cast(field.dataType).alias(field.name, metadata=field.metadata)
+            for field in spark_schema(table)
+        ]
+        writer = rows.select(declared).write.format("delta").partitionBy(*table.partition_by)
+        return writer.option("userMetadata", self._provenance)
+
+    def _save(self, table: Table, writer: DataFrameWriter) -> None:
+        # Delta passes no Parquet options on, so this has to be a setting of the session.
+        with applied(self.spark, {"parquet.block.size": str(table.row_group_bytes)}):
+            writer.save(self._uri(table))
+
+    def _uri(self, table: Table) -> str:
+        return (self.root / table.name).spark_uri
