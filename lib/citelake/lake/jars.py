@@ -66,11 +66,11 @@ def _fetch(coordinate: str, workspace: Path) -> Path:
         "</resolvers></ivysettings>"
     )
     command = [find_java(), "-jar", str(_ivy_jar()), "-settings", "settings.xml", "-cache", "ivy"]
-    command += ["-dependency", *coordinate.split(":"), "-retrieve", "fetched.[ext]"]
+    command += ["-dependency", *coordinate.split(":")]
     subprocess.run(command, cwd=workspace, capture_output=True, check=False)
 
-    fetched = workspace / "fetched.jar"
-    if not fetched.exists():
+    fetched = next(workspace.rglob("*.jar"), None)
+    if fetched is None:
         raise CitelakeError(
             f"could not fetch {coordinate} from Maven: check the network, name a mirror in "
             "CITELAKE_MAVEN_REPOSITORY, or name a folder of Delta's jars in CITELAKE_JARS"

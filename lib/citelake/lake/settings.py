@@ -14,6 +14,8 @@ JOB_SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.adaptive.enabled": "true",
     "spark.sql.parquet.compression.codec": "zstd",
+    # Writing a few partitions side by side saves sorting whole records by partition.
+    "spark.sql.maxConcurrentOutputFileWriters": "16",
     "spark.sql.sources.partitionOverwriteMode": "static",
     # These would shuffle or rewrite the sorted tables.
     "spark.databricks.delta.optimizeWrite.enabled": "false",
