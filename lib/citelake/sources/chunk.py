@@ -1,0 +1,30 @@
+"""The unit of work between cutting a file and parsing it."""
+
+from msgspec import Struct
+
+CHUNK_BYTES = 4 << 20
+
+
+class Chunk(Struct, omit_defaults=True):
+    """Whole records, and all that is needed to parse them in another process."""
+
+    path: str
+    member: str = ""  # within an archive
+    layout: str = ""  # lines, values, csv, arrow, or the name of an XML layout
+    data: bytes = b""
+    first: int = 1  # the number of the first line; for values and arrow, of the first record
+    offset: int = 0  # of the data within the unpacked file
+    sizes: tuple[int, ...] = ()  # of each of the values
+    problem: str = ""  # why the data, then only an excerpt, is to be rejected
+    encoding: str = "utf-8"
+    namespaces: bytes = b""  # declarations on the records' ancestors
+    entities: tuple[bytes, ...] = ()  # those that the DOCTYPE declares
+    endpoint: str = ""  # of the OAI-PMH page that is open where the data starts
+
+    @property
+    def name(self) -> str:
+        """The innermost file's path."""
+        return f"{self.path}/{self.member}" if self.member else self.path
+
+    def locate(self, place: str) -> str:
+        return f"{self.member}, {place}" if self.member else place

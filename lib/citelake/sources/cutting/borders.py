@@ -1,0 +1,76 @@
+"""Cuts a stream where a pattern says that a record starts, looking only near each chunk's end."""
+
+import re
+from collections.abc import Generator
+
+from msgspec.structs import replace
+
+from citelake.sources.chunk import Chunk
+from citelake.sources.cutting.stream import Stream
+from citelake.sources.problems import (
+    EXCERPT_BYTES,
+    LARGEST_RECORD,
+    LONGEST_GAP,
+    TOO_LARGE,
+    Truncated,
+)
+
+# A border can straddle two reads, and is never longer than this.
+_OVERLAP = 4096
+
+
+def cut_at(
+    border: re.Pattern[bytes], stream: Stream, blank: Chunk, size: int
+) -> Generator[Chunk, None, Chunk]:
+    """Yields all before the last border, and returns the rest, which may be cut short."""
+    buffer = bytearray()
+    line, offset, searched = 1, 0, 0
+
+    def take(end: int) -> Chunk:
+        nonlocal line, offset
+        with memoryview(buffer) as view:
+            chunk = replace(blank, data=bytes(view[:end]), first=line, offset=offset)
+        del buffer[:end]
+        line += chunk.data.count(b"\n")
+        offset += end
+        return chunk
+
+    while True:
+        block = stream.read(size)
+        buffer += block
+        if block and len(buffer) < size:
+            continue
+        if end := _last_border(border, buffer, searched):
+            chunk = take(end)
+            if not chunk.data.isspace():
+                yield chunk
+        elif len(buffer) > LARGEST_RECORD:
+            chunk = take(EXCERPT_BYTES)
+            yield replace(chunk, problem=TOO_LARGE)
+            while not (found := border.search(buffer)) and (block := stream.read()):
+                take(max(0, len(buffer) - _OVERLAP))
+                buffer += block
+                check_gap(offset - chunk.offset)
+            take(found.start() if found else max(0, len(buffer) - _OVERLAP))
+            if not found:
+                return replace(take(len(buffer)), problem=TOO_LARGE)
+            searched = 0
+            continue
+        if not block:
+            return take(len(buffer))
+        searched = max(0, len(buffer) - _OVERLAP)
+
+
+def check_gap(size: int) -> None:
+    if size > LONGEST_GAP:
+        raise Truncated(f"reading stopped after {LONGEST_GAP >> 20} MiB without a record")
+
+
+def _last_border(border: re.Pattern[bytes], buffer: bytearray, searched: int) -> int:
+    reach = _OVERLAP
+    while True:
+        start = max(searched, len(buffer) - reach)
+        starts = [found.start() for found in border.finditer(buffer, start)]
+        if starts or start == searched:
+            return starts[-1] if starts else 0
+        reach *= 4

@@ -1,0 +1,82 @@
+"""Cuts JSON lines, JSON documents and CSV into chunks."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from citelake.sources.chunk import Chunk
+from citelake.sources.cutting.borders import cut_at
+from citelake.sources.cutting.json_walk import json_values
+from citelake.sources.cutting.stream import Stream
+from citelake.sources.problems import Truncated
+
+_LINE_BREAK = re.compile(rb"\n")
+_RECORD_SEPARATOR = re.compile(rb"\x1e")
+_BETWEEN_LINES = re.compile(rb"\}[ \t\r]*[\n\x1e][\s\x1e]*\{")
+_WITHIN_DOCUMENT = re.compile(rb",[ \t\r]*\n|\n[ \t]*,")
+
+
+def cut_json(stream: Stream, head: bytes, blank: Chunk, size: int) -> Iterator[Chunk]:
+    """Lines are only a fast path: the walk that documents need reads them too."""
+    if not _has_lines(head):
+        yield from _cut_documents(stream, replace(blank, layout="values"), size)
+        return
+    border = _LINE_BREAK if b"\n" in head else _RECORD_SEPARATOR
+    last = yield from cut_at(border, stream, replace(blank, layout="lines"), size)
+    if last.problem or not last.data.strip():
+        return
+    rest = Stream([last.data])
+    rest.damage = stream.damage
+    whole = []
+    try:
+        for value, problem in json_values(rest):
+            whole += [] if problem else [value]
+    except Truncated:
+        # The line can be a page of many records.
+        start = b"\n" if last.data.startswith(b"\n") else b""
+        yield replace(last, data=start + b"\x1e".join(whole))
+        raise Truncated("the last line is cut short") from None
+    yield last
+
+
+def cut_csv(stream: Stream, row: re.Pattern[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
+    last = yield from cut_at(_LINE_BREAK, stream, replace(blank, layout="csv"), size)
+    if last.problem or not last.data.strip():
+        return
+    if not row.fullmatch(last.data.strip()):
+        raise Truncated("the last line is cut short")
+    yield last
+
+
+def _has_lines(head: bytes) -> bool:
+    return len(_BETWEEN_LINES.findall(head)) > len(_WITHIN_DOCUMENT.findall(head))
+
+
+def _cut_documents(stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+    values: list[bytes] = []
+    held, number = 0, 1
+
+    def flush() -> Iterator[Chunk]:
+        nonlocal held, number
+        if values:
+            sizes = tuple(map(len, values))
+            yield replace(blank, data=b"".join(values), sizes=sizes, first=number)
+        held, number = 0, number + len(values)
+        values.clear()
+
+    try:
+        for value, problem in json_values(stream):
+            if problem:
+                yield from flush()
+                yield replace(blank, data=value, problem=problem, first=number)
+                number += 1
+                continue
+            values.append(value)
+            held += len(value)
+            if held >= size:
+                yield from flush()
+    except Truncated:
+        yield from flush()
+        raise
+    yield from flush()

@@ -1,0 +1,60 @@
+"""Cuts OpenAlex's Parquet files into chunks of Arrow rows, with only the columns that are used."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from msgspec.structs import replace
+
+from citelake.sources.chunk import Chunk
+from citelake.sources.formats import openalex
+from citelake.sources.problems import Truncated
+from citelake.sources.shapes import field_names
+
+_BYTES_PER_ROW = 2048
+# The names that writers give to the inner levels of lists and maps.
+_LEVELS = {"list", "element", "item", "array", "bag", "array_element", "key_value", "key", "value"}
+
+
+def cut_parquet(file: IO[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
+    wanted = field_names(openalex.Work) | _LEVELS
+    number = 1
+    try:
+        table = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        paths = [column.path for column in table.schema]
+        columns = [
+            path
+            for path in paths
+            if wanted.issuperset(parts := path.split("."))
+            and parts[0] in openalex.Work.__struct_fields__
+        ]
+        rows = max(1, size // _BYTES_PER_ROW)
+        for batch in table.iter_batches(rows, columns=columns or paths[:1], use_threads=False):
+            yield replace(blank, layout="arrow", data=_serialize(batch), first=number)
+            number += batch.num_rows
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None):
+            raise  # the storage failed, not the file
+        raise Truncated("the Parquet file is cut or corrupt") from error
+
+
+def arrow_rows(chunk: Chunk) -> Iterator[dict[str, Any] | None]:
+    """Each row, or None for one that has no Python form."""
+    batch = pa.ipc.open_stream(chunk.data).read_next_batch()
+    # Nanosecond timestamps would come out as pandas objects.
+    for index, field in enumerate(batch.schema):
+        if pa.types.is_temporal(field.type):
+            batch = batch.set_column(index, field.name, batch[index].cast(pa.string()))
+    for index in range(batch.num_rows):
+        try:
+            yield batch.slice(index, 1).to_pylist(maps_as_pydicts="strict")[0]
+        except (ValueError, KeyError, OverflowError):
+            yield None
+
+
+def _serialize(batch: pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue().to_pybytes()

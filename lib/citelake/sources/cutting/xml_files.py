@@ -1,0 +1,81 @@
+"""Cuts XML into chunks between records. No parser sees the whole document, or its DOCTYPE."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from citelake.sources.chunk import Chunk
+from citelake.sources.cutting.borders import cut_at
+from citelake.sources.cutting.stream import BLOCK_BYTES, Stream
+from citelake.sources.formats import oai
+from citelake.sources.problems import Truncated
+from citelake.sources.xml_layouts import LAYOUTS, Layout, record_end
+from citelake.sources.xml_repair import declared_encoding
+
+_NAMESPACE = re.compile(rb"""\s(xmlns:[\w.-]+)\s*=\s*["']([\w:/.#-]+)["']""")
+_ENTITY = re.compile(rb"<!ENTITY\s+([^\s%]+)")
+_NOT_ELEMENTS = re.compile(rb"<!--.*?-->|<!ENTITY\s[^\"']*(?:\"[^\"]*\"|'[^']*')", re.DOTALL)
+_START_TAG = re.compile(rb"<([A-Za-z_][\w:.-]*)(?:\s[^<>]*)?(?<!/)>")
+# What is left of a further document or record that was only begun.
+_BEGUN = re.compile(rb"(?:<[^<>]*|<\?xml\s[^<>]*>)\s*\Z")
+
+
+def cut_xml(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+    head = stream.peek(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+    name = "medline" if source == "pubmed" and b"<MedlineCitationSet" in head else source
+    layout = LAYOUTS[name]
+    first = layout.start.search(head)
+    preamble = head[: first.start()] if first else head
+    namespaces = dict(_NAMESPACE.findall(preamble))
+    blank = replace(
+        blank,
+        layout=name,
+        encoding=declared_encoding(preamble),
+        namespaces=b"".join(b' %s="%s"' % pair for pair in namespaces.items()),
+        entities=tuple(_ENTITY.findall(preamble)),
+    )
+
+    chunks = _closed_records(layout, stream, _roots(layout, preamble), blank, size)
+    endpoint = ""
+    for chunk in chunks:
+        yield replace(chunk, endpoint=endpoint)
+        if source == "oai":
+            endpoint = oai.last_endpoint(chunk.data, endpoint)
+    if source == "oai" and not first and len(head) < BLOCK_BYTES:
+        oai.check_page_without_records(head)
+
+
+def _closed_records(
+    layout: Layout, stream: Stream, roots: list[bytes], blank: Chunk, size: int
+) -> Iterator[Chunk]:
+    last = yield from cut_at(layout.start, stream, blank, size)
+    start = layout.start.match(last.data)
+    end = record_end(last.data, start, len(last.data)) if start else 0
+    rest = last.data[end or 0 :]
+
+    stands_alone = end is not None and not (end and _begins(rest))
+    is_whole = _closes(roots, rest) if roots else stands_alone
+    if start and (end or is_whole):
+        yield last
+    if not is_whole or _BEGUN.search(rest[-1000:]):
+        raise Truncated("the XML ends before its root element is closed")
+
+
+def _roots(layout: Layout, preamble: bytes) -> list[bytes]:
+    """The names that the element around the records can have. None for bare records."""
+    preamble = _NOT_ELEMENTS.sub(b"", preamble)
+    names = list(dict.fromkeys(_START_TAG.findall(preamble)))
+    if known := [name for name in names if name.rpartition(b":")[2] in layout.roots]:
+        return [*known, *layout.roots]
+    return [name for name in names[:100] if name != b"br" and b"</" + name not in preamble][:1]
+
+
+def _closes(roots: list[bytes], rest: bytes) -> bool:
+    tags = re.findall(rb"<(/?)(?:%s)(?:\s[^<>]*)?>" % b"|".join(map(re.escape, roots)), rest)
+    return tags[-1:] == [b"/"]
+
+
+def _begins(rest: bytes) -> bool:
+    return bool(_START_TAG.search(_NOT_ELEMENTS.sub(b"", rest)))

@@ -1,0 +1,176 @@
+"""Crossref's works, as in the public data file and the REST API."""
+
+from msgspec import Struct, field
+
+from citelake.identifiers.doi import normalize_doi
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.model import Record, Reference
+
+
+class Shape(Struct, rename="kebab", gc=False):
+    pass
+
+
+class Date(Shape):
+    date_parts: list[list[int | str | None]] | None = None
+
+
+class Moment(Shape):
+    date_time: str | None = None
+
+
+class Link(Shape):
+    url: str | None = field(default=None, name="URL")
+
+
+class Resource(Shape):
+    primary: Link | None = None
+    secondary: list[Link] | None = None
+
+
+class Relation(Shape):
+    id: str | None = None
+    id_type: str | None = None
+
+
+class Person(Shape):
+    given: str | None = None
+    family: str | None = None
+    name: str | None = None
+    orcid: str | None = field(default=None, name="ORCID")
+
+
+class Citation(Shape):
+    key: str | None = None
+    doi: str | None = field(default=None, name="DOI")
+    doi_asserted_by: str | None = None
+    unstructured: str | None = None
+    article_title: str | None = None
+    volume_title: str | None = None
+    journal_title: str | None = None
+    series_title: str | None = None
+    author: str | None = None
+    year: str | None = None
+    volume: str | None = None
+    issue: str | None = None
+    first_page: str | None = None
+
+
+class Work(Shape):
+    doi: str | None = field(default=None, name="DOI")
+    type: str | None = None
+    indexed: Moment | None = None
+    deposited: Moment | None = None
+    title: list[str] | None = None
+    original_title: list[str] | None = None
+    subtitle: list[str] | None = None
+    author: list[Person] | None = None
+    editor: list[Person] | None = None
+    issued: Date | None = None
+    published: Date | None = None
+    published_print: Date | None = None
+    published_online: Date | None = None
+    approved: Date | None = None
+    publisher: str | None = None
+    container_title: list[str] | None = None
+    short_container_title: list[str] | None = None
+    issn: list[str] | None = field(default=None, name="ISSN")
+    volume: str | None = None
+    issue: str | None = None
+    page: str | None = None
+    article_number: str | None = None
+    abstract: str | None = None
+    resource: Resource | None = None
+    link: list[Link] | None = None
+    license: list[Link] | None = None
+    relation: dict[str, list[Relation] | None] | None = None
+    reference: list[Citation] | None = None
+
+
+def read(work: Work) -> Record | None:
+    doi = normalize_doi(work.doi)
+    if doi is None:
+        return None
+    published = _published(work)
+    first_page, last_page = fields.pages(work.page)
+    moments = (work.indexed, work.deposited)
+    stamps = [dates.version(moment.date_time) if moment else "" for moment in moments]
+    return Record(
+        record_id=doi,
+        version=f"{stamps[0] or stamps[1]} {stamps[1]}".strip(),
+        doi=doi,
+        arxiv=fields.arxiv_of(doi),
+        type=text(work.type),
+        title=plain(first(work.title) or first(work.original_title)),
+        subtitle=plain(first(work.subtitle)),
+        # An edited volume is cited by its editors.
+        authors=people.present(
+            people.author(person.given, person.family or person.name, person.orcid)
+            for person in work.author or work.editor or ()
+        ),
+        year=int(published[:4]) if published else None,
+        published=published,
+        publisher=plain(work.publisher),
+        container=plain(first(work.container_title)),
+        container_short=plain(first(work.short_container_title)),
+        issns=fields.issns(work.issn),
+        volume=text(work.volume),
+        issue=text(work.issue),
+        first_page=first_page or text(work.article_number),
+        last_page=last_page,
+        urls=_urls(work),
+        refs=[_reference(citation) for citation in work.reference or ()],
+    )
+
+
+def _published(work: Work) -> str | None:
+    known = (work.issued, work.published, work.published_print, work.published_online)
+    for date in (*known, work.approved):
+        if date and date.date_parts and (found := dates.from_parts(*date.date_parts[0][:3])):
+            return found
+    return None
+
+
+def _urls(work: Work) -> list[str]:
+    resource = work.resource or Resource()
+    links = [resource.primary, *(resource.secondary or ()), *(work.link or ())]
+    related = [
+        relation.id
+        for relations in (work.relation or {}).values()
+        for relation in relations or ()
+        if relation.id_type in ("uri", "purl")
+    ]
+    values = [link.url for link in (*links, *(work.license or ())) if link]
+    return fields.urls(fields.distinct(values + related), [work.abstract])
+
+
+def _reference(citation: Citation) -> Reference:
+    # This runs billions of times, so a field that is absent costs no call.
+    reference = Reference(citation.key or None)
+    if citation.doi:
+        reference.doi, reference.doi_as_written = fields.cited_doi(citation.doi)
+        reference.asserted_by = reference.doi and (citation.doi_asserted_by or "publisher")
+    if citation.unstructured:
+        reference.unstructured = _raw_string(citation.unstructured)
+    if title := citation.article_title or citation.volume_title:
+        reference.title = plain(title)
+    book = citation.article_title and citation.volume_title
+    if container := citation.journal_title or book or citation.series_title:
+        reference.container = plain(container)
+    if citation.author and (author := people.split_author(citation.author)):
+        reference.authors = (author,)
+    if citation.year:
+        reference.year = dates.year(citation.year)
+    if citation.volume:
+        reference.volume = citation.volume.strip() or None
+    if citation.issue:
+        reference.issue = citation.issue.strip() or None
+    if citation.first_page:
+        reference.first_page = citation.first_page.strip() or None
+    return reference
+
+
+def _raw_string(value: str) -> str | None:
+    # A link's target can be the only place where the reference has its DOI or URL.
+    return text(value) if "href" in value else plain(value)

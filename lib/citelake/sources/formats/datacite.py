@@ -1,0 +1,219 @@
+"""DataCite's DOI records, flat or as JSON:API."""
+
+from msgspec import Struct
+
+from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.url import clean_url
+from citelake.identifiers.works import (
+    normalize_arxiv,
+    normalize_orcid,
+    normalize_pmcid,
+    normalize_pmid,
+)
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.formats.work_types import work_type
+from citelake.sources.model import Author, Deletion, Record, Reference
+
+_CITING_RELATIONS = ("References", "Cites")
+
+
+class Shape(Struct, rename="camel", gc=False):
+    pass
+
+
+class NameIdentifier(Shape):
+    name_identifier: str | None = None
+    name_identifier_scheme: str | None = None
+
+
+class Name(Shape):
+    name: str | None = None
+    name_type: str | None = None
+    given_name: str | None = None
+    family_name: str | None = None
+    name_identifiers: list[NameIdentifier] | None = None
+
+
+class Title(Shape):
+    title: str | None = None
+    title_type: str | None = None
+
+
+class Date(Shape):
+    date: str | None = None
+    date_type: str | None = None
+
+
+class Types(Shape):
+    resource_type_general: str | None = None
+    resource_type: str | None = None
+
+
+class Container(Shape):
+    title: str | None = None
+    identifier: str | None = None
+    identifier_type: str | None = None
+    volume: str | None = None
+    issue: str | None = None
+    first_page: str | None = None
+    last_page: str | None = None
+
+
+class Identifier(Shape):
+    identifier: str | None = None
+    identifier_type: str | None = None
+    alternate_identifier: str | None = None
+    alternate_identifier_type: str | None = None
+
+
+class Related(Shape):
+    related_identifier: str | None = None
+    related_identifier_type: str | None = None
+    relation_type: str | None = None
+
+
+class Rights(Shape):
+    rights_uri: str | None = None
+
+
+class Description(Shape):
+    description: str | None = None
+
+
+class Attributes(Shape):
+    doi: str | None = None
+    state: str | None = None
+    updated: str | None = None
+    types: Types | None = None
+    titles: list[Title] | None = None
+    creators: list[Name] | None = None
+    publisher: str | Name | None = None
+    publication_year: int | str | None = None
+    dates: list[Date] | None = None
+    container: Container | None = None
+    identifiers: list[Identifier] | None = None
+    alternate_identifiers: list[Identifier] | None = None
+    related_identifiers: list[Related] | None = None
+    url: str | None = None
+    content_url: list[str] | None = None
+    rights_list: list[Rights] | None = None
+    descriptions: list[Description] | None = None
+
+
+class Resource(Attributes):
+    id: str | None = None
+    attributes: Attributes | None = None
+
+
+def read(resource: Resource) -> Record | Deletion | None:
+    item = resource.attributes or resource
+    # Other sources have a flat `doi` too.
+    signs = (item.titles, item.creators, item.types, item.publication_year, item.state)
+    if item is resource and all(sign is None for sign in (*signs, item.related_identifiers)):
+        return None
+    doi = normalize_doi(item.doi or resource.id)
+    if doi is None:
+        return None
+    if item.state and item.state.lower() != "findable":
+        return Deletion(doi, dates.deletion_version(item.updated))
+
+    titles, types = item.titles or [], item.types or Types()
+    container, identifiers = item.container or Container(), _identifiers(item)
+    published = _published(item)
+    publisher = item.publisher.name if isinstance(item.publisher, Name) else item.publisher
+    main_title = first(title.title for title in titles if not title.title_type)
+    return Record(
+        record_id=doi,
+        version=dates.version(item.updated),
+        doi=doi,
+        pmid=normalize_pmid(identifiers.get("pmid")),
+        pmcid=normalize_pmcid(identifiers.get("pmcid")),
+        arxiv=fields.arxiv_of(doi) or normalize_arxiv(identifiers.get("arxiv")),
+        type=work_type([types.resource_type_general, types.resource_type]),
+        title=plain(main_title or first(title.title for title in titles)),
+        subtitle=plain(first(title.title for title in titles if title.title_type == "Subtitle")),
+        authors=people.present(map(_author, item.creators or ())),
+        year=dates.year(published),
+        published=published,
+        publisher=text(publisher),
+        container=plain(container.title),
+        issns=fields.issns([container.identifier] if container.identifier_type == "ISSN" else []),
+        volume=text(container.volume),
+        issue=text(container.issue),
+        first_page=text(container.first_page),
+        last_page=text(container.last_page),
+        urls=_urls(item),
+        refs=[
+            _reference(related)
+            for related in item.related_identifiers or ()
+            if related.relation_type in _CITING_RELATIONS
+        ],
+    )
+
+
+def _all_identifiers(item: Attributes) -> list[tuple[str, str | None]]:
+    return [
+        (
+            (entry.identifier_type or entry.alternate_identifier_type or "").lower(),
+            entry.identifier or entry.alternate_identifier,
+        )
+        for entry in (*(item.identifiers or ()), *(item.alternate_identifiers or ()))
+    ]
+
+
+def _identifiers(item: Attributes) -> dict[str, str | None]:
+    return dict(reversed(_all_identifiers(item)))
+
+
+def _published(item: Attributes) -> str | None:
+    year = dates.from_parts(item.publication_year)
+    issued = dates.from_text(first(d.date for d in item.dates or () if d.date_type == "Issued"))
+    return issued if issued and issued.startswith(year or "") else year
+
+
+def _author(creator: Name) -> Author | None:
+    orcid = first(
+        normalize_orcid(entry.name_identifier)
+        for entry in creator.name_identifiers or ()
+        # An ISNI has the same form.
+        if "orcid" in f"{entry.name_identifier_scheme} {entry.name_identifier}".lower()
+    )
+    if creator.family_name and (creator.given_name or not creator.name):
+        return people.author(creator.given_name, creator.family_name, orcid)
+    if creator.name_type == "Organizational":
+        return people.author(None, creator.name)
+    return people.split_author(creator.name or creator.given_name, orcid)
+
+
+def _urls(item: Attributes) -> list[str]:
+    links = [
+        item.url,
+        *(item.content_url or ()),
+        *(value for kind, value in _all_identifiers(item) if kind != "doi"),
+        *(
+            related.related_identifier
+            for related in item.related_identifiers or ()
+            if related.relation_type not in _CITING_RELATIONS
+            and related.related_identifier_type != "DOI"
+        ),
+        *(rights.rights_uri for rights in item.rights_list or ()),
+    ]
+    return fields.urls(links, (entry.description for entry in item.descriptions or ()))
+
+
+def _reference(related: Related) -> Reference:
+    value, kind = related.related_identifier, (related.related_identifier_type or "").lower()
+    reference = Reference()
+    reference.doi, reference.doi_as_written = fields.cited_doi(value)
+    if kind == "pmid":
+        reference.pmid = normalize_pmid(value)
+    elif kind == "arxiv":
+        reference.arxiv = normalize_arxiv(value)
+    if kind != "doi" or not reference.doi:
+        reference.url = clean_url(value)
+    if reference.doi or reference.pmid or reference.arxiv:
+        reference.asserted_by = "publisher"
+    elif not reference.url:
+        reference.unstructured = text(value)
+    return reference

@@ -1,0 +1,63 @@
+"""The records of dblp.xml."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.works import normalize_arxiv
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.elements import Element, Origin, content
+from citelake.sources.formats.fields import first, text
+from citelake.sources.formats.work_types import work_type
+from citelake.sources.model import Entry, Record, Reference
+from citelake.sources.problems import NO_IDENTIFIER, BadRecord
+
+_NAMESAKE_NUMBER = re.compile(r" [0-9]{4}$")
+_UNKNOWN_CITATION = "..."
+
+
+def read(element: Element, origin: Origin) -> Iterator[Entry]:
+    key = text(element.get("key"))
+    if not key:
+        raise BadRecord(NO_IDENTIFIER)
+    if element.tag == "person" or key.startswith("homepages/"):
+        return
+    values: dict[str, list[str]] = defaultdict(list)
+    for child in element:
+        if value := content(child):
+            values[child.tag].append(value)
+
+    links = values["ee"]
+    doi = first(map(normalize_doi, links))
+    arxiv = fields.arxiv_of(doi) or first(normalize_arxiv(url) for url in links if "arxiv" in url)
+    is_preprint = element.tag == "article" and element.get("publtype") == "informal"
+    published = dates.from_parts(first(values["year"]), first(values["month"]))
+    first_page, last_page = fields.pages(first(values["pages"]))
+    yield Record(
+        record_id=key,
+        version=dates.version(element.get("mdate")),
+        doi=doi,
+        arxiv=arxiv,
+        type="posted-content" if is_preprint else work_type([element.tag]),
+        # dblp ends every title with a full stop.
+        title=text((first(values["title"]) or "").removesuffix(".")),
+        authors=people.present(
+            people.split_author(_NAMESAKE_NUMBER.sub("", content(name) or ""), name.get("orcid"))
+            for name in element.iterchildren("author" if values["author"] else "editor")
+        ),
+        year=dates.year(published),
+        published=published,
+        publisher=first(values["publisher"] or values["school"]),
+        container=first(values["journal"] or values["booktitle"] or values["series"]),
+        volume=first(values["volume"]),
+        issue=first(values["number"]),
+        first_page=first_page,
+        last_page=last_page,
+        urls=fields.urls([*links, *values["url"]], values["note"]),
+        refs=[
+            Reference(key=text(cite.get("label")), target=f"dblp:{cited}", asserted_by="dblp")
+            for cite in element.iterchildren("cite")
+            if (cited := content(cite)) and cited != _UNKNOWN_CITATION
+        ],
+    )

@@ -1,0 +1,85 @@
+"""DOAJ's articles, as in the public data dump and the API."""
+
+from msgspec import Struct
+
+from citelake.identifiers.doi import repair_doi
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.model import Record
+
+
+class Identifier(Struct, gc=False):
+    type: str | None = None
+    id: str | None = None
+
+
+class Link(Struct, gc=False):
+    url: str | None = None
+
+
+class Person(Struct, gc=False):
+    name: str | None = None
+    orcid_id: str | None = None
+
+
+class Journal(Struct, gc=False):
+    title: str | None = None
+    publisher: str | None = None
+    volume: str | None = None
+    number: str | None = None
+    issns: list[str] | None = None
+    license: list[Link] | None = None
+
+
+class Bibjson(Struct, gc=False):
+    title: str | None = None
+    abstract: str | None = None
+    year: str | None = None
+    month: str | None = None
+    start_page: str | None = None
+    end_page: str | None = None
+    identifier: list[Identifier] | None = None
+    author: list[Person] | None = None
+    link: list[Link] | None = None
+    journal: Journal | None = None
+    # Only a journal's own record has these.
+    eissn: str | None = None
+    pissn: str | None = None
+
+
+class Article(Struct, gc=False):
+    id: str | None = None
+    last_updated: str | None = None
+    created_date: str | None = None
+    bibjson: Bibjson | None = None
+
+
+def read(article: Article) -> Record | None:
+    record_id, item = text(article.id), article.bibjson
+    if not record_id or item is None or item.eissn or item.pissn:
+        return None
+    journal = item.journal or Journal()
+    identifiers = [((entry.type or "").lower(), entry.id) for entry in item.identifier or ()]
+    issns = [value for kind, value in identifiers if kind.endswith("issn")]
+    links = [*(item.link or ()), *(journal.license or ())]
+    return Record(
+        record_id=record_id,
+        version=dates.version(article.last_updated or article.created_date),
+        # Publishers type this value by hand.
+        doi=first(repair_doi(value) for kind, value in identifiers if kind == "doi"),
+        type="journal-article",
+        title=plain(item.title),
+        authors=people.present(
+            people.split_author(person.name, person.orcid_id) for person in item.author or ()
+        ),
+        year=dates.year(item.year),
+        published=dates.from_parts(item.year, item.month),
+        publisher=text(journal.publisher),
+        container=plain(journal.title),
+        issns=fields.issns([*issns, *(journal.issns or ())]),
+        volume=text(journal.volume),
+        issue=text(journal.number),
+        first_page=text(item.start_page),
+        last_page=text(item.end_page),
+        urls=fields.urls((link.url for link in links), [item.abstract]),
+    )

@@ -1,0 +1,187 @@
+"""fatcat's releases."""
+
+from msgspec import Struct, field
+
+from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.url import clean_url
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.formats.work_types import work_type
+from citelake.sources.model import Author, Deletion, Record, Reference
+
+
+class Ids(Struct, gc=False):
+    doi: str | None = None
+    pmid: str | None = None
+    pmcid: str | None = None
+    arxiv: str | None = None
+
+
+class RefExtra(Ids, gc=False):
+    arxiv_id: str | None = None
+    url: str | None = None
+    unstructured: str | None = None
+    authors: list[str] | None = None
+    author: str | None = None
+    volume: str | None = None
+    issue: str | None = None
+    article_title: str | None = field(default=None, name="article-title")
+
+
+class Ref(Struct, gc=False):
+    key: str | None = None
+    target_release_id: str | None = None
+    title: str | None = None
+    container_name: str | None = None
+    year: int | str | None = None
+    locator: str | None = None
+    extra: RefExtra | None = None
+
+
+class Creator(Struct, gc=False):
+    display_name: str | None = None
+    orcid: str | None = None
+
+
+class Contrib(Struct, gc=False):
+    role: str | None = None
+    raw_name: str | None = None
+    given_name: str | None = None
+    surname: str | None = None
+    creator: Creator | None = None
+
+
+class Container(Struct, gc=False):
+    name: str | None = None
+    issnl: str | None = None
+    issnp: str | None = None
+    issne: str | None = None
+
+
+class Link(Struct, gc=False):
+    url: str | None = None
+
+
+class Copy(Struct, gc=False):
+    urls: list[Link] | None = None
+    original_url: str | None = None
+
+
+class Abstract(Struct, gc=False):
+    content: str | None = None
+
+
+class Extra(Struct, gc=False):
+    container_name: str | None = None
+
+
+class Release(Struct, gc=False):
+    ident: str | None = None
+    work_id: str | None = None
+    state: str | None = None
+    ext_ids: Ids | None = None
+    release_type: str | None = None
+    release_stage: str | None = None
+    title: str | None = None
+    subtitle: str | None = None
+    contribs: list[Contrib] | None = None
+    release_date: str | None = None
+    release_year: int | str | None = None
+    publisher: str | None = None
+    container: Container | None = None
+    volume: str | None = None
+    issue: str | None = None
+    pages: str | None = None
+    files: list[Copy] | None = None
+    filesets: list[Copy] | None = None
+    webcaptures: list[Copy] | None = None
+    abstracts: list[Abstract] | None = None
+    refs: list[Ref] | None = None
+    extra: Extra | None = None
+
+
+def read(release: Release) -> Record | Deletion | None:
+    ident = text(release.ident)
+    if ident and release.state not in (None, "active"):
+        return Deletion(ident, dates.ALWAYS_NEWEST)
+    if release.ext_ids is None and not release.work_id:
+        return None  # a file, a container or another kind of entity
+    ids, container = release.ext_ids or Ids(), release.container or Container()
+    doi, pmid = normalize_doi(ids.doi), normalize_pmid(ids.pmid)
+    # The output of fatcat's importers has no ident yet.
+    record_id = ident or (doi and f"doi:{doi}") or (pmid and f"pmid:{pmid}")
+    if not record_id:
+        return None
+    published = dates.from_text(release.release_date) or dates.from_parts(release.release_year)
+    first_page, last_page = fields.pages(release.pages)
+    is_preprint = release.release_stage == "submitted"
+    return Record(
+        record_id=record_id,
+        version="",  # exports have no dates, and revisions no order
+        doi=doi,
+        pmid=pmid,
+        pmcid=normalize_pmcid(ids.pmcid),
+        arxiv=normalize_arxiv(ids.arxiv) or fields.arxiv_of(doi),
+        fatcat_work=text(release.work_id),
+        type="posted-content" if is_preprint else work_type([release.release_type]),
+        title=plain(release.title),
+        subtitle=plain(release.subtitle),
+        authors=people.present(
+            _author(contrib)
+            for contrib in release.contribs or ()
+            if contrib.role in (None, "author")
+        ),
+        year=dates.year(published),
+        published=published,
+        publisher=text(release.publisher),
+        container=plain(container.name or (release.extra or Extra()).container_name),
+        issns=fields.issns([container.issnl, container.issnp, container.issne]),
+        volume=text(release.volume),
+        issue=text(release.issue),
+        first_page=first_page,
+        last_page=last_page,
+        urls=_urls(release),
+        refs=[_reference(ref) for ref in release.refs or ()],
+    )
+
+
+def _author(contrib: Contrib) -> Author | None:
+    creator = contrib.creator or Creator()
+    if contrib.surname and (contrib.given_name or not contrib.raw_name):
+        return people.author(contrib.given_name, contrib.surname, creator.orcid)
+    return people.split_author(contrib.raw_name or creator.display_name, creator.orcid)
+
+
+def _urls(release: Release) -> list[str]:
+    copies = [*(release.files or ()), *(release.filesets or ()), *(release.webcaptures or ())]
+    links = [link.url for copy in copies for link in copy.urls or ()]
+    links += [copy.original_url for copy in copies]
+    return fields.urls(links, (abstract.content for abstract in release.abstracts or ()))
+
+
+def _reference(ref: Ref) -> Reference:
+    extra = ref.extra or RefExtra()
+    doi, doi_as_written = fields.cited_doi(extra.doi)
+    target = text(ref.target_release_id)
+    reference = Reference(
+        key=text(ref.key),
+        doi=doi,
+        doi_as_written=doi_as_written,
+        pmid=normalize_pmid(extra.pmid),
+        pmcid=normalize_pmcid(extra.pmcid),
+        arxiv=normalize_arxiv(extra.arxiv_id or extra.arxiv),
+        target=target and f"fatcat:{target}",
+        url=clean_url(extra.url),
+        unstructured=text(extra.unstructured),
+        title=plain(ref.title or extra.article_title),
+        authors=people.present(map(people.split_author, extra.authors or [extra.author])),
+        year=dates.year(ref.year),
+        container=plain(ref.container_name),
+        volume=text(extra.volume),
+        issue=text(extra.issue),
+        first_page=fields.pages(ref.locator)[0],
+    )
+    if first([doi, target, reference.pmid, reference.pmcid, reference.arxiv]):
+        reference.asserted_by = "fatcat"
+    return reference

@@ -1,0 +1,95 @@
+"""Cleans the values that all formats have."""
+
+import html
+import re
+from collections.abc import Iterable
+
+from citelake.identifiers.doi import normalize_doi, repair_doi
+from citelake.identifiers.url import clean_url, find_urls
+from citelake.identifiers.works import normalize_arxiv, normalize_issn
+
+# Attributes need their "=", or "a<b and c>d" would be a tag.
+_TAG = re.compile(r"""</?([A-Za-z][\w:.-]*)(?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*/?>""")
+_BREAKING_TAGS = {"br", "p", "div", "break", "jats:p", "jats:break"}
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_NAMESPACE = re.compile(r"""(?:xmlns(?::\w+)?|schemaLocation)\s*=\s*(?:"[^"]*"|'[^']*')""")
+_PAGE_RANGE = re.compile(r"\s*[-‐‑‒–—−]+\s*")
+
+
+def text(value: str | int | None) -> str | None:
+    """With its white space collapsed."""
+    if value is None:
+        return None
+    return " ".join(str(value).split()) or None
+
+
+def plain(value: str | None) -> str | None:
+    """Without the tags and entities that publishers leave in titles."""
+    if not value:
+        return None
+    if "&" in value:
+        # Twice, for `&amp;lt;`.
+        value = _ENTITY.sub(_unescape, _ENTITY.sub(_unescape, value))
+    if "<" in value:
+        value = _TAG.sub(lambda tag: " " if tag[1].lower() in _BREAKING_TAGS else "", value)
+    return " ".join(value.split()) or None
+
+
+def first(values: Iterable[str | None] | None) -> str | None:
+    return next((value for value in values or () if value and not value.isspace()), None)
+
+
+def distinct(values: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, values)))
+
+
+def pages(value: str | None) -> tuple[str | None, str | None]:
+    """The first and last page of `12-19`. A shortened last page, as in `330-5`, is written out."""
+    if not value:
+        return None, None
+    start, *ends = _PAGE_RANGE.split(re.split("[,;]", value, maxsplit=1)[0])
+    first_page, end = text(start), text(ends[-1]) if ends else None
+    return first_page, last_page(first_page, end)
+
+
+def last_page(first_page: str | None, end: str | None) -> str | None:
+    if first_page and end and len(end) < len(first_page) and end.isdigit():
+        whole = first_page[: -len(end)] + end
+        if first_page[-len(end) :].isdigit() and whole >= first_page:
+            return whole
+    return end
+
+
+def issns(values: Iterable[str | None] | None) -> list[str]:
+    return distinct(map(normalize_issn, values or ()))
+
+
+def urls(links: Iterable[str | None], prose: Iterable[str | None] = ()) -> list[str]:
+    """The URLs of fields that are meant to hold one each, and those in running text."""
+    found: list[str | None] = []
+    for link in links:
+        url = clean_url(link)
+        # Such a field can hold several URLs, or a remark, after all.
+        is_list = link and (not url or " " in link) and link.count("://") > bool(url)
+        found += find_urls(link) if is_list else [url]
+    for passage in prose:
+        if passage:
+            found += find_urls(_NAMESPACE.sub("", passage) if "xmlns" in passage else passage)
+    return distinct(found)
+
+
+def cited_doi(value: str | None) -> tuple[str | None, str | None]:
+    """A reference's DOI repaired, and as written if that is another legal DOI."""
+    doi = repair_doi(value)
+    if doi is None or doi == value:
+        return doi, None
+    written = normalize_doi(value)
+    return doi, written if written != doi else None
+
+
+def arxiv_of(doi: str | None) -> str | None:
+    return normalize_arxiv(doi) if doi and doi.startswith("10.48550/") else None
+
+
+def _unescape(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0])

@@ -1,0 +1,170 @@
+"""JATS articles, from PubMed Central or from publishers."""
+
+from collections.abc import Iterator
+
+from citelake.identifiers.doi import find_dois, normalize_doi
+from citelake.identifiers.url import clean_url
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.elements import (
+    Element,
+    Origin,
+    by_attribute,
+    content,
+    drop_namespaces,
+    local_name,
+    text_at,
+    texts_at,
+)
+from citelake.sources.formats.fields import first, text
+from citelake.sources.model import Author, Entry, Record, Reference
+from citelake.sources.problems import ALIEN, BadRecord
+
+_CITATIONS = ("element-citation", "mixed-citation", "nlm-citation", "citation")
+_NAMES = ("name", "string-name", "collab")
+_LINKS = ("ext-link", "uri", "self-uri", "license")
+_PUBLICATION_DATES = ("epub", "ppub", "pub", "publication", "epub-ppub")
+# Their text belongs to the word before it.
+_INLINE = {"italic", "bold", "sub", "sup", "sc", "underline", "monospace"}
+
+
+def read(article: Element, origin: Origin) -> Iterator[Entry]:
+    drop_namespaces(article)
+    meta = article.find("front/article-meta")
+    if meta is None:
+        raise BadRecord(ALIEN)
+    front = meta.getparent()
+    ids = by_attribute(meta, "article-id", "pub-id-type")
+    doi, pmid = normalize_doi(ids.get("doi")), normalize_pmid(ids.get("pmid"))
+    pmcid = normalize_pmcid(ids.get("pmcid") or ids.get("pmc"))
+    published = _published(meta)
+    first_page = text_at(meta, "fpage", "elocation-id")
+    journal_ids = by_attribute(front, "journal-meta/journal-id", "journal-id-type")
+    yield Record(
+        record_id=doi or pmcid or pmid or origin.path,
+        # A corrected copy has a later date somewhere in its history.
+        version=max(filter(None, map(_date, meta.iter("date", "pub-date"))), default=""),
+        doi=doi,
+        pmid=pmid,
+        pmcid=pmcid,
+        arxiv=normalize_arxiv(ids.get("arxiv")),
+        type="posted-content" if article.get("article-type") == "preprint" else "journal-article",
+        title=text_at(meta, "title-group/article-title"),
+        subtitle=text_at(meta, "title-group/subtitle"),
+        authors=people.present(
+            _contributor(contrib)
+            for contrib in meta.iterfind("contrib-group/contrib")
+            if contrib.get("contrib-type", "author") == "author"
+        ),
+        year=dates.year(published),
+        published=published,
+        publisher=text_at(front, "journal-meta/publisher/publisher-name"),
+        container=text_at(front, "journal-meta//journal-title"),
+        container_short=text_at(front, "journal-meta//abbrev-journal-title")
+        or journal_ids.get("iso-abbrev")
+        or journal_ids.get("nlm-ta"),
+        issns=fields.issns(texts_at(front, "journal-meta/issn")),
+        volume=text_at(meta, "volume"),
+        issue=text_at(meta, "issue"),
+        first_page=first_page,
+        last_page=fields.last_page(first_page, text_at(meta, "lpage")),
+        urls=_urls(article),
+        refs=[_reference(ref) for ref in article.xpath("(body | back)//ref-list/ref")],
+    )
+
+
+def _date(element: Element) -> str | None:
+    parts = (text_at(element, part) for part in ("year", "month", "day"))
+    return dates.from_parts(*parts) or dates.from_text(element.get("iso-8601-date"))
+
+
+def _published(meta: Element) -> str | None:
+    found = meta.findall("pub-date")
+    proper = [d for d in found if (d.get("pub-type") or d.get("date-type")) in _PUBLICATION_DATES]
+    known = fields.distinct(map(_date, proper or found))
+    return min(known, key=lambda date: (date[:4], -len(date), date), default=None)
+
+
+def _contributor(contrib: Element) -> Author | None:
+    name = next(contrib.iter(*_NAMES), None)
+    orcid = by_attribute(contrib, "contrib-id", "contrib-id-type").get("orcid")
+    return None if name is None else _author(name, orcid)
+
+
+def _author(name: Element, orcid: str | None = None) -> Author | None:
+    if name.tag == "collab":
+        # A group can list its members inside its name.
+        return people.author(None, text(name.text) or content(name))
+    if family := text_at(name, "surname"):
+        return people.author(text_at(name, "given-names"), family, orcid)
+    return people.split_author(content(name), orcid)
+
+
+def _href(link: Element) -> str | None:
+    return first(value for name, value in link.items() if local_name(name) == "href")
+
+
+def _urls(article: Element) -> list[str]:
+    """Those of the front matter and the text. The bibliography's belong to its references."""
+    parts = article.xpath("front | body | back/*[not(descendant-or-self::ref-list)]")
+    links = [_href(link) for part in parts for link in part.iter(*_LINKS)]
+    prose = (
+        " ".join(passage.itertext()) for part in parts for passage in part.iter("p", "license-p")
+    )
+    return fields.urls(links, prose)
+
+
+def _reference(ref: Element) -> Reference:
+    citations = list(ref.iter(*_CITATIONS))
+    cited = next((found for found in citations if found.find("source") is not None), None)
+    cited = next(iter(citations), ref) if cited is None else cited
+    ids = by_attribute(ref, ".//object-id", "pub-id-type")
+    ids |= by_attribute(ref, ".//pub-id", "pub-id-type")
+    links = []
+    for link in ref.iter("ext-link", "uri"):
+        links.append(_href(link) or content(link))
+        ids.setdefault(link.get("ext-link-type", ""), links[-1] or "")
+    doi, doi_as_written = fields.cited_doi(ids.get("doi") or first(filter(find_dois, links)))
+
+    part = text_at(cited, "article-title", "chapter-title", "data-title")
+    source = text_at(cited, "source")
+    is_journal = cited.get("publication-type", cited.get("citation-type")) == "journal"
+    mixed = next((found for found in citations if found.tag == "mixed-citation"), cited)
+    has_raw_string = mixed.tag == "mixed-citation" or not (part or source)
+    reference = Reference(
+        key=text(ref.get("id")),
+        doi=doi,
+        doi_as_written=doi_as_written,
+        pmid=normalize_pmid(ids.get("pmid")),
+        pmcid=normalize_pmcid(ids.get("pmcid") or ids.get("pmc")),
+        arxiv=normalize_arxiv(ids.get("arxiv")),
+        url=first(map(clean_url, links)),
+        unstructured=text(_raw_string(mixed)) if has_raw_string else None,
+        title=part or (None if is_journal else source),
+        authors=_cited_authors(cited),
+        year=dates.year(text_at(cited, ".//year")),
+        container=source if part or is_journal else None,
+        volume=text_at(cited, "volume"),
+        issue=text_at(cited, "issue"),
+        first_page=text_at(cited, "fpage", "elocation-id"),
+    )
+    if doi or reference.pmid or reference.pmcid or reference.arxiv:
+        reference.asserted_by = "publisher"
+    return reference
+
+
+def _cited_authors(cited: Element) -> list[Author]:
+    names = list(cited.iter(*_NAMES))
+    writers = [n for n in names if n.getparent().get("person-group-type", "author") == "author"]
+    return people.present(map(_author, writers or names))
+
+
+def _raw_string(element: Element) -> str:
+    """The citation as printed. Fields with nothing between them, like name parts, get a space."""
+    result = element.text or ""
+    for child in element:
+        is_hidden = child.tag == "object-id" or child.get("pub-id-type") in ("pmid", "pmcid")
+        value = "" if is_hidden or child.tag == "label" else _raw_string(child)
+        is_glued = child.tag not in _INLINE and result[-1:].isalnum() and value[:1].isalnum()
+        result += (" " if is_glued else "") + value + (child.tail or "")
+    return result

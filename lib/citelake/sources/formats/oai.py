@@ -1,0 +1,71 @@
+"""OAI-PMH records in XML: a server's pages, and metha's cache."""
+
+import base64
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from lxml import etree
+
+from citelake.sources.formats import dates, dublin_core
+from citelake.sources.formats.elements import Element, Origin, content, local_name
+from citelake.sources.model import Deletion, Entry
+from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
+
+_REQUEST = re.compile(rb"<(?:\w+:)?request(?:\s[^<>]*)?>([^<]*)")
+_ERROR = re.compile(rb"""<(?:\w+:)?error\s[^<>]*code=["'](\w+)""")
+_OTHER_VERB = re.compile(rb"<(?:\w+:)?(Identify|ListSets|ListMetadataFormats|ListIdentifiers)[\s>]")
+
+
+def read(record: Element, origin: Origin) -> Iterator[Entry]:
+    header, metadata = record.find("{*}header"), record.find("{*}metadata")
+    identifier = content(header.find("{*}identifier"))
+    if not identifier:
+        if content(record):
+            raise BadRecord(NO_IDENTIFIER)
+        return  # each of metha's files has one empty record
+    datestamp = content(header.find("{*}datestamp"))
+    repository = _repository(origin.endpoint, origin.path)
+    if header.get("status") == "deleted":
+        yield Deletion(identifier, dates.deletion_version(datestamp), repository)
+        return
+
+    dc = defaultdict(list)
+    for element in () if metadata is None else metadata.iterdescendants(etree.Element):
+        has_text = element.text and not element.text.isspace()
+        if has_text and (value := content(element)):
+            dc[local_name(element.tag)].append(value)
+    yield dublin_core.read(identifier, datestamp, repository, dc)
+
+
+def last_endpoint(data: bytes, otherwise: str) -> str:
+    """The endpoint that the last page to begin in the data names, which can be none."""
+    end = len(data)
+    while (end := data.rfind(b"<request", 0, end)) >= 0:
+        if request := _REQUEST.match(data, end):
+            return request[1].decode(errors="replace").strip()
+    return otherwise
+
+
+def check_page_without_records(page: bytes) -> None:
+    """An empty list is fine, but an error must not pass for one."""
+    error, verb = _ERROR.search(page), _OTHER_VERB.search(page)
+    if error and error[1] != b"noRecordsMatch":
+        raise WrongSource(f"is an OAI-PMH error response ({error[1].decode()})")
+    if verb and b"ListRecords" not in page:
+        raise NotRecords(f"is a response to {verb[1].decode()}")
+
+
+@lru_cache(maxsize=256)
+def _repository(endpoint: str, path: str) -> str | None:
+    return dublin_core.repository_name(endpoint) or dublin_core.repository_name(_metha_url(path))
+
+
+def _metha_url(path: str) -> str | None:
+    """metha names each endpoint's folder `set#format#URL`, in base64."""
+    folder = path.rpartition("/")[0].rpartition("/")[2]
+    try:
+        return base64.urlsafe_b64decode(folder + "==").decode().rpartition("#")[2]
+    except ValueError:
+        return None

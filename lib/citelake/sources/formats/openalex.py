@@ -1,0 +1,152 @@
+"""OpenAlex's works, and its lists of deleted and merged works."""
+
+import re
+
+from msgspec import Struct
+
+from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.formats.work_types import work_type
+from citelake.sources.model import Author, Deletion, Record, Reference
+
+DELETIONS_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:work_id"?,"?deleted_date|merge_date"?,"?id)')
+_DAY = rb'"?[0-9]{4}-[0-9]{2}-[0-9]{2}[^,]*'
+_ID = rb'"?(?:https://openalex\.org/)?(W[0-9]+)"?'
+DELETION_ROW = re.compile(rb"%s,(?:%s)?|%s,%s,.+" % (_ID, _DAY, _DAY, _ID))
+
+_WORK_ID = re.compile(r"(?:https?://openalex\.org/)?(W[0-9]+)")
+
+
+class Ids(Struct, gc=False):
+    doi: str | None = None
+    pmid: str | None = None
+    pmcid: str | None = None
+
+
+class Source(Struct, gc=False):
+    display_name: str | None = None
+    type: str | None = None
+    issn_l: str | None = None
+    issn: list[str] | None = None
+    host_organization_name: str | None = None
+
+
+class Location(Struct, gc=False):
+    landing_page_url: str | None = None
+    pdf_url: str | None = None
+
+
+class PrimaryLocation(Location, gc=False):
+    source: Source | None = None
+    raw_source_name: str | None = None
+
+
+class OpenAccess(Struct, gc=False):
+    oa_url: str | None = None
+
+
+class Person(Struct, gc=False):
+    display_name: str | None = None
+    orcid: str | None = None
+
+
+class Authorship(Struct, gc=False):
+    author: Person | None = None
+    raw_author_name: str | None = None
+
+
+class Biblio(Struct, gc=False):
+    volume: str | None = None
+    issue: str | None = None
+    first_page: str | None = None
+    last_page: str | None = None
+
+
+class Work(Struct, gc=False):
+    id: str | None = None
+    doi: str | None = None
+    ids: Ids | None = None
+    updated_date: str | None = None
+    type: str | None = None
+    type_crossref: str | None = None
+    title: str | None = None
+    display_name: str | None = None
+    authorships: list[Authorship] | None = None
+    publication_year: int | str | None = None
+    publication_date: str | None = None
+    biblio: Biblio | None = None
+    primary_location: PrimaryLocation | None = None
+    best_oa_location: Location | None = None
+    locations: list[Location] | None = None
+    open_access: OpenAccess | None = None
+    referenced_works: list[str] | None = None
+
+
+def read(work: Work) -> Record | None:
+    record_id = _short_id(work.id)
+    if record_id is None:
+        return None
+    ids, biblio = work.ids or Ids(), work.biblio or Biblio()
+    location = work.primary_location or PrimaryLocation()
+    source = location.source or Source()
+    doi = normalize_doi(work.doi or ids.doi)
+    published = dates.from_text(work.publication_date) or dates.from_parts(work.publication_year)
+    urls = _urls(work)
+    return Record(
+        record_id=record_id,
+        version=dates.version(work.updated_date),
+        doi=doi,
+        pmid=normalize_pmid(ids.pmid),
+        pmcid=normalize_pmcid(ids.pmcid),
+        arxiv=fields.arxiv_of(doi) or first(normalize_arxiv(u) for u in urls if "arxiv.org/" in u),
+        type=text(work.type_crossref) or _type(work, source),
+        title=plain(work.title or work.display_name),
+        authors=people.present(map(_author, work.authorships or ())),
+        year=dates.year(published),
+        published=published,
+        publisher=text(source.host_organization_name),
+        container=plain(source.display_name or location.raw_source_name),
+        issns=fields.issns([source.issn_l, *(source.issn or ())]),
+        volume=text(biblio.volume),
+        issue=text(biblio.issue),
+        first_page=text(biblio.first_page),
+        last_page=text(biblio.last_page),
+        urls=urls,
+        refs=[_reference(cited) for cited in work.referenced_works or ()],
+    )
+
+
+def read_deletion(row: bytes) -> Deletion | None:
+    """An id is never used again, so its deletion holds whatever date a copy of the work has."""
+    found = DELETION_ROW.fullmatch(row.strip())
+    return Deletion((found[1] or found[2]).decode(), dates.ALWAYS_NEWEST) if found else None
+
+
+def _short_id(value: str | None) -> str | None:
+    found = _WORK_ID.fullmatch(value) if value else None
+    return found[1] if found else None
+
+
+def _type(work: Work, source: Source) -> str | None:
+    if work.type == "article" and source.type == "conference":
+        return "proceedings-article"
+    return work_type([work.type])
+
+
+def _author(authorship: Authorship) -> Author | None:
+    person = authorship.author or Person()
+    return people.split_author(person.display_name or authorship.raw_author_name, person.orcid)
+
+
+def _urls(work: Work) -> list[str]:
+    locations = [work.primary_location, work.best_oa_location, *(work.locations or ())]
+    links = [url for place in locations if place for url in (place.landing_page_url, place.pdf_url)]
+    return fields.urls(fields.distinct([*links, work.open_access and work.open_access.oa_url]))
+
+
+def _reference(cited: str) -> Reference:
+    if short_id := _short_id(cited):
+        return Reference(target=f"openalex:{short_id}", asserted_by="openalex")
+    return Reference(unstructured=text(cited))

@@ -1,0 +1,145 @@
+"""PubMed's articles, books and deletions, and the citations of the retired MEDLINE format."""
+
+import re
+from collections.abc import Iterator
+
+from citelake.identifiers.doi import repair_doi
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.elements import (
+    Element,
+    Origin,
+    by_attribute,
+    content,
+    text_at,
+    texts_at,
+)
+from citelake.sources.formats.fields import first
+from citelake.sources.model import Author, Deletion, Entry, Record, Reference
+from citelake.sources.problems import NO_IDENTIFIER, BadRecord
+
+_FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2})n([0-9]{4})[^/]*$")
+_MEDLINE_DATE = re.compile(r"([0-9]{4}) ([A-Z][a-z]{2})")
+
+
+def read(element: Element, origin: Origin) -> Iterator[Entry]:
+    if element.tag in ("DeleteCitation", "DeleteDocument"):
+        for pmid in element.iterchildren("PMID"):
+            if record_id := normalize_pmid(pmid.text):
+                yield Deletion(record_id, _version(pmid, dates.ALWAYS_NEWEST, origin))
+    else:
+        yield _record(element, origin)
+
+
+def _version(pmid: Element, revised: str, origin: Origin) -> str:
+    """The order in which NLM sent the records or, in a file of another name, the date."""
+    name = _FILE_NAME.search(origin.path)
+    order = f"20{name[1]}n{name[2]}" if name else revised
+    number = pmid.get("Version", "1")
+    # A later version of an article outranks an earlier one, even if that is revised afterwards.
+    rank = f"v{number:0>3}-" if number.isdigit() and number != "1" else ""
+    return f"{rank}{order or '0000'}-{origin.offset:012}"
+
+
+def _record(element: Element, origin: Origin) -> Record:
+    citation = next(element.iter("MedlineCitation", "BookDocument"), element)
+    pmid = citation.find("PMID")
+    record_id = normalize_pmid(content(pmid))
+    if record_id is None:
+        raise BadRecord(NO_IDENTIFIER)
+    is_book = citation.tag == "BookDocument"
+    article = next(citation.iterchildren("Article"), citation)
+    ids = by_attribute(element, "*/ArticleIdList/ArticleId", "IdType")
+    locations = {
+        location.get("EIdType"): content(location)
+        for location in reversed(article.findall("ELocationID"))
+        if location.get("ValidYN") != "N"
+    }
+    revised = _date(citation.find("DateRevised")) or _date(citation.find("DateCompleted"))
+    published = _date(article.find("Book/PubDate" if is_book else "Journal/JournalIssue/PubDate"))
+    first_page, last_page = fields.pages(text_at(article, "Pagination/MedlinePgn"))
+    title = text_at(article, "ArticleTitle", "VernacularTitle")
+    book_title = text_at(article, "Book/BookTitle") if is_book else None
+    other_ids = (value for value in texts_at(citation, "OtherID") if value.startswith("PMC"))
+    return Record(
+        record_id=record_id,
+        version=_version(pmid, revised or "", origin),
+        doi=repair_doi(ids.get("doi")) or repair_doi(locations.get("doi")),
+        pmid=record_id,
+        pmcid=normalize_pmcid(ids.get("pmc") or ids.get("pmcid") or first(other_ids)),
+        type=_type(article, is_book, title),
+        title=title or book_title,
+        authors=_authors(article),
+        year=dates.year(published),
+        published=published,
+        publisher=text_at(article, "Book/Publisher/PublisherName") if is_book else None,
+        container=text_at(article, "Journal/Title") or (title and book_title),
+        container_short=text_at(article, "Journal/ISOAbbreviation")
+        or text_at(citation, "MedlineJournalInfo/MedlineTA"),
+        issns=fields.issns(
+            [text_at(article, "Journal/ISSN"), text_at(citation, "MedlineJournalInfo/ISSNLinking")]
+        ),
+        volume=text_at(article, "Journal/JournalIssue/Volume"),
+        issue=text_at(article, "Journal/JournalIssue/Issue"),
+        first_page=first_page or text_at(article, "Pagination/StartPage"),
+        last_page=last_page or text_at(article, "Pagination/EndPage"),
+        urls=fields.urls((), texts_at(article, "Abstract/AbstractText")),
+        refs=[_reference(cited) for cited in element.iter("Reference")] or _legacy_refs(citation),
+    )
+
+
+def _type(article: Element, is_book: bool, title: str | None) -> str:
+    if is_book:
+        return "book-chapter" if title else "book"
+    is_preprint = "Preprint" in texts_at(article, "PublicationTypeList/PublicationType")
+    return "posted-content" if is_preprint else "journal-article"
+
+
+def _date(element: Element | None) -> str | None:
+    if element is None:
+        return None
+    parts = {part.tag: part.text for part in element}
+    if free_text := parts.get("MedlineDate"):
+        found = _MEDLINE_DATE.match(free_text)
+        return dates.from_parts(*found.groups()) if found else dates.from_parts(free_text)
+    return dates.from_parts(parts.get("Year"), parts.get("Month"), parts.get("Day"))
+
+
+def _authors(article: Element) -> list[Author]:
+    names = article.findall("AuthorList/Author") or article.findall("Book/AuthorList/Author")
+    return people.present(_author(name) for name in names if name.get("ValidYN") != "N")
+
+
+def _author(name: Element) -> Author | None:
+    parts = {
+        part.get("Source", part.tag): content(part)
+        for part in name
+        if part.tag != "AffiliationInfo"
+    }
+    given = parts.get("ForeName") or parts.get("Initials")
+    family = parts.get("LastName") or parts.get("CollectiveName")
+    return people.author(given, family, parts.get("ORCID"))
+
+
+def _reference(cited: Element) -> Reference:
+    ids = {found.get("IdType"): found.text for found in cited.iter("ArticleId")}
+    reference = Reference(
+        pmid=normalize_pmid(ids.get("pubmed")),
+        pmcid=normalize_pmcid(ids.get("pmc") or ids.get("pmcid")),
+        arxiv=normalize_arxiv(ids.get("arxiv")),
+        unstructured=content(next(cited.iterchildren("Citation"), None)),
+    )
+    reference.doi, reference.doi_as_written = fields.cited_doi(ids.get("doi"))
+    if reference.doi or reference.pmid or reference.pmcid or reference.arxiv:
+        reference.asserted_by = "pubmed"
+    return reference
+
+
+def _legacy_refs(citation: Element) -> list[Reference]:
+    """Until 2018, references were one kind of comment."""
+    refs = []
+    for cited in citation.iterfind("CommentsCorrectionsList/CommentsCorrections[@RefType='Cites']"):
+        pmid = normalize_pmid(text_at(cited, "PMID"))
+        raw = text_at(cited, "RefSource")
+        refs.append(Reference(pmid=pmid, asserted_by=pmid and "pubmed", unstructured=raw))
+    return refs

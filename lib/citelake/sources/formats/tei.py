@@ -1,0 +1,144 @@
+"""TEI documents, as GROBID and Pub2TEI write them."""
+
+from collections.abc import Iterator
+
+from citelake.identifiers.doi import repair_doi
+from citelake.identifiers.url import clean_url
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.sources.formats import dates, fields, people
+from citelake.sources.formats.elements import (
+    Element,
+    Origin,
+    by_attribute,
+    content,
+    drop_namespaces,
+    text_at,
+    texts_at,
+)
+from citelake.sources.formats.fields import first, text
+from citelake.sources.model import Author, Entry, Record, Reference
+
+_XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
+
+
+def read(document: Element, origin: Origin) -> Iterator[Entry]:
+    drop_namespaces(document)
+    header = _part(document, "teiHeader/fileDesc")
+    own = _part(header, "sourceDesc/biblStruct")
+    ids = _ids(_part(header, "sourceDesc"))
+    doi, pmid = repair_doi(ids.get("doi")), normalize_pmid(ids.get("pmid"))
+    pmcid = normalize_pmcid(ids.get("pmcid") or ids.get("pmc"))
+    published = _published(header, "publicationStmt/date") or _published(own, ".//imprint/date")
+    first_page, last_page = _pages(own)
+    journal = text_at(own, "monogr/title[@level='j'][@type='main']", "monogr/title[@level='j']")
+    application = _part(document, "teiHeader/encodingDesc/appInfo/application")
+    yield Record(
+        record_id=doi or pmcid or pmid or origin.path,
+        version=dates.version(application.get("when")),
+        doi=doi,
+        pmid=pmid,
+        pmcid=pmcid,
+        arxiv=normalize_arxiv(ids.get("arxiv")) or fields.arxiv_of(doi),
+        type="journal-article" if journal else None,
+        title=text_at(header, "titleStmt/title[@type='main']", "titleStmt/title")
+        or text_at(own, "analytic/title"),
+        authors=_authors(own),
+        year=dates.year(published),
+        published=published,
+        publisher=text_at(header, "publicationStmt/publisher", ".//imprint/publisher"),
+        container=journal or text_at(own, "monogr/title"),
+        container_short=text_at(own, "monogr/title[@type='abbrev']"),
+        issns=fields.issns(value for kind, value in ids.items() if "issn" in kind),
+        volume=_scope(own, "volume", "vol"),
+        issue=_scope(own, "issue"),
+        first_page=first_page,
+        last_page=last_page,
+        urls=_urls(document),
+        refs=[
+            _reference(entry)
+            for entry in document.iterfind("text//listBibl/*")
+            if entry.tag in ("biblStruct", "bibl")
+        ],
+    )
+
+
+def _part(element: Element, path: str) -> Element:
+    """The element at a path, or an empty one: any part of a document can be absent."""
+    found = element.find(path)
+    return element.makeelement("absent") if found is None else found
+
+
+def _ids(entry: Element) -> dict[str, str]:
+    return by_attribute(entry, ".//idno", "type")
+
+
+def _published(element: Element, path: str) -> str | None:
+    found = sorted(element.iterfind(path), key=lambda date: "publi" not in date.get("type", ""))
+    return first(dates.from_text(date.get("when") or content(date)) for date in found)
+
+
+def _scope(entry: Element, *units: str) -> str | None:
+    return text_at(entry, *(f".//biblScope[@unit='{unit}']" for unit in units))
+
+
+def _pages(entry: Element) -> tuple[str | None, str | None]:
+    scopes = entry.findall(".//biblScope[@unit='page']")
+    start = text(first(scope.get("from") for scope in scopes))
+    if not start:
+        return fields.pages(first(map(content, scopes)))
+    return start, fields.last_page(start, text(first(scope.get("to") for scope in scopes)))
+
+
+def _authors(entry: Element) -> list[Author]:
+    names = entry.findall("analytic/author") or entry.findall("monogr/author")
+    return people.present(map(_author, names or entry.findall("author")))
+
+
+def _author(element: Element) -> Author | None:
+    name = next(element.iterchildren("persName"), element)
+    orcid = by_attribute(element, "idno", "type").get("orcid")
+    given, family = " ".join(texts_at(name, "forename")), " ".join(texts_at(name, "surname"))
+    if given or family:
+        return people.author(given, family, orcid)
+    # GROBID makes an author without a name for an affiliation that it could not place.
+    return people.split_author(name.text, orcid) or people.author(None, text_at(name, "orgName"))
+
+
+def _urls(document: Element) -> list[str]:
+    """Those of the header and the text. The bibliography's belong to its references."""
+    places = (
+        "teiHeader/fileDesc | teiHeader/profileDesc | text/body | text/back/*[not(.//listBibl)]"
+    )
+    parts = [part for part in document.xpath(places) if part.tag != "listBibl"]
+    links = [link.get("target") for part in parts for link in part.iter("ptr", "ref", "licence")]
+    return fields.urls(links, (" ".join(part.itertext()) for part in parts))
+
+
+def _reference(entry: Element) -> Reference:
+    ids = _ids(entry)
+    doi, doi_as_written = fields.cited_doi(ids.get("doi"))
+    article = text_at(entry, "analytic/title")
+    book = text_at(entry, "monogr/title[@level='m']")
+    journals = entry.iterfind("monogr/title[@level='j']")
+    journal = first(map(content, sorted(journals, key=lambda title: title.get("type") == "abbrev")))
+    raw = content(entry) if entry.tag == "bibl" else text_at(entry, "note[@type='raw_reference']")
+    reference = Reference(
+        key=text(entry.get(_XML_ID)),
+        doi=doi,
+        doi_as_written=doi_as_written,
+        pmid=normalize_pmid(ids.get("pmid")),
+        pmcid=normalize_pmcid(ids.get("pmcid") or ids.get("pmc")),
+        arxiv=normalize_arxiv(ids.get("arxiv") or ids.get("")),
+        url=first(clean_url(link.get("target")) for link in entry.iter("ptr", "ref")),
+        unstructured=raw,
+        title=article or book,
+        authors=_authors(entry),
+        year=dates.year(_published(entry, ".//date")),
+        container=journal or (article and book) or text_at(entry, "monogr/title[@level='s']"),
+        volume=_scope(entry, "volume", "vol"),
+        issue=_scope(entry, "issue"),
+        first_page=_pages(entry)[0],
+    )
+    if doi or reference.pmid or reference.pmcid or reference.arxiv:
+        reference.asserted_by = "tei"
+    return reference

@@ -1,0 +1,130 @@
+"""From a chunk of JSON, CSV or Arrow rows to entries."""
+
+import codecs
+import io
+import json
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+from typing import Any
+
+import msgspec
+
+from citelake.sources import problems
+from citelake.sources.chunk import Chunk
+from citelake.sources.cutting.json_walk import json_values
+from citelake.sources.cutting.stream import Stream
+from citelake.sources.formats import crossref, datacite, doaj, fatcat, oai_json, openalex
+from citelake.sources.model import Entry
+from citelake.sources.problems import BadRecord, Truncated, reason_for, reject
+from citelake.sources.recognising import LIST_KEYS, source_of_json, unwrapped
+from citelake.sources.shapes import fit
+
+# Per source, the fields that are used, and a reader that gives None if they identify nothing.
+READERS: dict[str, tuple[type, Callable[[Any], Entry | None]]] = {
+    "crossref": (crossref.Work, crossref.read),
+    "datacite": (datacite.Resource, datacite.read),
+    "doaj": (doaj.Article, doaj.read),
+    "oai": (oai_json.Line, oai_json.read),
+    "openalex": (openalex.Work, openalex.read),
+    "fatcat": (fatcat.Release, fatcat.read),
+}
+_DECODERS = {source: msgspec.json.Decoder(shape) for source, (shape, _) in READERS.items()}
+
+
+def parse_json_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
+    unit = "line" if chunk.layout == "lines" else "record"
+    for number, text in json_texts(chunk):
+        if entry := _read_quickly(source, text):
+            yield entry
+        else:
+            yield from _read_slowly(source, text, chunk.locate(f"{unit} {number}"))
+
+
+def parse_csv_chunk(chunk: Chunk) -> Iterator[Entry]:
+    for number, text in json_texts(chunk):
+        if deletion := openalex.read_deletion(text):
+            yield deletion
+        elif not openalex.DELETIONS_HEADER.match(text):
+            yield reject(chunk.locate(f"line {number}"), problems.BAD_ROW, text)
+
+
+def parse_arrow_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
+    # pyarrow is slow to import, and only Parquet needs it.
+    from citelake.sources.cutting.parquet_files import arrow_rows
+
+    for number, row in enumerate(arrow_rows(chunk), chunk.first):
+        try:
+            yield _read_value(source, row)
+        except Exception as error:
+            yield reject(chunk.locate(f"row {number}"), reason_for(error), repr(row).encode())
+
+
+def json_texts(chunk: Chunk) -> Iterator[tuple[int, bytes]]:
+    """Each line or value of a chunk, with its number."""
+    if chunk.layout == "values":
+        spans = pairwise(accumulate(chunk.sizes, initial=0))
+        yield from enumerate((chunk.data[start:end] for start, end in spans), chunk.first)
+        return
+    for number, line in enumerate(io.BytesIO(chunk.data), chunk.first):
+        for text in line.split(b"\x1e") if b"\x1e" in line else (line,):
+            if text and not text.isspace():
+                yield number, text
+
+
+def load_leniently(text: bytes) -> Any:
+    """Bad bytes, raw control characters and NaN are no reason to lose a record."""
+    try:
+        return json.loads(text.decode("utf-8-sig", errors="replace"), strict=False)
+    except ValueError as error:
+        raise BadRecord(problems.BAD_JSON) from error
+
+
+def _read_quickly(source: str, text: bytes) -> Entry | None:
+    if len(text) > problems.LARGEST_RECORD:
+        return None
+    try:
+        return READERS[source][1](_DECODERS[source].decode(text))
+    except Exception:
+        return None  # the slow way finds out what is wrong
+
+
+def _read_slowly(source: str, text: bytes, location: str) -> Iterator[Entry]:
+    """For a line that is a page of records, and for records that are wrapped, odd or bad."""
+    if len(text) > problems.LARGEST_RECORD:
+        yield reject(location, problems.TOO_LARGE, text)
+        return
+    text = text.removeprefix(codecs.BOM_UTF8).strip()
+    try:
+        for value, problem in json_values(Stream([text])) if _may_hold_many(text) else [(text, "")]:
+            if problem:
+                yield reject(location, problem, value)
+            else:
+                yield _read_quickly(source, value) or _read_text(source, value, location)
+    except Truncated:
+        yield reject(location, problems.BAD_JSON, text)
+
+
+def _may_hold_many(text: bytes) -> bool:
+    signs = [b"}{", *(b'"%s"' % key.encode() for key in LIST_KEYS)]
+    return text.startswith(b"[{") or any(sign in text for sign in signs)
+
+
+def _read_text(source: str, text: bytes, location: str) -> Entry:
+    try:
+        return _read_value(source, load_leniently(text))
+    except Exception as error:
+        return reject(location, reason_for(error), text)
+
+
+def _read_value(source: str, value: Any) -> Entry:
+    if source_of_json(value) != source:
+        raise BadRecord(problems.ALIEN)
+    shape, read = READERS[source]
+    try:
+        fitted = msgspec.convert(unwrapped(value), shape)
+        msgspec.msgpack.encode(fitted)  # fails on half a surrogate pair, which fit mends
+    except (msgspec.ValidationError, ValueError, OverflowError):
+        fitted = fit(unwrapped(value), shape)
+    if entry := read(fitted):
+        return entry
+    raise BadRecord(problems.NO_IDENTIFIER)

@@ -1,0 +1,69 @@
+"""From a chunk of XML to entries. Each record is parsed alone, so a bad one harms no other."""
+
+import re
+from collections.abc import Iterator
+from html.entities import html5
+
+from lxml import etree
+
+from citelake.sources import problems
+from citelake.sources.chunk import Chunk
+from citelake.sources.formats import dblp, jats, oai, pubmed, tei
+from citelake.sources.formats.elements import Element, Origin
+from citelake.sources.model import Entry
+from citelake.sources.problems import BadRecord, reason_for, reject
+from citelake.sources.xml_layouts import LAYOUTS, record_end
+from citelake.sources.xml_repair import parse_xml
+
+_READERS = {
+    "dblp": dblp.read,
+    "oai": oai.read,
+    "pubmed": pubmed.read,
+    "medline": pubmed.read,
+    "tei": tei.read,
+    "jats": jats.read,
+}
+_ENTITY_REFERENCE = re.compile(rb"&([^\s&;#]+);")
+
+
+def parse_xml_chunk(chunk: Chunk) -> Iterator[Entry]:
+    data, read = chunk.data, _READERS[chunk.layout]
+    starts = list(LAYOUTS[chunk.layout].start.finditer(data))
+    limits = [start.start() for start in starts[1:]] + [len(data)]
+    name, endpoint = chunk.name, chunk.endpoint
+    line, counted, gap_start = chunk.first, 0, 0
+
+    for start, limit in zip(starts, limits, strict=False):
+        begin = start.start()
+        end = record_end(data, start, limit)
+        if chunk.layout == "oai":
+            endpoint = oai.last_endpoint(data[gap_start:begin], endpoint)
+            gap_start = end or begin
+        text = data[begin : end or limit]
+        try:
+            origin = Origin(name, chunk.offset + begin, endpoint)
+            yield from read(_parse(text, start[1], chunk), origin)
+        except Exception as error:
+            line, counted = line + data.count(b"\n", counted, begin), begin
+            place = chunk.locate(f"line {line}, byte {chunk.offset + begin}")
+            yield reject(place, reason_for(error), text)
+
+
+def _parse(text: bytes, tag: bytes, chunk: Chunk) -> Element:
+    if len(text) > problems.LARGEST_RECORD:
+        raise BadRecord(problems.TOO_LARGE)
+    if chunk.entities:
+        used = set(_ENTITY_REFERENCE.findall(text)).intersection(chunk.entities)
+        if any(f"{name.decode('latin-1')};" not in html5 for name in used):
+            raise BadRecord(problems.OWN_ENTITY)
+    try:
+        return parse_xml(b"<in%s>%s</in>" % (chunk.namespaces, text), chunk.encoding)[0]
+    except etree.XMLSyntaxError as error:
+        if "Excessive depth" in str(error):
+            raise BadRecord(problems.TOO_DEEP) from error
+        # In files that were glued together, a stray end tag can follow a sound record.
+        body, end_tag, rest = text.partition(b"</%s>" % tag)
+        if rest:
+            return _parse(body + end_tag, tag, chunk)
+        is_huge = "XML_PARSE_HUGE" in str(error)
+        raise BadRecord(problems.TOO_LARGE if is_huge else problems.BAD_XML) from error

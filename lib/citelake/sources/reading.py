@@ -1,0 +1,223 @@
+"""Reads a file in two steps: one task cuts it into chunks, and any task can parse a chunk."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import IO
+
+from msgspec.structs import replace
+
+from citelake.sources import problems, recognising
+from citelake.sources.chunk import CHUNK_BYTES, Chunk
+from citelake.sources.cutting.archives import is_tar, tar_members, zip_members
+from citelake.sources.cutting.json_files import cut_csv, cut_json
+from citelake.sources.cutting.json_walk import json_values
+from citelake.sources.cutting.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.sources.cutting.xml_files import cut_xml
+from citelake.sources.formats import openalex
+from citelake.sources.model import Entry, Reject
+from citelake.sources.parse_json import (
+    READERS,
+    load_leniently,
+    parse_arrow_chunk,
+    parse_csv_chunk,
+    parse_json_chunk,
+)
+from citelake.sources.parse_xml import parse_xml_chunk
+from citelake.sources.problems import BadRecord, NotRecords, Truncated, WrongSource, reject
+from citelake.sources.recognising import passed_over
+from citelake.sources.shapes import encodable
+from citelake.sources.xml_layouts import LAYOUTS
+
+__all__ = ["Chunk", "NotRecords", "Truncated", "WrongSource", "cut", "parse", "passed_over"]
+
+_HEAD_BYTES = 1 << 18
+# How much is tried before a file without one good record is taken for another source's.
+_PROBED_RECORDS = 1000
+_PROBED_BYTES = 32 << 20
+_DEEPEST_MEMBER = 16
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x1e]*[\[{]")
+_LIMITS = {problems.TOO_LARGE, problems.TOO_DEEP, problems.OWN_ENTITY}
+
+
+def cut(source: str, path: str, stream: IO[bytes], size: int = CHUNK_BYTES) -> Iterator[Chunk]:
+    """The file's whole records, in chunks of about `size` bytes.
+
+    Raises Truncated after the last whole record of a damaged file, and WrongSource or NotRecords
+    before any chunk.
+    """
+    _refuse_by_name(source, path)
+    blank = Chunk(encodable(path))
+    raw = Stream(iter(partial(stream.read, BLOCK_BYTES), b""))
+    magic = raw.peek(4)
+    if magic == b"PAR1" and source == "openalex":
+        # pyarrow is slow to import, and only Parquet needs it.
+        from citelake.sources.cutting.parquet_files import cut_parquet
+
+        yield from _probed(source, cut_parquet(stream, blank, size), b"")
+    elif magic == b"PK\3\4":
+        yield from _cut_members(source, zip_members(stream), blank, size)
+    else:
+        yield from _cut_stream(source, raw, blank, size)
+
+
+def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
+    """The records, deletions and rejects of a chunk. Bad data never raises."""
+    if chunk.problem:
+        return iter([reject(_locate_problem(chunk), chunk.problem, chunk.data)])
+    if chunk.layout in LAYOUTS:
+        return parse_xml_chunk(chunk)
+    if chunk.layout == "csv":
+        return parse_csv_chunk(chunk)
+    if chunk.layout == "arrow":
+        return parse_arrow_chunk(source, chunk)
+    return parse_json_chunk(source, chunk)
+
+
+def _refuse_by_name(source: str, path: str) -> None:
+    if passed_over(source, path):
+        raise NotRecords("holds no records, by its name")
+
+
+def _locate_problem(chunk: Chunk) -> str:
+    if not chunk.layout:
+        return chunk.member
+    if chunk.layout == "values":
+        return chunk.locate(f"record {chunk.first}")
+    line = chunk.first + chunk.data.startswith(b"\n")
+    return chunk.locate(f"line {line}")
+
+
+def _cut_stream(source: str, raw: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+    if not (blank.member or raw.peek(1)):
+        raise Truncated("the file is empty")
+    stream = decompressed(raw)
+    if is_tar(stream):
+        if blank.member.count("/") > _DEEPEST_MEMBER:
+            raise WrongSource("is an archive inside too many others")
+        yield from _cut_members(source, tar_members(stream), blank, size)
+        return
+    try:
+        yield from _cut_content(source, stream, blank, size)
+    except Truncated:
+        stream.check()  # damage to the packaging is the better explanation
+        raise
+    stream.check()
+
+
+def _cut_members(
+    source: str, members: Iterator[tuple[str, Stream]], blank: Chunk, size: int
+) -> Iterator[Chunk]:
+    """A stray member is a reject, unless the archive has nothing else."""
+    strays: list[Chunk] = []
+    damage = None
+    has_records = False
+    for name, content in members:
+        member = replace(blank, member=f"{blank.member}/{name}" if blank.member else name)
+        try:
+            _refuse_by_name(source, name)
+            yield from _cut_stream(source, content, member, size)
+            has_records = True
+        except NotRecords:
+            continue
+        except Truncated as error:
+            damage = damage or Truncated(f"{name}: {error}")
+            has_records = True
+        except WrongSource as error:
+            strays.append(replace(member, problem=problems.ALIEN, data=str(error).encode()))
+        if has_records:
+            yield from strays
+            strays.clear()
+        elif len(strays) >= _PROBED_RECORDS // 10:
+            break
+    if strays:
+        raise WrongSource(f"{strays[0].data.decode()} (member {strays[0].member})")
+    if damage:
+        raise damage
+    if not has_records:
+        raise NotRecords("no member of the archive holds records")
+
+
+def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+    head = stream.peek(_HEAD_BYTES)
+    if not head:
+        return iter(())  # an empty last part
+    if name := recognising.unreadable_format(head):
+        raise WrongSource(f"looks like {name}")
+    if source == "openalex" and openalex.DELETIONS_HEADER.match(head):
+        return _probed(source, cut_csv(stream, openalex.DELETION_ROW, blank, size), head)
+    if source in READERS and (source not in LAYOUTS or _is_json(head)):
+        return _probed(source, cut_json(stream, head, blank, size), head)
+    chunks = cut_xml(source, stream, blank, size)
+    return chunks if _describe(head) == source else _probed(source, chunks, head)
+
+
+def _is_json(head: bytes) -> bool:
+    return bool(_JSON_START.match(head)) or (b'{"' in head and not _describe(head))
+
+
+def _probed(source: str, chunks: Iterator[Chunk], head: bytes) -> Iterator[Chunk]:
+    """Holds chunks back until one gives a record, so that a wrong file yields nothing."""
+    held: list[Chunk] = []
+    rejects: list[Reject] = []
+    held_bytes = 0
+    try:
+        for chunk in chunks:
+            held.append(chunk)
+            held_bytes += len(chunk.data)
+            if _has_record(source, chunk, rejects):
+                break
+            if len(rejects) >= _PROBED_RECORDS or held_bytes >= _PROBED_BYTES:
+                _refuse_if_alien(source, head, rejects, is_whole=False)
+                break
+        else:
+            _refuse_if_alien(source, head, rejects, is_whole=True)
+    except Truncated:
+        _refuse_if_alien(source, head, rejects, is_whole=False)
+        yield from held
+        raise
+    yield from held
+    held.clear()
+    yield from chunks
+
+
+def _has_record(source: str, chunk: Chunk, rejects: list[Reject]) -> bool:
+    for entry in islice(parse(source, chunk), _PROBED_RECORDS):
+        if not isinstance(entry, Reject):
+            return True
+        rejects.append(entry)
+    return False
+
+
+def _refuse_if_alien(source: str, head: bytes, rejects: list[Reject], is_whole: bool) -> None:
+    """For a file with no good record so far. It may still be empty, cut, or merely bad."""
+    found = _describe(head)
+    reasons = {entry.reason for entry in rejects}
+    beside_records = {"openalex": recognising.OPENALEX_ENTITY, "doaj": recognising.DOAJ_JOURNAL}
+    if found and found == beside_records.get(source):
+        raise NotRecords(f"holds {found}")
+    if found and found != source:
+        raise WrongSource(f"looks like {found}")
+    if found or (reasons and reasons <= _LIMITS):
+        return
+    if source in READERS and _JSON_START.match(head):
+        is_alien = problems.ALIEN in reasons
+    elif source in LAYOUTS:
+        # The start of a document that was cut early says nothing yet.
+        is_alien = is_whole or bool(reasons) or not head.lstrip().startswith(b"<")
+    else:
+        is_alien = bool(reasons)
+    if is_alien:
+        raise WrongSource(f"holds no {source} records")
+
+
+def _describe(head: bytes) -> str | None:
+    if not _JSON_START.match(head):
+        return recognising.source_of_markup(head)
+    with suppress(Truncated, BadRecord, RecursionError):
+        for text, problem in islice(json_values(Stream([head])), 20):
+            if not problem and (found := recognising.source_of_json(load_leniently(text))):
+                return found
+    return None
