@@ -1,0 +1,119 @@
+"""Fuzzy matching as joins: the same keys, votes and verdicts as `matching.search`."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from citelake.matching import search
+from citelake.matching.evidence.pairs import Pairs
+from citelake.matching.keys import MAX_BLOCK, reference_keys, work_keys
+from citelake.matching.names import MAX_AUTHORS
+from citelake.matching.references import References
+from citelake.matching.schema import REFERENCES, WORKS
+from citelake.matching.works import Works
+
+Keep = Callable[[DataFrame], DataFrame]
+Batches = Iterator[pa.RecordBatch]
+
+_VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
+
+
+def index_works(works: DataFrame, keep: Keep) -> DataFrame:
+    """One row per key and work, in no order. An overfull key is one row, with a null work."""
+    postings = keep(works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long"))
+    # Counted before the shuffle, so that no task gets all the rows of a hot key.
+    counts = keep(
+        postings.groupBy("key").agg(F.count("*").alias("work_count")).where("work_count > 1")
+    )
+    overfull = counts.where(F.col("work_count") > MAX_BLOCK)
+    usable = postings.join(overfull, on="key", how="left_anti").join(counts, on="key", how="left")
+    work_count = F.coalesce("work_count", F.lit(1)).alias("work_count")
+    no_work = F.lit(None).cast("long").alias("work_number")
+    return usable.select("key", "work_number", work_count).unionByName(
+        overfull.select("key", no_work, "work_count")
+    )
+
+
+def match_fuzzily(
+    references: DataFrame, works: DataFrame, work_keys: DataFrame, keep: Keep
+) -> DataFrame:
+    """Each row of `references`, with its verdict in place of the REFERENCES columns."""
+    passed = [name for name in references.columns if name not in REFERENCES.names]
+    digested = references.withColumn("digest", _digest())
+    distinct = digested.select("digest", *REFERENCES.names).dropDuplicates(["digest"])
+    # The numbers differ from run to run, but only ever join this stored frame to itself.
+    distinct = keep(distinct.withColumn("reference_number", F.monotonically_increasing_id()))
+
+    candidates = _with_works(_find_candidates(distinct, work_keys), works)
+    verdicts = distinct.join(candidates, on="reference_number", how="left").mapInArrow(
+        _verdicts, "digest binary, work_id string, status string, reason string, score double"
+    )
+    addresses = digested.select("digest", *passed)
+    return addresses.join(verdicts, on="digest", how="inner").select(*passed, *_VERDICT_COLUMNS)
+
+
+def _digest() -> Column:
+    """128 bits, since 64 would collide among billions of references."""
+    return F.unhex(F.md5(F.to_json(F.struct(*REFERENCES.names))))
+
+
+def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
+    """One row per reference and candidate. A key joins at most MAX_BLOCK works."""
+    keys = references.drop("digest").mapInArrow(_reference_keys, "reference_number long, key long")
+    postings = work_keys.where(F.col("work_number").isNotNull())
+    vote = F.floor(search.VOTE / (F.col("work_count") + search.VOTE_DAMPING)).cast("int")
+    hits = keys.join(postings, on="key", how="inner")
+    hits = hits.select("reference_number", "work_number", vote.alias("vote"))
+
+    # One shuffle serves both the sum and the ranking.
+    by_pair = hits.repartition("reference_number").groupBy("reference_number", "work_number")
+    voted = by_pair.agg(F.sum("vote").alias("votes"))
+    ranking = Window.partitionBy("reference_number").orderBy(F.desc("votes"), "work_number")
+    is_leading = F.row_number().over(ranking) <= search.MAX_CANDIDATES
+    is_close = F.col("votes") * search.VOTE_RATIO >= F.first("votes").over(ranking)
+    ranked = voted.withColumn("is_candidate", is_leading & is_close)
+    return ranked.where("is_candidate").select("reference_number", "work_number")
+
+
+def _with_works(candidates: DataFrame, works: DataFrame) -> DataFrame:
+    """One row per reference, with its candidates in an array, so that no batch divides them."""
+    trimmed = works.withColumn("authors", F.slice("authors", 1, MAX_AUTHORS))
+    described = trimmed.select("work_number", F.struct(*WORKS.names).alias("work"))
+    joined = candidates.join(described, on="work_number", how="inner")
+    by_reference = joined.repartition("reference_number").groupBy("reference_number")
+    return by_reference.agg(F.collect_list("work").alias("works"))
+
+
+def _sliced(batches: Batches) -> Batches:
+    for batch in batches:
+        yield from search.in_batches(batch)
+
+
+def _work_keys(batches: Batches) -> Batches:
+    for works in map(Works, _sliced(batches)):
+        rows, keys = work_keys(works)
+        yield pa.record_batch({"key": keys, "work_number": works.number[rows]})
+
+
+def _reference_keys(batches: Batches) -> Batches:
+    for batch in _sliced(batches):
+        rows, keys = reference_keys(References(batch))
+        numbers = batch["reference_number"].take(rows)
+        yield pa.record_batch({"reference_number": numbers, "key": keys})
+
+
+def _verdicts(batches: Batches) -> Batches:
+    for batch in _sliced(batches):
+        listed = pa.RecordBatch.from_struct_array(batch["works"].flatten())
+        counts = pc.list_value_length(batch["works"]).fill_null(0).to_numpy()
+        rows = np.repeat(np.arange(batch.num_rows), counts)
+        numbers = listed["work_number"].to_numpy()
+        _, first, work = np.unique(numbers, return_index=True, return_inverse=True)
+        order = np.lexsort((numbers, rows))
+        pairs = Pairs(References(batch), Works(listed.take(first)), rows[order], work[order])
+        verdicts = search.judge(pairs).verdicts.select(_VERDICT_COLUMNS)
+        yield verdicts.add_column(0, "digest", batch["digest"].cast(pa.binary()))

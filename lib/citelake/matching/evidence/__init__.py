@@ -1,0 +1,1 @@
+"""The evidence for and against each candidate, as named columns of numbers."""

@@ -1,0 +1,79 @@
+"""Which of a candidate's authors the reference names, and which of its names are theirs."""
+
+import jellyfish
+import numpy as np
+from numpy import ndarray
+
+from citelake.matching import ragged, words
+from citelake.matching.evidence.pairs import Evidence, Pairs, Side, agreement
+from citelake.matching.references import AUTHORS, STRING
+
+MIN_NAME_SIMILARITY = 0.9
+
+
+def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, ndarray]:
+    """The evidence, and which tokens of the reference are family names, and any names."""
+    works, references, text = pairs.works, pairs.references, pairs.text
+    edges = works.family.first[works.first_author]
+    pair, token = ragged.spread(edges[pairs.work], edges[pairs.work + 1])
+    family = Side(works.family, pair, token, pairs.size)
+    author = works.family.row[token]
+    place = author - works.first_author[pairs.work][pair]
+    is_surname = token == works.surname_token[author]
+
+    may_be_author = ((pairs.field == AUTHORS) | (pairs.field == STRING)) & ~is_title
+    is_name = references.is_name[text.token] & may_be_author
+    is_found = family.is_in(text, may_be_author)
+    is_family = text.is_in(family) & may_be_author & (text.length > 1)
+    is_given = text.is_in(Side.of_rows(works.given, pairs.work)) & may_be_author
+
+    has_authors = works.author_count[pairs.work] > 0
+    is_comparable = has_authors & text.any(is_name)
+    is_telling = is_surname | ((family.length > 3) & ~family.is_a(words.PARTICLE | words.GROUP))
+    first_found = family.any(is_found & is_telling & (place == 0))
+    leading = [text.nth(is_name, order) for order in range(2)]
+    similarity = _name_similarity(pairs, leading, is_comparable & ~first_found)
+    is_misspelt = similarity >= MIN_NAME_SIMILARITY
+    leads = ragged.pick(is_family, leading[0]) | is_misspelt
+    leads |= ragged.pick(is_given, leading[0]) & ragged.pick(is_family, leading[1])
+
+    is_group = family.any(family.is_a(words.GROUP)) | text.any(is_name & text.is_a(words.GROUP))
+    evidence = {
+        "first_author": agreement(first_found | is_misspelt, is_comparable),
+        "first_author_similarity": np.where(first_found, 1, similarity),
+        "leading_name": agreement(leads, is_comparable),
+        "authors_found": family.count(is_found & is_surname),
+        "authors_share_found": family.share(is_found, is_surname & is_comparable[pair]),
+        "first_initial": _first_initial(pairs, is_family, first_found),
+        "has_group_author": is_group,
+    }
+    return evidence, is_family, is_family | is_given
+
+
+def _name_similarity(pairs: Pairs, leading: list[ndarray], chosen: ndarray) -> ndarray:
+    """Jaro-Winkler similarity of the first author to the closer of the first two names."""
+    family, tokens = pairs.works.family, pairs.references.tokens
+    surname = pairs.works.surname_at(0)[pairs.work]
+    best = np.zeros(pairs.size)
+    for name in leading:
+        rows = np.flatnonzero(chosen & (name >= 0) & (surname >= 0))
+        ours, theirs = pairs.text.token[name[rows]], surname[rows]
+        written = tokens.cut(tokens.start[ours], tokens.end[ours])
+        listed = family.cut(family.start[theirs], family.end[theirs])
+        similarities = [
+            jellyfish.jaro_winkler_similarity(a.decode(), b.decode())
+            for a, b in zip(written, listed, strict=True)
+        ]
+        best[rows] = np.maximum(best[rows], similarities)
+    return best
+
+
+def _first_initial(pairs: Pairs, is_family: ndarray, first_found: ndarray) -> ndarray:
+    """Whether the first author's initial stands by the surname: it tells the Wangs apart."""
+    given, text, tokens = pairs.works.given, pairs.text, pairs.references.tokens
+    initial = ragged.pick(given.initial, given.nth(~given.is_number))[pairs.work]
+    distance = np.abs(pairs.index - text.nth(is_family)[text.pair])
+    is_beside = (distance > 0) & (distance <= 2)
+    agrees = text.any(is_beside & (tokens.initial[text.token] == initial[text.pair]))
+    is_stated = text.any((distance == 1) & pairs.references.is_initials[text.token])
+    return agreement(agrees, is_stated & (initial > 0)) * first_found

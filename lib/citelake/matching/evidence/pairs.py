@@ -1,0 +1,84 @@
+"""Pairs of a reference and a candidate, with the reference's tokens laid out once a pair."""
+
+import numpy as np
+from numpy import ndarray
+
+from citelake.matching import ragged
+from citelake.matching.references import References
+from citelake.matching.tokens import EDGE, Tokens
+from citelake.matching.works import Works
+
+Evidence = dict[str, ndarray]
+
+_PAIR_BITS = np.uint64(20)
+
+
+class Side:
+    """The tokens of one text of each pair."""
+
+    def __init__(self, tokens: Tokens, pair: ndarray, token: ndarray, size: int) -> None:
+        self.tokens, self.pair, self.token, self.size = tokens, pair, token, size
+        self.length = tokens.length[token]
+        self.is_number = tokens.is_number[token]
+        self.kind = tokens.kind[token]
+
+    @classmethod
+    def of_rows(cls, tokens: Tokens, rows: ndarray) -> "Side":
+        return cls(tokens, *tokens.of_rows(rows), len(rows))
+
+    def is_a(self, flags: int) -> ndarray:
+        return self.kind & flags != 0
+
+    def count(self, values: ndarray) -> ndarray:
+        return ragged.total(self.pair, values, self.size)
+
+    def any(self, chosen: ndarray) -> ndarray:
+        return self.count(chosen) > 0
+
+    def share(self, chosen: ndarray, among: ndarray) -> ndarray:
+        """The share of the tokens `among` that are chosen, or -1 where there are none."""
+        whole = self.count(among)
+        return np.where(whole > 0, self.count(chosen * among) / np.maximum(whole, 1), -1)
+
+    def nth(self, chosen: ndarray, place: int = 0) -> ndarray:
+        return ragged.nth(self.pair, chosen, self.size, place)
+
+    def tagged(self, hashes: ndarray) -> ndarray:
+        """The tokens' hashes with their pair in the high bits, so one search serves all pairs."""
+        tag = self.pair.astype(np.uint64) << (np.uint64(64) - _PAIR_BITS)
+        return tag | (hashes[self.token] >> _PAIR_BITS)
+
+    def is_in(self, other: "Side", among: ndarray | slice = slice(None)) -> ndarray:
+        """Whether the other side has each token, even if one of them broke or glued a word."""
+        known = np.concatenate(
+            [
+                other.tagged(other.tokens.hash)[among],
+                other.tagged(other.tokens.hash_with_next)[among],
+            ]
+        )
+        alone = ragged.is_among(self.tagged(self.tokens.hash), known)
+        glued = ragged.is_among(self.tagged(self.tokens.hash_with_next), known)
+        glued &= (self.tokens.gap_after[self.token] != EDGE) & ~self.is_number
+        return alone | glued | ragged.before(glued)
+
+    def has_stem_in(self, other: "Side") -> ndarray:
+        return ragged.is_among(self.tagged(self.tokens.stem), other.tagged(other.tokens.stem))
+
+
+class Pairs:
+    """`reference` and `work` give each pair's rows in the two batches."""
+
+    def __init__(
+        self, references: References, works: Works, reference: ndarray, work: ndarray
+    ) -> None:
+        self.references, self.works = references, works
+        self.reference, self.work = reference, work
+        self.size = len(reference)
+        self.text = Side.of_rows(references.tokens, reference)
+        self.field = references.tokens.field[self.text.token]
+        self.index = np.arange(len(self.text.token))
+
+
+def agreement(agrees: ndarray, is_known: ndarray) -> ndarray:
+    """1 for agreement, -1 for a conflict, and 0 where one side does not say."""
+    return np.where(agrees, 1, np.where(is_known, -1, 0))

@@ -1,0 +1,112 @@
+"""Where a candidate's title stands in the reference, and how the two differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import LCSseq
+
+from citelake.matching import ragged, words
+from citelake.matching.evidence.pairs import Evidence, Pairs, Side
+from citelake.matching.tokens import CLOSE, COLON, COMMA, DASH, EDGE, OPEN, QUOTE, STOP
+
+# Below this, the best alignment is chance.
+MIN_SIMILARITY = 0.62
+MAX_ALIGNED_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class TitleMatch:
+    evidence: Evidence
+    # For each token of the reference:
+    is_title: ndarray  # a word of the title, in its place
+    is_title_word: ndarray  # a word of the title, anywhere
+    # For each pair, the first and last token of the title's place, or -1:
+    first: ndarray
+    last: ndarray
+
+
+def match_titles(pairs: Pairs) -> TitleMatch:
+    text, tokens = pairs.text, pairs.references.tokens
+    title = Side.of_rows(pairs.works.title, pairs.work)
+    evidence, start, end = _align(pairs)
+
+    middle = (tokens.start + tokens.length // 2 - tokens.row_start[tokens.row])[text.token]
+    in_place = (middle >= start[text.pair]) & (middle < end[text.pair])
+    is_exact = (evidence["title_similarity"] == 1)[text.pair]
+    is_title_word = text.is_in(title) | text.has_stem_in(title) | (in_place & is_exact)
+    is_title = in_place & is_title_word
+    first, last = text.nth(is_title), text.nth(is_title, -1)
+
+    is_found = title.is_in(text) | title.has_stem_in(text)
+    is_found |= (evidence["title_similarity"] == 1)[title.pair]
+    is_content = ~title.is_a(words.FUNCTION)
+    is_main = title.tokens.end[title.token] <= pairs.works.main_title_end[pairs.work][title.pair]
+    # A part's number must be in the title's place: elsewhere, "I" is an initial and "2" an issue.
+    is_near = (pairs.index >= first[text.pair] - 1) & (pairs.index <= last[text.pair] + 2)
+    lacks_numeral = (title.is_number | title.is_a(words.NUMERAL)) & ~title.is_in(text, is_near)
+    is_inside = (pairs.index > first[text.pair]) & (pairs.index < last[text.pair])
+    evidence |= {
+        "title_length": pairs.works.title_length[pairs.work],
+        "title_share_found": title.share(is_found, title.length * is_content),
+        "title_words_missing": title.count(is_content & ~is_found),
+        "main_title_words_missing": title.count(is_content & ~is_found & is_main),
+        "title_numerals_missing": title.count(lacks_numeral) * (first >= 0),
+        "title_notice_missing": title.count(title.is_a(words.NOTICE) & ~is_found),
+        "title_correction_missing": title.count(title.is_a(words.CORRECTION) & ~is_found),
+        "title_words_inserted": text.count(is_inside & ~is_title & ~text.is_a(words.FUNCTION)),
+        "title_start_mark": _strength(ragged.pick(tokens.gap_before[text.token], first)),
+        "title_end_mark": _strength(ragged.pick(tokens.gap_after[text.token], last)),
+    }
+    return TitleMatch(evidence, is_title, is_title_word, first, last)
+
+
+def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
+    """Similarities letter by letter, and the stretch of the reference that the title covers."""
+    references, title = pairs.references, pairs.works.title
+    tokens, rows = references.tokens, pairs.reference
+    texts = tokens.cut(tokens.row_start[rows], tokens.row_end[rows])
+    start = title.row_start[pairs.work]
+    end = np.minimum(title.row_end[pairs.work], start + MAX_ALIGNED_LENGTH)
+    main_end = np.minimum(pairs.works.main_title_end[pairs.work], end)
+    titles = title.cut(start, end)
+
+    whole = np.array(list(map(_locate, titles, texts))).reshape(-1, 3)
+    main = whole.copy()
+    retried = np.flatnonzero((whole[:, 0] < 1) & (main_end < end))
+    for pair, part in zip(retried, title.cut(start[retried], main_end[retried]), strict=True):
+        main[pair] = _locate(part, texts[pair])
+    prefers_main = (main[:, 0] > whole[:, 0]) & (whole[:, 0] < 0.8)
+    place = np.where(prefers_main[:, None], main, whole)
+
+    # The other direction: how much of what looks like the reference's title is in the work's.
+    guesses = tokens.cut(references.title_start[rows], references.title_end[rows])
+    guess_length = (references.title_end - references.title_start)[rows]
+    shared = process.cpdist(guesses, titles, scorer=LCSseq.similarity)
+    evidence = {
+        "title_similarity": whole[:, 0],
+        "main_title_similarity": np.maximum(main[:, 0], whole[:, 0]),
+        "title_letters_found": place[:, 0] * (place[:, 2] - place[:, 1]),
+        "phrase_similarity": 2 * shared / np.maximum(guess_length + end - start, 1),
+        "phrase_share_found": shared / np.maximum(guess_length, 1),
+    }
+    return evidence, place[:, 1], place[:, 2]
+
+
+def _locate(title: bytes, text: bytes) -> tuple[float, int, int]:
+    """The similarity of the stretch of text that is most like the title, its start and its end."""
+    if not title:
+        return 0, 0, 0
+    if (start := text.find(title)) >= 0:
+        return 1, start, start + len(title)
+    if len(title) >= len(text):
+        similarity = fuzz.ratio(title, text, score_cutoff=100 * MIN_SIMILARITY) / 100
+        return similarity, 0, len(text) if similarity else 0
+    best = fuzz.partial_ratio_alignment(title, text, score_cutoff=100 * MIN_SIMILARITY)
+    return (best.score / 100, best.dest_start, best.dest_end) if best else (0, 0, 0)
+
+
+def _strength(gap: ndarray) -> ndarray:
+    is_strong = gap & (STOP | QUOTE | EDGE) != 0
+    return np.where(is_strong, 2, gap & (COMMA | COLON | DASH | OPEN | CLOSE) != 0)

@@ -1,0 +1,82 @@
+"""Let a candidate explain the reference part by part, and measure what is left."""
+
+import numpy as np
+from numpy import ndarray
+
+from citelake.matching import ragged, words
+from citelake.matching.evidence.authors import match_authors
+from citelake.matching.evidence.pairs import Evidence, Pairs
+from citelake.matching.evidence.title import TitleMatch, match_titles
+from citelake.matching.evidence.venue import match_container, match_numbers
+from citelake.matching.references import AUTHORS, CONTAINER, STRING, TITLE
+
+
+def gather_evidence(pairs: Pairs) -> Evidence:
+    text, works = pairs.text, pairs.works
+    title = match_titles(pairs)
+    authors, is_family, is_author = match_authors(pairs, title.is_title)
+
+    # The container follows the title or, failing that, the first author.
+    opening = np.where(title.last >= 0, title.last, text.nth(is_family))
+    is_initial = pairs.references.is_initials[text.token] & ragged.before(is_family)
+    is_initial &= title.last[text.pair] < 0
+    is_later = (pairs.index > opening[text.pair]) | (pairs.field == CONTAINER)
+    is_free = is_later & ~title.is_title & ~is_family & ~is_initial
+    container, is_container = match_container(pairs, is_free)
+    numbers, is_number = match_numbers(pairs, ~title.is_title)
+
+    is_explained = title.is_title_word | is_author | is_container | is_number
+    kinds = {
+        "work_is_preprint": works.is_preprint,
+        "work_is_attachment": works.is_of_type("dataset", "component", "peer-review"),
+    }
+    return {
+        **title.evidence,
+        **authors,
+        **container,
+        **numbers,
+        **_leftovers(pairs, title, is_explained),
+        **{name: values[pairs.work] for name, values in kinds.items()},
+    }
+
+
+def _leftovers(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Evidence:
+    text, references = pairs.text, pairs.references
+    is_word = ~text.is_number & (text.length > 2) & ~text.is_a(words.FUNCTION | words.FILLER)
+    is_word &= ~text.is_a(words.MONTH) & ~references.is_initials[text.token]
+    is_left = is_word & ~is_explained
+
+    has_title = (title.first >= 0)[text.pair]
+    precedes = has_title & (pairs.index < title.first[text.pair])
+    follows = has_title & (pairs.index > title.last[text.pair])
+    phrase = references.phrase[text.token]
+    opens_title = precedes & (phrase == ragged.pick(phrase, title.first)[text.pair])
+    closes_title = follows & (phrase == ragged.pick(phrase, title.last)[text.pair])
+    is_next = follows & (pairs.index <= title.last[text.pair] + 3)
+    is_previous = precedes & (pairs.index >= title.first[text.pair] - 3)
+    is_beside = (opens_title | closes_title | is_next | is_previous) & ~is_explained
+
+    in_string = pairs.field == STRING
+    is_name = (pairs.field == AUTHORS) | (in_string & precedes & ~opens_title)
+    is_venue = (pairs.field == CONTAINER) | (in_string & follows)
+    in_likely_title = phrase == references.likely_titles[0][pairs.reference][text.pair]
+    is_numeral = text.is_a(words.NUMERAL) | (text.is_number & (text.length == 1))
+    is_prose = in_string & references.tokens.is_lower[text.token]
+    return {
+        "words_unexplained": text.count(is_left),
+        "share_unexplained": text.share(is_left, is_word),
+        "prose_unexplained": text.count(is_left & (is_prose | (pairs.field == TITLE))),
+        "phrase_unexplained": text.count(is_left & in_likely_title),
+        "names_unexplained": text.count(is_left & is_name),
+        "venue_unexplained": text.count(is_left & is_venue),
+        "venue_share_unexplained": text.share(is_left, is_word & is_venue),
+        "words_before_title": text.count(is_left & opens_title),
+        "words_after_title": text.count(is_left & closes_title),
+        "notice_unexplained": text.any(is_beside & text.is_a(words.NOTICE)),
+        "numeral_unexplained": text.any(is_beside & is_numeral & closes_title & is_next),
+        "says_preprint": text.any(text.is_a(words.PREPRINT) & ~title.is_title),
+        "preprint_unexplained": text.any(text.is_a(words.PREPRINT) & ~is_explained),
+        "meeting_unexplained": text.any(text.is_a(words.MEETING) & ~is_explained),
+        "book_unexplained": text.any(text.is_a(words.BOOK) & ~is_explained),
+        "has_title_field": text.any(pairs.field == TITLE),
+    }

@@ -1,0 +1,71 @@
+"""Fit boosted trees with scikit-learn, and copy them into plain arrays."""
+
+import numpy as np
+from numpy import ndarray
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from citelake.matching.fit.trials import FOLD_COUNT, Examples
+from citelake.matching.trees import SCALE, Trees, as_matrix
+
+TREE_COUNT = 200
+DEPTH = 5
+
+# More agreement may never lower a score. This keeps the model sane on unseen kinds of input.
+_FOR = """title_similarity main_title_similarity title_letters_found phrase_similarity
+    phrase_share_found title_share_found title_start_mark title_end_mark first_author
+    first_author_similarity leading_name authors_found first_initial container_words_found year
+    volume issue page page_digits page_within last_page numbers_found"""
+_AGAINST = """title_words_missing main_title_words_missing title_numerals_missing
+    title_notice_missing title_correction_missing title_words_inserted numbers_unexplained
+    words_unexplained prose_unexplained phrase_unexplained names_unexplained venue_unexplained
+    words_before_title words_after_title notice_unexplained numeral_unexplained
+    preprint_unexplained meeting_unexplained book_unexplained work_is_attachment"""
+_DIRECTIONS = dict.fromkeys(_FOR.split(), 1) | dict.fromkeys(_AGAINST.split(), -1)
+
+
+def fit_trees(examples: Examples, held_out_fold: int | None = None) -> Trees:
+    names = list(examples.evidence)
+    chosen = examples.fold != held_out_fold
+    learner = HistGradientBoostingClassifier(
+        max_iter=TREE_COUNT,
+        max_depth=DEPTH,
+        learning_rate=0.12,
+        min_samples_leaf=30,
+        l2_regularization=3,
+        max_features=0.3,
+        max_bins=64,
+        monotonic_cst=[_DIRECTIONS.get(name, 0) for name in names],
+        early_stopping=False,
+        random_state=0,
+    )
+    matrix = as_matrix(examples.evidence, names)[chosen]
+    learner.fit(matrix, examples.is_right[chosen], sample_weight=examples.weight[chosen])
+
+    # scikit-learn has no public way to read these trees, so check the copy against the original.
+    arrays = zip(*(_complete(tree.nodes) for (tree,) in learner._predictors), strict=True)
+    bias = round(learner._baseline_prediction.item() * SCALE)
+    trees = Trees(names, bias, *map(np.array, arrays))
+    sample = {name: column[chosen][:1000] for name, column in examples.evidence.items()}
+    if not np.allclose(trees.log_odds(sample), learner.decision_function(matrix[:1000]), atol=0.05):
+        raise RuntimeError("this version of scikit-learn stores its trees differently")
+    return trees
+
+
+def fit_by_fold(examples: Examples) -> list[Trees]:
+    """For each fold, a model that has not seen it."""
+    return [fit_trees(examples, fold) for fold in range(FOLD_COUNT)]
+
+
+def _complete(nodes: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+    """One tree at full depth. An early leaf is repeated on both sides of an idle split."""
+    features, thresholds, level = [], [], [0]
+    for _ in range(DEPTH):
+        children = []
+        for index in level:
+            node = nodes[index]
+            features.append(0 if node["is_leaf"] else node["feature_idx"])
+            thresholds.append(0 if node["is_leaf"] else np.floor(node["num_threshold"]))
+            children += [index, index] if node["is_leaf"] else [node["left"], node["right"]]
+        level = children
+    leaves = np.rint(nodes["value"][level] * SCALE)
+    return np.array(features, int), np.array(thresholds, np.int32), leaves.astype(np.int32)

@@ -1,0 +1,157 @@
+"""A batch of references as tokens, with guesses at their title, authors and numbers.
+
+This is no citation parser. A wrong guess costs a key or weakens one piece of evidence, since a
+candidate's own fields are looked for in the whole text.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from citelake.matching import names, ragged, words
+from citelake.matching.folding import fold, replace_matches
+from citelake.matching.schema import REFERENCES, conform
+from citelake.matching.tokens import CLOSE, COMMA, DASH, EDGE, OPEN, QUOTE, STOP, Tokens
+
+# The fields of a row of tokens.
+AUTHORS, YEAR, TITLE, CONTAINER, VOLUME, ISSUE, PAGE, STRING = range(8)
+
+MIN_TOKENS = 3
+
+_NOT_DESCRIPTION = (
+    r"(?i)(https?://|www\.|\b10\.\d{4,9}/)\S+"
+    r"|\b(pubmed |central )*(pmid|pmcid|pmc|isbn|issn):? ?(pmc)?\d[\dx-]+"
+    r"|\b\d{4}\.\d{4,5}(v\d+)?\b"
+    r"|\b(epub|accessed|cited|retrieved)( on)?:? (\d+ )?([a-z]+\.? )?\d[\d/, -]*([a-z]{3} \d+)?"
+    r"|\[(pubmed|crossref|google scholar|pmc free article)\]"
+    r"|^\s*(\[\d{1,3}\]|\(\d{1,3}\)|\d{1,3}[.)] )"
+)
+
+
+class References:
+    """Arrays with one value a reference, where 0 stands for missing, or -1 for a token's index."""
+
+    def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
+        self.size = table.num_rows
+        self.tokens = tokens = Tokens(*_texts(conform(table, REFERENCES)))
+        self.is_string = tokens.count(tokens.field == STRING) > 0
+        self.has_enough_text = np.diff(tokens.first) >= MIN_TOKENS
+        self.is_year = (tokens.length == 4) & (tokens.number >= 1500) & (tokens.number < 2100)
+        self.is_initials = names.is_initials(tokens)
+        self.is_name = names.is_name(tokens)
+        self._find_phrases()
+        self._find_numbers()
+
+    def name(self, place: int) -> ndarray:
+        """The token of the name at this place among the first words."""
+        tokens = self.tokens
+        may_be_author = (tokens.field == AUTHORS) | (tokens.field == STRING)
+        return tokens.nth(self.is_name & may_be_author, place)
+
+    def _find_phrases(self) -> None:
+        """Cut the text where a title cannot go on, and rank the pieces by likeness to a title."""
+        tokens = self.tokens
+        in_string = tokens.field == STRING
+        is_marked = tokens.gap_after & (STOP | COMMA) != 0
+        is_date = self.is_year & (tokens.gap_after & (CLOSE | STOP | COMMA) != 0)
+        # "Smith JA," and "J. A. Smith," are names; "DNA repair" and "A theory" are not.
+        is_initials = self.is_initials & is_marked
+        follows_initial = (tokens.length == 1) & is_initials & (tokens.gap_after != EDGE)
+        ends_name = ragged.before(follows_initial) & (tokens.gap_after & COMMA != 0)
+        is_outside = in_string & (is_initials | ends_name | is_date | tokens.is_a(words.ET_AL))
+
+        ends_sentence = in_string & (tokens.gap_after & (STOP | QUOTE) != 0)
+        ends_phrase = ends_sentence | (tokens.gap_after == EDGE) | is_outside
+        ends_phrase |= ragged.after(is_outside)
+        starts_phrase = ragged.before(ends_phrase, True)
+        self.phrase = np.cumsum(starts_phrase) - 1
+        self.phrase_first = np.flatnonzero(starts_phrase)
+        self.phrase_last = np.flatnonzero(ends_phrase)
+        count = len(self.phrase_first)
+
+        # Small letters speak for a title, and commas for a list of names or numbers.
+        is_word = ~tokens.is_number & ~is_outside
+        weight = tokens.length * is_word * (2 + tokens.is_lower)
+        weight -= 8 * (tokens.gap_after & COMMA != 0) * ~tokens.is_lower * ~ends_phrase
+        likeness = np.maximum(ragged.total(self.phrase, weight, count), 0)
+        field = tokens.field[self.phrase_first]
+        is_quoted = tokens.gap_before[self.phrase_first] & QUOTE != 0
+        is_quoted &= tokens.gap_after[self.phrase_last] & QUOTE != 0
+        likeness = likeness * (1 + is_quoted) + 10_000 * (field == TITLE)
+        likeness[~np.isin(field, (TITLE, CONTAINER, STRING))] = 0
+
+        self.likely_titles = []
+        for _ in range(3):
+            best = ragged.greatest(tokens.row[self.phrase_first], likeness, self.size)
+            likeness[best[best >= 0]] = 0
+            self.likely_titles.append(best)
+        self.title_start, self.title_end = self.letters_of(self.likely_titles[0])
+
+    def letters_of(self, phrase: ndarray) -> tuple[ndarray, ndarray]:
+        start = ragged.pick(self.tokens.start[self.phrase_first], phrase)
+        return start, ragged.pick(self.tokens.end[self.phrase_last], phrase)
+
+    def _find_numbers(self) -> None:
+        tokens = self.tokens
+        index = np.arange(len(tokens.row))
+        is_number = tokens.is_number & (tokens.field == STRING)
+        # The second page may repeat the first one's letter: S12-S19.
+        to_number = ragged.after(tokens.is_number) | (ragged.after(tokens.length) == 1)
+        opens_range = is_number & (tokens.gap_after & DASH != 0) & to_number
+        closes_range = ragged.before(opens_range)
+        closes_range |= ragged.before(closes_range & ~is_number & (tokens.gap_after != EDGE))
+        in_prose = ragged.after(tokens.is_lower & (tokens.length > 2))
+        in_prose &= tokens.gap_after & ~np.uint8(DASH) == 0
+
+        is_bracketed = (tokens.gap_before & OPEN != 0) | (tokens.gap_after & CLOSE != 0)
+        is_alone = ~opens_range & ~closes_range
+        is_marked = tokens.gap_before != 0
+        likeness = is_number * self.is_year * (1 + 4 * is_alone + 2 * is_bracketed + is_marked)
+        year = self._field_or(YEAR, ragged.greatest(tokens.row, likeness, self.size))
+
+        is_day = ragged.before(tokens.is_a(words.MONTH)) & (tokens.number <= 31)
+        is_day &= (tokens.gap_before & ~np.uint8(STOP) == 0) & (tokens.gap_after & OPEN == 0)
+        is_free = is_number & (index != year[tokens.row]) & ~closes_range & ~in_prose & ~is_day
+        last_range = tokens.nth(is_free & opens_range & (tokens.gap_before & OPEN == 0), -1)
+        last_number = tokens.nth(is_free, -1)
+        # A range that two more numbers follow is part of the title.
+        numbers_after = tokens.count(is_free & (index > last_range[tokens.row]))
+        page = np.where((last_range >= 0) & (numbers_after < 2), last_range, last_number)
+
+        # The volume stands just before the page, or before the issue.
+        precedes_page = is_free & (index < page[tokens.row]) & (index >= page[tokens.row] - 9)
+        nearer, farther = tokens.nth(precedes_page, -1), tokens.nth(precedes_page, -2)
+        has_issue = (farther >= 0) & (nearer - farther <= 3)
+        volume = self._field_or(VOLUME, np.where(has_issue, farther, nearer))
+        page = self._field_or(PAGE, page)
+
+        self.year = ragged.pick(tokens.number, year)
+        self.page = ragged.pick(tokens.number, page)
+        self.volume = ragged.pick(tokens.number, volume)
+        self.other_volume = ragged.pick(tokens.number, np.where(has_issue, nearer, -1))
+        self.has_page_range = ragged.pick(opens_range, page)
+        self.page_token, self.volume_token = page, volume
+
+    def _field_or(self, field: int, guess: ndarray) -> ndarray:
+        stated = self.tokens.nth(self.tokens.is_number & (self.tokens.field == field))
+        return np.where(stated >= 0, stated, guess)
+
+
+def _texts(table: pa.RecordBatch) -> list[pa.Array]:
+    """The fields in citation order, and the string. A full string makes the fields redundant."""
+    first, given, family = names.flatten_authors(table["authors"])
+    people = pc.binary_join_element_wise(family.fill_null(""), given.fill_null(""), " ")
+    columns = [
+        names.join_by_row(first, people),
+        table["year"].cast(pa.string()),
+        *(table[name] for name in ("title", "container", "volume", "issue", "first_page")),
+        table["unstructured"],
+    ]
+    texts = [fold(column) for column in columns]
+    for field in (TITLE, CONTAINER, STRING):
+        texts[field] = replace_matches(texts[field], _NOT_DESCRIPTION, " ")
+
+    *field_lengths, string_length = (pc.binary_length(text).to_numpy() for text in texts)
+    is_full = pa.array(string_length > 0.8 * sum(field_lengths))
+    return [*(pc.if_else(is_full, "", text) for text in texts[:STRING]), texts[STRING]]

@@ -1,0 +1,144 @@
+"""Match references against a catalog, in one process. `graph.fuzzy` does the same as joins."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+from citelake.matching import ragged
+from citelake.matching.evidence.describe import describe
+from citelake.matching.evidence.pairs import Pairs
+from citelake.matching.evidence.weigh import gather_evidence
+from citelake.matching.keys import MAX_BLOCK, reference_keys, work_keys
+from citelake.matching.references import References
+from citelake.matching.schema import VERDICTS, WORKS, conform
+from citelake.matching.trees import Trees, shipped_trees
+from citelake.matching.verdicts import Judgement, decide
+from citelake.matching.works import Works
+
+# Small enough for the processor's cache, large enough to hide the cost of each array call.
+BATCH_SIZE = 2048
+
+# A shared key is a vote of VOTE // (works with that key + VOTE_DAMPING). The candidates are the
+# works with most votes, then lowest number, that have at least 1 / VOTE_RATIO of the leader's.
+VOTE = 1000
+VOTE_DAMPING = 4
+VOTE_RATIO = 8
+MAX_CANDIDATES = 6
+
+
+class Catalog(Protocol):
+    def postings(self, keys: ndarray) -> pa.Table:
+        """The rows (key, work_number) of these distinct keys. Overfull keys have none."""
+
+    def works(self, numbers: ndarray) -> pa.Table:
+        """The works with these distinct numbers, in any order."""
+
+
+class MemoryCatalog:
+    def __init__(self, works: pa.Table) -> None:
+        self._works = conform(works, WORKS)
+        self._order = np.argsort(self._works["work_number"].to_numpy())
+        self._sorted_numbers = self._works["work_number"].to_numpy()[self._order]
+
+        keys, numbers = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        for batch in map(Works, in_batches(self._works)):
+            rows, values = work_keys(batch)
+            keys.append(values)
+            numbers.append(batch.number[rows])
+        all_keys = np.concatenate(keys)
+        order = np.argsort(all_keys)
+        self._keys, self._numbers = all_keys[order], np.concatenate(numbers)[order]
+
+    def postings(self, keys: ndarray) -> pa.Table:
+        starts, ends = _ranges(self._keys, keys)
+        _, index = ragged.spread(starts, np.where(ends - starts > MAX_BLOCK, starts, ends))
+        return pa.table({"key": self._keys[index], "work_number": self._numbers[index]})
+
+    def works(self, numbers: ndarray) -> pa.Table:
+        _, index = ragged.spread(*_ranges(self._sorted_numbers, numbers))
+        return pa.table(self._works.take(self._order[index]))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    work: dict[str, Any]
+    score: float
+    evidence: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    work_number: int | None
+    work_id: str | None
+    status: str
+    reason: str
+    score: float | None
+    candidates: list[Candidate]  # the best first
+
+
+def match_references(
+    references: pa.Table, catalog: Catalog, trees: Trees | None = None
+) -> pa.Table:
+    """One row of VERDICTS for each reference, in order."""
+    batches = [judge(find_pairs(batch, catalog), trees) for batch in in_batches(references)]
+    return pa.Table.from_batches([batch.verdicts for batch in batches], VERDICTS)
+
+
+def explain_reference(references: pa.Table, catalog: Catalog) -> Explanation:
+    """The verdict on the table's first row, with every candidate that was weighed."""
+    pairs = find_pairs(references.slice(0, 1), catalog)
+    evidence = gather_evidence(pairs)
+    judgement = decide(pairs, evidence, shipped_trees().log_odds(evidence))
+    verdict = judgement.verdicts.to_pylist()[0]
+    candidates = [
+        Candidate(work, float(judgement.scores[pair]), describe(evidence, pair))
+        for pair, work in enumerate(pairs.works.table.take(pairs.work).to_pylist())
+    ]
+    candidates.sort(key=lambda one: (-one.score, one.work["work_id"] != verdict["work_id"]))
+    return Explanation(**verdict, candidates=candidates)
+
+
+def judge(pairs: Pairs, trees: Trees | None = None) -> Judgement:
+    evidence = gather_evidence(pairs)
+    return decide(pairs, evidence, (trees or shipped_trees()).log_odds(evidence))
+
+
+def find_pairs(table: pa.Table | pa.RecordBatch, catalog: Catalog) -> Pairs:
+    references = References(table)
+    rows, numbers = find_candidates(references, catalog)
+    works = Works(catalog.works(np.unique(numbers)).sort_by("work_number"))
+    return Pairs(references, works, rows, np.searchsorted(works.number, numbers))
+
+
+def find_candidates(references: References, catalog: Catalog) -> tuple[ndarray, ndarray]:
+    """Pairs of a reference's row and a work's number, in that order."""
+    rows, keys = reference_keys(references)
+    postings = catalog.postings(np.unique(keys)).sort_by("key")
+    starts, ends = _ranges(postings["key"].to_numpy(), keys)
+    which, posting = ragged.spread(starts, ends)
+    rows, numbers = rows[which], postings["work_number"].to_numpy()[posting]
+    votes = (VOTE // (ends - starts + VOTE_DAMPING))[which]
+
+    order = np.lexsort((numbers, rows))
+    rows, numbers = rows[order], numbers[order]
+    firsts = np.flatnonzero(ragged.starts_group(rows) | ragged.starts_group(numbers))
+    rows, numbers, votes = rows[firsts], numbers[firsts], np.add.reduceat(votes[order], firsts)
+
+    order = np.lexsort((numbers, -votes, rows))
+    place = ragged.rank(rows[order])
+    leader = votes[order][np.arange(len(order)) - place]
+    kept = np.sort(order[(place < MAX_CANDIDATES) & (votes[order] * VOTE_RATIO >= leader)])
+    return rows[kept], numbers[kept]
+
+
+def in_batches(table: pa.Table | pa.RecordBatch) -> Iterator[pa.Table | pa.RecordBatch]:
+    for start in range(0, table.num_rows, BATCH_SIZE):
+        yield table.slice(start, BATCH_SIZE)
+
+
+def _ranges(ordered: ndarray, values: ndarray) -> tuple[ndarray, ndarray]:
+    return np.searchsorted(ordered, values, "left"), np.searchsorted(ordered, values, "right")

@@ -1,0 +1,66 @@
+"""Boosted trees as plain arrays, evaluated for many pairs at once."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy import ndarray
+
+from citelake.matching.evidence.pairs import Evidence
+from citelake.matching.model import model_bytes
+
+# Evidence and leaves are whole thousandths, so no sum depends on the order of its terms.
+SCALE = 1000
+_BLOCK = 256  # pairs whose paths through all trees fit in the processor's cache
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Complete trees of one depth, a row each. Node n has the children 2n + 1 and 2n + 2."""
+
+    names: list[str]
+    bias: int
+    features: ndarray
+    thresholds: ndarray  # a greater value goes right
+    leaves: ndarray
+
+    def log_odds(self, evidence: Evidence) -> ndarray:
+        matrix = as_matrix(evidence, self.names)
+        sums = [self._sum(matrix[at : at + _BLOCK]) for at in range(0, len(matrix), _BLOCK)]
+        return (np.concatenate([np.zeros(0, np.int64), *sums]) + self.bias) / SCALE
+
+    def _sum(self, matrix: ndarray) -> ndarray:
+        count, inner = self.features.shape
+        tree = np.arange(count)
+        root, row_start = tree * inner, np.arange(len(matrix))[:, None] * matrix.shape[1]
+        node = (matrix[:, self.features[:, 0]] > self.thresholds[:, 0]) + (root + 1)
+        for _ in range(inner.bit_length() - 1):
+            values = matrix.take(self.features.take(node) + row_start)
+            goes_right = values > self.thresholds.take(node)
+            node += node - (root - 1)
+            node += goes_right
+        return self.leaves.take(node + (tree - inner)).sum(axis=1)
+
+    def to_json(self) -> str:
+        """One line a tree."""
+        trees = zip(self.features, self.thresholds, self.leaves, strict=True)
+        lines = (json.dumps([a.tolist() for a in tree], separators=(",", ":")) for tree in trees)
+        head = f'"evidence": {json.dumps(self.names)},\n"bias": {self.bias}'
+        return "{" + head + ',\n"trees": [\n' + ",\n".join(lines) + "\n]}\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Trees":
+        model = json.loads(text)
+        features, thresholds, leaves = zip(*model["trees"], strict=True)
+        arrays = np.array(features), np.array(thresholds, np.int32), np.array(leaves, np.int32)
+        return cls(model["evidence"], model["bias"], *arrays)
+
+
+def as_matrix(evidence: Evidence, names: list[str]) -> ndarray:
+    return np.rint(np.column_stack([evidence[name] for name in names]) * SCALE).astype(np.int32)
+
+
+@cache
+def shipped_trees() -> Trees:
+    return Trees.from_json(model_bytes())

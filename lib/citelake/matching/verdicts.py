@@ -1,0 +1,85 @@
+"""From the scores of a reference's candidates to one verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from citelake.matching import ragged
+from citelake.matching.copies import are_copies
+from citelake.matching.evidence.pairs import Evidence, Pairs
+from citelake.matching.schema import VERDICTS
+
+# Both were fixed beforehand, not fitted: link what is likelier right than wrong, unless another
+# work has at least this fraction of its odds.
+THRESHOLD = 0.5
+NEAR_TIE = 0.5
+
+STATUS_OF_REASON = {
+    "title_author": "strong",
+    "title": "strong",
+    "volume_page": "strong",
+    "partial_evidence": "strong",
+    "near_tie": "ambiguous",
+    "low_score": "unmatched",
+    "no_candidate": "unmatched",
+    "too_little_text": "unmatched",
+}
+_REASONS = list(STATUS_OF_REASON)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdicts: pa.RecordBatch  # one row a reference
+    scores: ndarray  # one probability a pair
+
+
+def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
+    """The pairs must be ordered by reference, then by work number."""
+    reference, size = pairs.reference, pairs.references.size
+    odds = np.exp(log_odds)
+    best = ragged.greatest(reference, odds, size)
+
+    # Copies of the best candidate stand with it, and all other candidates against it.
+    is_best = np.arange(pairs.size) == best[reference]
+    is_copy = is_best | are_copies(pairs.works, pairs.work, pairs.work[best[reference]])
+    best_odds = ragged.pick(odds, best)
+    all_odds = 1 + best_odds + np.bincount(reference, odds * ~is_copy, minlength=size)
+    scores = np.round(np.where(is_copy, best_odds[reference], odds) / all_odds[reference], 6)
+    score = ragged.pick(scores, best)
+    is_rival = ~is_copy & (odds >= NEAR_TIE * best_odds[reference])
+
+    is_likely = best_odds / (1 + best_odds) >= THRESHOLD
+    has_rival = (ragged.total(reference, is_rival, size) > 0) | (score < THRESHOLD)
+    has_title = ragged.pick(evidence["main_title_similarity"] >= 0.85, best)
+    conditions = {
+        "too_little_text": ~pairs.references.has_enough_text,
+        "no_candidate": best < 0,
+        "low_score": ~is_likely | ((score < THRESHOLD) & ~has_rival),
+        "near_tie": has_rival,
+        "title_author": has_title & ragged.pick(evidence["authors_found"] > 0, best),
+        "title": has_title,
+        "volume_page": ragged.pick((evidence["volume"] > 0) & (evidence["page"] > 0), best),
+    }
+    choices = [_REASONS.index(reason) for reason in conditions]
+    reason = np.select(list(conditions.values()), choices, _REASONS.index("partial_evidence"))
+
+    preferred = ragged.greatest(reference, _preference(pairs) * is_copy, size)
+    linked = pa.array(ragged.pick(pairs.work, preferred), mask=~is_likely | has_rival)
+    columns = [
+        pairs.works.table["work_number"].take(linked),
+        pairs.works.table["work_id"].take(linked),
+        pa.array(STATUS_OF_REASON.values()).take(reason),
+        pa.array(_REASONS).take(reason),
+        pa.array(score, mask=best < 0),
+    ]
+    return Judgement(pa.RecordBatch.from_arrays(columns, schema=VERDICTS), scores)
+
+
+def _preference(pairs: Pairs) -> ndarray:
+    """Among copies: the one with a DOI, then the one in most sources, then the first."""
+    table = pairs.works.table
+    source_count = pc.list_value_length(table["sources"]).fill_null(0).to_numpy()
+    return (1 + source_count + 1000 * pairs.works.has_doi)[pairs.work]
