@@ -1,5 +1,6 @@
 """A lake as it lies in storage: its state file and its tables' logs. Starts no JVM."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,6 +18,8 @@ class LakeFolder:
     def __init__(self, root: Location) -> None:
         if root.info().type == fs.FileType.File:
             raise UsageError(f"{root} is a file: name a folder for the lake")
+        if re.search("%[0-9a-fA-F]{2}", root.path):
+            raise UsageError(f"{root} has a percent escape, which Delta misreads: rename it")
         self.root = root
         self.state = load_state(root) or State()
 
@@ -37,6 +40,9 @@ class LakeFolder:
     def snapshot(self, table: Table) -> Snapshot | None:
         """The newest version, which may belong to a build that did not complete."""
         return Snapshot.if_present(self.root / table.name)
+
+    def latest(self, table: Table) -> Snapshot:
+        return Snapshot(self.root / table.name)
 
     def built(self, table: Table, build: Build) -> Snapshot:
         """The version that a build wrote or read."""

@@ -10,6 +10,7 @@ from xml.sax.saxutils import quoteattr
 
 from citelake.errors import CitelakeError
 from citelake.lake.java import find_java
+from citelake.progress import step
 
 DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -50,6 +51,7 @@ def cached_jar(coordinate: str) -> Path:
     _, artifact, release = coordinate.split(":")
     jar = cache_folder() / "jars" / f"{artifact}-{release}.jar"
     if not jar.exists():
+        step(f"Fetching {artifact} from Maven, once")
         jar.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=jar.parent) as workspace:
             _fetch(coordinate, Path(workspace)).replace(jar)

@@ -17,6 +17,7 @@ from citelake.errors import CitelakeError, UsageError
 from citelake.lake import machine
 from citelake.lake.jars import DELTA_SETTINGS, cache_folder, delta_coordinates, delta_jars
 from citelake.lake.java import find_java
+from citelake.progress import step
 
 _LOGS_KEPT = 20
 
@@ -42,6 +43,7 @@ def _submitted_session() -> SparkSession:
 @cache
 def local_session() -> SparkSession:
     find_java()
+    step("Starting Spark")
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     conf = SparkConf(loadDefaults=False).setAll(list(_local_settings().items()))

@@ -37,6 +37,13 @@ class Snapshot:
         """One row per data file: path, size_bytes, num_records, partition.*, min.* and max.*."""
         return pa.table(self._table.get_add_actions(flatten=True))
 
+    def has_data_of(self, version: int) -> bool:
+        """Whether the table holds what it held then. A vacuum adds versions, and changes nothing."""
+        if version >= self.version:
+            return version == self.version
+        earlier = Snapshot(self.folder, version)
+        return set(earlier.files["path"].to_pylist()) == set(self.files["path"].to_pylist())
+
     def row_count(self, **partition: str) -> int:
         return self._total("num_records", partition)
 

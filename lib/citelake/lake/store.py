@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
@@ -20,10 +19,6 @@ def spark_schema(table: Table) -> StructType:
             for name, arrow_type, comment in table.columns
         ]
     )
-
-
-def arrow_schema(table: Table) -> pa.Schema:
-    return pa.schema([(column.name, column.type) for column in table.columns])
 
 
 def sort_globally(frame: DataFrame, columns: Iterable[str]) -> DataFrame:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from citelake.lake import columns as c
 from citelake.lake.columns import BOOLEAN, DOUBLE, INT, LONG, STRING, STRINGS, Column
 
@@ -21,6 +23,10 @@ class Table:
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        return pa.schema([(column.name, column.type) for column in self.columns])
 
 
 INGEST_LOG = Table(

@@ -1,0 +1,1 @@
+"""Dumps into the ingest log, and the log into `records` and `rejects`."""
