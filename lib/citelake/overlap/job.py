@@ -1,0 +1,88 @@
+"""Count the overlap of a lake's sources, or of plain lists, in one shuffle."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from citelake.lake.settings import task_slots
+from citelake.lake.store import Store, spark_schema
+from citelake.lake.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
+from citelake.lake.tasks import balance, run_tasks
+from citelake.overlap import blocks
+from citelake.overlap.lists import DoiList, ListPlan, read_list_files
+from citelake.overlap.tally import Overlap, Tally, tabulate
+from citelake.progress import step
+
+# About 100 MB in a task's memory.
+_DOIS_PER_BUCKET = 1_000_000
+_MOST_BUCKETS = 2**16
+# A low guess for compressed lists, which errs towards small buckets.
+_STORED_BYTES_PER_DOI = 5
+_LIST_BYTES_PER_TASK = 64 * 2**20
+
+
+def overlap_of_records(records: DataFrame, sources: Sequence[str], record_count: int) -> Overlap:
+    names = sorted(sources)
+    bucket_count = _bucket_count(records.sparkSession, record_count)
+    dois = records.where(F.col("source").isin(names) & F.col("doi").isNotNull())
+    packed = dois.select("source", "doi").mapInArrow(
+        partial(_pack_records, names=names, bucket_count=bucket_count),  # type: ignore[arg-type]
+        from_arrow_schema(blocks.BLOCKS),
+    )
+    return tabulate(names, _count(packed, bucket_count))
+
+
+def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
+    """Sources are numbered by their place in `lists`."""
+    bucket_count = _bucket_count(spark, sum(one.size for one in lists) // _STORED_BYTES_PER_DOI)
+    plans = []
+    for source, one in enumerate(lists):
+        task_count = one.size // _LIST_BYTES_PER_TASK + 1
+        groups = balance(one.files, lambda file: file.size, task_count)
+        plans += [ListPlan(source, files, bucket_count) for files in groups]
+    return _count(run_tasks(spark, plans, read_list_files, blocks.BLOCKS), bucket_count)
+
+
+def write_overlap(store: Store, overlap: Overlap) -> None:
+    step("Writing the overlap")
+    contents = {
+        OVERLAP_SOURCES: overlap.sources,
+        OVERLAP_PAIRS: overlap.pairs,
+        OVERLAP_REGIONS: overlap.regions,
+    }
+    for table, rows in contents.items():
+        store.replace(table, store.spark.createDataFrame(rows, spark_schema(table)).coalesce(1))  # type: ignore[type-var]
+
+
+def _bucket_count(spark: SparkSession, doi_count: int) -> int:
+    return min(max(doi_count // _DOIS_PER_BUCKET, task_slots(spark)), _MOST_BUCKETS)
+
+
+def _count(packed: DataFrame, bucket_count: int) -> Tally:
+    step("Counting DOIs by their sources")
+    by_bucket = packed.repartition(bucket_count, "bucket").sortWithinPartitions("bucket")
+    tallies = by_bucket.mapInArrow(blocks.count_blocks, from_arrow_schema(blocks.TALLIES))  # type: ignore[arg-type]
+    total = Tally()
+    for row in tallies.collect():
+        total.add(msgspec.msgpack.decode(row.tally, type=Tally))
+    return total
+
+
+def _pack_records(
+    batches: Iterator[pa.RecordBatch], names: list[str], bucket_count: int
+) -> Iterator[pa.RecordBatch]:
+    # A task reads one file after another, and each holds a single source.
+    runs = (
+        (source, batch["doi"].filter(pc.equal(batch["source"], source)))
+        for batch in batches
+        for source in batch["source"].unique().to_pylist()
+    )
+    for source, run in groupby(runs, key=lambda item: item[0]):
+        yield from blocks.pack((dois for _, dois in run), names.index(source), bucket_count)

@@ -1,0 +1,151 @@
+"""Plain lists of DOIs, one a line. Imports no Spark."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from citelake.errors import UsageError
+from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.doi_arrays import normalize_dois
+from citelake.lake.listing import ListedFile, list_files
+from citelake.lake.location import Location
+from citelake.overlap import blocks
+from citelake.overlap.tally import Tally
+from citelake.sources.cutting.archives import is_tar
+from citelake.sources.cutting.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.sources.problems import Truncated, WrongSource
+from citelake.sources.recognising import unreadable_format
+
+_HEAD_BYTES = 32 * 1024
+_LONGEST_LINE = BLOCK_BYTES
+_EXCERPT_BYTES = 60
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# A DOI may hold any of these, but hardly ever does, apart from the ";2-" of a SICI.
+_SEPARATOR = re.compile(r"[,\t|]|;(?!2-)")
+
+
+@dataclass(frozen=True)
+class DoiList:
+    name: str
+    files: list[ListedFile]
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+
+class ListPlan(msgspec.Struct):
+    source: int
+    files: list[ListedFile]
+    bucket_count: int
+
+
+def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
+    """In name order. Paths under one name make one list."""
+    files: dict[str, set[ListedFile]] = {}
+    for name, path in named_paths:
+        files.setdefault(name, set()).update(list_files(path))
+    if len(files) > blocks.MOST_SOURCES:
+        raise UsageError(f"{len(files)} lists are too many: compare up to {blocks.MOST_SOURCES}")
+
+    lists = [DoiList(name, sorted(files[name])) for name in sorted(files)]
+    # Tasks check every file; this finds the usual mistake before Spark starts.
+    for one in lists:
+        largest = max(one.files, key=lambda file: file.size)
+        try:
+            with _opened(largest) as stream:
+                _require_dois(stream.peek(_HEAD_BYTES))
+        except (WrongSource, OSError) as error:
+            raise UsageError(_not_a_list(largest, error)) from None
+    return lists
+
+
+def read_list_files(plan: ListPlan) -> Iterator[pa.RecordBatch]:
+    """Rows of BLOCKS. The last notes what was left out."""
+    notes = Tally()
+    dois = (batch for file in plan.files for batch in _read_dois(file, plan.source, notes))
+    yield from blocks.pack(dois, plan.source, plan.bucket_count)
+    yield blocks.note(notes)
+
+
+def _read_dois(file: ListedFile, source: int, notes: Tally) -> Iterator[pa.Array]:
+    try:
+        with _opened(file) as stream:
+            for lines in map(_split_lines, _whole_lines(stream)):
+                dois = normalize_dois(lines)
+                if dois.null_count:
+                    notes.add(_skipped(lines.filter(dois.is_null()), source))
+                yield dois.drop_null()
+    except Truncated as error:
+        notes.problems.append(f"{file.path} is truncated or damaged ({error}): the counts are low")
+    except (WrongSource, OSError) as error:
+        notes.problems.append(_not_a_list(file, error))
+
+
+@contextmanager
+def _opened(file: ListedFile) -> Iterator[Stream]:
+    location = file.location
+    with location.filesystem.open_input_file(location.arrow_path) as raw:
+        stream = decompressed(Stream(iter(partial(raw.read, BLOCK_BYTES), b"")))
+        if is_tar(stream):
+            raise WrongSource("it is a tar archive; unpack it first")
+        if stream.peek(len(_BYTE_ORDER_MARK)) == _BYTE_ORDER_MARK:
+            stream.take(len(_BYTE_ORDER_MARK))
+        _require_one_column(stream.peek(_HEAD_BYTES))
+        yield stream
+
+
+def _require_one_column(head: bytes) -> None:
+    """`10.1234/a,2020` is a legal DOI, so a table would be misread without a word."""
+    if name := unreadable_format(head):
+        raise WrongSource(f"it looks like {name}")
+    lines = [line.strip() for line in head.decode(errors="replace").splitlines() if "10." in line]
+    separated = [line for line in lines if _SEPARATOR.search(line)]
+    if len(separated) > len(lines) / 2:
+        raise WrongSource(f"it has columns, as in {separated[0][:_EXCERPT_BYTES]!r}")
+
+
+def _require_dois(head: bytes) -> None:
+    lines = _split_lines(head.replace(b"\r", b"\n")).cast(pa.binary()).to_pylist()
+    if not any(normalize_doi(line.decode(errors="replace")) for line in lines):
+        raise WrongSource("it starts with no DOI")
+
+
+def _not_a_list(file: ListedFile, error: Exception) -> str:
+    return f"cannot read {file.path} as a list, since {error}: give one DOI a line and no more"
+
+
+def _whole_lines(stream: Stream) -> Iterator[bytes]:
+    rest = b""
+    while block := stream.read():
+        lines, _, rest = (rest + block.replace(b"\r", b"\n")).rpartition(b"\n")
+        if len(rest) > _LONGEST_LINE:
+            raise WrongSource(f"it has a line of over {_LONGEST_LINE:,} bytes")
+        yield lines
+    # The last line of a cut file may be half a DOI.
+    stream.check()
+    yield rest
+
+
+def _split_lines(text: bytes) -> pa.Array:
+    lines = pc.split_pattern(pa.array([text], pa.binary()), b"\n").flatten()
+    if b'"' in text:
+        lines = pc.replace_substring_regex(lines, rb'^\s*"(.*)"\s*$', rb"\1")
+    return lines.filter(pc.greater(pc.binary_length(lines), 0)).view(pa.string())
+
+
+def _skipped(lines: pa.Array, source: int) -> Tally:
+    """Blank lines and a header are no loss, and so are not counted."""
+    texts = lines.view(pa.binary())
+    is_harmless = pc.match_substring_regex(texts, r"(?i)^[\s,;]*(dois?)?[\s,;]*$")
+    lost = texts.filter(pc.invert(is_harmless))
+    if not len(lost):
+        return Tally()
+    example = lost[0].as_py()[:_EXCERPT_BYTES].decode(errors="replace")
+    return Tally(skipped_by_source={source: len(lost)}, skipped_examples={source: example})
