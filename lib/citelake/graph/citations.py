@@ -1,0 +1,52 @@
+"""From linked references to matches and edges."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.graph import rules
+from citelake.graph.linking import doi_of
+
+
+def as_matches(linked: DataFrame) -> DataFrame:
+    """One row per reference. A link from a work to itself is noted, and is no edge."""
+    cites_itself = F.col("cited_id") == F.col("citing_id")
+    is_linked = F.col("cited_id").isNotNull()
+    return linked.withColumns(
+        {
+            "status": F.when(cites_itself, rules.SELF).otherwise(F.col("status")),
+            "cited_doi": F.when(is_linked, doi_of(F.col("cited_id"))).otherwise(
+                F.col("stated_doi")
+            ),
+        }
+    )
+
+
+def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:
+    """One row per citing and cited work, with the verdict of its most trusted reference."""
+    trust = F.array_position(F.lit(list(rules.EDGE_STATUSES)), F.col("status"))
+    # A DOI from Crossref's own matcher is a guess too.
+    is_guess = F.col("asserted_by").eqNullSafe("crossref")
+    order = F.struct(trust, -F.col("score"), is_guess, "source", "record_id", "ref_index")
+    verdict = F.struct("status", "reason", "score", "asserted_by")
+
+    edges = (
+        matches.where(F.col("status").isin(*rules.EDGE_STATUSES))
+        .repartition("citing_id", "cited_id")
+        .groupBy("citing_id", "cited_id")
+        .agg(
+            F.min_by(verdict, order).alias("best"),
+            F.array_sort(F.collect_set("source")).alias("sources"),
+        )
+        .select("citing_id", "cited_id", "best.*", "sources")
+    )
+    return _with_end(_with_end(edges, works, "cited"), works, "citing")
+
+
+def count_verdicts(matches: DataFrame) -> DataFrame:
+    return matches.groupBy("status", "reason").agg(F.count("*").alias("reference_count"))
+
+
+def _with_end(edges: DataFrame, works: DataFrame, end: str) -> DataFrame:
+    years = works.select(F.col("work_id").alias(f"{end}_id"), F.col("year").alias(f"{end}_year"))
+    joined = edges.join(years, on=f"{end}_id", how="inner")
+    return joined.withColumn(f"{end}_doi", doi_of(F.col(f"{end}_id")))

@@ -1,0 +1,66 @@
+"""Build the works, the matches and the citations."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.graph.citations import as_matches, count_verdicts, distinct_edges
+from citelake.graph.fuzzy import index_works
+from citelake.graph.linking import SparkCatalog, link_references, list_references
+from citelake.graph.numbering import numbered_works
+from citelake.graph.works import adopted_dois, list_identifiers, merge_works, with_work_ids
+from citelake.lake.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_KEYS, WORKS
+from citelake.lake.workspace import Workspace
+from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
+from citelake.progress import step
+
+
+def run(workspace: Workspace, records: DataFrame, exact_only: bool) -> dict[str, Any]:
+    store, keep = workspace.store, workspace.scratch.keep
+    step("Merging records into works")
+    records = with_work_ids(records, keep(adopted_dois(records)))
+    catalog = _build_catalog(workspace, records, exact_only)
+
+    linked = link_references(list_references(records), catalog, keep)
+    matches = keep(as_matches(linked).select(MATCHES.column_names))
+    step("Writing the matches")
+    store.replace(MATCHES, matches)
+
+    step("Writing the citations")
+    edges = keep(distinct_edges(matches, catalog.works))
+    store.replace(CITATIONS, edges)
+    store.replace(CITED_BY, edges.select(CITED_BY.column_names))
+
+    verdicts = count_verdicts(matches).orderBy("status", "reason").collect()
+    return {
+        "verdicts": [row.asDict() for row in verdicts],
+        "keys": None if catalog.keys is None else _describe_keys(catalog.keys),
+    }
+
+
+def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:
+    store = workspace.store
+    with numbered_works(merge_works(records)) as numbered:
+        store.replace(WORKS, numbered, already_sorted=True)
+    store.replace(WORK_IDENTIFIERS, list_identifiers(records))
+    works, identifiers = store.read(WORKS), store.read(WORK_IDENTIFIERS)
+
+    if exact_only:
+        # Keys of an earlier build would name the wrong works.
+        store.replace(WORK_KEYS, store.empty(WORK_KEYS), already_sorted=True)
+        return SparkCatalog(works, identifiers, keys=None)
+    step("Indexing the works")
+    store.replace(WORK_KEYS, index_works(works, workspace.scratch.keep))
+    return SparkCatalog(works, identifiers, store.read(WORK_KEYS))
+
+
+def _describe_keys(keys: DataFrame) -> dict[str, int]:
+    overfull = keys.where(F.col("work_number").isNull())
+    count, largest = overfull.agg(F.count("*"), F.max("work_count")).collect()[0]
+    return {
+        "scheme": KEY_SCHEME,
+        "block_limit": MAX_BLOCK,
+        "overfull_count": count,
+        "largest_overfull": largest or 0,
+    }

@@ -1,0 +1,158 @@
+"""References get their verdicts: by identifier where that works, else by fuzzy matching."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from citelake.graph import rules
+from citelake.graph.fuzzy import Keep, match_fuzzily
+from citelake.identifiers.works import MENTIONS_IDENTIFIER
+from citelake.matching.schema import REFERENCES
+from citelake.progress import step
+
+_FUZZY_VERDICT = "struct<work_id: string, status: string, reason: string, score: double>"
+
+
+@dataclass(frozen=True)
+class SparkCatalog:
+    works: DataFrame
+    identifiers: DataFrame
+    keys: DataFrame | None  # None turns fuzzy matching off
+
+
+def list_references(records: DataFrame) -> DataFrame:
+    """One row per reference of each record that has a work_id."""
+    exploded = records.select(
+        F.col("work_id").alias("citing_id"), "source", "record_id", F.posexplode("refs")
+    )
+    ref_index = (F.col("pos") + 1).alias("ref_index")
+    return exploded.select("citing_id", "source", "record_id", ref_index, "col.*")
+
+
+def link_references(references: DataFrame, catalog: SparkCatalog, keep: Keep) -> DataFrame:
+    """Each reference, with `cited_id`, `stated_doi`, `status`, `reason` and `score` added."""
+    step("Linking references by identifier")
+    # The numbers differ from run to run, but only ever join this stored frame to itself.
+    numbered = references.withColumn("reference_id", F.monotonically_increasing_id())
+    references = keep(_with_identifiers(numbered))
+    by_identifier = _resolve(references, catalog.identifiers)
+    resolved = keep(references.join(by_identifier, on="reference_id", how="left"))
+
+    if catalog.keys is None:
+        return _with_verdict(resolved.withColumn("fuzzy", F.lit(None).cast(_FUZZY_VERDICT)))
+
+    step("Matching the other references by their text")
+    pending = resolved.where(F.col("exact.work_id").isNull() & has_text())
+    pending = pending.select("reference_id", "identifiers", *REFERENCES.names)
+    verdicts = keep(match_fuzzily(pending, catalog.works, catalog.keys, keep))
+    fuzzy = _admit(verdicts, catalog.works)
+    return _with_verdict(resolved.join(fuzzy, on="reference_id", how="left"))
+
+
+def doi_of(identifier: Column) -> Column:
+    """The DOI in a work_id or identifier, if it is one."""
+    return F.when(identifier.startswith("doi:"), F.substr(identifier, F.lit(len("doi:") + 1)))
+
+
+def has_text() -> Column:
+    fields = [F.col(name).isNotNull() for name in REFERENCES.names if name != "authors"]
+    return reduce(or_, fields)
+
+
+def _with_identifiers(references: DataFrame) -> DataFrame:
+    """Adds `identifiers` in the order of trust, of which the first `field_count` are fields."""
+
+    @F.pandas_udf("array<string>")  # type: ignore[call-overload]
+    def find_in(texts: pd.Series) -> pd.Series:
+        return texts.map(rules.identifiers_in, na_action="ignore").astype(object)
+
+    fields = [F.concat(F.lit(prefix), name) for name, prefix in rules.IDENTIFIER_FIELDS.items()]
+    in_fields = F.array_distinct(F.array_compact(F.array(*fields)))
+    text = F.concat_ws(" ", "unstructured", "url")
+    # Python gets null for the many texts that cannot hold an identifier.
+    in_text = F.coalesce(find_in(F.when(text.rlike(MENTIONS_IDENTIFIER), text)), F.array())
+    return references.withColumns(
+        {"identifiers": F.array_union(in_fields, in_text), "field_count": F.size(in_fields)}
+    )
+
+
+def _resolve(references: DataFrame, work_identifiers: DataFrame) -> DataFrame:
+    """One row per reference with a known identifier. If works contest it, work_id is null."""
+    targets = work_identifiers.groupBy("identifier").agg(
+        F.max(F.when(F.col("resolves"), F.col("work_id"))).alias("work_id")
+    )
+    tried = references.select("reference_id", F.posexplode("identifiers").alias("at", "identifier"))
+    found = tried.join(targets, on="identifier", how="inner")
+    best = F.min(F.struct(F.isnull("work_id").alias("is_contested"), "at", "work_id"))
+    return found.groupBy("reference_id").agg(best.alias("exact"))
+
+
+def _admit(verdicts: DataFrame, works: DataFrame) -> DataFrame:
+    """The fuzzy verdicts that count: against an identifier, only a link that the rules allow."""
+    has_identifiers = F.size("identifiers") > 0
+    contenders = verdicts.where(has_identifiers & (F.col("status") == rules.STRONG))
+    own = works.select("work_id", F.struct(*rules.WORK_IDENTIFIER_FIELDS).alias("work"))
+    rescued = contenders.join(own, on="work_id", how="inner").mapInArrow(
+        _rescue,  # type: ignore[arg-type]
+        "reference_id long, work_id string, status string, score double, reason string",
+    )
+    admitted = verdicts.where(~has_identifiers).drop("identifiers").unionByName(rescued.dropna())
+    verdict = F.struct("work_id", "status", "reason", "score")
+    return admitted.select("reference_id", verdict.alias("fuzzy"))
+
+
+def _rescue(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        arguments = batch.select(["identifiers", "work", "reason", "score"]).to_pylist()
+        reasons = pa.array([rules.rescue_reason(**row) for row in arguments], pa.string())
+        kept = batch.select(["reference_id", "work_id", "status", "score"])
+        yield kept.append_column("reason", reasons)
+
+
+def _with_verdict(references: DataFrame) -> DataFrame:
+    is_exact = F.col("exact.work_id").isNotNull()
+    is_fuzzy = F.col("fuzzy").isNotNull()
+    is_contested = F.col("exact").isNotNull()
+    has_identifiers = F.size("identifiers") > 0
+
+    at = F.coalesce("exact.at", F.lit(0))
+    is_in_text = at >= F.col("field_count")
+    kind = F.substring_index(F.get("identifiers", at), ":", 1)
+    identifier_reason = F.concat(kind, F.when(is_in_text, rules.IN_TEXT).otherwise(""))
+    dois = F.filter("identifiers", lambda identifier: identifier.startswith("doi:"))
+    doi_in_text = doi_of(F.get(dois, 0))
+
+    status = (
+        F.when(is_exact, rules.EXACT)
+        .when(is_fuzzy, F.col("fuzzy.status"))
+        .when(is_contested, rules.AMBIGUOUS)
+        .when(has_identifiers, rules.EXTERNAL)
+        .otherwise(rules.UNMATCHED)
+    )
+    reason = (
+        F.when(is_fuzzy, F.col("fuzzy.reason"))
+        .when(is_contested & ~is_exact, F.concat(F.lit(rules.SHARED), kind))
+        .when(has_identifiers, identifier_reason)
+        .when(has_text(), "no_identifier")
+        .otherwise(rules.NO_TEXT)
+    )
+    asserted_by = (
+        F.when(F.col("fuzzy.work_id").isNotNull(), "citelake")
+        .when(has_identifiers & is_in_text, "text")
+        .when(has_identifiers, F.col("asserted_by"))
+    )
+    verdict = {
+        "cited_id": F.coalesce("exact.work_id", "fuzzy.work_id"),
+        "stated_doi": F.coalesce("doi", doi_in_text),
+        "status": status,
+        "reason": reason,
+        "score": F.when(is_exact, 1.0).otherwise(F.col("fuzzy.score")),
+        "asserted_by": asserted_by,
+    }
+    return references.withColumns(verdict).drop("exact", "fuzzy", "field_count", "reference_id")

@@ -1,0 +1,65 @@
+"""Rules of linking that Spark jobs and local look-ups share. Imports no Spark."""
+
+from collections.abc import Mapping, Sequence
+
+from rapidfuzz.distance import Levenshtein
+
+from citelake.identifiers.works import find_identifiers
+
+EXACT, STRONG, FORCED = "exact", "strong", "forced"
+AMBIGUOUS, UNMATCHED, FORBIDDEN = "ambiguous", "unmatched", "forbidden"
+SELF, EXTERNAL = "self", "external"
+EDGE_STATUSES = (FORCED, EXACT, STRONG)  # the most trusted first
+STATUSES = (EXACT, STRONG, FORCED, AMBIGUOUS, UNMATCHED, FORBIDDEN, SELF, EXTERNAL)
+
+# A reference's fields in the order in which they are tried, each with its prefix. A few DOIs
+# really end in a dot, so the form as written goes before the repaired one.
+IDENTIFIER_FIELDS = {
+    "doi_as_written": "doi:",
+    "doi": "doi:",
+    "pmid": "pmid:",
+    "pmcid": "pmcid:",
+    "arxiv": "arxiv:",
+    "target": "",
+}
+WORK_IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
+IN_TEXT = "_in_text"
+NO_TEXT = "no_text"
+SHARED = "shared_"
+MISTYPED_DOI = "mistyped_doi"
+
+_MOST_IDENTIFIERS_IN_TEXT = 8
+_LONGEST_TEXT = 5000
+_RESCUE_SCORE = 0.95
+_MOST_TYPING_ERRORS = 2
+
+
+def identifiers_in(text: str) -> list[str]:
+    return find_identifiers(text[:_LONGEST_TEXT])[:_MOST_IDENTIFIERS_IN_TEXT]
+
+
+def rescue_reason(
+    identifiers: Sequence[str], work: Mapping[str, str | None], reason: str, score: float
+) -> str | None:
+    """Why a fuzzy link stands although the reference's identifiers led nowhere, if it does.
+
+    An identifier that differs from the work's own usually names another version of it, such
+    as the article that a working paper became. Only a slip of the keyboard is forgiven.
+    """
+    if score < _RESCUE_SCORE:
+        return None
+    for kind in WORK_IDENTIFIER_FIELDS:
+        stated = [name.partition(":")[2] for name in identifiers if name.startswith(f"{kind}:")]
+        own = work[kind]
+        if not stated or own is None or own in stated:
+            continue
+        is_slip = kind == "doi" and any(_is_slip(doi, own) for doi in stated)
+        return MISTYPED_DOI if is_slip else None
+    return reason
+
+
+def _is_slip(written: str, registered: str) -> bool:
+    # Line breaks cut DOIs short, and text out of PDFs glues the next word on.
+    is_cut = registered.startswith(written) and not written[-1].isdigit()
+    is_glued = written.startswith(registered) and written[len(registered) :].isalpha()
+    return is_cut or is_glued or Levenshtein.distance(written, registered) <= _MOST_TYPING_ERRORS
