@@ -32,7 +32,6 @@ setup(
         "pyarrow>=21",
         "rapidfuzz>=3.9",
         "rich>=13.7",
-        "typer>=0.16",
         "zstandard>=0.23",
     ],
     extras_require={

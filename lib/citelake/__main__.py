@@ -1,0 +1,5 @@
+import sys
+
+from citelake.cli.main import main
+
+sys.exit(main())

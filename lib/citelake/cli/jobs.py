@@ -1,0 +1,152 @@
+"""The commands that write to a lake."""
+
+from collections.abc import Sequence
+
+from citelake.cli import summaries
+from citelake.cli.arguments import Options
+from citelake.cli.console import complain, counted, say
+from citelake.cli.lakes import existing_lake, lake_location, running
+from citelake.errors import UsageError
+from citelake.lake.folder import LakeFolder
+from citelake.lake.location import Location
+from citelake.overlap.tally import Overlap
+from citelake.pipeline.config import Config, load_config, source_name
+from citelake.pipeline.runner import StageResult
+from citelake.pipeline.status import source_counts
+from citelake.sources.ingest.report import IngestReport
+
+_MOST_FILES_NAMED = 100
+_MOST_UNLISTED_NAMED = 5
+
+
+def demo(options: Options) -> int:
+    from citelake.pipeline.demo.files import write_corpus
+
+    folder = LakeFolder(lake_location(options))
+    with running(folder) as runner:
+        runner.keep_demo_apart(synthetic=True)
+        config = Config(write_corpus(folder.root / "_demo_dumps"))
+    exit_code = _run_all(folder, config, synthetic=True)
+    say("This corpus is synthetic: none of its works, people or links are real.")
+    return exit_code
+
+
+def run(options: Options) -> int:
+    config = load_config(options.config)
+    folder = LakeFolder(lake_location(options, config.lake))
+    return _run_all(folder, config, rebuild=options.rebuild)
+
+
+def ingest(options: Options) -> int:
+    if options.force and not options.replace:
+        raise UsageError("--force goes with --replace: add that, or leave --force out")
+    paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
+    folder = LakeFolder(lake_location(options))
+    with running(folder) as runner:
+        reports = runner.ingest(paths, replace=options.replace, force=options.force)
+    _show_ingest(folder, reports)
+    return _name_problems(reports)
+
+
+def drop(options: Options) -> int:
+    source, folder = source_name(options.source), existing_lake(options)
+    with running(folder) as runner:
+        runner.drop(source)
+    say(f"Dropped {source}. `citelake status` shows what is now stale.")
+    summaries.show_sources(source_counts(folder))
+    return 0
+
+
+def overlap(options: Options) -> int:
+    if options.lists:
+        from citelake.cli.lists import compare_lists
+
+        return compare_lists(options)
+    if options.out:
+        raise UsageError("--out goes with --list: a lake's overlap is written to the lake")
+    sources = None
+    if options.sources is not None:
+        sources = [source_name(name) for name in options.sources.strip(", ").split(",")]
+    with running(existing_lake(options), rebuild=options.rebuild) as runner:
+        result = runner.overlap(sources)
+    _note_current(overlap=result)
+    summaries.show_overlap(Overlap(**result.build.summary))
+    return 0
+
+
+def domains(options: Options) -> int:
+    with running(existing_lake(options), rebuild=options.rebuild) as runner:
+        result = runner.domains()
+    _note_current(domains=result)
+    summaries.show_hosts(result.build)
+    return 0
+
+
+def graph(options: Options) -> int:
+    folder = existing_lake(options)
+    with running(folder, rebuild=options.rebuild) as runner:
+        result = runner.graph(options.exact_only)
+    _note_current(graph=result)
+    summaries.show_graph(folder, result.build)
+    return 0
+
+
+def _run_all(
+    folder: LakeFolder, config: Config, *, rebuild: bool = False, synthetic: bool = False
+) -> int:
+    with running(folder, rebuild=rebuild) as runner:
+        reports = runner.ingest(config.sources, synthetic=synthetic)
+        overlap, domains, graph = (
+            runner.overlap(),
+            runner.domains(),
+            runner.graph(config.exact_only),
+        )
+
+    _note_current(overlap=overlap, domains=domains, graph=graph)
+    _show_ingest(folder, reports)
+    summaries.show_overlap(Overlap(**overlap.build.summary))
+    summaries.show_hosts(domains.build)
+    summaries.show_graph(folder, graph.build)
+    say()
+    say(f"The tables are in {folder.root}")
+    _name_unlisted(folder, config, reports)
+    return _name_problems(reports)
+
+
+def _show_ingest(folder: LakeFolder, reports: Sequence[IngestReport]) -> None:
+    read_count = sum(report.read_count for report in reports)
+    unchanged_count = sum(report.listed_count for report in reports) - read_count
+    say(f"Read {counted(read_count, 'file')}; {unchanged_count:,} unchanged since the last ingest.")
+    summaries.show_sources(source_counts(folder))
+
+
+def _note_current(**results: StageResult) -> None:
+    if current := [stage for stage, result in results.items() if result.was_current]:
+        say(f"Already up to date: {', '.join(current)}.")
+
+
+def _name_problems(reports: Sequence[IngestReport]) -> int:
+    problems = [problem for report in reports for problem in report.problems]
+    for problem in problems[:_MOST_FILES_NAMED]:
+        complain(problem)
+    if more := problems[_MOST_FILES_NAMED:]:
+        complain(f"and {counted(len(more), 'more file')}: see the file rows of ingest_log")
+    return 1 if problems else 0
+
+
+def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestReport]) -> None:
+    """A run never removes records, so say which ones the config no longer accounts for."""
+    for report in reports:
+        if report.unlisted:
+            named = ", ".join(report.unlisted[:_MOST_UNLISTED_NAMED])
+            rest = ", ..." if len(report.unlisted) > _MOST_UNLISTED_NAMED else ""
+            complain(
+                f"the lake keeps the records of {counted(len(report.unlisted), 'file')} that the "
+                f"config does not list ({named}{rest}): `citelake ingest {report.source} PATH "
+                "--replace` removes them"
+            )
+    for source in sorted(source_counts(folder).keys() - config.sources.keys()):
+        complain(
+            f"the lake keeps {source}, which the config does not list: "
+            f"`citelake drop {source}` removes it"
+        )

@@ -1,0 +1,74 @@
+"""The tables that a person reads at the end of a job."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from citelake.cli.console import counted, say, share, show_table
+from citelake.graph.rules import STATUSES
+from citelake.lake import tables
+from citelake.lake.folder import LakeFolder
+from citelake.lake.state import Build
+from citelake.overlap.tally import Overlap
+
+_FIELD_COUNTS = ("with_doi_count", "with_title_count", "with_references_count")
+
+
+def show_sources(counts: Mapping[str, Mapping[str, int]]) -> None:
+    rows = [
+        [
+            source,
+            count["record_count"],
+            *(share(count[field], count["record_count"]) for field in _FIELD_COUNTS),
+            count["reject_count"],
+        ]
+        for source, count in counts.items()
+    ]
+    header = ["source", "records", "with DOI", "with title", "with references", "rejects"]
+    show_table("Sources", header, rows)  # type: ignore[arg-type]
+
+
+def show_overlap(overlap: Overlap) -> None:
+    show_table(
+        "DOIs by source",
+        ["source", "records with DOI", "distinct DOIs", "in no other source"],
+        _cells(overlap.sources, tables.OVERLAP_SOURCES.column_names),
+    )
+    say(f"Union: {counted(overlap.union_count, 'DOI')}")
+    if overlap.pairs:
+        show_table(
+            "Pairwise overlap",
+            ["A", "B", "in both", "only in A", "only in B"],
+            _cells(overlap.pairs, tables.OVERLAP_PAIRS.column_names),
+        )
+
+
+def show_hosts(build: Build) -> None:
+    rows = _cells(build.summary["top_hosts"], ["host", "source", "url_count"])
+    show_table("Top hosts", ["host", "source", "URLs"], rows)
+
+
+def show_graph(folder: LakeFolder, build: Build) -> None:
+    verdicts = sorted(
+        build.summary["verdicts"],
+        key=lambda row: (STATUSES.index(row["status"]), -row["reference_count"], row["reason"]),
+    )
+    total = sum(row["reference_count"] for row in verdicts)
+    rows = [
+        [row["status"], row["reason"], row["reference_count"], share(row["reference_count"], total)]
+        for row in verdicts
+    ]
+    show_table("References by status and reason", ["status", "reason", "references", "share"], rows)
+
+    works = counted(folder.built(tables.WORKS, build).row_count(), "work")
+    citations = counted(folder.built(tables.CITATIONS, build).row_count(), "citation")
+    say(f"Graph: {works}, {counted(total, 'reference')}, {citations}")
+    keys = build.summary["keys"]
+    if keys and keys["overfull_count"]:
+        say(
+            f"Overfull match keys, left out: {keys['overfull_count']:,} (each shared by over "
+            f"{keys['block_limit']} works, the largest by {keys['largest_overfull']:,})"
+        )
+
+
+def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:
+    return [[row[column] for column in columns] for row in rows]

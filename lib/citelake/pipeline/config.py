@@ -1,0 +1,81 @@
+"""The TOML file that `citelake run` takes."""
+
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from citelake.errors import UsageError
+from citelake.lake.location import Location
+from citelake.sources.names import SOURCES
+
+_KEYS = ("lake", "sources", "exact_only")
+
+
+@dataclass(frozen=True)
+class Config:
+    sources: dict[str, list[Location]]
+    lake: Location | None = None
+    exact_only: bool = False
+
+
+def load_config(path: Path) -> Config:
+    """Relative paths in the file are relative to the file."""
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read the config {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}; quote paths as 'a/b'") from None
+    try:
+        return _parse(content, path.absolute().parent)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def source_name(text: str) -> str:
+    return known_name(text, SOURCES, "source")
+
+
+def known_name(text: str, names: Collection[str], what: str) -> str:
+    name = text.strip().lower()
+    if name in names:
+        return name
+    close = get_close_matches(name, names, n=1)
+    advice = f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}"
+    raise UsageError(f"unknown {what} {text!r}: {advice}")
+
+
+def _parse(content: dict[str, Any], base: Path) -> Config:
+    if misplaced := [key for key in content if key.lower() in SOURCES]:
+        raise UsageError(f"{misplaced[0]} is a source: put it under a line [sources]")
+    settings = {known_name(key, _KEYS, "key"): value for key, value in content.items()}
+
+    listed = settings.get("sources")
+    if not isinstance(listed, dict) or not listed:
+        raise UsageError('no sources: add [sources] and a line such as crossref = ["dumps"]')
+    sources: dict[str, list[Location]] = {}
+    for name, value in listed.items():
+        if name.lower() in _KEYS:
+            raise UsageError(f"{name} is not a source: move it above the line [sources]")
+        paths = value if isinstance(value, list) else [value]
+        if not paths:
+            raise UsageError(f"{name} has no paths: add one, or remove the line")
+        locations = [_location(name, path, base) for path in paths]
+        sources.setdefault(source_name(name), []).extend(locations)
+
+    exact_only = settings.get("exact_only", False)
+    if not isinstance(exact_only, bool):
+        raise UsageError("exact_only must be true or false, without quotes")
+    lake = _location("lake", settings["lake"], base) if "lake" in settings else None
+    return Config(sources, lake, exact_only)
+
+
+def _location(key: str, value: Any, base: Path) -> Location:
+    if not isinstance(value, str) or not value.strip():
+        raise UsageError(f"{key} has {value!r} where a path in quotes belongs")
+    return Location.parse(value, base)

@@ -1,0 +1,214 @@
+"""Runs the stages on a lake. Spark starts only when one of them has work to do."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from citelake import __version__
+from citelake.errors import UsageError
+from citelake.lake import tables
+from citelake.lake.folder import LakeFolder
+from citelake.lake.location import Location
+from citelake.lake.state import Build
+from citelake.pipeline import stages
+from citelake.pipeline.stages import Settings, Stage
+from citelake.sources.ingest.ledger import Ledger
+from citelake.sources.ingest.report import IngestReport, report_on
+from citelake.sources.ingest.selection import select_files
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+    from citelake.lake.workspace import Workspace
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StageResult:
+    build: Build
+    was_current: bool
+
+
+class Runner:
+    """Use it within `folder.writing()`. Job modules load late, as they import Spark."""
+
+    def __init__(
+        self, folder: LakeFolder, spark: "SparkSession | None" = None, *, rebuild: bool = False
+    ) -> None:
+        self.folder = folder
+        self._spark = spark
+        self._rebuild = rebuild
+
+    def ingest(
+        self,
+        paths: Mapping[str, Sequence[Location]],
+        *,
+        replace: bool = False,
+        force: bool = False,
+        synthetic: bool = False,
+    ) -> list[IngestReport]:
+        self.keep_demo_apart(synthetic)
+        ledger = Ledger(self.folder)
+        selections = [
+            select_files(source, where, {} if replace else ledger.files(source), self.folder.root)
+            for source, where in paths.items()
+        ]
+        if to_read := [selection for selection in selections if selection.to_read]:
+            from citelake.sources.ingest import job
+
+            self.folder.state.synthetic = synthetic
+            self.folder.save_state()
+            size = sum(file.size for selection in to_read for file in selection.to_read)
+            current_count = self._record_count(to_read[0].source) if replace and not force else 0
+            with self._workspace({"job": "ingest", "replace": replace}, size) as workspace:
+                if replace:
+                    job.replace(workspace, to_read[0], ledger.next_reading(), current_count)
+                else:
+                    job.append(workspace, to_read, ledger.next_reading())
+        self.records()
+        ledger = Ledger(self.folder)
+        return [report_on(selection, ledger.files(selection.source)) for selection in selections]
+
+    def drop(self, source: str) -> None:
+        from citelake.sources.ingest import job
+
+        self._require_sources([source])
+        with self._workspace({"job": "drop", "source": source}, 0) as workspace:
+            job.drop(workspace, source)
+        self.records()
+
+    def records(self) -> Build:
+        """Bring `records` and `rejects` up to the log, for the sources that have changed."""
+        stage, readings = stages.RECORDS, Ledger(self.folder).readings()
+        last = self.folder.state.last_build(stage.name)
+        if last and not (
+            stage.is_current(last, last.readings) and stage.is_intact(last, self.folder)
+        ):
+            last = None
+        if last and last.readings == readings:
+            return last
+
+        from citelake.sources.ingest import job
+
+        before = last.readings if last else {}
+        changed = [
+            source
+            for source in stages.SOURCES
+            if last is None or before.get(source) != readings.get(source)
+        ]
+        unchanged = {name: last.summary[name] for name in before if last and name not in changed}
+
+        def derive(workspace: "Workspace") -> Summary:
+            return unchanged | job.derive(workspace, changed, readings)
+
+        log = self.folder.latest(tables.INGEST_LOG)
+        inputs = {tables.INGEST_LOG.name: log.version}
+        return self._build(stage, readings, {}, inputs, log.size_bytes(), derive)
+
+    def overlap(self, sources: Sequence[str] | None = None) -> StageResult:
+        self._require_sources(sources or [])
+        settings = {"sources": sorted(set(sources)) if sources else None}
+        names = list(stages.OVERLAP.relevant(Ledger(self.folder).readings(), settings))
+
+        def count(workspace: "Workspace", records: "DataFrame") -> Summary:
+            from citelake.overlap.job import overlap_of_records, write_overlap
+
+            overlap = overlap_of_records(records, names, sum(map(self._record_count, names)))
+            write_overlap(workspace.store, overlap)
+            return asdict(overlap)
+
+        return self._on_records(stages.OVERLAP, settings, count)
+
+    def domains(self) -> StageResult:
+        def count(workspace: "Workspace", records: "DataFrame") -> Summary:
+            from citelake.links import job
+
+            return job.run(workspace, records)
+
+        return self._on_records(stages.DOMAINS, {}, count)
+
+    def graph(self, exact_only: bool = False) -> StageResult:
+        def link(workspace: "Workspace", records: "DataFrame") -> Summary:
+            from citelake.graph import job
+
+            return job.run(workspace, records, exact_only)
+
+        return self._on_records(stages.GRAPH, {"exact_only": exact_only}, link)
+
+    def keep_demo_apart(self, synthetic: bool) -> None:
+        if Ledger(self.folder).readings() and synthetic != self.folder.state.synthetic:
+            held = "the synthetic demo corpus" if self.folder.state.synthetic else "real data"
+            raise UsageError(f"{self.folder.root} holds {held}: name another lake with --lake")
+
+    def _on_records(
+        self, stage: Stage, settings: Settings, job: Callable[["Workspace", "DataFrame"], Summary]
+    ) -> StageResult:
+        records = self.records()
+        last = self.folder.state.last_build(stage.name)
+        is_same = last is not None and last.digest == stage.digest(records.readings, settings)
+        if last and is_same and stage.is_intact(last, self.folder) and not self._rebuild:
+            return StageResult(last, was_current=True)
+
+        version = records.tables[tables.RECORDS.name]
+        build = self._build(
+            stage,
+            records.readings,
+            settings,
+            {tables.RECORDS.name: version},
+            self.folder.built(tables.RECORDS, records).size_bytes(),
+            lambda workspace: job(workspace, workspace.store.read(tables.RECORDS, version)),
+        )
+        return StageResult(build, was_current=False)
+
+    def _build(
+        self,
+        stage: Stage,
+        readings: stages.Readings,
+        settings: Settings,
+        inputs: dict[str, int],
+        input_bytes: int,
+        job: Callable[["Workspace"], Summary],
+    ) -> Build:
+        """The state file names a build only once all of its tables are written."""
+        provenance = {"job": stage.name, "inputs": inputs, "settings": settings}
+        with self._workspace(provenance, input_bytes) as workspace:
+            summary = job(workspace)
+        build = Build(
+            digest=stage.digest(readings, settings),
+            finished_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            readings=stage.relevant(readings, settings),
+            settings=dict(settings),
+            inputs=inputs,
+            tables={table.name: self.folder.latest(table).version for table in stage.tables},
+            summary=summary,
+        )
+        self.folder.state.add_build(stage.name, build)
+        self.folder.save_state()
+        return build
+
+    @contextmanager
+    def _workspace(self, provenance: dict[str, Any], input_bytes: int) -> Iterator["Workspace"]:
+        from citelake.lake.workspace import open_workspace
+
+        note = msgspec.json.encode({"citelake": __version__, **provenance}).decode()
+        with open_workspace(self.folder, self._spark, note, input_bytes) as workspace:
+            self._spark = workspace.spark
+            yield workspace
+
+    def _record_count(self, source: str) -> int:
+        if self.folder.snapshot(tables.INGEST_LOG) is None:
+            return 0
+        return int(self.records().summary.get(source, {}).get("record_count", 0))
+
+    def _require_sources(self, sources: Sequence[str]) -> None:
+        present = Ledger(self.folder).readings()
+        if missing := [source for source in sources if source not in present]:
+            raise UsageError(
+                f"{self.folder.root} has no {missing[0]}: its sources are "
+                f"{', '.join(present) or 'none'}"
+            )

@@ -1,0 +1,69 @@
+"""The stages of a run, and what makes a build of one stale. Starts no JVM."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from citelake.lake import tables
+from citelake.lake.folder import LakeFolder
+from citelake.lake.state import Build
+from citelake.lake.tables import Table
+from citelake.matching.model import model_digest
+from citelake.sources.names import SOURCES
+
+# The seven catalogs. The other sources are derived from them, or from papers.
+COMPARED_BY_DEFAULT = SOURCES[:7]
+
+Readings = Mapping[str, int]
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    revision: int  # raised whenever a change to the code changes the stage's rows
+    tables: tuple[Table, ...]
+
+    def relevant(self, readings: Readings, settings: Settings) -> dict[str, int]:
+        """The readings of the sources that the stage looks at."""
+        chosen = (settings.get("sources") or COMPARED_BY_DEFAULT) if self is OVERLAP else SOURCES
+        return {source: reading for source, reading in readings.items() if source in chosen}
+
+    def digest(self, readings: Readings, settings: Settings) -> str:
+        code = [self.revision, RECORDS.revision, model_digest() if self is GRAPH else None]
+        parts = [self.relevant(readings, settings), settings, code]
+        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
+
+    def is_current(self, build: Build, readings: Readings) -> bool:
+        return build.digest == self.digest(readings, build.settings)
+
+    def is_intact(self, build: Build, folder: LakeFolder) -> bool:
+        """False if a table has been deleted, or a later build got only half-way."""
+        snapshots = {table.name: folder.snapshot(table) for table in self.tables}
+        return all(
+            snapshot is not None and snapshot.has_data_of(build.tables[name])
+            for name, snapshot in snapshots.items()
+        )
+
+
+RECORDS = Stage("records", 1, (tables.RECORDS, tables.REJECTS))
+OVERLAP = Stage(
+    "overlap", 1, (tables.OVERLAP_SOURCES, tables.OVERLAP_PAIRS, tables.OVERLAP_REGIONS)
+)
+DOMAINS = Stage("domains", 1, (tables.URLS, tables.HOSTS, tables.DOMAINS))
+GRAPH = Stage(
+    "graph",
+    1,
+    (
+        tables.WORKS,
+        tables.WORK_IDENTIFIERS,
+        tables.WORK_KEYS,
+        tables.MATCHES,
+        tables.CITATIONS,
+        tables.CITED_BY,
+    ),
+)
+STAGES = (RECORDS, OVERLAP, DOMAINS, GRAPH)
