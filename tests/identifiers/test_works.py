@@ -65,5 +65,6 @@ def test_hide_identifiers():
 
 @given(st.lists(st.sampled_from([*PIECES, *IN_TEXT]), max_size=6).map("".join))
 def test_the_prefilter_passes_whatever_has_an_identifier(text):
-    has_identifier = works.hide_identifiers(text) != " ".join(text.split())
-    assert not has_identifier or re.search(f"{works.MENTIONS_IDENTIFIER}|http", text)
+    # With a mention in front, the function's own use of the prefilter hides nothing.
+    has_identifier = works.find_identifiers(f"PMC ; {text}")
+    assert not has_identifier or re.search(works.MENTIONS_IDENTIFIER, text)

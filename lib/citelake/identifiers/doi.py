@@ -31,8 +31,10 @@ _ENCODED_SLASH = re.compile(rf"{PREFIX}%2f")
 # A SICI's check character can be "#", which publishers rarely encode.
 _QUERY_OR_FRAGMENT = re.compile(r"\?|(?<!;2-)#")
 
-# Most DOIs in references end in a digit and hold nothing that a repair would touch.
-_SOUND = re.compile(rf"(?!10\.1101/){PREFIX}/[a-z0-9][a-z0-9._()/-]*[0-9]")
+# Most DOIs in references hold nothing that a repair would touch, and need only lower case.
+is_sound = re.compile(
+    rf"(?!10\.1101/){PREFIX}/[A-Za-z0-9][A-Za-z0-9._:()/-]*(?:[0-9]|[0-9.-][A-Za-z])"
+).fullmatch
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2043\u2212", "-") | dict.fromkeys(INVISIBLE, "")
 )
@@ -85,10 +87,9 @@ def repair_doi(text: str | None) -> str | None:
     """The DOI most likely meant by a field that someone typed or a program extracted."""
     if not text:
         return None
-    folded = _fold(text)
-    if _SOUND.fullmatch(folded):
-        return folded
-    tidy = " ".join(folded.translate(_TYPOGRAPHY).split())
+    if is_sound(text):
+        return text.lower()
+    tidy = " ".join(_fold(text).translate(_TYPOGRAPHY).split())
     doi = normalize_doi(tidy) or normalize_doi(re.sub(r" ?([./]) ?", r"\1", tidy))
     if doi is None:
         return next(iter(find_dois(tidy)), None)

@@ -57,7 +57,7 @@ def _parse(text: bytes, tag: bytes, chunk: Chunk) -> Element:
         if any(f"{name.decode('latin-1')};" not in html5 for name in used):
             raise BadRecord(problems.OWN_ENTITY)
     try:
-        return parse_xml(b"<in%s>%s</in>" % (chunk.namespaces, text), chunk.encoding)[0]
+        wrapper = parse_xml(b"<in%s>%s</in>" % (chunk.namespaces, text), chunk.encoding)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in str(error):
             raise BadRecord(problems.TOO_DEEP) from error
@@ -67,3 +67,6 @@ def _parse(text: bytes, tag: bytes, chunk: Chunk) -> Element:
             return _parse(body + end_tag, tag, chunk)
         is_huge = "XML_PARSE_HUGE" in str(error)
         raise BadRecord(problems.TOO_LARGE if is_huge else problems.BAD_XML) from error
+    if wrapper.text or not len(wrapper):
+        raise BadRecord(problems.BAD_XML)  # the repair took its broken start tag for text
+    return wrapper[0]

@@ -114,7 +114,7 @@ def source_of_json(value: Any) -> str | None:
         BIBLIOREF: keys & {"source_release_ident", "source_wikipedia_article", "ref_source"},
         "fatcat": keys & {"ext_ids", "work_id"} or ("ident" in keys and "state" in keys),
         "crossref": "deposited" in keys or ("DOI" in keys and not keys & _CROSSREF_PARTS),
-        "datacite": "attributes" in keys or ("doi" in keys and keys & _DATACITE_KEYS),
         "oai": keys & {"oai", "datestamp", "dc_identifier"},
+        "datacite": "attributes" in keys or ("doi" in keys and keys & _DATACITE_KEYS),
     }
     return next((name for name, sign in signs.items() if sign), None)

@@ -13,7 +13,7 @@ from lxml import etree
 
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
 _DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^<>]*encoding\s*=\s*["']([\w.-]+)""")
-_CDATA = re.compile(r"(<!\[CDATA\[.*?\]\]>|<!--.*?-->)", re.DOTALL)
+_CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))", re.DOTALL)
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _AMPERSAND = re.compile(r"((?:&#(?:[0-9]{1,8}|[xX][0-9a-fA-F]{1,6});)+)|&(\w{1,32};)?")
 _BARE_LESS_THAN = re.compile(

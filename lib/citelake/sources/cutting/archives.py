@@ -12,7 +12,7 @@ from citelake.sources.problems import Truncated
 
 _BLOCK = tarfile.BLOCKSIZE
 _PAX_FIELD = re.compile(rb"^[0-9]+ (path|size)=(.*)$", re.MULTILINE)
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 def is_tar(stream: Stream) -> bool:

@@ -18,6 +18,7 @@ _ZSTD_SIP = 2048
 _ZSTD_WINDOW = 1 << 31
 _ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 _MOST_LAYERS = 3
+_CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
 
 
 class Stream:
@@ -93,7 +94,7 @@ def _inflate(stream: Stream, name: str, new_decompressor: Callable[[], Any]) -> 
                 data = stream.read()
             try:
                 block = member.decompress(data, BLOCK_BYTES)
-            except (igzip_lib.IsalError, lzma.LZMAError, OSError) as error:
+            except _CORRUPT as error:
                 raise Truncated(f"the {name} data is corrupt") from error
             if not (data or block or member.eof):
                 raise Truncated(stream.damage or f"the {name} data ends early")

@@ -16,7 +16,9 @@ from citelake.sources.xml_repair import declared_encoding
 
 _NAMESPACE = re.compile(rb"""\s(xmlns:[\w.-]+)\s*=\s*["']([\w:/.#-]+)["']""")
 _ENTITY = re.compile(rb"<!ENTITY\s+([^\s%]+)")
-_NOT_ELEMENTS = re.compile(rb"<!--.*?-->|<!ENTITY\s[^\"']*(?:\"[^\"]*\"|'[^']*')", re.DOTALL)
+_NOT_ELEMENTS = re.compile(
+    rb"<!--.*?(?:-->|\Z)|<!ENTITY\s[^<\"']*(?:\"[^\"]*\"|'[^']*')", re.DOTALL
+)
 _START_TAG = re.compile(rb"<([A-Za-z_][\w:.-]*)(?:\s[^<>]*)?(?<!/)>")
 # What is left of a further document or record that was only begun.
 _BEGUN = re.compile(rb"(?:<[^<>]*|<\?xml\s[^<>]*>)\s*\Z")

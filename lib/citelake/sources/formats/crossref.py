@@ -1,11 +1,13 @@
 """Crossref's works, as in the public data file and the REST API."""
 
+from functools import lru_cache
+
 from msgspec import Struct, field
 
-from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.doi import is_sound, normalize_doi
 from citelake.sources.formats import dates, fields, people
 from citelake.sources.formats.fields import first, plain, text
-from citelake.sources.model import Record, Reference
+from citelake.sources.model import Author, Record, Reference
 
 
 class Shape(Struct, rename="kebab", gc=False):
@@ -111,16 +113,16 @@ def read(work: Work) -> Record | None:
         ),
         year=int(published[:4]) if published else None,
         published=published,
-        publisher=plain(work.publisher),
-        container=plain(first(work.container_title)),
-        container_short=plain(first(work.short_container_title)),
+        publisher=_container(work.publisher),
+        container=_container(first(work.container_title)),
+        container_short=_container(first(work.short_container_title)),
         issns=fields.issns(work.issn),
         volume=text(work.volume),
         issue=text(work.issue),
         first_page=first_page or text(work.article_number),
         last_page=last_page,
         urls=_urls(work),
-        refs=[_reference(citation) for citation in work.reference or ()],
+        refs=list(map(_reference, work.reference or ())),
     )
 
 
@@ -146,31 +148,37 @@ def _urls(work: Work) -> list[str]:
 
 
 def _reference(citation: Citation) -> Reference:
-    # This runs billions of times, so a field that is absent costs no call.
+    # This runs billions of times: an absent field costs no call, and repeated values are cached.
     reference = Reference(citation.key or None)
-    if citation.doi:
-        reference.doi, reference.doi_as_written = fields.cited_doi(citation.doi)
+    if doi := citation.doi:
+        if is_sound(doi):
+            reference.doi = doi.lower()
+        else:
+            reference.doi, reference.doi_as_written = fields.cited_doi(doi)
         reference.asserted_by = reference.doi and (citation.doi_asserted_by or "publisher")
-    if citation.unstructured:
-        reference.unstructured = _raw_string(citation.unstructured)
+    if raw := citation.unstructured:
+        # A link's target can be the only place where the reference has its DOI or URL.
+        reference.unstructured = text(raw) if "href" in raw else plain(raw)
     if title := citation.article_title or citation.volume_title:
         reference.title = plain(title)
     book = citation.article_title and citation.volume_title
     if container := citation.journal_title or book or citation.series_title:
-        reference.container = plain(container)
-    if citation.author and (author := people.split_author(citation.author)):
-        reference.authors = (author,)
+        reference.container = _container(container)
+    if citation.author:
+        reference.authors = _first_author(citation.author)
     if citation.year:
-        reference.year = dates.year(citation.year)
-    if citation.volume:
-        reference.volume = citation.volume.strip() or None
-    if citation.issue:
-        reference.issue = citation.issue.strip() or None
-    if citation.first_page:
-        reference.first_page = citation.first_page.strip() or None
+        reference.year = _year(citation.year)
+    reference.volume = (citation.volume and citation.volume.strip()) or None
+    reference.issue = (citation.issue and citation.issue.strip()) or None
+    reference.first_page = (citation.first_page and citation.first_page.strip()) or None
     return reference
 
 
-def _raw_string(value: str) -> str | None:
-    # A link's target can be the only place where the reference has its DOI or URL.
-    return text(value) if "href" in value else plain(value)
+_container = lru_cache(maxsize=1 << 15)(plain)
+_year = lru_cache(maxsize=1 << 10)(dates.year)
+
+
+@lru_cache(maxsize=1 << 15)
+def _first_author(name: str) -> tuple[Author, ...]:
+    author = people.split_author(name)
+    return (author,) if author else ()

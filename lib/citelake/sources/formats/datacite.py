@@ -131,12 +131,12 @@ def read(resource: Resource) -> Record | Deletion | None:
         pmcid=normalize_pmcid(identifiers.get("pmcid")),
         arxiv=fields.arxiv_of(doi) or normalize_arxiv(identifiers.get("arxiv")),
         type=work_type([types.resource_type_general, types.resource_type]),
-        title=plain(main_title or first(title.title for title in titles)),
+        title=_known(main_title or first(title.title for title in titles)),
         subtitle=plain(first(title.title for title in titles if title.title_type == "Subtitle")),
         authors=people.present(map(_author, item.creators or ())),
         year=dates.year(published),
         published=published,
-        publisher=text(publisher),
+        publisher=_known(publisher),
         container=plain(container.title),
         issns=fields.issns([container.identifier] if container.identifier_type == "ISSN" else []),
         volume=text(container.volume),
@@ -150,6 +150,11 @@ def read(resource: Resource) -> Record | Deletion | None:
             if related.relation_type in _CITING_RELATIONS
         ],
     )
+
+
+def _known(value: str | None) -> str | None:
+    """Required fields are filled with codes such as `(:unav)` where nothing is known."""
+    return None if value and value.startswith(("(:", ":un")) else plain(value)
 
 
 def _all_identifiers(item: Attributes) -> list[tuple[str, str | None]]:
@@ -182,8 +187,8 @@ def _author(creator: Name) -> Author | None:
     if creator.family_name and (creator.given_name or not creator.name):
         return people.author(creator.given_name, creator.family_name, orcid)
     if creator.name_type == "Organizational":
-        return people.author(None, creator.name)
-    return people.split_author(creator.name or creator.given_name, orcid)
+        return people.author(None, _known(creator.name))
+    return people.split_author(_known(creator.name) or creator.given_name, orcid)
 
 
 def _urls(item: Attributes) -> list[str]:

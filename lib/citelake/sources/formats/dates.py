@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime
+from functools import lru_cache
 
 # A deletion that has no date of its own wins over every version.
 ALWAYS_NEWEST = "9999"
@@ -21,6 +22,7 @@ def year(value: Part) -> int | None:
     return int(found[0]) if found else None
 
 
+@lru_cache(maxsize=1 << 15)
 def from_parts(year_part: Part = None, month: Part = None, day: Part = None) -> str | None:
     """An ISO date, as precise as the parts that make sense."""
     year_number, month_number = year(year_part), _number(month)

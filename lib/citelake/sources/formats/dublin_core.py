@@ -59,7 +59,7 @@ def repository_name(endpoint: str | None) -> str | None:
     url = clean_url(endpoint)
     if url is None:
         return None
-    return url.partition("://")[2].partition("?")[0].removeprefix("www.").rstrip("/")
+    return re.split(r"\?|%3F", url.partition("://")[2])[0].removeprefix("www.").rstrip("/")
 
 
 def _urls_in(value: str) -> list[str]:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from citelake.identifiers.doi import normalize_doi, repair_doi
 from citelake.identifiers.url import clean_url, find_urls
@@ -13,7 +14,11 @@ _TAG = re.compile(r"""</?([A-Za-z][\w:.-]*)(?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']
 _BREAKING_TAGS = {"br", "p", "div", "break", "jats:p", "jats:break"}
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _NAMESPACE = re.compile(r"""(?:xmlns(?::\w+)?|schemaLocation)\s*=\s*(?:"[^"]*"|'[^']*')""")
-_PAGE_RANGE = re.compile(r"\s*[-‐‑‒–—−]+\s*")
+_PAGE_RANGE = re.compile(r"[-‐‑‒–—−]+")
+
+# Journals and licences repeat from record to record.
+_issn = lru_cache(maxsize=1 << 14)(normalize_issn)
+_url = lru_cache(maxsize=1 << 10)(clean_url)
 
 
 def text(value: str | int | None) -> str | None:
@@ -32,11 +37,17 @@ def plain(value: str | None) -> str | None:
         value = _ENTITY.sub(_unescape, _ENTITY.sub(_unescape, value))
     if "<" in value:
         value = _TAG.sub(lambda tag: " " if tag[1].lower() in _BREAKING_TAGS else "", value)
+    # Of all white space, only the plain space is printable.
+    if "  " not in value and value.isprintable():
+        return value.strip() or None
     return " ".join(value.split()) or None
 
 
 def first(values: Iterable[str | None] | None) -> str | None:
-    return next((value for value in values or () if value and not value.isspace()), None)
+    for value in values or ():
+        if value and not value.isspace():
+            return value
+    return None
 
 
 def distinct(values: Iterable[str | None]) -> list[str]:
@@ -47,7 +58,7 @@ def pages(value: str | None) -> tuple[str | None, str | None]:
     """The first and last page of `12-19`. A shortened last page, as in `330-5`, is written out."""
     if not value:
         return None, None
-    start, *ends = _PAGE_RANGE.split(re.split("[,;]", value, maxsplit=1)[0])
+    start, *ends = _PAGE_RANGE.split(value.partition(",")[0].partition(";")[0])
     first_page, end = text(start), text(ends[-1]) if ends else None
     return first_page, last_page(first_page, end)
 
@@ -61,14 +72,14 @@ def last_page(first_page: str | None, end: str | None) -> str | None:
 
 
 def issns(values: Iterable[str | None] | None) -> list[str]:
-    return distinct(map(normalize_issn, values or ()))
+    return distinct(map(_issn, values or ()))
 
 
 def urls(links: Iterable[str | None], prose: Iterable[str | None] = ()) -> list[str]:
     """The URLs of fields that are meant to hold one each, and those in running text."""
     found: list[str | None] = []
     for link in links:
-        url = clean_url(link)
+        url = _url(link)
         # Such a field can hold several URLs, or a remark, after all.
         is_list = link and (not url or " " in link) and link.count("://") > bool(url)
         found += find_urls(link) if is_list else [url]

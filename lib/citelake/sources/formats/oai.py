@@ -13,14 +13,15 @@ from citelake.sources.formats.elements import Element, Origin, content, local_na
 from citelake.sources.model import Deletion, Entry
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
 
-_REQUEST = re.compile(rb"<(?:\w+:)?request(?:\s[^<>]*)?>([^<]*)")
+_MARKED_UP = ("title", "description")
+_REQUEST = re.compile(rb"<request(?:\s[^<>]*)?>([^<]*)")
 _ERROR = re.compile(rb"""<(?:\w+:)?error\s[^<>]*code=["'](\w+)""")
 _OTHER_VERB = re.compile(rb"<(?:\w+:)?(Identify|ListSets|ListMetadataFormats|ListIdentifiers)[\s>]")
 
 
 def read(record: Element, origin: Origin) -> Iterator[Entry]:
     header, metadata = record.find("{*}header"), record.find("{*}metadata")
-    identifier = content(header.find("{*}identifier"))
+    identifier = content(record.find("{*}header/{*}identifier"))
     if not identifier:
         if content(record):
             raise BadRecord(NO_IDENTIFIER)
@@ -33,9 +34,11 @@ def read(record: Element, origin: Origin) -> Iterator[Entry]:
 
     dc = defaultdict(list)
     for element in () if metadata is None else metadata.iterdescendants(etree.Element):
-        has_text = element.text and not element.text.isspace()
+        name = local_name(element.tag)
+        # An element that starts with another only groups fields, unless it is marked-up text.
+        has_text = name in _MARKED_UP or (element.text and not element.text.isspace())
         if has_text and (value := content(element)):
-            dc[local_name(element.tag)].append(value)
+            dc[name].append(value)
     yield dublin_core.read(identifier, datestamp, repository, dc)
 
 

@@ -27,13 +27,13 @@ def author(given: str | None, family: str | None, orcid: str | None = None) -> A
     given, family = text(given), text(family)
     if not family:
         given, family = None, given
-    return Author(given, family, normalize_orcid(orcid)) if family else None
+    return Author(given, family, normalize_orcid(orcid) if orcid else None) if family else None
 
 
 def split_author(name: str | None, orcid: str | None = None) -> Author | None:
     """From `Family, Given`, `Given Family` or `Family GH`. A group's name stays whole."""
     given, family = _split(name) if name else (None, None)
-    return Author(given, family, normalize_orcid(orcid)) if family else None
+    return Author(given, family, normalize_orcid(orcid) if orcid else None) if family else None
 
 
 def present(authors: Iterable[Author | None]) -> list[Author]:
@@ -42,6 +42,8 @@ def present(authors: Iterable[Author | None]) -> list[Author]:
 
 @lru_cache(maxsize=1 << 15)
 def _split(name: str) -> tuple[str | None, str | None]:
+    if name.isalpha():
+        return None, name
     name = " ".join(name.split()).strip(",; ")
     if (" " not in name and "," not in name) or _GROUP.search(name):
         return None, name or None
