@@ -18,6 +18,7 @@ setup(
         "pyspark>=3.5,<4.3",
         # Each release names the Spark versions that it supports, so pip finds a matching pair.
         "delta-spark>=3.3,<4.5",
+        "bibtexparser>=2.1,<3",
         "deltalake>=1.7",
         "filelock>=3.13",
         "idna>=3.7",
@@ -30,6 +31,7 @@ setup(
         "psutil>=5.9",
         "publicsuffixlist>=1.0",
         "pyarrow>=21",
+        "pylatexenc>=2.10,<3",
         "rapidfuzz>=3.9",
         "rich>=13.7",
         "zstandard>=0.23",

@@ -1,0 +1,1 @@
+"""Files that users bring: reference lists, catalogs and overrides."""

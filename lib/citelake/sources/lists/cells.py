@@ -1,0 +1,37 @@
+"""Cells that are safe to open in a spreadsheet, and cells that a spreadsheet has saved."""
+
+import re
+
+# Spreadsheets pass over white space and quotes before they look for a formula.
+_FORMULA_START = r"""[\s"]*[=+\-@＝＋－＠]"""
+_FORMULA = re.compile(_FORMULA_START)
+_HARMLESS = re.compile(r"\s*(?:[-+]?[0-9]+(?:[.,][0-9]+)?|-+)\s*")
+_BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'({_FORMULA_START}.*|[0-9.]+)""", re.DOTALL)
+_SPELLED_NUMBER = re.compile(r"([0-9]{1,3}(?:[,.' ][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
+
+
+def inert(cell: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would take the cell for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
+
+
+def tsv_cell(cell: str) -> str:
+    """Inert, on one line and without tabs, so that a row can be split with no regard to quotes."""
+    if not cell.isprintable():
+        cell = _BREAKS.sub(" ", cell)
+    # A reader that does heed quotes would look for the closing one in the rows below.
+    is_left_open = cell.startswith('"') and cell.count('"') % 2 == 1
+    return f"'{cell}" if is_left_open else inert(cell)
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe or the `="..."` that made a spreadsheet keep the cell as text."""
+    found = _KEPT_AS_TEXT.fullmatch(cell)
+    return (found[1] or found[2] or "") if found else cell
+
+
+def whole_number(cell: str) -> str:
+    """The digits of a whole number such as `12,345` or `12.0`. Anything else is unchanged."""
+    found = _SPELLED_NUMBER.fullmatch(cell)
+    return re.sub("[^0-9]", "", found[1]) if found else cell

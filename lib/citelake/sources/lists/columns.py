@@ -1,0 +1,71 @@
+"""Which column or key holds which field, by the names that people and databases give them."""
+
+from collections.abc import Mapping, Sequence
+
+Synonyms = Mapping[str, Sequence[str]]
+
+# In small letters and digits, the best first. Those of two letters are Web of Science's tags.
+_NAMES = {
+    "id": "ut id referenceid refid key citationkey citekey bibtexkey eid utuniquewosid",
+    "unstructured": "unstructured referencetext referencestring citationtext citationstring "
+    "fullreference fullcitation rawreference rawcitation unstructuredcitation "
+    "bibliographiccitation citedreference citation reference text raw ref",
+    "title": "title articletitle documenttitle papertitle itemtitle primarytitle worktitle "
+    "titel titre título titulo ti",
+    "subtitle": "subtitle",
+    "authors": "authors author authorfullnames authornames authorname authorlist creators "
+    "creator firstauthor autor autoren auteur auteurs autores au af",
+    "year": "year publicationyear pubyear yearpublished yearofpublication publishedyear py "
+    "publicationdate pubdate datepublished issued published date jahr année año",
+    "container": "container containertitle journal journaltitle journalname sourcetitle "
+    "publicationtitle journalbook booktitle venue publication periodical zeitschrift revue "
+    "revista so journalabbreviation source",
+    "container_short": "containershort",
+    "volume": "volume vol volumenumber vl",
+    "issue": "issue issuenumber is",
+    "first_page": "firstpage startpage pagestart beginningpage pages page pagerange pp bp",
+    "last_page": "lastpage",
+    "article_number": "articlenumber artno ar",
+    "type": "type",
+    "doi": "doi dois doilink doiurl articledoi doinumber digitalobjectidentifier di",
+    "pmid": "pmid pmids pubmedid pubmed pm",
+    "pmcid": "pmcid pmc",
+    "arxiv": "arxiv arxivid",
+    "url": "url link",
+}
+FIELDS = {field: names.split() for field, names in _NAMES.items()}
+# Beside a title, these name what a work cites or how often it is cited, and not the work.
+HEADINGS = (
+    *("references", "citations", "bibliography", "referencelist", "citedreferences"),
+    *("workscited", "literature", "literaturecited"),
+)
+
+
+def simplified(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def find_columns(names: Sequence[str], synonyms: Synonyms) -> dict[str, int]:
+    """The place of each field that one of the names stands for."""
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if len(name) < 100:
+            places.setdefault(simplified(name), place)
+    found = {}
+    for field, known_names in synonyms.items():
+        if best := next((name for name in known_names if name in places), None):
+            found[field] = places[best]
+    return found
+
+
+def reference_columns(names: Sequence[str]) -> dict[str, int]:
+    found = find_columns(names, FIELDS)
+    if "title" in found:
+        return found
+    return find_columns(names, {"unstructured": HEADINGS}) | found
+
+
+def can_be_matched(fields: Mapping[str, int]) -> bool:
+    enough_alone = {"unstructured", "title", "doi", "pmid", "pmcid", "arxiv", "url"}
+    has_place = "container" in fields and ("volume" in fields or "first_page" in fields)
+    return has_place or not enough_alone.isdisjoint(fields)

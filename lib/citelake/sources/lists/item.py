@@ -1,0 +1,81 @@
+"""A list of references, whatever its format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from citelake.sources.model import Reference
+
+# Later ids are still compared with these, but not with each other.
+_REMEMBERED_IDS = 1_000_000
+
+
+class Item(Struct, gc=False):
+    id: str  # the file's own, else the item's number
+    reference: Reference | None
+    problem: str | None = None  # why there is no reference
+    cells: Sequence[str] = ()  # under the list's columns
+    raw: str = ""  # a JSON object, or an entry of BibTeX or RIS, as the file has it
+
+
+class ReferenceList(ABC):
+    format: str  # json, lines, table, bibtex or ris
+    columns: Sequence[str] = ()  # the user's own, which a table of results repeats
+    separator = ","  # for results in CSV
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.warnings: list[str] = []  # complete after one whole pass
+
+    def items(self) -> Iterator[Item]:
+        """Every item in the file's order. Each call reads the file again."""
+        seen: set[int] = set()
+        repeated_count, example = 0, ""
+        for number, item in enumerate(self.read(), 1):
+            if not item.id:
+                item.id = str(number)
+            elif hash(item.id) in seen:
+                repeated_count += 1
+                example = example or f"{item.id[:80]!r} (item {number})"
+            elif len(seen) < _REMEMBERED_IDS:
+                seen.add(hash(item.id))
+            yield item
+        if repeated_count:
+            others = f" and {repeated_count - 1:,} more" if repeated_count > 1 else ""
+            self.warnings = [
+                f"{self.path} has a repeated id: {example}{others}. "
+                "Every item is matched, and the results keep their order"
+            ]
+
+    @abstractmethod
+    def read(self) -> Iterator[Item]:
+        """The items, with an empty id where the file gives none."""
+
+
+class EntryList(ReferenceList):
+    """A list whose entries can be written back, with fields added."""
+
+    columns = ("key", "authors", "title", "year", "journal", "volume", "issue", "pages", "doi")
+
+    def read(self) -> Iterator[Item]:
+        return (piece for piece in self.pieces() if isinstance(piece, Item))
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Item | str]:
+        """The whole file: its entries, and the text around them."""
+
+    @abstractmethod
+    def annotated(self, item: Item, doi: str | None, notes: dict[str, str]) -> str:
+        """The entry with the DOI, unless it has one, and with the notes instead of older ones."""
+
+
+def entry_cells(values: dict[str, str]) -> list[str]:
+    """What an entry has under EntryList.columns."""
+    fields = ("id", "authors", "title", "year", "container", "volume", "issue", "first_page", "doi")
+    return [values.get(field, "") for field in fields]
+
+
+def line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

@@ -1,0 +1,113 @@
+"""The header and rows of a CSV or TSV file, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+SEPARATORS = (",", ";", "\t")
+# For a table of one column, whose commas nobody thought of quoting.
+NO_SEPARATOR = "\x1f"
+OPEN_QUOTE = "a quote is never closed"
+
+_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_SEARCHED_LINES = 50
+_MOST_LINES_IN_A_ROW = 1000
+
+# A cell that is too long for us is one rejected item, and must not end the file.
+csv.field_size_limit(2**31 - 1)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    problem: str | None = None
+
+
+class Header(NamedTuple):
+    line: int
+    names: list[str]
+    separator: str
+    places: dict[str, int]  # of the columns that are understood
+
+
+def find_header(
+    lines: Iterable[str], understand: Callable[[list[str]], dict[str, int]]
+) -> Header | None:
+    """The row near the top, and the separator, that give the most known columns."""
+    top = list(islice(lines, _SEARCHED_LINES))
+    declared = _DECLARED_SEPARATOR.fullmatch(top[0]) if top else None
+    candidates = [
+        Header(row.line, row.cells, separator if len(row.cells) > 1 else NO_SEPARATOR, places)
+        for separator in ([declared[1]] if declared else SEPARATORS)
+        for row in read_rows(top, separator)
+        if (places := understand(row.cells))
+    ]
+    return max(candidates, key=_merit, default=None)
+
+
+def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
+    """Rows as wide as the header. Cells beyond its width are joined to the last one."""
+    width = len(header.names)
+    for line, cells, problem in read_rows(lines, header.separator):
+        # Files that were joined together repeat their header.
+        if line <= header.line or cells == header.names:
+            continue
+        if any(cell.strip() for cell in cells[width:]):
+            cells[width - 1 :] = [header.separator.join(cells[width - 1 :])]
+            problem = f"more cells than the header: quote cells that hold {header.separator!r}"
+        yield Row(line, cells[:width] + [""] * (width - len(cells)), problem)
+
+
+def read_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows that are not empty. A stray quote spoils its own line at most."""
+    ahead = _Lookahead(lines)
+    number = 1
+    while line := ahead.peek(0):
+        row, line_count = _row(ahead, number, separator)
+        is_declaration = number == 1 and _DECLARED_SEPARATOR.fullmatch(line)
+        if not is_declaration and any(cell.strip().strip(",;\x1a") for cell in row.cells):
+            yield row
+        ahead.skip(line_count)
+        number += line_count
+
+
+def _merit(header: Header) -> tuple[int, int, int]:
+    return len(header.places), sum(bool(name.strip()) for name in header.names), -header.line
+
+
+class _Lookahead:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.lines = iter(lines)
+        self.held: deque[str] = deque()
+
+    def peek(self, distance: int) -> str:
+        """Empty beyond the end."""
+        while len(self.held) <= distance:
+            self.held.append(next(self.lines, ""))
+        return self.held[distance]
+
+    def skip(self, count: int) -> None:
+        for _ in range(count):
+            self.held.popleft()
+
+
+def _row(ahead: _Lookahead, number: int, separator: str) -> tuple[Row, int]:
+    """The next row, and how many lines it takes."""
+    line = ahead.peek(0).rstrip("\r\n")
+    if '"' not in line:
+        return Row(number, line.split(separator)), 1
+    is_spaced = f'{separator} "' in line
+    lines = map(ahead.peek, range(_MOST_LINES_IN_A_ROW))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    try:
+        return Row(number, next(reader)), reader.line_num
+    except csv.Error:
+        pass
+    if separator in ("\t", NO_SEPARATOR):
+        # Such files are often written with no quoting, so the quote is part of the text.
+        return Row(number, line.split(separator)), 1
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=is_spaced))
+    return Row(number, cells, OPEN_QUOTE if line.count('"') % 2 else None), 1

@@ -1,0 +1,68 @@
+"""A user's file as text, or one line that says why it is none."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TextIO
+
+from citelake.errors import UsageError
+
+_HEAD_CHARACTERS = 1 << 16
+_SAVE_AS_UTF8 = 'is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
+_SAVE_AS_TEXT = 'is a workbook, document or archive: save the list as "CSV UTF-8" or as plain text'
+_COPY_OUT = "is a formatted document: copy the references into a text file, one a line"
+_NOT_TEXT = {
+    b"PK\3\4": _SAVE_AS_TEXT,
+    b"\xd0\xcf\x11\xe0": _SAVE_AS_TEXT,
+    b"%PDF-": _COPY_OUT,
+    b"{\\rtf": _COPY_OUT,
+}
+
+
+@contextmanager
+def open_text(source: Path | bytes, name: str | Path) -> Iterator[TextIO]:
+    """The text of a file or of its content, gzipped or not, with line ends as they are."""
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else _open_file(source) as file:
+            yield io.TextIOWrapper(_unpacked(file, name), encoding="utf-8-sig", newline="")
+    except UnicodeError:
+        raise UsageError(f"{name} {_SAVE_AS_UTF8}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UsageError(f"{name} is cut short or damaged: copy or compress it again") from None
+    except OSError as error:
+        raise UsageError(f"cannot read {name} ({error.strerror}): check the path") from None
+
+
+def read_lines(source: Path | bytes, name: str | Path) -> Iterator[str]:
+    with open_text(source, name) as file:
+        yield from file
+
+
+def read_head(source: Path | bytes, name: str | Path) -> str:
+    """The start of the text, which is enough to tell its format."""
+    with open_text(source, name) as file:
+        head = file.read(_HEAD_CHARACTERS)
+    if "\0" in head:
+        raise UsageError(f"{name} {_SAVE_AS_UTF8}")
+    if len(head) < _HEAD_CHARACTERS and not head.strip():
+        raise UsageError(f"{name} is empty: check that it is the right file, and was saved")
+    return head
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    # A list is read more than once, and a pipe would be empty the second time.
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is a folder or a pipe: give a file")
+    return path.open("rb")
+
+
+def _unpacked(file: IO[bytes], name: str | Path) -> IO[bytes]:
+    magic = file.read(8)
+    file.seek(0)
+    for start, complaint in _NOT_TEXT.items():
+        if magic.startswith(start):
+            raise UsageError(f"{name} {complaint}")
+    return gzip.open(file) if magic.startswith(b"\x1f\x8b") else file  # type: ignore[return-value]
