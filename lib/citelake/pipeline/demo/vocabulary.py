@@ -59,7 +59,8 @@ SUBJECTS = {
     "computing": _phrases(
         "query planning, cache eviction, graph partitioning, type inference, load balancing, "
         "record linkage, garbage collection, speech recognition, packet routing, "
-        "index compression, leader election, image segmentation, code review, stream joins, fault injection"
+        "index compression, leader election, image segmentation, code review, stream joins, "
+        "fault injection"
     ),
     "society": _phrases(
         "wage growth, school choice, voter turnout, housing supply, trade credit, tax compliance, "

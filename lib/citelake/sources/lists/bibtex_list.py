@@ -105,8 +105,8 @@ def _read_block(block: model.Block, macros: dict[str, str], starts_line: bool) -
 
 def _entry(key: str, fields: dict[str, str]) -> Item:
     values = {"id": key}
-    for field, names in _FIELDS.items():
-        values[field] = latex.plain(next(filter(None, map(fields.get, names)), ""))
+    for field, synonyms in _FIELDS.items():
+        values[field] = latex.plain(next(filter(None, map(fields.get, synonyms)), ""))
     values |= {field: latex.verbatim(fields.get(field, "")) for field in _VERBATIM_FIELDS}
     is_pubmed = fields.get("eprinttype", "").lower() == "pubmed"
     if eprint := fields.get("eprint") or fields.get("arxivid"):

@@ -1,6 +1,7 @@
 """Cells that are safe to open in a spreadsheet, and cells that a spreadsheet has saved."""
 
 import re
+import unicodedata
 
 # Spreadsheets pass over white space and quotes before they look for a formula.
 _FORMULA_START = r"""[\s"]*[=+\-@＝＋－＠]"""
@@ -9,6 +10,7 @@ _HARMLESS = re.compile(r"\s*(?:[-+]?[0-9]+(?:[.,][0-9]+)?|-+)\s*")
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'({_FORMULA_START}.*|[0-9.]+)""", re.DOTALL)
 _SPELLED_NUMBER = re.compile(r"([0-9]{1,3}(?:[,.' ][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
+_EXPONENT = re.compile(r"([1-9])[.,]([0-9]+)[Ee]\+?([0-9]{1,2})")
 
 
 def inert(cell: str) -> str:
@@ -32,6 +34,11 @@ def unguarded(cell: str) -> str:
 
 
 def whole_number(cell: str) -> str:
-    """The digits of a whole number such as `12,345` or `12.0`. Anything else is unchanged."""
+    """The digits of a whole number such as `12,345` or `12.0`. Other text stays text."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell)
+    # With fewer digits than the exponent asks for, the number was rounded and is another one.
+    if (found := _EXPONENT.fullmatch(cell)) and len(found[2]) == int(found[3]):
+        return found[1] + found[2]
     found = _SPELLED_NUMBER.fullmatch(cell)
     return re.sub("[^0-9]", "", found[1]) if found else cell

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from citelake.sources.formats.fields import plain
 from citelake.sources.lists.item import Item, ReferenceList
 from citelake.sources.lists.json_objects import (
     Number,
@@ -49,7 +50,11 @@ class JsonList(ReferenceList):
 
 
 def authors_of(names: list[Name] | None) -> list[Author] | tuple[()]:
-    return [Author(name.given or None, name.family) for name in names or () if name.family] or ()
+    return [
+        Author(name.given or None, name.family) if name.family else Author(None, name.given)
+        for name in names or ()
+        if name.family or name.given
+    ] or ()
 
 
 def _clean_item(text: str) -> Item | None:
@@ -61,10 +66,10 @@ def _clean_item(text: str) -> Item | None:
         return None
     reference = Reference(
         unstructured=found.unstructured,
-        title=found.title,
+        title=plain(found.title),
         authors=authors_of(found.authors),
         year=found.year,
-        container=found.container,
+        container=plain(found.container),
         volume=found.volume,
         issue=found.issue,
         first_page=found.first_page,

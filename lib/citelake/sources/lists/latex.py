@@ -30,7 +30,7 @@ def expanded(value: str, macros: Mapping[str, str]) -> str:
         for part in parts
     )
     # Strings that are made of each other can double with every line.
-    return "".join(texts)[: 100 * LONGEST_TEXT]
+    return "".join(texts)[: 100 * LONGEST_TEXT].replace("\u00a0", " ")
 
 
 def plain(value: str) -> str:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from citelake.errors import UsageError
+from citelake.sources.lists.cells import unguarded
 from citelake.sources.lists.columns import find_columns, simplified
 from citelake.sources.lists.identifiers import lake_identifier
 from citelake.sources.lists.table import Header, Row, find_header, rows_below
@@ -70,11 +71,12 @@ def _header(content: bytes, name: str) -> Header:
 def _override(row: Row, header: Header) -> Override:
     if row.problem:
         raise _BadRow(f"{_shown(header.separator.join(row.cells))}: {row.problem}")
-    values = cleaned({column: row.cells[place] for column, place in header.places.items()})
+    cells = {column: row.cells[place] for column, place in header.places.items()}
+    values = cleaned(cells)
     action = _ACTIONS.get(values.get("action", "").lower())
     if action is None:
-        raise _BadRow(f"the action is {_shown(values.get('action', ''))}: write force or forbid")
-    citing, cited = _identifier(values, "citing"), _identifier(values, "cited")
+        raise _BadRow(f"the action is {_shown(cells['action'])}: write force or forbid")
+    citing, cited = _identifier(cells, "citing"), _identifier(cells, "cited")
     reference = values.get("reference")
     if reference and (len(reference) > LONGEST_TEXT or not simplified(reference)):
         raise _BadRow(f"the reference is {_shown(reference)}: give a few words of its text")
@@ -85,9 +87,9 @@ def _override(row: Row, header: Header) -> Override:
     return Override(row.line, action, citing, reference, cited)
 
 
-def _identifier(values: dict[str, str], column: str) -> str:
-    text = values.get(column, "")
-    identifier = lake_identifier(text[:LONGEST_TEXT])
+def _identifier(cells: dict[str, str], column: str) -> str:
+    text = cells[column].strip()
+    identifier = lake_identifier(unguarded(text[:LONGEST_TEXT]))
     if identifier is None:
         raise _BadRow(
             f"{column} is {_shown(text)}, which is no identifier: give one DOI, PMID, PMCID, "

@@ -23,7 +23,7 @@ _SUFFIXES = {
 _CONTENTS = {
     "json": re.compile(r'\A\s*(?:\{\s*"|\[\s*[{"])'),
     "bibtex": re.compile(r"(?:^|\r)\s*@[A-Za-z]+\s*[{(]", re.MULTILINE),
-    "ris": re.compile(r"(?:^|\r)\s*TY[ \t]{1,3}- ", re.MULTILINE),
+    "ris": re.compile(r"(?:^|\r)\s*TY\s{1,3}[-–—]\s", re.MULTILINE),
 }
 # Read one line at a time, these would give a plausible but wrong result.
 _NOT_READ = {

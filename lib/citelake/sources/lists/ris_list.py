@@ -22,7 +22,7 @@ _TAGS = {
     "url": ("UR",),
 }
 _AUTHOR_TAGS = ("AU", "A1", "A2", "ED")
-_TAGGED = re.compile(r"[\s\ufeff]*([A-Z][A-Z0-9])[ \t]{1,3}-(?:\s+(.*))?$", re.DOTALL)
+_TAGGED = re.compile(r"[\s\ufeff]*([A-Z][A-Z0-9])\s{1,3}[-–—](?:\s+(.*))?$", re.DOTALL)
 _OWN_NOTE = re.compile(r"N1  - citelake \w+: ")
 _PUBMED = re.compile(r"pubmed|medline|nlm", re.IGNORECASE)
 

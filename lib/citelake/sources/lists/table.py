@@ -14,6 +14,7 @@ OPEN_QUOTE = "a quote is never closed"
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _SEARCHED_LINES = 50
+_MOST_TITLE_ROWS = 3
 _MOST_LINES_IN_A_ROW = 1000
 
 # A cell that is too long for us is one rejected item, and must not end the file.
@@ -42,8 +43,9 @@ def find_header(
     candidates = [
         Header(row.line, row.cells, separator if len(row.cells) > 1 else NO_SEPARATOR, places)
         for separator in ([declared[1]] if declared else SEPARATORS)
-        for row in read_rows(top, separator)
-        if (places := understand(row.cells))
+        for rank, row in enumerate(read_rows(top, separator))
+        # Further down, a single known word is more likely data than a header.
+        if len(places := understand(row.cells)) >= (2 if rank > _MOST_TITLE_ROWS else 1)
     ]
     return max(candidates, key=_merit, default=None)
 

@@ -46,7 +46,7 @@ def read_head(source: Path | bytes, name: str | Path) -> str:
     with open_text(source, name) as file:
         head = file.read(_HEAD_CHARACTERS)
     if "\0" in head:
-        raise UsageError(f"{name} {_SAVE_AS_UTF8}")
+        raise UsageError(f"{name} has NUL bytes, so it {_SAVE_AS_UTF8}")
     if len(head) < _HEAD_CHARACTERS and not head.strip():
         raise UsageError(f"{name} is empty: check that it is the right file, and was saved")
     return head

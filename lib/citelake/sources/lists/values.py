@@ -20,7 +20,7 @@ from citelake.sources.model import Author, Reference
 
 LONGEST_TEXT = 10_000
 TOO_LONG = f"longer than {LONGEST_TEXT:,} characters"
-NO_CONTENT = "no text, title, journal or valid identifier"
+NO_CONTENT = "no text, field or valid identifier"
 BARE_NUMBER = "only a number: if it is a PubMed id, write PMID: before it"
 
 # How R, pandas, databases and spreadsheets write that a value is missing.
@@ -44,8 +44,7 @@ def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) 
     if any(len(value) > LONGEST_TEXT for field, value in known.items() if field != "authors"):
         return Item(item_id, None, TOO_LONG)
     reference = reference_of(known, authors)
-    names = (reference.doi, reference.pmid, reference.pmcid, reference.arxiv, reference.target)
-    if any((reference.unstructured, reference.title, reference.container, reference.url, *names)):
+    if reference != Reference():
         return Item(item_id, reference)
     is_number = known.get("unstructured", "").isdecimal()
     return Item(item_id, None, BARE_NUMBER if is_number else NO_CONTENT)

@@ -9,6 +9,7 @@ from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.sources import problems
+from citelake.sources.formats.fields import plain
 from citelake.sources.lists.json_list import Name, authors_of
 from citelake.sources.lists.json_objects import (
     Number,
@@ -73,11 +74,11 @@ def _clean_work(work: _Clean) -> Record:
         pmcid=normalize_pmcid(work.pmcid),
         arxiv=normalize_arxiv(work.arxiv),
         type=work.type,
-        title=work.title,
+        title=plain(work.title),
         subtitle=work.subtitle,
         authors=authors_of(work.authors),
         year=work.year,
-        container=work.container,
+        container=plain(work.container),
         container_short=work.container_short,
         volume=work.volume,
         issue=work.issue,
