@@ -105,6 +105,11 @@ LISTS = {
         f"References\n\n[1] {TEXT}\n2. {TEXT}\n(3) {TEXT}\n4\t{TEXT}\n• {TEXT}\n - {TEXT}",
         [STRING] * 6,
     ),
+    "initials are no column names": (
+        "a.txt",
+        f"{TEXT}\nTern, A. R., Skua, PM, Auk, T. I., Seeds",
+        [STRING, Reference(unstructured="Tern, A. R., Skua, PM, Auk, T. I., Seeds")],
+    ),
     "a year is no numbering": ("a.txt", "2004. Seeds", [Reference(unstructured="2004. Seeds")]),
     "identifiers": (
         "a.txt",

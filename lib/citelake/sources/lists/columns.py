@@ -59,10 +59,20 @@ def find_columns(names: Sequence[str], synonyms: Synonyms) -> dict[str, int]:
 
 
 def reference_columns(names: Sequence[str]) -> dict[str, int]:
+    # Cut at its commas, a reference has cells such as "P. M." too. Real tags come with a title's.
+    has_tags = any(name.strip().lower() == "ti" for name in names) and not any(
+        name.strip().endswith(".") for name in names
+    )
+    if not has_tags:
+        names = ["" if _is_like_initials(name) else name for name in names]
     found = find_columns(names, FIELDS)
     if "title" in found:
         return found
     return find_columns(names, {"unstructured": HEADINGS}) | found
+
+
+def _is_like_initials(name: str) -> bool:
+    return len(name) < 10 and len(simplified(name)) == 2 and name.strip().lower() != "id"
 
 
 def can_be_matched(fields: Mapping[str, int]) -> bool:
