@@ -110,6 +110,11 @@ LISTS = {
         f"{TEXT}\nTern, A. R., Skua, PM, Auk, T. I., Seeds",
         [STRING, Reference(unstructured="Tern, A. R., Skua, PM, Auk, T. I., Seeds")],
     ),
+    "nor are the words of a title": (
+        "a.txt",
+        "Tern A. 2004. On seeds, literature, and soil",
+        [Reference(unstructured="Tern A. 2004. On seeds, literature, and soil")],
+    ),
     "a year is no numbering": ("a.txt", "2004. Seeds", [Reference(unstructured="2004. Seeds")]),
     "identifiers": (
         "a.txt",

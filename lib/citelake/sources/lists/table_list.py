@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from citelake.errors import UsageError
+from citelake.sources.formats import dates
 from citelake.sources.lists.columns import can_be_matched, reference_columns
 from citelake.sources.lists.identifiers import lake_identifier
 from citelake.sources.lists.item import Item, ReferenceList
@@ -82,7 +83,13 @@ def open_table(path: Path) -> ReferenceList:
 
 def _usable_columns(names: list[str]) -> dict[str, int]:
     places = reference_columns(names)
-    return places if can_be_matched(places) else {}
+    # Between the commas of a reference, "Literature" or "Text" is only a word of its title.
+    is_reference = len(places) == 1 and any(_is_dated_prose(name) for name in names)
+    return places if can_be_matched(places) and not is_reference else {}
+
+
+def _is_dated_prose(text: str) -> bool:
+    return len(text.split()) > 4 and dates.year(text) is not None
 
 
 def _is_label(text: str) -> bool:
