@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.matching import search
-from citelake.matching.evidence.pairs import Pairs
-from citelake.matching.keys import MAX_BLOCK, reference_keys, work_keys
+from citelake.matching import search, votes
+from citelake.matching.keys import FAMILY_MASK, MAX_BLOCK, reference_keys, work_keys
 from citelake.matching.names import MAX_AUTHORS
 from citelake.matching.references import References
 from citelake.matching.schema import REFERENCES, WORKS
+from citelake.matching.shortlist import shortlist
 from citelake.matching.works import Works
 
 Keep = Callable[[DataFrame], DataFrame]
@@ -65,16 +65,18 @@ def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
     """One row per reference and candidate. A key joins at most MAX_BLOCK works."""
     keys = references.drop("digest").mapInArrow(_reference_keys, "reference_number long, key long")
     postings = work_keys.where(F.col("work_number").isNotNull())
-    vote = F.floor(search.VOTE / (F.col("work_count") + search.VOTE_DAMPING)).cast("int")
+    family = F.col("key").bitwiseAND(FAMILY_MASK).cast("int")
+    weight = F.get(F.array(*map(F.lit, votes.WEIGHTS)), family)
+    vote = F.floor(weight / (F.col("work_count") + votes.DAMPING)).cast("int")
     hits = keys.join(postings, on="key", how="inner")
     hits = hits.select("reference_number", "work_number", vote.alias("vote"))
 
     # One shuffle serves both the sum and the ranking.
     by_pair = hits.repartition("reference_number").groupBy("reference_number", "work_number")
-    voted = by_pair.agg(F.sum("vote").alias("votes"))
+    voted = by_pair.agg(F.sum("vote").alias("votes")).where(F.col("votes") >= votes.MIN_VOTES)
     ranking = Window.partitionBy("reference_number").orderBy(F.desc("votes"), "work_number")
-    is_leading = F.row_number().over(ranking) <= search.MAX_CANDIDATES
-    is_close = F.col("votes") * search.VOTE_RATIO >= F.first("votes").over(ranking)
+    is_leading = F.row_number().over(ranking) <= votes.MAX_CANDIDATES
+    is_close = F.col("votes") * votes.MAX_LEAD >= F.first("votes").over(ranking)
     ranked = voted.withColumn("is_candidate", is_leading & is_close)
     return ranked.where("is_candidate").select("reference_number", "work_number")
 
@@ -114,6 +116,6 @@ def _verdicts(batches: Batches) -> Batches:
         numbers = listed["work_number"].to_numpy()
         _, first, work = np.unique(numbers, return_index=True, return_inverse=True)
         order = np.lexsort((numbers, rows))
-        pairs = Pairs(References(batch), Works(listed.take(first)), rows[order], work[order])
+        pairs = shortlist(References(batch), listed.take(first), rows[order], work[order])
         verdicts = search.judge(pairs).verdicts.select(_VERDICT_COLUMNS)
         yield verdicts.add_column(0, "digest", batch["digest"].cast(pa.binary()))

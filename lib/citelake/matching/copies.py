@@ -4,6 +4,7 @@ import numpy as np
 from numpy import ndarray
 from rapidfuzz import fuzz, process
 
+from citelake.matching import ragged, words
 from citelake.matching.works import Works
 
 MIN_TITLE_SIMILARITY = 95
@@ -13,14 +14,52 @@ MIN_DISTINCTIVE_TITLE = 20
 
 def are_copies(works: Works, a: ndarray, b: ndarray) -> ndarray:
     """Whether rows `a` and `b` agree in all that both state. Two DOIs are always two works."""
-    result = (a != b) & ~(works.has_doi[a] & works.has_doi[b])
-    for values in (works.year, works.volume, works.issue, works.page, works.surname(0)):
-        result &= (values[a] == values[b]) | (values[a] == 0) | (values[b] == 0)
-    result &= works.is_preprint[a] == works.is_preprint[b]
-    same_page = (works.page[a] == works.page[b]) & (works.page[a] > 0)
-    result &= same_page | (works.title_length[a] >= MIN_DISTINCTIVE_TITLE)
-
-    rows, title = np.flatnonzero(result), works.title
-    ours, theirs = (title.cut(title.row_start[w[rows]], title.row_end[w[rows]]) for w in (a, b))
-    result[rows] = process.cpdist(ours, theirs, scorer=fuzz.ratio) >= MIN_TITLE_SIMILARITY
+    result = a == b
+    rows = np.flatnonzero(~result & ~(works.has_doi[a] & works.has_doi[b]))
+    if len(rows):
+        a, b = a[rows], b[rows]
+        result[rows] = _fields_agree(works, a, b) & _titles_agree(works, a, b)
     return result
+
+
+def _fields_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
+    def same(values: ndarray) -> ndarray:
+        return (values[a] == values[b]) & (values[a] != 0)
+
+    def compatible(values: ndarray) -> ndarray:
+        return (values[a] == values[b]) | (values[a] == 0) | (values[b] == 0)
+
+    surname, container = works.surname(0), works.container
+    opening = container.nth(~container.is_a(words.FUNCTION) & ~container.is_number)
+    same_venue = compatible(ragged.pick(container.initial, opening)) | same(works.volume)
+    same_place = same(works.volume) & same(works.page)
+    # Sources disagree on the year of an article that was online before it was in print.
+    same_year = compatible(works.year) | (same_place & (np.abs(works.year[a] - works.year[b]) == 1))
+    is_distinctive = (works.title_length[a] >= MIN_DISTINCTIVE_TITLE) & (
+        same(surname) | same(works.year)
+    )
+    conditions = [
+        *map(compatible, (surname, works.volume, works.issue, works.page)),
+        same_year,
+        same_venue,
+        same_place | is_distinctive,
+        works.is_preprint[a] == works.is_preprint[b],
+        works.is_attachment[a] == works.is_attachment[b],
+    ]
+    return np.logical_and.reduce(conditions)
+
+
+def _titles_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
+    """Nearly equal, even if one lacks the subtitle, and equal in part numbers and notices."""
+    title = works.title
+
+    def similarity(our_end: ndarray, their_end: ndarray) -> ndarray:
+        ours = title.cut(title.row_start[a], our_end[a])
+        theirs = title.cut(title.row_start[b], their_end[b])
+        return process.cpdist(ours, theirs, scorer=fuzz.ratio)
+
+    whole, main = title.row_end, works.main_title_end
+    best = np.max([similarity(whole, whole), similarity(whole, main), similarity(main, whole)], 0)
+    is_mark = title.is_number | title.is_a(words.NUMERAL | words.NOTICE)
+    marks = ragged.total(title.row, is_mark * (title.hash >> np.uint64(32)), works.size)
+    return (best >= MIN_TITLE_SIMILARITY) & (marks[a] == marks[b])

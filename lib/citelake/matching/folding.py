@@ -35,7 +35,7 @@ _SPELLINGS = {
     **_table(_GREEK, "a v g d e z i th i k l m n x o p r s s t y f ch ps o"),
     **_table("абвгдежзиклмнопрстуф", "a b v g d e zh z i k l m n o p r s t u f"),
     **_table("хцчшщыэюяієґђјљњћџ", "kh ts ch sh shch y e yu ya i e g dj j lj nj c dz"),
-    **_table("“”„«»「」『』《》。、−", '" " " " " " " " " " " . , -'),
+    **_table("“”„«»「」『』《》。、،؛؟−", '" " " " " " " " " " " . , , ; ? -'),
     # Soft signs, the Arabic stretching stroke, and accents that a PDF set beside their letter.
     **dict.fromkeys("ъьـ´¨ˆˇ˜¸˘˙˚˝¯", ""),
     **dict.fromkeys("‘’ʼ′™®©", " "),
@@ -52,9 +52,13 @@ _CONTROL = r"[\x00-\x1f]"
 
 def fold(texts: pa.Array) -> pa.Array:
     """Printable ASCII of bounded length, with no markup. Null becomes empty."""
+    if texts.null_count == len(texts):
+        return texts.fill_null("")
     texts = texts.fill_null("")
     texts = _change(texts, pc.greater(pc.binary_length(texts), HEAD_LENGTH + TAIL_LENGTH), _cap)
     texts = _change(texts, pc.match_substring_regex(texts, _ENTITY), html.unescape)
+    # The dash of a page range is all that keeps many references from being ASCII already.
+    texts = pc.replace_substring(texts, "–", "-")
     texts = _change(texts, pc.invert(pc.string_is_ascii(texts)), _to_ascii)
     texts = replace_matches(texts, _MARKUP, "")
     return pc.replace_substring(replace_matches(texts, _CONTROL, " "), "&", " and ")
@@ -116,4 +120,5 @@ def _spell(character: str) -> str:
     if code < _FIRST_IDEOGRAPH:
         return ascii_lowercase[code % 26]
     # These scripts have no spaces, so each character is a word.
-    return " " + "".join(ascii_lowercase[code // 26**place % 26] for place in range(3)) + " "
+    scattered = code * 282_427  # shares no factor with 26, so no two characters are spelled alike
+    return " " + "".join(ascii_lowercase[scattered // 26**place % 26] for place in range(4)) + " "

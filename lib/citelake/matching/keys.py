@@ -4,38 +4,50 @@ A work emits every key by which it might be sought. A reference emits the few th
 parts give. Title keys hash a fixed number of letters from the start of a word, spaces ignored.
 """
 
+from collections.abc import Iterator
+from enum import IntEnum
+
 import numpy as np
 from numpy import ndarray
 
 from citelake.matching import ragged, words
 from citelake.matching.references import CONTAINER, References
 from citelake.matching.tokens import Tokens
-from citelake.matching.works import Works
+from citelake.matching.works import MIN_REPORT_NUMBER, Works
 
 # Stored with a lake. Raise it with any change to the keys that a work emits.
-KEY_SCHEME = 1
+KEY_SCHEME = 2
 
 # A key that more works share says too little, and is dropped.
 MAX_BLOCK = 50
 
 LONG_WINDOW = 24
-SHORT_WINDOW = 12
+OPENING = 16
+SHORT_WINDOW = 10
 MAX_WINDOWS = 12
 MIN_ANCHOR_LENGTH = 4
 # A reference whose best phrase is shorter may well have no title.
 MIN_SURE_TITLE = 45
 
-(
-    _WINDOW,
-    _WHOLE_TITLE,
-    _AUTHOR_TITLE,
-    _YEAR_TITLE,
-    _AUTHOR_VOLUME_PAGE,
-    _AUTHOR_YEAR_PAGE,
-    _AUTHOR_YEAR_VOLUME,
-    _YEAR_VOLUME_PAGE,
-    _JOURNAL_VOLUME_PAGE,
-) = range(1, 10)
+
+class Family(IntEnum):
+    """What a key is made of. It is also the key's lowest bits."""
+
+    TITLE_WINDOW = 0
+    WHOLE_TITLE = 1
+    YEAR_OPENING = 2
+    AUTHOR_OPENING = 3
+    AUTHOR_WORD_PAIR = 4
+    TWO_AUTHORS_YEAR = 5
+    AUTHOR_VOLUME_PAGE = 6
+    AUTHOR_YEAR_PAGE = 7
+    AUTHOR_YEAR_VOLUME = 8
+    AUTHOR_REPORT_NUMBER = 9
+    YEAR_VOLUME_PAGE = 10
+    JOURNAL_VOLUME_PAGE = 11
+
+
+FAMILY_MASK = 0b1111
 
 
 class _Keys:
@@ -46,23 +58,23 @@ class _Keys:
         self._rows: list[ndarray] = []
         self._keys: list[ndarray] = []
 
-    def add(self, family: int, *parts: ndarray, rows: ndarray | None = None) -> None:
+    def add(self, family: Family, *parts: ndarray, rows: ndarray | None = None) -> None:
         """Add a key wherever no part is 0."""
         is_complete = np.logical_and.reduce([part != 0 for part in parts])
-        key = np.full(is_complete.sum(), family << 56, np.uint64)
+        key = np.full(is_complete.sum(), (family + 1) << 56, np.uint64)
         for part in parts:
-            key = mix(key, part[is_complete])
+            key = _mix(key, part[is_complete])
         self._rows.append((self._all_rows if rows is None else rows)[is_complete])
-        self._keys.append(key.view(np.int64))
+        self._keys.append(key.view(np.int64) & ~FAMILY_MASK | int(family))
 
     def distinct(self) -> tuple[ndarray, ndarray]:
         rows, keys = np.concatenate(self._rows), np.concatenate(self._keys)
-        _, index = np.unique(keys + rows, return_index=True)
-        index = index[np.argsort(rows[index], kind="stable")]
+        _, index = np.unique(keys + (FAMILY_MASK + 1) * rows, return_index=True)
+        index.sort()
         return rows[index], keys[index]
 
 
-def mix(hashes: ndarray, part: ndarray) -> ndarray:
+def _mix(hashes: ndarray, part: ndarray) -> ndarray:
     mixed = (hashes ^ part.astype(np.uint64)) * np.uint64(0xD6E8FEB86659FD93)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return mixed ^ (mixed >> np.uint64(32))
@@ -70,85 +82,119 @@ def mix(hashes: ndarray, part: ndarray) -> ndarray:
 
 def work_keys(works: Works) -> tuple[ndarray, ndarray]:
     """Each distinct pair of a work's row and a key."""
-    keys, title = _Keys(works.size), works.title
+    keys = _Keys(works.size)
+    surnames = [works.surname(place) for place in range(3)]
+    _add_work_title_keys(keys, works, surnames)
+
+    year, volume, page = works.year, works.volume, works.page
+    keys.add(Family.AUTHOR_VOLUME_PAGE, surnames[0], volume, page)
+    keys.add(Family.AUTHOR_YEAR_PAGE, surnames[0], year, page)
+    keys.add(Family.AUTHOR_YEAR_VOLUME, surnames[0], year, volume)
+    keys.add(Family.YEAR_VOLUME_PAGE, year, volume, page)
+    keys.add(Family.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
+    container = works.container
+    for field in (0, 1):
+        journal = _last_initials(container, container.field == field)
+        keys.add(Family.JOURNAL_VOLUME_PAGE, journal, volume, page)
+    for surname in surnames:
+        keys.add(Family.AUTHOR_REPORT_NUMBER, surname, works.report_number)
+    return keys.distinct()
+
+
+def _add_work_title_keys(keys: _Keys, works: Works, surnames: list[ndarray]) -> None:
+    title = works.title
     is_anchor = _is_anchor(title)
     anchors = np.flatnonzero(is_anchor & (title.start + LONG_WINDOW <= title.row_end[title.row]))
     anchors = anchors[ragged.rank(title.row[anchors]) < MAX_WINDOWS]
     starts = title.start[anchors]
-    keys.add(_WINDOW, title.hash_of(starts, starts + LONG_WINDOW), rows=title.row[anchors])
+    windows = title.hash_of(starts, starts + LONG_WINDOW)
+    keys.add(Family.TITLE_WINDOW, windows, rows=title.row[anchors])
 
-    surnames = [works.surname(place) for place in range(3)]
     for end in (title.row_end, works.main_title_end):
-        opening = _window(title, title.row_start, end, LONG_WINDOW)
-        keys.add(_WHOLE_TITLE, title.hash_of(title.row_start, end))
-        keys.add(_YEAR_TITLE, works.year, opening)
+        keys.add(Family.WHOLE_TITLE, title.hash_of(title.row_start, end))
+        keys.add(Family.YEAR_OPENING, works.year, _window(title, title.row_start, end, OPENING))
+        opening = _window(title, title.row_start, end, SHORT_WINDOW)
         for surname in surnames:
-            keys.add(_AUTHOR_TITLE, surname, _window(title, title.row_start, end, SHORT_WINDOW))
-    for place in range(3):
-        window = _window_at(title, title.nth(is_anchor, place), title.row_end, SHORT_WINDOW)
-        keys.add(_AUTHOR_TITLE, surnames[0], window)
-
-    keys.add(_AUTHOR_VOLUME_PAGE, surnames[0], works.volume, works.page)
-    keys.add(_AUTHOR_YEAR_PAGE, surnames[0], works.year, works.page)
-    keys.add(_AUTHOR_YEAR_VOLUME, surnames[0], works.year, works.volume)
-    keys.add(_YEAR_VOLUME_PAGE, works.year, works.volume, works.page)
-    container = works.container
-    for field in (0, 1):
-        journal = _last_initials(container, container.field == field)
-        keys.add(_JOURNAL_VOLUME_PAGE, journal, works.volume, works.page)
-    return keys.distinct()
+            keys.add(Family.AUTHOR_OPENING, surname, opening)
+    for order, word_pair in enumerate(_sample_word_pairs(title, is_anchor, 3)):
+        for surname in surnames[: 3 if order == 0 else 1]:
+            keys.add(Family.AUTHOR_WORD_PAIR, surname, word_pair)
 
 
 def reference_keys(references: References) -> tuple[ndarray, ndarray]:
     """Each distinct pair of a reference's row and a key."""
     keys, tokens = _Keys(references.size), references.tokens
     surnames = [ragged.pick(tokens.hash, references.name(place)) for place in range(2)]
+    _add_windows(keys, references)
     _add_title_keys(keys, references, surnames)
 
     year, volume, page = references.year, references.volume, references.page
     # The loosest keys are for references that may have nothing better.
     is_terse = references.title_end - references.title_start < MIN_SURE_TITLE
+    is_terse |= ~references.is_string
+    is_terse &= ~references.has_title_field
+    is_lone_number = (volume == 0) & (page >= MIN_REPORT_NUMBER)
     for surname in surnames:
-        keys.add(_AUTHOR_VOLUME_PAGE, surname, volume, page)
-        keys.add(_AUTHOR_YEAR_PAGE, surname * is_terse, year, page)
+        keys.add(Family.AUTHOR_VOLUME_PAGE, surname, volume, page)
+        keys.add(Family.AUTHOR_REPORT_NUMBER, surname, page * is_lone_number)
+        keys.add(Family.AUTHOR_YEAR_PAGE, surname * is_terse, year, page)
         # A lone number is taken for the page, but may be the volume.
-        keys.add(_AUTHOR_YEAR_VOLUME, surname * is_terse, year, np.where(volume, volume, page))
-    keys.add(_AUTHOR_VOLUME_PAGE, surnames[0], references.other_volume, page)
-    keys.add(_YEAR_VOLUME_PAGE, year * is_terse, volume, page)
-    keys.add(_JOURNAL_VOLUME_PAGE, _journal_before_volume(references), volume, page)
+        volume_or_page = np.where(volume, volume, page)
+        keys.add(Family.AUTHOR_YEAR_VOLUME, surname * is_terse, year, volume_or_page)
+    keys.add(Family.AUTHOR_VOLUME_PAGE, surnames[0], references.other_volume, page)
+    keys.add(Family.YEAR_VOLUME_PAGE, year * is_terse, volume, page)
+    keys.add(Family.JOURNAL_VOLUME_PAGE, _journal_before_volume(references), volume, page)
+    keys.add(Family.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
 
     rows, values = keys.distinct()
     is_sought = references.has_enough_text[rows]
     return rows[is_sought], values[is_sought]
 
 
+def _add_windows(keys: _Keys, references: References) -> None:
+    """Windows spread evenly over each likely title, the more the likelier it is."""
+    tokens = references.tokens
+    phrase_end = tokens.end[references.phrase_last][references.phrase]
+    fits = _is_anchor(tokens) & (tokens.start + LONG_WINDOW <= phrase_end)
+    for phrase, count in zip(references.likely_titles, (4, 2, 1), strict=True):
+        chosen = np.flatnonzero(fits & (references.phrase == phrase[tokens.row]))
+        edges = ragged.borders(tokens.row[chosen], references.size)
+        rows = np.flatnonzero(np.diff(edges))
+        for step in range(count):
+            place = step * (np.diff(edges)[rows] - 1) // max(count - 1, 1)
+            starts = tokens.start[chosen[edges[rows] + place]]
+            keys.add(Family.TITLE_WINDOW, tokens.hash_of(starts, starts + LONG_WINDOW), rows=rows)
+
+
 def _add_title_keys(keys: _Keys, references: References, surnames: list[ndarray]) -> None:
     tokens = references.tokens
-    is_anchor = _is_anchor(tokens)
-    for order, phrase in enumerate(references.likely_titles):
+    best, second, third = references.likely_titles
+    for phrase, authors in ((best, surnames), (second, surnames), (third, surnames[:1])):
         start, end = references.letters_of(phrase)
-        anchors = is_anchor & (references.phrase == phrase[tokens.row])
-        fitting = anchors & (tokens.start + LONG_WINDOW <= end[tokens.row])
-        chosen = np.flatnonzero(fitting)
-        rows = tokens.row[chosen]
-        place, last = ragged.rank(rows), tokens.count(fitting)[rows] - 1
-        is_wanted = place == 0
-        if order < 2:
-            is_wanted |= place == last
-        if order == 0:
-            is_wanted |= (place == last // 3) | (place == 2 * last // 3)
-        starts = tokens.start[chosen[is_wanted]]
-        keys.add(_WINDOW, tokens.hash_of(starts, starts + LONG_WINDOW), rows=rows[is_wanted])
+        for surname in authors:
+            keys.add(Family.AUTHOR_OPENING, surname, _window(tokens, start, end, SHORT_WINDOW))
+    for phrase in (best, second):
+        start, end = references.letters_of(phrase)
+        keys.add(Family.WHOLE_TITLE, tokens.hash_of(start, end) * (end - start >= SHORT_WINDOW))
 
-        opening = _window(tokens, start, end, SHORT_WINDOW)
-        keys.add(_AUTHOR_TITLE, surnames[0], opening)
-        if order < 2:
-            keys.add(_AUTHOR_TITLE, surnames[1], opening)
-            keys.add(_WHOLE_TITLE, tokens.hash_of(start, end) * (end - start >= SHORT_WINDOW))
-        if order == 0:
-            keys.add(_YEAR_TITLE, references.year, _window(tokens, start, end, LONG_WINDOW))
-            window = _window_at(tokens, tokens.nth(anchors, 1), end, SHORT_WINDOW)
-            keys.add(_AUTHOR_TITLE, surnames[0], window)
+    start, end = references.title_start, references.title_end
+    keys.add(Family.YEAR_OPENING, references.year, _window(tokens, start, end, OPENING))
+    in_best = references.phrase == best[tokens.row]
+    anchors = _is_anchor(tokens) & in_best
+    for order, word_pair in enumerate(_sample_word_pairs(tokens, anchors, 3)):
+        for surname in surnames[: 2 if order == 0 else 1]:
+            keys.add(Family.AUTHOR_WORD_PAIR, surname, word_pair)
+
+
+def _sample_word_pairs(tokens: Tokens, chosen: ndarray, count: int) -> Iterator[ndarray]:
+    """The neighbouring stems with the greatest hashes: two wordings of a title pick alike."""
+    rows, stems = tokens.row[chosen], tokens.stem[chosen]
+    hashes = _mix(_mix(stems, stems >> np.uint64(7)), ragged.after(stems))
+    hashes *= rows == ragged.after(rows, -1)
+    for _ in range(count):
+        best = ragged.greatest(rows, hashes, tokens.size)
+        yield ragged.pick(hashes, best)
+        hashes[best[best >= 0]] = 0
 
 
 def _is_anchor(tokens: Tokens) -> ndarray:
@@ -157,11 +203,6 @@ def _is_anchor(tokens: Tokens) -> ndarray:
 
 def _window(tokens: Tokens, start: ndarray, end: ndarray, length: int) -> ndarray:
     return tokens.hash_of(start, np.minimum(start + length, end))
-
-
-def _window_at(tokens: Tokens, token: ndarray, end: ndarray, length: int) -> ndarray:
-    start = np.where(token >= 0, ragged.pick(tokens.start, token), end)
-    return _window(tokens, start, end, length)
 
 
 def _last_initials(tokens: Tokens, chosen: ndarray) -> ndarray:

@@ -6,6 +6,8 @@ Items lie in one flat array, and `group` gives each item's group, in ascending o
 import numpy as np
 from numpy import ndarray
 
+_MIN_HASHED = 64
+
 
 def spread(starts: ndarray, ends: ndarray) -> tuple[ndarray, ndarray]:
     """All the integers in each range [start, end): which range, and the integer."""
@@ -27,7 +29,7 @@ def total(group: ndarray, values: ndarray, size: int) -> ndarray:
 
 
 def starts_group(group: ndarray) -> ndarray:
-    return group != before(group, -1)
+    return np.concatenate([np.ones(len(group[:1]), bool), group[1:] != group[:-1]])
 
 
 def rank(group: ndarray) -> ndarray:
@@ -70,8 +72,25 @@ def after(values: ndarray, default: int = 0) -> ndarray:
 
 
 def is_among(values: ndarray, others: ndarray) -> ndarray:
-    """`np.isin`, faster for values that are roughly in order."""
-    if not len(others):
-        return np.zeros(len(values), bool)
-    others = np.sort(others)
-    return others.take(np.searchsorted(others, values), mode="clip") == values
+    """`np.isin` for 64-bit integers, by a hash table: several times faster than by sorting."""
+    if len(others) < _MIN_HASHED:
+        return np.isin(values, others)
+    bits = len(others).bit_length() + 1
+    # An empty slot holds a member too, so it cannot give a false answer.
+    table = np.full(1 << bits, others[0])
+    slots, sought = _slots(others, bits), _slots(values, bits)
+    table[slots] = others
+    found = table[sought] == values
+
+    is_displaced = table[slots] != others
+    is_contested = np.zeros(len(table), bool)
+    is_contested[slots[is_displaced]] = True
+    unsure = np.flatnonzero(is_contested[sought] & ~found)
+    found[unsure] = is_among(values[unsure], others[is_displaced])
+    return found
+
+
+def _slots(values: ndarray, bits: int) -> ndarray:
+    # Another factor for each size of table, so that what collided once is parted the next time.
+    factor = np.uint64(pow(0x9E3779B97F4A7C15, bits, 1 << 64))
+    return (values.view(np.uint64) * factor >> np.uint64(64 - bits)).view(np.int64)

@@ -36,6 +36,7 @@ class References:
         self.size = table.num_rows
         self.tokens = tokens = Tokens(*_texts(conform(table, REFERENCES)))
         self.is_string = tokens.count(tokens.field == STRING) > 0
+        self.has_title_field = tokens.count(tokens.field == TITLE) > 0
         self.has_enough_text = np.diff(tokens.first) >= MIN_TOKENS
         self.is_year = (tokens.length == 4) & (tokens.number >= 1500) & (tokens.number < 2100)
         self.is_initials = names.is_initials(tokens)
@@ -54,7 +55,9 @@ class References:
         tokens = self.tokens
         in_string = tokens.field == STRING
         is_marked = tokens.gap_after & (STOP | COMMA) != 0
-        is_date = self.is_year & (tokens.gap_after & (CLOSE | STOP | COMMA) != 0)
+        follows_name = ~ragged.before(tokens.is_lower) | (tokens.gap_before != 0)
+        is_date = self.is_year & follows_name & (tokens.gap_after & DASH == 0)
+        is_date &= (tokens.gap_after != 0) | ~ragged.after(tokens.is_lower)
         # "Smith JA," and "J. A. Smith," are names; "DNA repair" and "A theory" are not.
         is_initials = self.is_initials & is_marked
         follows_initial = (tokens.length == 1) & is_initials & (tokens.gap_after != EDGE)
@@ -107,7 +110,9 @@ class References:
         is_bracketed = (tokens.gap_before & OPEN != 0) | (tokens.gap_after & CLOSE != 0)
         is_alone = ~opens_range & ~closes_range
         is_marked = tokens.gap_before != 0
-        likeness = is_number * self.is_year * (1 + 4 * is_alone + 2 * is_bracketed + is_marked)
+        is_recent = (tokens.number >= 1900) & (tokens.number < 2040)
+        likeness = 1 + 4 * is_alone + 2 * is_recent + 2 * is_bracketed + is_marked
+        likeness *= is_number & self.is_year
         year = self._field_or(YEAR, ragged.greatest(tokens.row, likeness, self.size))
 
         is_day = ragged.before(tokens.is_a(words.MONTH)) & (tokens.number <= 31)

@@ -15,19 +15,14 @@ from citelake.matching.evidence.weigh import gather_evidence
 from citelake.matching.keys import MAX_BLOCK, reference_keys, work_keys
 from citelake.matching.references import References
 from citelake.matching.schema import VERDICTS, WORKS, conform
+from citelake.matching.shortlist import shortlist
 from citelake.matching.trees import Trees, shipped_trees
 from citelake.matching.verdicts import Judgement, decide
+from citelake.matching.votes import elect
 from citelake.matching.works import Works
 
 # Small enough for the processor's cache, large enough to hide the cost of each array call.
 BATCH_SIZE = 2048
-
-# A shared key is a vote of VOTE // (works with that key + VOTE_DAMPING). The candidates are the
-# works with most votes, then lowest number, that have at least 1 / VOTE_RATIO of the leader's.
-VOTE = 1000
-VOTE_DAMPING = 4
-VOTE_RATIO = 8
-MAX_CANDIDATES = 6
 
 
 class Catalog(Protocol):
@@ -110,29 +105,20 @@ def judge(pairs: Pairs, trees: Trees | None = None) -> Judgement:
 def find_pairs(table: pa.Table | pa.RecordBatch, catalog: Catalog) -> Pairs:
     references = References(table)
     rows, numbers = find_candidates(references, catalog)
-    works = Works(catalog.works(np.unique(numbers)).sort_by("work_number"))
-    return Pairs(references, works, rows, np.searchsorted(works.number, numbers))
+    distinct, work = np.unique(numbers, return_inverse=True)
+    return shortlist(references, catalog.works(distinct).sort_by("work_number"), rows, work)
 
 
 def find_candidates(references: References, catalog: Catalog) -> tuple[ndarray, ndarray]:
     """Pairs of a reference's row and a work's number, in that order."""
     rows, keys = reference_keys(references)
-    postings = catalog.postings(np.unique(keys)).sort_by("key")
+    order = np.argsort(keys)
+    rows, keys = rows[order], keys[order]
+    postings = catalog.postings(keys[ragged.starts_group(keys)]).sort_by("key")
     starts, ends = _ranges(postings["key"].to_numpy(), keys)
     which, posting = ragged.spread(starts, ends)
-    rows, numbers = rows[which], postings["work_number"].to_numpy()[posting]
-    votes = (VOTE // (ends - starts + VOTE_DAMPING))[which]
-
-    order = np.lexsort((numbers, rows))
-    rows, numbers = rows[order], numbers[order]
-    firsts = np.flatnonzero(ragged.starts_group(rows) | ragged.starts_group(numbers))
-    rows, numbers, votes = rows[firsts], numbers[firsts], np.add.reduceat(votes[order], firsts)
-
-    order = np.lexsort((numbers, -votes, rows))
-    place = ragged.rank(rows[order])
-    leader = votes[order][np.arange(len(order)) - place]
-    kept = np.sort(order[(place < MAX_CANDIDATES) & (votes[order] * VOTE_RATIO >= leader)])
-    return rows[kept], numbers[kept]
+    numbers = postings["work_number"].to_numpy()[posting]
+    return elect(rows[which], numbers, keys[which], (ends - starts)[which])
 
 
 def in_batches(table: pa.Table | pa.RecordBatch) -> Iterator[pa.Table | pa.RecordBatch]:

@@ -42,11 +42,12 @@ class Trees:
             node += goes_right
         return self.leaves.take(node + (tree - inner)).sum(axis=1)
 
-    def to_json(self) -> str:
-        """One line a tree."""
+    def to_json(self, fitted_to: list[str]) -> str:
+        """One line a tree. `fitted_to` holds the digests of the labels that were learned from."""
         trees = zip(self.features, self.thresholds, self.leaves, strict=True)
         lines = (json.dumps([a.tolist() for a in tree], separators=(",", ":")) for tree in trees)
         head = f'"evidence": {json.dumps(self.names)},\n"bias": {self.bias}'
+        head += f',\n"fitted_to": {json.dumps(fitted_to)}'
         return "{" + head + ',\n"trees": [\n' + ",\n".join(lines) + "\n]}\n"
 
     @classmethod

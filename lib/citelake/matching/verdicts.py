@@ -15,7 +15,7 @@ from citelake.matching.schema import VERDICTS
 # Both were fixed beforehand, not fitted: link what is likelier right than wrong, unless another
 # work has at least this fraction of its odds.
 THRESHOLD = 0.5
-NEAR_TIE = 0.5
+NEAR_TIE = 1 / 3
 
 STATUS_OF_REASON = {
     "title_author": "strong",
@@ -42,9 +42,13 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
     odds = np.exp(log_odds)
     best = ragged.greatest(reference, odds, size)
 
-    # Copies of the best candidate stand with it, and all other candidates against it.
-    is_best = np.arange(pairs.size) == best[reference]
-    is_copy = is_best | are_copies(pairs.works, pairs.work, pairs.work[best[reference]])
+    # The preferred copy of the best candidate takes its place. Its own copies stand with it,
+    # and all other candidates against it.
+    is_copy = are_copies(pairs.works, pairs.work, pairs.work[best[reference]])
+    preferred = ragged.greatest(reference, _preference(pairs) * is_copy, size)
+    if (preferred != best).any():
+        is_copy = are_copies(pairs.works, pairs.work, pairs.work[preferred[reference]])
+        is_copy[best[best >= 0]] = True
     best_odds = ragged.pick(odds, best)
     all_odds = 1 + best_odds + np.bincount(reference, odds * ~is_copy, minlength=size)
     scores = np.round(np.where(is_copy, best_odds[reference], odds) / all_odds[reference], 6)
@@ -57,7 +61,7 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
     conditions = {
         "too_little_text": ~pairs.references.has_enough_text,
         "no_candidate": best < 0,
-        "low_score": ~is_likely | ((score < THRESHOLD) & ~has_rival),
+        "low_score": ~is_likely,
         "near_tie": has_rival,
         "title_author": has_title & ragged.pick(evidence["authors_found"] > 0, best),
         "title": has_title,
@@ -66,7 +70,6 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
     choices = [_REASONS.index(reason) for reason in conditions]
     reason = np.select(list(conditions.values()), choices, _REASONS.index("partial_evidence"))
 
-    preferred = ragged.greatest(reference, _preference(pairs) * is_copy, size)
     linked = pa.array(ragged.pick(pairs.work, preferred), mask=~is_likely | has_rival)
     columns = [
         pairs.works.table["work_number"].take(linked),

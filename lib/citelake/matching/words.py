@@ -13,6 +13,7 @@ GROUP = 512
 MEETING = 1024
 BOOK = 2048
 ET_AL = 4096
+JOURNAL = 8192
 
 # Words that turn a work's title into the title of another work.
 NOTICE = CORRECTION | RESPONSE | ATTACHMENT
@@ -33,11 +34,13 @@ LISTS = {
     ATTACHMENT: "supplement supplementary supplemental appendix dataset data replication figure "
     "table file code",
     PREPRINT: "working wp nber preprint preprints arxiv biorxiv medrxiv chemrxiv ssrn mimeo "
-    "manuscript unpublished paper papers bureau thesis dissertation corr",
+    "manuscript unpublished paper bureau thesis dissertation corr techreport",
     NUMERAL: "i ii iii iv v vi vii viii ix x one two three first second third",
     GROUP: "group consortium collaboration committee team investigators network association "
     "society organization organisation council initiative project",
     MEETING: "proceedings proc conference conf symposium workshop congress meeting",
     BOOK: "ed eds edn edited editor editors edition chapter handbook publishers publishing",
     ET_AL: "al",
+    JOURNAL: "journal review rev reviews annals letters lett transactions trans quarterly bulletin "
+    "acta annual",
 }

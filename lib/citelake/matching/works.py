@@ -13,6 +13,7 @@ from citelake.matching.schema import WORKS, conform
 from citelake.matching.tokens import COLON, EDGE, OPEN, STOP, Tokens
 
 MAX_CONTAINER_LENGTH = 150
+MIN_REPORT_NUMBER = 100
 
 
 class Works:
@@ -27,7 +28,7 @@ class Works:
         self.volume = self._number_in("volume")
         self.page = self._number_in("first_page")
 
-        self.title = Tokens(fold(self.table["title"]), fold(self.table["subtitle"]))
+        self.title = Tokens(fold(self.table["title"]), fold(self._subtitles()))
         self.title_length = self.title.row_end - self.title.row_start
         # References often leave out what follows a colon.
         ends_part = self.title.gap_after & (COLON | STOP | OPEN | EDGE) != 0
@@ -37,13 +38,18 @@ class Works:
             last >= 0, ragged.pick(self.title.end, last), self.title.row_end
         )
 
-        # One row of `family` is one author.
-        self.first_author, self._given, family = names.flatten_authors(self.table["authors"])
+        self.first_author, self._given, self._family = names.flatten_authors(self.table["authors"])
         self.author_count = np.diff(self.first_author)
-        self.family = Tokens(fold(family))
+
+    @cached_property
+    def family(self) -> Tokens:
+        """One row is one author."""
+        return Tokens(fold(self._family))
+
+    @cached_property
+    def surname_token(self) -> ndarray:
         last_name = self.family.nth(names.is_name(self.family), -1)
-        any_word = self.family.nth(self.family.length > 1, -1)
-        self.surname_token = np.where(last_name >= 0, last_name, any_word)
+        return np.where(last_name >= 0, last_name, self.family.nth(self.family.length > 1, -1))
 
     def surname(self, place: int) -> ndarray:
         """The hash of the last name of each work's author at this place."""
@@ -65,6 +71,12 @@ class Works:
         return self._number_in("issue")
 
     @cached_property
+    def report_number(self) -> ndarray:
+        """The number of a paper in a series, which sources give as its issue."""
+        is_report = (self.volume == 0) & (self.page == 0) & (self.issue >= MIN_REPORT_NUMBER)
+        return self.issue * is_report
+
+    @cached_property
     def last_page(self) -> ndarray:
         return self._number_in("last_page")
 
@@ -80,6 +92,23 @@ class Works:
         is_typed_so = self.is_of_type("posted-content", "report", "dissertation")
         return is_typed_so | (says_so & ~self.is_of_type("journal-article", "proceedings-article"))
 
+    def _subtitles(self) -> pa.Array:
+        """Without those that only repeat the title, as some publishers' running heads do."""
+        subtitles = self.table["subtitle"]
+        stated = subtitles.is_valid()
+        pairs = zip(
+            pc.utf8_lower(self.table["title"].filter(stated).fill_null("")).to_pylist(),
+            pc.utf8_lower(subtitles.filter(stated)).to_pylist(),
+            strict=True,
+        )
+        is_new = pa.array([subtitle not in title for title, subtitle in pairs], pa.bool_())
+        return pc.if_else(pc.replace_with_mask(stated, stated, is_new), subtitles, "")
+
+    @cached_property
+    def is_attachment(self) -> ndarray:
+        return self.is_of_type("dataset", "component", "peer-review")
+
     def _number_in(self, column: str) -> ndarray:
-        tokens = Tokens(fold(self.table[column]))
-        return ragged.pick(tokens.number, tokens.nth(tokens.is_number))
+        encoded = self.table[column].fill_null("").dictionary_encode()
+        tokens = Tokens(fold(encoded.dictionary))
+        return ragged.pick(tokens.number, tokens.nth(tokens.is_number))[encoded.indices.to_numpy()]

@@ -21,8 +21,10 @@ def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, n
     place = author - works.first_author[pairs.work][pair]
     is_surname = token == works.surname_token[author]
 
-    may_be_author = ((pairs.field == AUTHORS) | (pairs.field == STRING)) & ~is_title
+    # Careless parsers leave names in the title's field.
+    may_be_author = ~is_title & ~text.is_number
     is_name = references.is_name[text.token] & may_be_author
+    is_name &= (pairs.field == AUTHORS) | (pairs.field == STRING)
     is_found = family.is_in(text, may_be_author)
     is_family = text.is_in(family) & may_be_author & (text.length > 1)
     is_given = text.is_in(Side.of_rows(works.given, pairs.work)) & may_be_author
@@ -44,6 +46,7 @@ def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, n
         "leading_name": agreement(leads, is_comparable),
         "authors_found": family.count(is_found & is_surname),
         "authors_share_found": family.share(is_found, is_surname & is_comparable[pair]),
+        "author_count": works.author_count[pairs.work].clip(0, 4),
         "first_initial": _first_initial(pairs, is_family, first_found),
         "has_group_author": is_group,
     }

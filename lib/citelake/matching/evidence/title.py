@@ -9,10 +9,11 @@ from rapidfuzz.distance import LCSseq
 
 from citelake.matching import ragged, words
 from citelake.matching.evidence.pairs import Evidence, Pairs, Side
-from citelake.matching.tokens import CLOSE, COLON, COMMA, DASH, EDGE, OPEN, QUOTE, STOP
+from citelake.matching.tokens import CLOSE, COLON, COMMA, DASH, EDGE, OPEN, QUOTE, STOP, Tokens
 
 # Below this, the best alignment is chance.
 MIN_SIMILARITY = 0.62
+MIN_WORD_SIMILARITY = 85
 MAX_ALIGNED_LENGTH = 300
 
 
@@ -31,27 +32,44 @@ def match_titles(pairs: Pairs) -> TitleMatch:
     text, tokens = pairs.text, pairs.references.tokens
     title = Side.of_rows(pairs.works.title, pairs.work)
     evidence, start, end = _align(pairs)
+    is_exact, is_located = evidence["title_similarity"] == 1, end > start
+    start, end = start + tokens.row_start[pairs.reference], end + tokens.row_start[pairs.reference]
 
-    middle = (tokens.start + tokens.length // 2 - tokens.row_start[tokens.row])[text.token]
+    middle = (tokens.start + tokens.length // 2)[text.token]
     in_place = (middle >= start[text.pair]) & (middle < end[text.pair])
-    is_exact = (evidence["title_similarity"] == 1)[text.pair]
-    is_title_word = text.is_in(title) | text.has_stem_in(title) | (in_place & is_exact)
+    is_title_word = text.is_in(title) | text.has_stem_in(title) | (in_place & is_exact[text.pair])
+    title_letters = title.tokens.row_start[pairs.work], title.tokens.row_end[pairs.work]
+    is_title_word |= _occurs(text, in_place & ~is_title_word, title.tokens, *title_letters)
     is_title = in_place & is_title_word
     first, last = text.nth(is_title), text.nth(is_title, -1)
 
-    is_found = title.is_in(text) | title.has_stem_in(text)
-    is_found |= (evidence["title_similarity"] == 1)[title.pair]
+    is_found = title.is_in(text) | title.has_stem_in(text) | is_exact[title.pair]
+    is_found |= _occurs(title, is_located[title.pair] & ~is_found, tokens, start, end)
     is_content = ~title.is_a(words.FUNCTION)
     is_main = title.tokens.end[title.token] <= pairs.works.main_title_end[pairs.work][title.pair]
     # A part's number must be in the title's place: elsewhere, "I" is an initial and "2" an issue.
     is_near = (pairs.index >= first[text.pair] - 1) & (pairs.index <= last[text.pair] + 2)
     lacks_numeral = (title.is_number | title.is_a(words.NUMERAL)) & ~title.is_in(text, is_near)
+    # Even an exact find may go on: "Part I" is in "Part II".
+    lacks_numeral &= ~is_exact[title.pair] | (title.tokens.gap_after[title.token] == EDGE)
+    is_missing = is_content & ~is_found
+    place = np.arange(len(title.pair))
+    is_leading = place < title.nth(is_content & is_found)[title.pair]
+    is_trailing = place > title.nth(is_content & is_found, -1)[title.pair]
+    # Text that ends in mid-title was cut off, and says nothing against the rest of the title.
+    ends_field = (tokens.gap_after == EDGE) | (ragged.after(tokens.gap_after) == EDGE)
+    ends_text = ragged.pick(ends_field[text.token], last)
+    is_cut = ends_text & (title.count(is_missing & is_trailing) > 1)
+    is_missing &= ~(is_trailing & is_cut[title.pair])
     is_inside = (pairs.index > first[text.pair]) & (pairs.index < last[text.pair])
     evidence |= {
         "title_length": pairs.works.title_length[pairs.work],
         "title_share_found": title.share(is_found, title.length * is_content),
-        "title_words_missing": title.count(is_content & ~is_found),
-        "main_title_words_missing": title.count(is_content & ~is_found & is_main),
+        "title_words_missing": title.count(is_missing),
+        "title_opening_missing": title.count(is_missing & is_leading),
+        "title_words_found": title.count(is_content & is_found),
+        "title_is_cut": is_cut,
+        "main_title_words_missing": title.count(is_missing & is_main),
         "title_numerals_missing": title.count(lacks_numeral) * (first >= 0),
         "title_notice_missing": title.count(title.is_a(words.NOTICE) & ~is_found),
         "title_correction_missing": title.count(title.is_a(words.CORRECTION) & ~is_found),
@@ -60,6 +78,20 @@ def match_titles(pairs: Pairs) -> TitleMatch:
         "title_end_mark": _strength(ragged.pick(tokens.gap_after[text.token], last)),
     }
     return TitleMatch(evidence, is_title, is_title_word, first, last)
+
+
+def _occurs(side: Side, chosen: ndarray, other: Tokens, start: ndarray, end: ndarray) -> ndarray:
+    """Whether each chosen word is in its pair's stretch of letters, glued or slightly misread."""
+    items = np.flatnonzero(chosen & (side.length > 3) & ~side.is_number)
+    token, pair = side.token[items], side.pair[items]
+    sought = side.tokens.cut(side.tokens.start[token], side.tokens.end[token])
+    stretches = other.cut(start[pair], end[pair])
+    similarity = process.cpdist(
+        sought, stretches, scorer=fuzz.partial_ratio, score_cutoff=MIN_WORD_SIMILARITY
+    )
+    result = np.zeros(len(chosen), bool)
+    result[items] = similarity > 0
+    return result
 
 
 def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
@@ -91,7 +123,7 @@ def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
         "phrase_similarity": 2 * shared / np.maximum(guess_length + end - start, 1),
         "phrase_share_found": shared / np.maximum(guess_length, 1),
     }
-    return evidence, place[:, 1], place[:, 2]
+    return evidence, place[:, 1].astype(int), place[:, 2].astype(int)
 
 
 def _locate(title: bytes, text: bytes) -> tuple[float, int, int]:

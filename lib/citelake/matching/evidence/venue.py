@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from citelake.matching import ragged, words
 from citelake.matching.evidence.pairs import Evidence, Pairs, Side, agreement
-from citelake.matching.references import CONTAINER, ISSUE, PAGE, STRING, VOLUME, YEAR
+from citelake.matching.references import CONTAINER, ISSUE, PAGE, STRING, TITLE, VOLUME, YEAR
 from citelake.matching.tokens import DASH, Tokens
 
 MAX_YEAR_GAP = 8
@@ -17,7 +17,7 @@ def match_container(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
     text, tokens = pairs.text, pairs.references.tokens
     container = Side.of_rows(pairs.works.container, pairs.work)
     is_content = ~container.is_a(words.FUNCTION) & ~container.is_number
-    may_be_container = is_free & ((pairs.field == CONTAINER) | (pairs.field == STRING))
+    may_be_container = is_free & np.isin(pairs.field, (TITLE, CONTAINER, STRING))
     may_be_container &= ~text.is_number & ~text.is_a(words.FUNCTION)
 
     # Every free word against every word of the container: is one the start of the other?
@@ -33,17 +33,33 @@ def match_container(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
     is_container[ours[same]] = True
     is_found = container.is_in(text, may_be_container) & (container.length > 3)
     is_found[theirs[same]] = True
+
+    # "PNAS" in the reference, or "NBER" in the catalog.
+    ours, theirs = _acronyms(text, may_be_container, container, is_content)
+    is_container[ours] = is_found[theirs] = True
+    is_whole = np.zeros(pairs.size, bool)
+    is_whole[text.pair[ours]] = True
+    theirs, ours = _acronyms(container, is_content, text, may_be_container)
+    is_container[ours] = is_found[theirs] = True
+
+    # One meeting goes by many names: proceedings, conference, symposium.
+    is_meeting = container.any(container.is_a(words.MEETING))
+    is_meeting |= pairs.works.is_of_type("proceedings-article")[pairs.work]
+    says_meeting = may_be_container & text.is_a(words.MEETING)
+    is_container |= says_meeting & is_meeting[text.pair]
+    is_found |= container.is_a(words.MEETING) & text.any(says_meeting)[container.pair]
+    is_journal_word = container.is_a(words.JOURNAL) | (container.length == 1)
+
     field = container.tokens.field[container.token]
     share = np.maximum(*(container.share(is_found, is_content & (field == f)) for f in (0, 1)))
-
-    is_acronym = may_be_container & _is_acronym(text, container, is_content & (field == 0))
-    is_written_out = _is_written_out(text, may_be_container, container, is_content)
-    share[text.any(is_acronym) | is_written_out] = 1
+    share[is_whole] = 1
     evidence = {
         "container_share_found": np.where(text.any(may_be_container), share, -1),
+        "journal_word_missing": container.any(is_journal_word & is_content & ~is_found),
+        "work_has_container": container.any(is_content),
         "container_words_found": text.count(is_container & (text.length > 1)),
     }
-    return evidence, is_container | is_acronym
+    return evidence, is_container
 
 
 def _abbreviates(ours: Tokens, a: ndarray, theirs: Tokens, b: ndarray) -> ndarray:
@@ -56,28 +72,27 @@ def _abbreviates(ours: Tokens, a: ndarray, theirs: Tokens, b: ndarray) -> ndarra
     return our_start == theirs.hash_of(theirs.start[b], theirs.start[b] + length)
 
 
-def _initials(side: Side, chosen: ndarray, place: int) -> ndarray:
-    return ragged.pick(side.tokens.initial[side.token], side.nth(chosen, place))
+def _acronyms(
+    short: Side, may_be_short: ndarray, long: Side, may_be_long: ndarray
+) -> tuple[ndarray, ndarray]:
+    """Tokens of `short` that are initials of consecutive words of `long`, and those words."""
+    chosen = np.flatnonzero(may_be_short & (short.length >= 3) & (short.length <= 6))
+    chosen = chosen[short.tokens.is_upper[short.token[chosen]] | (short.length[chosen] <= 4)]
+    letters = np.frombuffer(short.tokens.letters, np.uint8)
+    start = short.tokens.start[short.token[chosen]]
+    spelled = np.flatnonzero(may_be_long)
+    initials = long.tokens.initial[long.token[spelled]].astype(np.int64)
 
-
-def _letter(side: Side, place: int) -> ndarray:
-    letters = np.frombuffer(side.tokens.letters, np.uint8)
-    return letters.take(side.tokens.start[side.token] + place, mode="clip") * (place < side.length)
-
-
-def _is_acronym(short: Side, long: Side, is_content: ndarray) -> ndarray:
-    """Whether each token of `short` is the initials of the first words of `long`, as "PNAS" is."""
-    agrees = (short.length >= 3) & (short.length <= 5)
-    for place in range(5):
-        initial = _initials(long, is_content, place)[short.pair]
-        agrees &= (place >= short.length) | (_letter(short, place) == initial)
-    return agrees
-
-
-def _is_written_out(text: Side, is_free: ndarray, container: Side, is_content: ndarray) -> ndarray:
-    """The reverse: the catalog has "JAMA", and the reference the journal's full name."""
-    is_single = container.count(is_content) == 1
-    return is_single & container.any(is_content & _is_acronym(container, text, is_free))
+    # The pair and the first three letters, as one number.
+    wanted, offered, pair = short.pair[chosen], long.pair[spelled], long.pair[spelled]
+    for place in range(3):
+        wanted = wanted << 8 | letters[start + place]
+        offered = offered << 8 | initials
+        initials = ragged.after(initials) * (pair == ragged.after(pair, -1))
+    opening = np.flatnonzero(ragged.is_among(offered, wanted))
+    return chosen[ragged.is_among(wanted, offered)], spelled[
+        opening[:, None] + np.arange(3)
+    ].ravel()
 
 
 def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
@@ -106,10 +121,15 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
     )
     closes_range = references.tokens.gap_before[token] & DASH != 0
     closes_range &= ragged.before(references.tokens.is_number)[token]
-    same_year = claim((value == of_work(works.year)) & may_be(YEAR, CONTAINER)) >= 0
+    same_year = claim((value == of_work(works.year)) & may_be(YEAR, TITLE, CONTAINER)) >= 0
     volume_at = claim((value == of_work(works.volume)) & may_be(VOLUME, CONTAINER) & ~closes_range)
-    same_volume = (volume_at >= 0) | (same_year & (volume == year))
     page_at = claim((value == of_work(works.page)) & may_be(PAGE) & ~closes_range, -1)
+    # A lost space: volume 44, page 469 as "44469".
+    page_digits = np.searchsorted(10 ** np.arange(10), page, "right")
+    is_glued = value == (volume * 10**page_digits + page)[pair]
+    is_glued = (claim(is_glued & (page_at < 0)[pair]) >= 0) & (volume > 0) & (page > 0)
+    same_volume = (volume_at >= 0) | is_glued | (same_year & (volume == year))
+    same_page = (page_at >= 0) | is_glued
     # The last page may be shortened: 1375-9.
     modulus = 10 ** np.minimum(text.length[items], 9)
     same_last_page = claim(closes_range & (value == of_work(works.last_page) % modulus), -1) >= 0
@@ -126,12 +146,12 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
         "year": np.where(same_year, 2, np.where(has_years, 2 - np.abs(year_gap), 0.5)),
         "year_gap": year_gap,
         "volume": agreement(same_volume, (volume > 0) & (our_volume > 0)),
-        "issue": same_issue >= 0,
-        "page": agreement(page_at >= 0, (page > 0) & (our_page > 0)),
-        "page_digits": ragged.pick(text.length[items], page_at),
+        "issue_digits": ragged.pick(text.length[items], same_issue),
+        "page": agreement(same_page, (page > 0) & (our_page > 0)),
+        "page_digits": page_digits * same_page,
         "page_within": (page > 0) & (our_page >= page) & (our_page <= last_page),
         "last_page": agreement(same_last_page, (last_page > 0) & has_range),
-        "numbers_found": (page_at >= 0) * 1 + same_volume + same_last_page + (same_issue >= 0),
+        "numbers_found": same_page * 1 + same_volume + same_last_page + (same_issue >= 0),
         "numbers_unexplained": ragged.total(pair, ~is_used, pairs.size),
         "only_reference_has_volume": (our_volume > 0) & (volume == 0),
         "only_work_has_volume": (our_volume == 0) & (volume > 0),

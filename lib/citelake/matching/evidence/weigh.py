@@ -26,17 +26,32 @@ def gather_evidence(pairs: Pairs) -> Evidence:
     numbers, is_number = match_numbers(pairs, ~title.is_title)
 
     is_explained = title.is_title_word | is_author | is_container | is_number
-    kinds = {
-        "work_is_preprint": works.is_preprint,
-        "work_is_attachment": works.is_of_type("dataset", "component", "peer-review"),
-    }
-    return {
+    evidence = {
         **title.evidence,
         **authors,
         **container,
         **numbers,
         **_leftovers(pairs, title, is_explained),
-        **{name: values[pairs.work] for name, values in kinds.items()},
+        "work_is_preprint": works.is_preprint[pairs.work],
+        "work_is_attachment": works.is_attachment[pairs.work],
+    }
+    return evidence | _summaries(evidence)
+
+
+def _summaries(evidence: Evidence) -> Evidence:
+    """Combinations that shallow trees would need many splits to find."""
+    says_preprint, is_preprint = evidence["says_preprint"], evidence["work_is_preprint"]
+    signs = ("only_reference_has_volume", "journal_unexplained", "book_unexplained")
+    publication_signs = sum(evidence[name].astype(int) for name in signs)
+    publication_signs += (evidence["venue_unexplained"] > 0).astype(int) + evidence["has_page"]
+    states = [evidence[name] for name in ("first_author", "volume", "page", "last_page")]
+    states += [np.sign(evidence["year"] - 0.5), np.sign(evidence["container_share_found"] - 0.5)]
+    states[-1] *= evidence["container_share_found"] >= 0
+    return {
+        "cites_later_version": publication_signs * (is_preprint & ~says_preprint),
+        "cites_earlier_version": evidence["preprint_unexplained"] & ~is_preprint,
+        "agreements": sum((state > 0).astype(int) for state in states),
+        "conflicts": sum((state < 0).astype(int) for state in states),
     }
 
 
@@ -67,6 +82,8 @@ def _leftovers(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Eviden
         "share_unexplained": text.share(is_left, is_word),
         "prose_unexplained": text.count(is_left & (is_prose | (pairs.field == TITLE))),
         "phrase_unexplained": text.count(is_left & in_likely_title),
+        "phrase_share_unexplained": text.share(is_left, is_word & in_likely_title),
+        "names_share_unexplained": text.share(is_left, is_word & is_name),
         "names_unexplained": text.count(is_left & is_name),
         "venue_unexplained": text.count(is_left & is_venue),
         "venue_share_unexplained": text.share(is_left, is_word & is_venue),
@@ -78,5 +95,9 @@ def _leftovers(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Eviden
         "preprint_unexplained": text.any(text.is_a(words.PREPRINT) & ~is_explained),
         "meeting_unexplained": text.any(text.is_a(words.MEETING) & ~is_explained),
         "book_unexplained": text.any(text.is_a(words.BOOK) & ~is_explained),
-        "has_title_field": text.any(pairs.field == TITLE),
+        "journal_unexplained": text.any(text.is_a(words.JOURNAL) & ~is_explained),
+        "attachment_unexplained": text.any(text.is_a(words.ATTACHMENT) & is_left & ~follows),
+        "correction_unexplained": text.any(text.is_a(words.CORRECTION) & is_left),
+        "has_title_field": references.has_title_field[pairs.reference],
+        "has_page": references.page[pairs.reference] > 0,
     }

@@ -8,18 +8,26 @@ from citelake.matching.fit.trials import FOLD_COUNT, Examples
 from citelake.matching.trees import SCALE, Trees, as_matrix
 
 TREE_COUNT = 200
-DEPTH = 5
+DEPTH = 6
+
 
 # More agreement may never lower a score. This keeps the model sane on unseen kinds of input.
-_FOR = """title_similarity main_title_similarity title_letters_found phrase_similarity
-    phrase_share_found title_share_found title_start_mark title_end_mark first_author
-    first_author_similarity leading_name authors_found first_initial container_words_found year
-    volume issue page page_digits page_within last_page numbers_found"""
-_AGAINST = """title_words_missing main_title_words_missing title_numerals_missing
-    title_notice_missing title_correction_missing title_words_inserted numbers_unexplained
-    words_unexplained prose_unexplained phrase_unexplained names_unexplained venue_unexplained
-    words_before_title words_after_title notice_unexplained numeral_unexplained
-    preprint_unexplained meeting_unexplained book_unexplained work_is_attachment"""
+_FOR = """
+    agreements authors_found container_words_found first_author first_author_similarity
+    first_initial issue_digits last_page leading_name main_title_similarity numbers_found page
+    page_digits page_within phrase_share_found phrase_similarity title_end_mark
+    title_letters_found title_share_found title_similarity title_start_mark title_words_found
+    volume year
+"""
+_AGAINST = """
+    attachment_unexplained book_unexplained cites_earlier_version cites_later_version conflicts
+    correction_unexplained journal_unexplained journal_word_missing main_title_words_missing
+    meeting_unexplained names_unexplained notice_unexplained numbers_unexplained
+    numeral_unexplained phrase_unexplained preprint_unexplained prose_unexplained
+    title_correction_missing title_notice_missing title_numerals_missing title_opening_missing
+    title_words_inserted title_words_missing venue_unexplained words_after_title
+    words_before_title words_unexplained work_is_attachment
+"""
 _DIRECTIONS = dict.fromkeys(_FOR.split(), 1) | dict.fromkeys(_AGAINST.split(), -1)
 
 
@@ -30,8 +38,8 @@ def fit_trees(examples: Examples, held_out_fold: int | None = None) -> Trees:
         max_iter=TREE_COUNT,
         max_depth=DEPTH,
         learning_rate=0.12,
-        min_samples_leaf=30,
-        l2_regularization=3,
+        min_samples_leaf=15,
+        l2_regularization=1,
         max_features=0.3,
         max_bins=64,
         monotonic_cst=[_DIRECTIONS.get(name, 0) for name in names],

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,9 @@ class Examples:
     is_right: ndarray
     fold: ndarray
     weight: ndarray
+
+    def weighted(self, factor: float | ndarray) -> "Examples":
+        return replace(self, weight=self.weight * factor)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Examples"]) -> "Examples":

@@ -1,0 +1,79 @@
+"""Measure the matcher on held-out references, then fit it to all of them and write the model."""
+
+import argparse
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from citelake.matching import model
+from citelake.matching.fit.corpus import GROUP_OF_SET, Member, examples_of, read_corpus
+from citelake.matching.fit.learning import fit_by_fold, fit_trees
+from citelake.matching.fit.report import print_calibration, print_heading, print_scores
+from citelake.matching.fit.synthetic import damaged_references, untitled_references
+from citelake.matching.fit.trials import FOLD_COUNT, Trial
+from citelake.matching.search import MemoryCatalog
+
+_DATA_CITATION = r"(?i)(replication \w+|data|code) for\b|supplement to"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m citelake.matching.fit", description=__doc__)
+    parser.add_argument("folder", type=Path, help=f"holds the sets {', '.join(GROUP_OF_SET)}")
+    shipped = Path(model.__file__).with_name(model.MODEL_FILE)
+    parser.add_argument("--out", type=Path, default=shipped, help="default: the shipped model")
+    arguments = parser.parse_args()
+    truth_files = [arguments.folder / name / "truth.tsv" for name in GROUP_OF_SET]
+    for path in truth_files:
+        if not path.is_file():
+            parser.error(f"{path} is missing")
+
+    corpus = read_corpus(arguments.folder)
+    _measure(corpus)
+    digests = [model.labels_digest(path) for path in truth_files]
+    arguments.out.write_text(fit_trees(examples_of(corpus)).to_json(digests), encoding="utf-8")
+    print(f"\nWrote {arguments.out}")
+
+
+def _measure(corpus: dict[str, Member]) -> None:
+    trials = [(name, GROUP_OF_SET[name], member.trial) for name, member in corpus.items()]
+    trials += [(name, "pmc-strings", trial) for name, trial in _synthetic(corpus["pmc-strings"])]
+    trials.insert(2, ("  without data citations", "econ", _of_articles(corpus["econ-machine"])))
+
+    models = fit_by_fold(examples_of(corpus))
+    print_heading("Five-fold cross-validation, grouped by cited work")
+    verdicts = {name: print_scores(name, trial, models) for name, _, trial in trials}
+
+    print_heading("Fitted on the other sets alone")
+    for left_out in dict.fromkeys(GROUP_OF_SET.values()):
+        trees = fit_trees(examples_of(corpus, left_out))
+        for name, group, trial in trials:
+            if group == left_out:
+                print_scores(name, trial, [trees] * FOLD_COUNT)
+
+    del verdicts["econ-machine"]
+    labelled = pa.concat_tables(verdicts[name] for name in corpus if name in verdicts)
+    print_calibration("Calibration, cross-validated, without the machine labels", labelled)
+
+
+def _of_articles(member: Member) -> Trial:
+    """Without references to data and supplements, most of which the machine links to articles."""
+    references = member.labelled.references
+    cites_data = pc.match_substring_regex(references["unstructured"], _DATA_CITATION)
+    kept = references.filter(pc.invert(cites_data.fill_null(False)))
+    return Trial(kept, member.labelled.truth, member.catalog, member.folds)
+
+
+def _synthetic(member: Member) -> list[tuple[str, Trial]]:
+    labelled = member.labelled
+    damaged = damaged_references(labelled, seed=1)
+    untitled = untitled_references(labelled, 6000, seed=1)
+    catalog = MemoryCatalog(untitled.works)
+    return [
+        ("synthetic: PDF damage", Trial(damaged, labelled.truth, member.catalog, member.folds)),
+        ("synthetic: no title", Trial(untitled.references, untitled.truth, catalog, member.folds)),
+    ]
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""The labelled sets, and what is learned from each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from citelake.matching.fit.synthetic import damaged_references, lookalike_examples
+from citelake.matching.fit.trials import Examples, Trial, folds_of_works
+from citelake.matching.labelled import LabelledSet, read_labelled_set
+from citelake.matching.search import MemoryCatalog
+
+# Sets that share their works are left out together.
+GROUP_OF_SET = {
+    "econ": "econ",
+    "econ-machine": "econ",
+    "pmc-strings": "pmc-strings",
+    "dblp-scholar": "dblp-scholar",
+}
+_LOOKALIKE_COUNTS = {"econ": 10_000, "pmc-strings": 25_000}
+_DAMAGED_COUNT = 15_000
+
+
+@dataclass(frozen=True)
+class Member:
+    labelled: LabelledSet
+    catalog: MemoryCatalog
+    folds: dict[str, int]
+    trial: Trial
+    examples: Examples  # the real pairs, and those made from this set's works and strings
+
+
+def read_corpus(folder: Path) -> dict[str, Member]:
+    corpus = {}
+    for name in GROUP_OF_SET:
+        labelled = read_labelled_set(folder / name)
+        catalog, folds = MemoryCatalog(labelled.works), folds_of_works(labelled.works)
+        trial = Trial(labelled.references, labelled.truth, catalog, folds)
+        parts = [_weigh_real(name, trial.examples)]
+        if count := _LOOKALIKE_COUNTS.get(name):
+            made = lookalike_examples(labelled.works, folds, count)
+            # Every made-up reference has a look-alike, and few real ones have one with their title.
+            is_rare = ~made.is_right & (made.evidence["main_title_similarity"] > 0)
+            parts.append(made.weighted(np.where(is_rare, 0.05, 0.15)))
+        if name == "pmc-strings":
+            damaged = damaged_references(labelled, seed=0).slice(0, _DAMAGED_COUNT)
+            parts.append(Trial(damaged, labelled.truth, catalog, folds).examples.weighted(0.3))
+        corpus[name] = Member(labelled, catalog, folds, trial, Examples.concatenate(parts))
+    return corpus
+
+
+def examples_of(corpus: dict[str, Member], left_out: str | None = None) -> Examples:
+    return Examples.concatenate(
+        [member.examples for name, member in corpus.items() if GROUP_OF_SET[name] != left_out]
+    )
+
+
+def _weigh_real(name: str, examples: Examples) -> Examples:
+    if name == "dblp-scholar":
+        return examples.weighted(2)  # the only source of truly noisy fields, and a small one
+    if name != "econ-machine":
+        return examples
+    # The machine that made these labels links a data set to its article, and often one version
+    # of a paper to another. Publishers' labels do neither, and the model is not to learn it.
+    evidence = examples.evidence
+    other_version = (evidence["cites_later_version"] >= 2) | evidence["cites_earlier_version"]
+    trust = np.where(evidence["attachment_unexplained"], 0, np.where(other_version, 0.5, 1))
+    return examples.weighted(np.where(examples.is_right, trust, 1))

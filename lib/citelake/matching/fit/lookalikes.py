@@ -1,0 +1,141 @@
+"""Pairs of different works that a matcher could confuse, which small catalogs seldom hold.
+
+Each function takes a real work and an unrelated one to borrow from, and gives two works.
+"""
+
+from collections.abc import Callable
+from random import Random
+
+from citelake.matching.fit.styles import Row
+
+_NO_NUMBERS = dict.fromkeys(["volume", "issue", "first_page", "last_page"])
+_NO_VENUE = {**_NO_NUMBERS, "container": None, "container_short": None}
+
+
+def _moved(work: Row, other: Row, years: int) -> Row:
+    """On other pages of the same journal, so many years later."""
+    volume = work["volume"]
+    return {
+        **work,
+        "year": work["year"] + years,
+        "volume": str(max(int(volume) + years, 1)) if (volume or "").isdecimal() else volume,
+        **{name: work[name] and other[name] for name in ("issue", "first_page", "last_page")},
+    }
+
+
+def _retitled(work: Row, random: Random, *templates: str) -> Row:
+    return {**work, "title": random.choice(templates).format(work["title"]), "subtitle": None}
+
+
+def correction(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    templates = ["Erratum: {}", "Correction to: {}", "Corrigendum to “{}”", "{}: Erratum"]
+    templates += ["Author Correction: {}", "Retraction Note: {}", "Addendum: {}", "{}"]
+    return work, _retitled(_moved(work, other, random.choice([0, 0, 1])), random, *templates)
+
+
+def response(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    later = _moved(work, other, random.choice([0, 1, 2]))
+    reply = _retitled(later, random, "{}: Reply", "Reply to Comment on “{}”", "{}: Rejoinder")
+    comment = _retitled(later, random, "Comment on “{}”", "{}: Comment", "Re: {}", "{}: Discussion")
+    return work, random.choice([reply, {**comment, "authors": other["authors"]}])
+
+
+def attachment(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    templates = ["Data from: {}", "Replication Data for: {}", "Supplement to “{}”", "{}"]
+    templates += ["Additional file 1 of {}", "Supplementary material for: {}"]
+    kind = random.choice(["dataset", "dataset", "component", "peer-review"])
+    container = random.choice([None, "Zenodo", "Dryad", "Figshare"])
+    bare = {**work, **_NO_VENUE, "type": kind, "container": container}
+    return work, _retitled(bare, random, *templates)
+
+
+def parts(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    first, second = random.choice([("I", "II"), ("1", "2"), ("II", "III"), ("", "II")])
+    form = random.choice(["{}. #", "{}, Part #", "{} (#)", "{}: part #", "{} #"])
+    sequel = _moved(work, other, random.choice([0, 0, 1]))
+    opening = _retitled(work, random, form.replace("#", first)) if first else work
+    return opening, _retitled(sequel, random, form.replace("#", second))
+
+
+def preprint(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    server = random.choice(["arXiv", "bioRxiv", "SSRN Electronic Journal", "arXiv preprint"])
+    year = work["year"] - random.choice([0, 1, 1, 2])
+    return work, {**work, **_NO_VENUE, "type": "posted-content", "container": server, "year": year}
+
+
+def editions(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    book = {**work, **_NO_VENUE, "type": "book", "title": " ".join(work["title"].split()[:5])}
+    book["container"] = random.choice(["Springer", "Oxford University Press", "Wiley, New York"])
+    later = {**book, "year": work["year"] + random.randint(3, 15)}
+    return book, _retitled(later, random, "{}", "{}, Second Edition", "{}, 3rd ed")
+
+
+def book_review(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    book, _ = editions(work, other, random)
+    year = work["year"] + random.choice([0, 1, 2])
+    return book, {**other, "title": book["title"], "subtitle": None, "year": year}
+
+
+def generic(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    title = random.choice(["Editorial", "Introduction", "Preface", "Book Reviews", "Reply"])
+    work = {**work, "title": title, "subtitle": None}
+    next_one = _moved(work, other, random.choice([0, 0, 1, 3]))
+    elsewhere = {**other, "title": title, "subtitle": None, "year": work["year"]}
+    return work, random.choice([next_one, {**next_one, "authors": other["authors"]}, elsewhere])
+
+
+def neighbour(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    """The same first author in the same volume."""
+    authors = random.choice([work["authors"], work["authors"][:1] + other["authors"][1:]])
+    return work, {**_moved(work, other, 0), "title": other["title"], "authors": authors}
+
+
+def coincidence(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    """An unrelated work that shares just enough to share a key."""
+    shared = random.choice(
+        [
+            ["year", "volume", "first_page"],
+            ["year", "volume", "first_page", "issue"],
+            ["surname", "volume", "first_page"],
+            ["surname", "year", "first_page"],
+            ["surname", "year", "volume"],
+            ["surname", "year", "volume", "first_page"],
+            ["container", "container_short", "volume", "first_page"],
+        ]
+    )
+    twin = {**other, **{name: work[name] for name in shared if name != "surname"}}
+    if "surname" in shared:
+        namesake = {**other["authors"][0], "family": work["authors"][0]["family"]}
+        twin["authors"] = [namesake, *other["authors"][1:]]
+    return work, twin
+
+
+# With how often each is drawn.
+LOOKALIKES: dict[Callable[[Row, Row, Random], tuple[Row, Row]], int] = {
+    correction: 3,
+    response: 2,
+    attachment: 2,
+    parts: 3,
+    preprint: 2,
+    editions: 1,
+    book_review: 1,
+    generic: 2,
+    neighbour: 4,
+    coincidence: 6,
+}
+
+
+def as_catalogued(work: Row, random: Random) -> Row:
+    """The record as a poorer source might have it."""
+    chance = random.random()
+    if chance < 0.05:
+        return {**work, **_NO_VENUE}
+    if chance < 0.10:  # registered before it had an issue
+        return {**work, **_NO_NUMBERS, "year": work["year"] - random.choice([0, 1])}
+    if chance < 0.15:  # an article number that the source dropped
+        return {**work, "first_page": None, "last_page": None}
+    if chance < 0.17:
+        return {**work, "authors": None}
+    if chance < 0.20 and work["type"] in ("posted-content", "book", "dataset"):
+        return {**work, "container": None}
+    return work
