@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from pyarrow import fs
 
-from citelake.errors import CitelakeError, UsageError
+from citelake.errors import UsageError
 from citelake.lake.location import Location
 from citelake.lake.lock import writer_lock
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.state import Build, State, load_state, save_state
+from citelake.lake.state import STATE_FILE, Build, State, load_state, save_state
 from citelake.lake.tables import INGEST_LOG, Table
 
 
@@ -37,6 +37,10 @@ class LakeFolder:
     def scratch_folder(self) -> Location:
         return self.root / "_scratch"
 
+    @property
+    def overrides_file(self) -> Location:
+        return self.root / "overrides.csv"
+
     def snapshot(self, table: Table) -> Snapshot | None:
         """The newest version, which may belong to a build that did not complete."""
         return Snapshot.if_present(self.root / table.name)
@@ -45,8 +49,7 @@ class LakeFolder:
         return Snapshot(self.root / table.name)
 
     def built(self, table: Table, build: Build) -> Snapshot:
-        """The version that a build wrote or read."""
-        return Snapshot(self.root / table.name, {**build.inputs, **build.tables}[table.name])
+        return Snapshot(self.root / table.name, build.version_of(table.name))
 
     def require_build(self, stage: str) -> Build:
         build = self.state.last_build(stage)
@@ -57,10 +60,7 @@ class LakeFolder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the lock, and clear away scratch files, a killed writer's too."""
-        try:
-            self.root.make_folder()
-        except OSError as error:
-            raise CitelakeError(f"cannot write to {self.root}: {error}") from None
+        is_new = self.root.is_local and not self.root.exists()
         with writer_lock(self.root):
             # Another writer may have finished since the state was loaded.
             self.state = load_state(self.root) or State()
@@ -68,7 +68,9 @@ class LakeFolder:
             try:
                 yield
             finally:
-                self.scratch_folder.remove_folder()
+                # A wrong call leaves no empty lake behind.
+                is_unused = is_new and not (self.root / STATE_FILE).exists()
+                (self.root if is_unused else self.scratch_folder).remove_folder()
 
     def save_state(self) -> None:
         save_state(self.root, self.state)

@@ -16,6 +16,7 @@ DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+SUBMIT_SETTINGS = DELTA_SETTINGS | {"spark.log.level": "ERROR"}
 _DELTA_FOR_SPARK = {"3.5": "3.3.3", "4.0": "4.4.1", "4.1": "4.4.1", "4.2": "4.4.1"}
 _KERNEL = ["delta-kernel-api", "delta-kernel-defaults", "delta-kernel-unitycatalog"]
 
@@ -37,51 +38,59 @@ def delta_coordinates(spark_version: str) -> list[str]:
     return [f"io.delta:{artifact}:{_DELTA_FOR_SPARK[minor]}" for artifact in artifacts]
 
 
-def delta_jars() -> list[Path]:
-    """The jars for the installed PySpark."""
+def local_jars(*, with_s3: bool = False) -> list[Path]:
+    """What the installed PySpark lacks. S3's client is 700 MB, and so comes only when needed."""
     if own_folder := os.environ.get("CITELAKE_JARS"):
         jars = sorted(Path(own_folder).resolve().glob("*.jar"))
         if not jars:
             raise CitelakeError(f"no jars in CITELAKE_JARS ({own_folder}): put Delta's there")
         return jars
-    return [cached_jar(coordinate) for coordinate in delta_coordinates(version("pyspark"))]
+    jars = [jar for name in delta_coordinates(version("pyspark")) for jar in cached_jars(name)]
+    if with_s3:
+        hadoop = _spark_jar("hadoop-client-api").stem.rpartition("-")[2]
+        jars += cached_jars(f"org.apache.hadoop:hadoop-aws:{hadoop}", with_dependencies=True)
+    return jars
 
 
-def cached_jar(coordinate: str) -> Path:
+def cached_jars(coordinate: str, *, with_dependencies: bool = False) -> list[Path]:
     _, artifact, release = coordinate.split(":")
-    jar = cache_folder() / "jars" / f"{artifact}-{release}.jar"
-    if not jar.exists():
+    folder = cache_folder() / "jars" / f"{artifact}-{release}"
+    if not folder.exists():
         step(f"Fetching {artifact} from Maven, once")
-        jar.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=jar.parent) as workspace:
-            _fetch(coordinate, Path(workspace)).replace(jar)
-    return jar
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as workspace:
+            fetched = _fetch(coordinate, with_dependencies, Path(workspace))
+            # Another process may have fetched it meanwhile.
+            if not folder.exists():
+                fetched.rename(folder)
+    return sorted(folder.glob("*.jar"))
 
 
-def _fetch(coordinate: str, workspace: Path) -> Path:
+def _fetch(coordinate: str, with_dependencies: bool, workspace: Path) -> Path:
     """Ivy comes with Spark, knows where Maven Central is, and verifies checksums."""
     mirror = os.environ.get("CITELAKE_MAVEN_REPOSITORY")
     root = f"root={quoteattr(mirror)}" if mirror else ""
     (workspace / "settings.xml").write_text(
         '<ivysettings><settings defaultResolver="maven"/><resolvers>'
-        f'<ibiblio name="maven" m2compatible="true" usepoms="false" {root}/>'
-        "</resolvers></ivysettings>"
+        f'<ibiblio name="maven" m2compatible="true" usepoms="{str(with_dependencies).lower()}" '
+        f"{root}/></resolvers></ivysettings>"
     )
-    command = [find_java(), "-jar", str(_ivy_jar()), "-settings", "settings.xml", "-cache", "ivy"]
-    command += ["-dependency", *coordinate.split(":")]
-    subprocess.run(command, cwd=workspace, capture_output=True, check=False)
-
-    fetched = next(workspace.rglob("*.jar"), None)
-    if fetched is None:
+    command = [find_java(), "-jar", str(_spark_jar("ivy")), "-settings", "settings.xml"]
+    command += ["-cache", "ivy", "-confs", "default", "-dependency", *coordinate.split(":")]
+    if subprocess.run(command, cwd=workspace, capture_output=True, check=False).returncode:
         raise CitelakeError(
             f"could not fetch {coordinate} from Maven: check the network, name a mirror in "
-            "CITELAKE_MAVEN_REPOSITORY, or name a folder of Delta's jars in CITELAKE_JARS"
+            "CITELAKE_MAVEN_REPOSITORY, or name a folder of the jars in CITELAKE_JARS"
         )
+    fetched = workspace / "jars"
+    fetched.mkdir()
+    for jar in (workspace / "ivy").rglob("*.jar"):
+        jar.rename(fetched / jar.name)
     return fetched
 
 
-def _ivy_jar() -> Path:
+def _spark_jar(artifact: str) -> Path:
     pyspark = find_spec("pyspark")
     assert pyspark is not None
     home = os.environ.get("SPARK_HOME") or Path(str(pyspark.origin)).parent
-    return next((Path(home) / "jars").glob("ivy-*.jar"))
+    return next((Path(home) / "jars").glob(f"{artifact}-*.jar"))

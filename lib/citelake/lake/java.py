@@ -33,3 +33,11 @@ def find_java() -> str:
     if int(version[1]) < OLDEST_JAVA:
         raise CitelakeError(f"{java} is Java {version[1]}, too old for Spark: {_REMEDY}")
     return java
+
+
+if __name__ == "__main__":
+    # The Makefile asks before it downloads Spark, when nothing is installed yet.
+    try:
+        find_java()
+    except CitelakeError as error:
+        raise SystemExit(f"citelake: {error}") from None

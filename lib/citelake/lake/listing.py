@@ -42,7 +42,9 @@ def _expand(pattern: Location) -> list[Location]:
     if pattern.exists() or not glob.has_magic(pattern.path):
         return [pattern]
     if pattern.is_local:
-        return [Location("file", path) for path in glob.iglob(pattern.path, recursive=True)]
+        # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
+        paths = glob.iglob(pattern.path, recursive=True)  # noqa: PTH207
+        return [Location("file", path.rstrip("/")) for path in paths]
 
     fixed_parts = takewhile(lambda part: not glob.has_magic(part), pattern.arrow_path.split("/"))
     everything = fs.FileSelector("/".join(fixed_parts), recursive=True, allow_not_found=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from pyarrow import fs
 
 from citelake.errors import UsageError
+from citelake.lake import s3
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)")
 # Hadoop has three names for S3; Arrow knows only the shortest.
@@ -27,7 +28,9 @@ class Location:
         uri = _URI.fullmatch(os.fspath(text))
         if not uri:
             path = (base or Path.cwd()) / Path(text).expanduser()
-            return cls("file", os.path.realpath(path))
+            # A link to a file keeps its own name, which can say what the file is.
+            resolved = path.parent.resolve() / path.name if path.is_file() else path.resolve()
+            return cls("file", str(resolved))
         scheme = _SCHEME_ALIASES.get(uri[1].lower(), uri[1].lower())
         if scheme not in _SCHEMES:
             raise UsageError(
@@ -54,6 +57,11 @@ class Location:
     @property
     def spark_uri(self) -> str:
         return f"{'s3a' if self.scheme == 's3' else self.scheme}://{self.path}"
+
+    @property
+    def spark_pattern(self) -> str:
+        """Spark's file readers take a path for a glob."""
+        return re.sub(r"[][{}*?\\]", r"\\\g<0>", self.spark_uri)
 
     @property
     def filesystem(self) -> fs.FileSystem:
@@ -109,8 +117,6 @@ def _filesystem(scheme: str, authority: str) -> fs.FileSystem:
     if scheme == "file":
         return fs.LocalFileSystem()
     if scheme == "s3":
-        return fs.S3FileSystem(
-            region=os.environ.get("AWS_REGION"),
-            endpoint_override=os.environ.get("AWS_ENDPOINT_URL"),
-        )
+        region = s3.region() or (None if s3.endpoint() else fs.resolve_s3_region(authority))
+        return fs.S3FileSystem(region=region, endpoint_override=s3.endpoint())
     return fs.FileSystem.from_uri(f"{scheme}://{authority}/")[0]

@@ -23,10 +23,13 @@ def writer_lock(root: Location) -> Iterator[None]:
     lock = FileLock(Path(root.path) / ".lock")
     holder = Path(root.path) / ".lock-holder"
     try:
+        root.make_folder()
         lock.acquire(blocking=False)
     except Timeout:
         name = holder.read_text() if holder.exists() else "another process"
         raise CitelakeError(f"{root} is being written by {name}: wait until it ends") from None
+    except OSError as error:
+        raise CitelakeError(f"cannot write to {root} ({error}): name another lake") from None
     try:
         since = time.strftime("%Y-%m-%d %H:%M:%S %Z")
         holder.write_text(f"process {os.getpid()} on {socket.gethostname()}, since {since}")

@@ -14,39 +14,49 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from citelake.errors import CitelakeError, UsageError
-from citelake.lake import machine
-from citelake.lake.jars import DELTA_SETTINGS, cache_folder, delta_coordinates, delta_jars
+from citelake.lake import machine, s3
+from citelake.lake.jars import (
+    DELTA_SETTINGS,
+    SUBMIT_SETTINGS,
+    cache_folder,
+    delta_coordinates,
+    local_jars,
+)
 from citelake.lake.java import find_java
+from citelake.lake.location import Location
 from citelake.progress import step
 
 _LOGS_KEPT = 20
 
 
-def get_session() -> SparkSession:
+def get_session(*places: Location) -> SparkSession:
+    """`places` are where Spark itself will read or write."""
     if existing := SparkSession.getActiveSession():
         return existing
     # spark-submit starts the JVM first, and tells Python where it listens.
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _submitted_session()
-    return local_session()
+    return local_session(with_s3=any(place.scheme == "s3" for place in places))
 
 
 def _submitted_session() -> SparkSession:
     """Master and memory stay as submitted; Delta's settings are added where none are given."""
     SparkContext._ensure_initialized()
     conf = SparkConf()
-    for key, value in {**DELTA_SETTINGS, "spark.log.level": "ERROR"}.items():
+    for key, value in (SUBMIT_SETTINGS | s3.executor_settings()).items():
         conf.setIfMissing(key, value)
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-@cache
-def local_session() -> SparkSession:
+def local_session(*, with_s3: bool = False) -> SparkSession:
+    if existing := SparkSession.getActiveSession():
+        return existing
     find_java()
+    settings = _local_settings(local_jars(with_s3=with_s3))
     step("Starting Spark")
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    conf = SparkConf(loadDefaults=False).setAll(list(_local_settings().items()))
+    conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
 
     # Spark logs to the JVM's standard error, so that is where the file goes.
     with log_file().open("ab") as log:
@@ -60,7 +70,7 @@ def local_session() -> SparkSession:
     return SparkSession.builder.getOrCreate()
 
 
-def _local_settings() -> dict[str, str]:
+def _local_settings(jars: list[Path]) -> dict[str, str]:
     memory, cores = machine.memory_bytes(), machine.core_count()
     slots = machine.task_slots(memory, cores)
     return {
@@ -69,7 +79,7 @@ def _local_settings() -> dict[str, str]:
         "spark.app.name": "citelake",
         "spark.driver.memory": os.environ.get("CITELAKE_MEMORY")
         or machine.heap_size(memory, slots),
-        "spark.driver.extraClassPath": os.pathsep.join(str(jar) for jar in delta_jars()),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
         # Batch jobs want throughput, not short pauses.
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.sql.catalogImplementation": "in-memory",
@@ -77,9 +87,6 @@ def _local_settings() -> dict[str, str]:
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
-        # Delta's defaults suit a large cluster, and cost minutes on a small machine.
-        "spark.databricks.delta.snapshotPartitions": "1",
-        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(slots),
     }
 
 

@@ -5,26 +5,22 @@ from contextlib import contextmanager
 
 from pyspark.sql import SparkSession
 
+from citelake.lake import s3
+from citelake.lake.tables import TABLE_PROPERTIES
+
 _TABLE_DEFAULT = "spark.databricks.delta.properties.defaults"
-# The state file, not age, decides which versions are still needed.
-_FOR_EVER = "interval 36500 days"
 
 JOB_SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.adaptive.enabled": "true",
     "spark.sql.parquet.compression.codec": "zstd",
-    # Writing a few partitions side by side saves sorting whole records by partition.
-    "spark.sql.maxConcurrentOutputFileWriters": "16",
-    "spark.sql.sources.partitionOverwriteMode": "static",
     # These would shuffle or rewrite the sorted tables.
     "spark.databricks.delta.optimizeWrite.enabled": "false",
     "spark.databricks.delta.autoCompact.enabled": "false",
-    # Rows are selected by the very condition that they replace.
-    "spark.databricks.delta.replaceWhere.constraintCheck.enabled": "false",
-    f"{_TABLE_DEFAULT}.dataSkippingNumIndexedCols": "5",
-    f"{_TABLE_DEFAULT}.deletedFileRetentionDuration": _FOR_EVER,
-    f"{_TABLE_DEFAULT}.logRetentionDuration": _FOR_EVER,
+    # These tables have short logs, for which Delta's 50 partitions only cost seconds a commit.
+    "spark.databricks.delta.snapshotPartitions": "1",
+    **{f"{_TABLE_DEFAULT}.{name}": value for name, value in TABLE_PROPERTIES.items()},
 }
 
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
@@ -50,7 +46,9 @@ def applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def job_settings(spark: SparkSession, input_bytes: int) -> Iterator[None]:
     """Also sizes shuffles to the input, unless the user has chosen a number of partitions."""
-    settings = dict(JOB_SETTINGS)
+    settings = JOB_SETTINGS | s3.hadoop_settings()
+    # By default Spark starts a task for each file that it is given by name.
+    settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(task_slots(spark))
     if spark.conf.get(_SHUFFLE_PARTITIONS, None) is None:
         partitions = max(task_slots(spark), input_bytes // _INPUT_BYTES_PER_PARTITION)
         settings[_SHUFFLE_PARTITIONS] = str(partitions)

@@ -1,6 +1,5 @@
 """One version of a Delta table, read from its log by delta-rs: no JVM is needed."""
 
-import os
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -10,13 +9,18 @@ import pyarrow.parquet as pq
 from deltalake import DeltaTable
 from deltalake.exceptions import TableNotFoundError
 
+from citelake.lake import s3
 from citelake.lake.location import Location
+
+
+def storage_options(folder: Location) -> dict[str, str] | None:
+    return s3.delta_rs_options() if folder.scheme == "s3" else None
 
 
 class Snapshot:
     def __init__(self, folder: Location, version: int | None = None) -> None:
         self.folder = folder
-        self._table = DeltaTable(str(folder), version, storage_options=_storage_options(folder))
+        self.delta_table = DeltaTable(str(folder), version, storage_options=storage_options(folder))
 
     @classmethod
     def if_present(cls, folder: Location) -> "Snapshot | None":
@@ -30,15 +34,15 @@ class Snapshot:
 
     @property
     def version(self) -> int:
-        return self._table.version()
+        return self.delta_table.version()
 
     @cached_property
     def files(self) -> pa.Table:
         """One row per data file: path, size_bytes, num_records, partition.*, min.* and max.*."""
-        return pa.table(self._table.get_add_actions(flatten=True))
+        return pa.table(self.delta_table.get_add_actions(flatten=True))
 
     def has_data_of(self, version: int) -> bool:
-        """Whether the table holds what it held then. A vacuum adds versions, and changes nothing."""
+        """Whether the table holds what it held then. A vacuum adds versions, but no change."""
         if version >= self.version:
             return version == self.version
         earlier = Snapshot(self.folder, version)
@@ -75,9 +79,3 @@ class Snapshot:
             if len(files):
                 files = files.filter(pc.field(f"partition.{column}") == value)
         return files
-
-
-def _storage_options(folder: Location) -> dict[str, str]:
-    # delta-rs reads the same AWS variables as Arrow, but wants plain HTTP allowed in words.
-    is_plain_http = os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://")
-    return {"allow_http": "true"} if folder.scheme == "s3" and is_plain_http else {}

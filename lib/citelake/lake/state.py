@@ -21,6 +21,10 @@ class Build(msgspec.Struct, frozen=True):
     tables: dict[str, int]  # Delta versions of the tables written
     summary: dict[str, Any]
 
+    def version_of(self, table: str) -> int:
+        """The version that the build wrote or read."""
+        return {**self.inputs, **self.tables}[table]
+
 
 class State(msgspec.Struct):
     format_version: int = FORMAT_VERSION

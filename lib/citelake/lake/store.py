@@ -1,14 +1,16 @@
 """Reads and writes the declared tables through Spark."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
+from citelake.lake.data_files import DataFile, commit_files
 from citelake.lake.location import Location
 from citelake.lake.settings import applied
+from citelake.lake.state import Build
 from citelake.lake.tables import Table
 
 
@@ -38,37 +40,31 @@ class Store:
             reader = reader.option("versionAsOf", version)
         return reader.load(self._uri(table))
 
+    def built(self, table: Table, build: Build) -> DataFrame:
+        return self.read(table, build.version_of(table.name))
+
     def replace(self, table: Table, rows: DataFrame, *, already_sorted: bool = False) -> None:
         if table.sort_by and not already_sorted:
             rows = sort_globally(rows, table.sort_by)
-        self._save(table, self._writer(table, rows).mode("overwrite"))
-
-    def replace_sources(self, table: Table, rows: DataFrame, sources: Iterable[str]) -> None:
-        """One commit swaps these sources' partitions for `rows`, which must all belong to them."""
-        names = ", ".join(f"'{source}'" for source in sources)
-        writer = self._writer(table, rows).mode("overwrite")
-        self._save(table, writer.option("replaceWhere", f"source IN ({names})"))
-
-    def append(self, table: Table, rows: DataFrame) -> None:
-        self._save(table, self._writer(table, rows).mode("append"))
-
-    def empty(self, table: Table) -> DataFrame:
-        nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
-        return self.spark.range(0).select(nulls)
-
-    def _writer(self, table: Table, rows: DataFrame) -> DataFrameWriter:
         # Under ANSI rules the casts fail on a frame that does not fit the declaration.
         declared = [
             F.col(field.name).cast(field.dataType).alias(field.name, metadata=field.metadata)
             for field in spark_schema(table)
         ]
-        writer = rows.select(declared).write.format("delta").partitionBy(*table.partition_by)
-        return writer.option("userMetadata", self._provenance)
-
-    def _save(self, table: Table, writer: DataFrameWriter) -> None:
+        writer = rows.select(declared).write.format("delta").mode("overwrite")
         # Delta passes no Parquet options on, so this has to be a setting of the session.
         with applied(self.spark, {"parquet.block.size": str(table.row_group_bytes)}):
-            writer.save(self._uri(table))
+            writer.option("userMetadata", self._provenance).save(self._uri(table))
+
+    def commit(
+        self, table: Table, files: Sequence[DataFile], replaced_sources: Collection[str] = ()
+    ) -> None:
+        """Add the table's files among those that tasks wrote, in place of these sources' own."""
+        commit_files(self.root / table.name, table, files, self._provenance, replaced_sources)
+
+    def empty(self, table: Table) -> DataFrame:
+        nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
+        return self.spark.range(0).select(nulls)
 
     def _uri(self, table: Table) -> str:
         return (self.root / table.name).spark_uri

@@ -8,6 +8,13 @@ from citelake.lake import columns as c
 from citelake.lake.columns import BOOLEAN, DOUBLE, INT, LONG, STRING, STRINGS, Column
 
 _KIB = 1024
+# The state file, not age, decides which versions are still needed.
+_FOR_EVER = "interval 36500 days"
+TABLE_PROPERTIES = {
+    "dataSkippingNumIndexedCols": "5",
+    "deletedFileRetentionDuration": _FOR_EVER,
+    "logRetentionDuration": _FOR_EVER,
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ INGEST_LOG = Table(
         c.SOURCE,
         Column("kind", STRING, "version, deletion, reject or file"),
         Column("reading", LONG, "The ingest that wrote the row; later ones have greater numbers"),
-        Column("position", LONG, "With reading, the row's address"),
+        Column("position", LONG, "The row's number within that ingest; the last tie-break"),
         c.PATH,
         Column("record_id", STRING, "The source's own identifier of the record"),
         c.REPOSITORY,

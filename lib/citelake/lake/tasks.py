@@ -1,4 +1,4 @@
-"""Plain Python work, spread over Spark tasks."""
+"""Plain Python work, spread over Spark tasks. Plans and results are msgspec structs."""
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
@@ -7,30 +7,51 @@ from typing import TypeVar
 import msgspec
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
 Plan = TypeVar("Plan")
+Result = TypeVar("Result")
 Item = TypeVar("Item")
+Batches = Iterator[pa.RecordBatch]
 
 
 def run_tasks(
     spark: SparkSession,
     plans: Sequence[Plan],
-    work: Callable[[Plan], Iterator[pa.RecordBatch]],
-    schema: pa.Schema,
-) -> DataFrame:
-    """The rows that `work` gives, with a task for each plan. Plans are msgspec structs."""
+    work: Callable[[Plan], Result],
+    result_type: type[Result],
+) -> list[Result]:
+    """A task for each plan. The results come to the driver, so they must be small."""
     plan_type = type(plans[0])
 
-    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for plan in batch["plan"].to_pylist():
-                yield from work(msgspec.msgpack.decode(plan, type=plan_type))
+    def run(batches: Batches) -> Batches:
+        return (as_result(work(plan)) for plan in plans_in(batches, plan_type))
 
+    return gather(deal(spark, plans), run, result_type)
+
+
+def deal(spark: SparkSession, plans: Sequence[Plan]) -> DataFrame:
+    """A frame with one plan in each partition, for `plans_in` to read."""
     rows = [(bytearray(msgspec.msgpack.encode(plan)),) for plan in plans]
-    # Dealt out in turn from a single partition, every plan gets a partition of its own.
-    dealt = spark.createDataFrame(rows, "plan binary").coalesce(1).repartition(len(plans))
-    return dealt.mapInArrow(run, from_arrow_schema(schema))  # type: ignore[arg-type]
+    # Only from a single partition are rows dealt out strictly in turn.
+    return spark.createDataFrame(rows, "plan binary").coalesce(1).repartition(len(plans))
+
+
+def plans_in(batches: Batches, plan_type: type[Plan]) -> Iterator[Plan]:
+    for batch in batches:
+        for plan in batch["plan"].to_pylist():
+            yield msgspec.msgpack.decode(plan, type=plan_type)
+
+
+def gather(
+    frame: DataFrame, work: Callable[[Batches], Batches], result_type: type[Result]
+) -> list[Result]:
+    """What `work` gives through `as_result`, for each partition of the frame."""
+    rows = frame.mapInArrow(work, "result binary").collect()
+    return [msgspec.msgpack.decode(row.result, type=result_type) for row in rows]
+
+
+def as_result(result: object) -> pa.RecordBatch:
+    return pa.record_batch({"result": [msgspec.msgpack.encode(result)]})
 
 
 def balance(items: Sequence[Item], weight: Callable[[Item], int], count: int) -> list[list[Item]]:

@@ -24,7 +24,7 @@ class Workspace:
 def open_workspace(
     folder: LakeFolder, spark: SparkSession | None, provenance: str, input_bytes: int
 ) -> Iterator[Workspace]:
-    spark = spark or get_session()
+    spark = spark or get_session(folder.root)
     require_delta(spark)
     scratch = Scratch(spark, folder.scratch_folder)
     with job_settings(spark, input_bytes):

@@ -19,7 +19,7 @@ def distinct_urls(records: DataFrame) -> DataFrame:
     of_references = records.select("source", F.explode("refs.url").alias("url")).dropna()
     texts = records.select("source", F.explode("refs.unstructured").alias("text"))
     in_texts = texts.where(F.col("text").rlike(MENTIONS_URL)).mapInArrow(
-        _find_urls,  # type: ignore[arg-type]
+        _find_urls,
         "source string, url string",
     )
 
@@ -35,7 +35,7 @@ def count_hosts(urls: DataFrame) -> DataFrame:
     """One row per source and host under an ICANN suffix. Python sees each of them once."""
     counts = urls.groupBy("source", "host").agg(F.count("*").alias("url_count"))
     described = counts.mapInArrow(
-        _describe_hosts,  # type: ignore[arg-type]
+        _describe_hosts,
         "source string, host string, url_count long, domain string, git_hosting boolean",
     )
     return described.where(F.col("domain").isNotNull())

@@ -14,7 +14,6 @@ import pyarrow as pa
 from citelake.overlap.tally import Tally
 
 BLOCKS = pa.schema([("bucket", pa.int32()), ("source", pa.int32()), ("payload", pa.binary())])
-TALLIES = pa.schema([("tally", pa.binary())])
 MOST_SOURCES = 16
 # Carries tallies, not DOIs.
 _NOTES_BUCKET = -1
@@ -43,8 +42,8 @@ def note(tally: Tally) -> pa.RecordBatch:
     return pa.record_batch([[_NOTES_BUCKET], [0], [msgspec.msgpack.encode(tally)]], schema=BLOCKS)
 
 
-def count_blocks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """One row of TALLIES for blocks that are sorted by bucket. One bucket is held at a time."""
+def count_blocks(batches: Iterator[pa.RecordBatch]) -> Tally:
+    """The blocks must be sorted by bucket. One bucket is held at a time."""
     blocks = (
         (bucket, source, payload.as_buffer())
         for batch in batches
@@ -59,7 +58,7 @@ def count_blocks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
                 total.add(msgspec.msgpack.decode(payload, type=Tally))
         else:
             total.add(_count_bucket([(source, _unpack(payload)) for _, source, payload in members]))
-    yield pa.record_batch([[msgspec.msgpack.encode(total)]], schema=TALLIES)
+    return total
 
 
 def _into_blocks(dois: pa.Array, source: int, bucket_count: int) -> pa.RecordBatch:

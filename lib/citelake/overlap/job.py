@@ -1,11 +1,9 @@
 """Count the overlap of a lake's sources, or of plain lists, in one shuffle."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-import msgspec
-import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -14,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from citelake.lake.settings import task_slots
 from citelake.lake.store import Store, spark_schema
 from citelake.lake.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
-from citelake.lake.tasks import balance, run_tasks
+from citelake.lake.tasks import Batches, as_result, balance, deal, gather, plans_in
 from citelake.overlap import blocks
 from citelake.overlap.lists import DoiList, ListPlan, read_list_files
 from citelake.overlap.tally import Overlap, Tally, tabulate
@@ -33,7 +31,7 @@ def overlap_of_records(records: DataFrame, sources: Sequence[str], record_count:
     bucket_count = _bucket_count(records.sparkSession, record_count)
     dois = records.where(F.col("source").isin(names) & F.col("doi").isNotNull())
     packed = dois.select("source", "doi").mapInArrow(
-        partial(_pack_records, names=names, bucket_count=bucket_count),  # type: ignore[arg-type]
+        partial(_pack_records, names=names, bucket_count=bucket_count),
         from_arrow_schema(blocks.BLOCKS),
     )
     return tabulate(names, _count(packed, bucket_count))
@@ -47,7 +45,8 @@ def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
         task_count = one.size // _LIST_BYTES_PER_TASK + 1
         groups = balance(one.files, lambda file: file.size, task_count)
         plans += [ListPlan(source, files, bucket_count) for files in groups]
-    return _count(run_tasks(spark, plans, read_list_files, blocks.BLOCKS), bucket_count)
+    packed = deal(spark, plans).mapInArrow(_pack_lists, from_arrow_schema(blocks.BLOCKS))
+    return _count(packed, bucket_count)
 
 
 def write_overlap(store: Store, overlap: Overlap) -> None:
@@ -58,7 +57,7 @@ def write_overlap(store: Store, overlap: Overlap) -> None:
         OVERLAP_REGIONS: overlap.regions,
     }
     for table, rows in contents.items():
-        store.replace(table, store.spark.createDataFrame(rows, spark_schema(table)).coalesce(1))  # type: ignore[type-var]
+        store.replace(table, store.spark.createDataFrame(rows, spark_schema(table)).coalesce(1))
 
 
 def _bucket_count(spark: SparkSession, doi_count: int) -> int:
@@ -68,16 +67,22 @@ def _bucket_count(spark: SparkSession, doi_count: int) -> int:
 def _count(packed: DataFrame, bucket_count: int) -> Tally:
     step("Counting DOIs by their sources")
     by_bucket = packed.repartition(bucket_count, "bucket").sortWithinPartitions("bucket")
-    tallies = by_bucket.mapInArrow(blocks.count_blocks, from_arrow_schema(blocks.TALLIES))  # type: ignore[arg-type]
     total = Tally()
-    for row in tallies.collect():
-        total.add(msgspec.msgpack.decode(row.tally, type=Tally))
+    for tally in gather(by_bucket, _count_partition, Tally):
+        total.add(tally)
     return total
 
 
-def _pack_records(
-    batches: Iterator[pa.RecordBatch], names: list[str], bucket_count: int
-) -> Iterator[pa.RecordBatch]:
+def _count_partition(batches: Batches) -> Batches:
+    yield as_result(blocks.count_blocks(batches))
+
+
+def _pack_lists(batches: Batches) -> Batches:
+    for plan in plans_in(batches, ListPlan):
+        yield from read_list_files(plan)
+
+
+def _pack_records(batches: Batches, names: list[str], bucket_count: int) -> Batches:
     # A task reads one file after another, and each holds a single source.
     runs = (
         (source, batch["doi"].filter(pc.equal(batch["source"], source)))

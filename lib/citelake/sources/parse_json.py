@@ -28,7 +28,9 @@ READERS: dict[str, tuple[type, Callable[[Any], Entry | None]]] = {
     "openalex": (openalex.Work, openalex.read),
     "fatcat": (fatcat.Release, fatcat.read),
 }
-_DECODERS = {source: msgspec.json.Decoder(shape) for source, (shape, _) in READERS.items()}
+_DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
+    source: msgspec.json.Decoder(shape) for source, (shape, _) in READERS.items()
+}
 
 
 def parse_json_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
@@ -121,7 +123,7 @@ def _read_value(source: str, value: Any) -> Entry:
         raise BadRecord(problems.ALIEN)
     shape, read = READERS[source]
     try:
-        fitted = msgspec.convert(unwrapped(value), shape)
+        fitted: Any = msgspec.convert(unwrapped(value), shape)
         msgspec.msgpack.encode(fitted)  # fails on half a surrogate pair, which fit mends
     except (msgspec.ValidationError, ValueError, OverflowError):
         fitted = fit(unwrapped(value), shape)

@@ -175,7 +175,7 @@ def _reference(ref: Ref) -> Reference:
         url=clean_url(extra.url),
         unstructured=text(extra.unstructured),
         title=plain(ref.title or extra.article_title),
-        authors=people.present(map(people.split_author, extra.authors or [extra.author])),
+        authors=people.present(map(people.split_author, extra.authors or [extra.author or ""])),
         year=dates.year(ref.year),
         container=plain(ref.container_name),
         volume=text(extra.volume),

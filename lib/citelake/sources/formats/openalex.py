@@ -143,7 +143,8 @@ def _author(authorship: Authorship) -> Author | None:
 def _urls(work: Work) -> list[str]:
     locations = [work.primary_location, work.best_oa_location, *(work.locations or ())]
     links = [url for place in locations if place for url in (place.landing_page_url, place.pdf_url)]
-    return fields.urls(fields.distinct([*links, work.open_access and work.open_access.oa_url]))
+    open_url = work.open_access.oa_url if work.open_access else None
+    return fields.urls(fields.distinct([*links, open_url]))
 
 
 def _reference(cited: str) -> Reference:

@@ -1,4 +1,4 @@
-"""From the log to the current records and rejects."""
+"""Which rows of the log are current. The answer is a frame of their `place` column."""
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -6,90 +6,71 @@ from pyspark.sql import functions as F
 from citelake.sources.ingest.ledger import Kind
 
 _KEY = ["source", "record_id", "repository"]
-_LISTS = ("authors", "issns", "urls", "refs")
 
 
-def current_records(log: DataFrame, *, has_repositories: bool = True) -> DataFrame:
-    """One row per live record: its winning version. Whole records are never shuffled."""
-    claims = log.where(F.col("kind").isin(Kind.VERSION.value, Kind.DELETION.value))
+def current_rows(log: DataFrame, *, has_repositories: bool = True) -> DataFrame:
+    """Each live record's winning version, and the rejects of each file's last reading."""
+    claims = _of_kind(log, Kind.VERSION, Kind.DELETION)
     if has_repositories:
         claims = _place_deletions(claims)
-    bitmaps = _address_bitmaps(_winning_addresses(claims))
-
-    versions = log.where(F.col("kind") == Kind.VERSION.value)
-    with_bucket = versions.withColumn("bucket", _bucket())
-    with_bitmap = with_bucket.join(F.broadcast(bitmaps), on=["reading", "bucket"], how="inner")
-    winners = with_bitmap.where(_is_set(F.col("bitmap"), _bit()))
-    return winners.withColumns(
-        {
-            "record_id": F.concat_ws("@", "record_id", "repository"),
-            **{name: F.coalesce(name, F.array()) for name in _LISTS},
-        }
-    )
+    live = _winners(claims, _KEY).where(~F.col("is_deletion"))
+    return live.select("place").unionByName(_of_last_readings(log, Kind.REJECT))
 
 
-def current_rejects(log: DataFrame) -> DataFrame:
-    """One row per reject of each file's last reading."""
-    files = log.where(F.col("kind") == Kind.FILE.value)
+def rows_that_count(log: DataFrame) -> DataFrame:
+    """What a compacted log keeps. A winning deletion stays, or an old dump would undo it."""
+    claims = _of_kind(log, Kind.VERSION, Kind.DELETION)
+    # Which repository an unplaced deletion means can still change, so it competes with no version.
+    winners = _winners(claims.withColumn("is_unplaced", _is_unplaced()), [*_KEY, "is_unplaced"])
+    return winners.select("place").unionByName(_of_last_readings(log, Kind.REJECT, Kind.FILE))
+
+
+def _of_kind(log: DataFrame, *kinds: Kind) -> DataFrame:
+    return log.where(F.col("kind").isin([kind.value for kind in kinds]))
+
+
+def _of_last_readings(log: DataFrame, *kinds: Kind) -> DataFrame:
+    files = _of_kind(log, Kind.FILE)
     last = files.groupBy("source", "path").agg(F.max("reading").alias("reading"))
-    rejects = log.where(F.col("kind") == Kind.REJECT.value)
-    return rejects.join(last, on=["source", "path", "reading"], how="left_semi")
+    rows = _of_kind(log, *kinds).join(last, on=["source", "path", "reading"], how="left_semi")
+    return rows.select("place")
+
+
+def _is_unplaced() -> Column:
+    is_deletion = F.col("kind") == Kind.DELETION.value
+    return (F.col("source") == "oai") & is_deletion & F.col("repository").isNull()
 
 
 def _place_deletions(claims: DataFrame) -> DataFrame:
     """An OAI deletion that names no repository belongs to the only one with its identifier."""
-    is_oai = F.col("source") == "oai"
-    is_unplaced = is_oai & (F.col("kind") == Kind.DELETION.value) & F.col("repository").isNull()
     holder = F.coalesce("repository", F.lit(""))
     holders = (
-        claims.where(is_oai & (F.col("kind") == Kind.VERSION.value))
+        claims.where((F.col("source") == "oai") & ~_is_unplaced())
         .groupBy("record_id")
         .agg(F.min(holder).alias("first_holder"), F.max(holder).alias("last_holder"))
     )
     sole_holders = holders.where(F.col("first_holder") == F.col("last_holder")).select(
         "record_id", F.nullif(F.col("first_holder"), F.lit("")).alias("repository")
     )
-    unplaced = claims.where(is_unplaced).drop("repository")
+    unplaced = claims.where(_is_unplaced()).drop("repository")
     placed = unplaced.join(sole_holders, on="record_id", how="inner")
-    return claims.where(~is_unplaced).unionByName(placed)
+    return claims.where(~_is_unplaced()).unionByName(placed)
 
 
-def _winning_addresses(claims: DataFrame) -> DataFrame:
-    """One row per live record: the reading and position of its winning version."""
+def _winners(claims: DataFrame, key: list[str]) -> DataFrame:
+    """One row per key: the place of its winning claim, and whether that is a deletion."""
     narrow = claims.select(
-        *_KEY,
+        *key,
         F.xxhash64("path").alias("file"),
         (F.col("kind") == Kind.DELETION.value).alias("is_deletion"),
-        *["version", "digest", "reading", "position"],
+        *["version", "digest", "reading", "position", "place"],
     )
     # Structs compare field by field, so this is the order in which ties break.
-    claim = F.struct("version", "is_deletion", "digest", "reading", "position")
+    claim = F.struct("version", "is_deletion", "digest", "reading", "position", "place")
     # Within one file, the last reading speaks, even if it has an older version.
     by_file = (
-        narrow.repartition(*_KEY)
-        .groupBy(*_KEY, "file")
+        narrow.repartition(*key)
+        .groupBy(*key, "file")
         .agg(F.max(F.struct("reading", claim.alias("claim"))).alias("last"))
     )
-    winners = by_file.groupBy(*_KEY).agg(F.max("last.claim").alias("winner"))
-    return winners.where(~F.col("winner.is_deletion")).select("winner.reading", "winner.position")
-
-
-def _address_bitmaps(addresses: DataFrame) -> DataFrame:
-    """A bit for each row of the log: 125 MB for a billion."""
-    bitmap = F.bitmap_construct_agg(_bit()).alias("bitmap")
-    return addresses.groupBy("reading", _bucket().alias("bucket")).agg(bitmap)
-
-
-def _bucket() -> Column:
-    # Spark's bitmaps count from 1.
-    return F.bitmap_bucket_number(F.col("position") + 1)
-
-
-def _bit() -> Column:
-    return F.bitmap_bit_position(F.col("position") + 1)
-
-
-def _is_set(bitmap: Column, bit: Column) -> Column:
-    byte = F.substr(bitmap, (F.shiftright(bit, 3) + 1).cast("int"), F.lit(1))
-    value = F.conv(F.hex(byte), 16, 10).cast("int")
-    return F.getbit(value, (bit % 8).cast("int")) == 1
+    return by_file.groupBy(*key).agg(F.max("last.claim").alias("winner")).select("winner.*")

@@ -9,6 +9,8 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.listing import ListedFile
 from citelake.lake.tables import INGEST_LOG
 
+FILE_COLUMNS = ["path", "reading", "file"]
+
 
 class Kind(StrEnum):
     VERSION = "version"
@@ -75,8 +77,7 @@ class Ledger:
 
     def files(self, source: str) -> dict[str, FileReading]:
         """By path, the last reading of each file."""
-        columns = ["path", "reading", "file"]
-        rows = self._log.read(columns, source=source, kind=Kind.FILE) if self._log else None
+        rows = self._log.read(FILE_COLUMNS, source=source, kind=Kind.FILE) if self._log else None
         if rows is None:
             return {}
         return last_readings(rows.to_pylist())

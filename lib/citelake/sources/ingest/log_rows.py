@@ -1,14 +1,15 @@
-"""Entries as rows of the ingest log, in Arrow batches."""
+"""Entries as rows of the ingest log."""
 
-import io
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
 from isal.isal_zlib import crc32
 
+from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
 from citelake.lake.tables import INGEST_LOG
+from citelake.sources.arrow_rows import table_of_lines
 from citelake.sources.ingest.ledger import FileReading, Kind
 from citelake.sources.model import Deletion, Entry, Record, Reject
 
@@ -17,24 +18,28 @@ _ADDED_COLUMNS = ("source", "kind", "reading", "position", "path", "digest")
 _ENTRY_SCHEMA = pa.schema(
     [field for field in INGEST_LOG.arrow_schema if field.name not in _ADDED_COLUMNS]
 )
-_BATCH_BYTES = 8 * 2**20
+_BATCH_BYTES = 16 * 2**20
+# Small entries grow in Arrow, where each has all the columns.
+_BATCH_ROWS = 50_000
 # A task numbers its rows from its own multiple of this.
 _POSITIONS_PER_TASK = 2**36
 
 
-class LogRows:
-    """Goes by way of JSON, which Arrow parses several times faster than it converts objects."""
+@dataclass
+class _Batch:
+    lines: list[bytes] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    size: int = 0
 
-    def __init__(self, source: str, reading: int, task_number: int) -> None:
+
+class LogWriter:
+    def __init__(self, delivery: Delivery, source: str, reading: int, task_number: int) -> None:
+        self._files = DataFileWriter(delivery)
         self._source = source
         self._reading = reading
         self._next_position = task_number * _POSITIONS_PER_TASK
         self._encode = msgspec.json.Encoder().encode
-        self._start_batch()
-
-    @property
-    def is_full(self) -> bool:
-        return self._size >= _BATCH_BYTES
+        self._batches = {kind: _Batch() for kind in Kind}
 
     def add_entry(self, path: str, entry: Entry, file: FileReading) -> None:
         kind = _KINDS[type(entry)]
@@ -49,37 +54,29 @@ class LogRows:
     def add_file(self, path: str, file: FileReading) -> None:
         self._add(path, Kind.FILE, self._encode({"file": file}))
 
-    def take(self) -> list[pa.RecordBatch]:
-        count = len(self._lines)
-        if not count:
-            return []
-        text = b"\n".join(self._lines)
-        entries = pyarrow.json.read_json(
-            io.BytesIO(text),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=_ENTRY_SCHEMA),
-        )
-        columns = {
-            "source": pa.repeat(self._source, count),
-            "kind": pa.array(self._kinds, pa.string()),
-            "reading": pa.repeat(self._reading, count),
-            "position": np.arange(count) + self._next_position,
-            "path": self._paths,
-            "digest": [crc32(line) for line in self._lines],
-            **dict(zip(entries.column_names, entries.columns, strict=True)),
-        }
-        self._next_position += count
-        self._start_batch()
-        return list(pa.table(columns, schema=INGEST_LOG.arrow_schema).to_batches())
+    def finish(self) -> list[DataFile]:
+        for kind in Kind:
+            if self._batches[kind].lines:
+                self._write(kind)
+        return self._files.finish()
 
     def _add(self, path: str, kind: Kind, line: bytes) -> None:
-        self._lines.append(line)
-        self._kinds.append(kind.value)
-        self._paths.append(path)
-        self._size += len(line)
+        batch = self._batches[kind]
+        batch.lines.append(line)
+        batch.paths.append(path)
+        batch.size += len(line)
+        if batch.size >= _BATCH_BYTES or len(batch.lines) >= _BATCH_ROWS:
+            self._write(kind)
 
-    def _start_batch(self) -> None:
-        self._lines: list[bytes] = []
-        self._kinds: list[str] = []
-        self._paths: list[str] = []
-        self._size = 0
+    def _write(self, kind: Kind) -> None:
+        batch, self._batches[kind] = self._batches[kind], _Batch()
+        entries = table_of_lines(batch.lines, _ENTRY_SCHEMA)
+        columns = {
+            "reading": pa.repeat(self._reading, len(entries)),
+            "position": np.arange(len(entries)) + self._next_position,
+            "path": batch.paths,
+            "digest": [crc32(line) for line in batch.lines],
+            **dict(zip(entries.column_names, entries.columns, strict=True)),
+        }
+        self._next_position += len(entries)
+        self._files.write(INGEST_LOG, pa.table(columns), source=self._source, kind=kind.value)

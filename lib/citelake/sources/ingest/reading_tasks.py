@@ -2,21 +2,19 @@
 
 import math
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
-import pyarrow as pa
-from pyspark.sql import DataFrame
 
+from citelake.lake.data_files import DataFile, Delivery
 from citelake.lake.listing import ListedFile
 from citelake.lake.location import Location
 from citelake.lake.scratch import Scratch
 from citelake.lake.settings import task_slots
-from citelake.lake.tables import INGEST_LOG
 from citelake.lake.tasks import balance, run_tasks
 from citelake.progress import step
 from citelake.sources.ingest.ledger import FileReading, Outcome
-from citelake.sources.ingest.log_rows import LogRows
+from citelake.sources.ingest.log_rows import LogWriter
 from citelake.sources.ingest.selection import Selection
 from citelake.sources.ingest.streams import FileStream, stage_chunks, staged_chunks
 from citelake.sources.model import Reject
@@ -48,6 +46,7 @@ class Piece(msgspec.Struct):
 class ReadingPlan(msgspec.Struct):
     number: int
     reading: int
+    delivery: Delivery
     pieces: list[Piece]  # of one source
 
 
@@ -57,7 +56,10 @@ class CuttingPlan(msgspec.Struct):
     part_bytes: int
 
 
-def read_files(selections: Sequence[Selection], reading: int, scratch: Scratch) -> DataFrame:
+def read_files(
+    selections: Sequence[Selection], reading: int, delivery: Delivery, scratch: Scratch
+) -> list[DataFile]:
+    """The new files of the log, written and not yet committed."""
     slots = task_slots(scratch.spark)
     pieces = [
         Piece(selection.source, file, weight=file.size + _COST_OF_OPENING)
@@ -76,8 +78,9 @@ def read_files(selections: Sequence[Selection], reading: int, scratch: Scratch) 
         groups += balance(own, lambda piece: piece.weight, task_count)
 
     step("Reading the dumps")
-    plans = [ReadingPlan(number, reading, group) for number, group in enumerate(groups)]
-    return run_tasks(scratch.spark, plans, _read_pieces, INGEST_LOG.arrow_schema)
+    plans = [ReadingPlan(number, reading, delivery, group) for number, group in enumerate(groups)]
+    written = run_tasks(scratch.spark, plans, _read_pieces, list[DataFile])
+    return [file for files in written for file in files]
 
 
 def _cut_large_streams(pieces: list[Piece], slots: int, scratch: Scratch) -> list[Piece]:
@@ -92,12 +95,12 @@ def _cut_large_streams(pieces: list[Piece], slots: int, scratch: Scratch) -> lis
     folder = scratch.new_folder()
     folder.make_folder()
     plans = [CuttingPlan(piece, str(folder), STAGED_PART_BYTES) for piece in large]
-    rows = run_tasks(scratch.spark, plans, _cut_stream, pa.schema([("piece", pa.binary())]))
-    parts = [msgspec.msgpack.decode(row.piece, type=Piece) for row in rows.collect()]
+    streams = run_tasks(scratch.spark, plans, _cut_stream, list[Piece])
+    parts = [part for stream in streams for part in stream]
     return [piece for piece in pieces if piece.weight <= limit] + parts
 
 
-def _cut_stream(plan: CuttingPlan) -> Iterator[pa.RecordBatch]:
+def _cut_stream(plan: CuttingPlan) -> list[Piece]:
     stream = FileStream(plan.whole.source, plan.whole.file)
     chunks = stream.chunks()
     parts = []
@@ -111,18 +114,17 @@ def _cut_stream(plan: CuttingPlan) -> Iterator[pa.RecordBatch]:
             Piece(stream.source, stream.file, weight, str(location), stream.reading, is_last)
         )
         if is_last:
-            break
-    yield pa.record_batch({"piece": [msgspec.msgpack.encode(part) for part in parts]})
+            return parts
 
 
-def _read_pieces(plan: ReadingPlan) -> Iterator[pa.RecordBatch]:
-    rows = LogRows(plan.pieces[0].source, plan.reading, plan.number)
+def _read_pieces(plan: ReadingPlan) -> list[DataFile]:
+    log = LogWriter(plan.delivery, plan.pieces[0].source, plan.reading, plan.number)
     for piece in plan.pieces:
-        yield from _read_piece(piece, rows)
-    yield from rows.take()
+        _read_piece(piece, log)
+    return log.finish()
 
 
-def _read_piece(piece: Piece, rows: LogRows) -> Iterator[pa.RecordBatch]:
+def _read_piece(piece: Piece, log: LogWriter) -> None:
     if piece.staged_at and piece.ending:
         chunks, file = staged_chunks(Location.parse(piece.staged_at)), piece.ending
     else:
@@ -132,9 +134,7 @@ def _read_piece(piece: Piece, rows: LogRows) -> Iterator[pa.RecordBatch]:
     path = piece.file.path
     for chunk in chunks:
         for entry in parse(piece.source, chunk):
-            rows.add_entry(path, entry, file)
-            if rows.is_full:
-                yield from rows.take()
+            log.add_entry(path, entry, file)
     if file.outcome == Outcome.TRUNCATED and piece.reports_problem:
-        rows.add_entry(path, Reject("end of file", "truncated file", file.problem or ""), file)
-    rows.add_file(path, file)
+        log.add_entry(path, Reject("end of file", "truncated file", file.problem or ""), file)
+    log.add_file(path, file)

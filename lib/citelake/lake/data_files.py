@@ -1,0 +1,157 @@
+"""Parquet files that tasks write with Arrow, and the one commit that adds them to a Delta table.
+
+Records are born in Python and deeply nested, and Arrow writes them several times faster than the
+JVM does. Until the commit, no reader sees the files.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from deltalake import CommitProperties, Schema
+from deltalake.transaction import AddAction, create_table_with_add_actions
+from pyarrow import fs
+
+from citelake.lake.location import Location
+from citelake.lake.snapshot import Snapshot, storage_options
+from citelake.lake.tables import TABLE_PROPERTIES, Table
+
+_BYTES_PER_FILE = 512 * 2**20  # before compression
+_ROWS_PER_FILE = 1_000_000
+
+
+class Delivery(msgspec.Struct, frozen=True):
+    """The files of one job. Their names start with its token."""
+
+    lake: str
+    token: str
+
+
+class DataFile(msgspec.Struct):
+    table: str
+    partition: dict[str, str]
+    path: str  # within the table's folder
+    size: int = 0
+    row_count: int = 0
+
+
+class DataFileWriter:
+    """A task's open files, one for each partition of a table that it has rows for."""
+
+    def __init__(self, delivery: Delivery) -> None:
+        self._delivery = delivery
+        self._open: dict[tuple[str, ...], _OpenFile] = {}
+        self._finished: list[DataFile] = []
+
+    def write(self, table: Table, rows: pa.Table, **partition: str) -> None:
+        key = (table.name, *partition.values())
+        if key not in self._open:
+            self._open[key] = _OpenFile(self._delivery, table, partition)
+        self._open[key].write(rows)
+        if self._open[key].is_full:
+            self._finished.append(self._open.pop(key).close())
+
+    def finish(self) -> list[DataFile]:
+        return self._finished + [file.close() for file in self._open.values()]
+
+
+class _OpenFile:
+    def __init__(self, delivery: Delivery, table: Table, partition: dict[str, str]) -> None:
+        folder = "/".join(f"{column}={partition[column]}" for column in table.partition_by)
+        # A new name each time, since Spark may run a task twice.
+        name = f"{delivery.token}-{uuid.uuid4().hex}.zstd.parquet"
+        self._file = DataFile(table.name, partition, f"{folder}/{name}")
+        parent = Location.parse(delivery.lake) / table.name / folder
+        parent.make_folder()
+        self._location = parent / name
+        self._schema = pa.schema([f for f in table.arrow_schema if f.name not in partition])
+        self._writer = pq.ParquetWriter(
+            self._location.arrow_path,
+            self._schema,
+            self._location.filesystem,
+            compression="zstd",
+            store_schema=False,
+        )
+        self._unpacked_bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._unpacked_bytes >= _BYTES_PER_FILE or self._file.row_count >= _ROWS_PER_FILE
+
+    def write(self, rows: pa.Table) -> None:
+        self._writer.write_table(rows.select(self._schema.names).cast(self._schema))
+        self._file.row_count += len(rows)
+        self._unpacked_bytes += rows.nbytes
+
+    def close(self) -> DataFile:
+        self._writer.close()
+        self._file.size = self._location.info().size
+        return self._file
+
+
+@contextmanager
+def delivering(lake: Location, *tables: Table) -> Iterator[Delivery]:
+    """Write files within the block, and commit them after it. If it fails, they are deleted."""
+    delivery = Delivery(str(lake), uuid.uuid4().hex[:12])
+    try:
+        yield delivery
+    except BaseException:
+        for folder in (lake / table.name for table in tables):
+            files = fs.FileSelector(folder.arrow_path, recursive=True, allow_not_found=True)
+            for file in folder.filesystem.get_file_info(files):
+                if file.base_name.startswith(delivery.token):
+                    folder.filesystem.delete_file(file.path)
+        raise
+
+
+def commit_files(
+    folder: Location,
+    table: Table,
+    files: Sequence[DataFile],
+    provenance: str,
+    replaced_sources: Collection[str] = (),
+) -> None:
+    now = time.time_ns() // 1_000_000
+    actions = [
+        AddAction(
+            path=file.path,
+            size=file.size,
+            partition_values=file.partition,
+            modification_time=now,
+            data_change=True,
+            stats=json.dumps({"numRecords": file.row_count}),
+        )
+        for file in files
+        if file.table == table.name
+    ]
+    schema = Schema.from_arrow(
+        pa.schema(
+            [pa.field(c.name, c.type, metadata={"comment": c.comment}) for c in table.columns]
+        )
+    )
+    properties = CommitProperties(custom_metadata={"userMetadata": provenance})
+
+    if current := Snapshot.if_present(folder):
+        current.delta_table.create_write_transaction(
+            [*actions],
+            "overwrite" if replaced_sources else "append",
+            schema,
+            list(table.partition_by),
+            [("source", "in", list(replaced_sources))] if replaced_sources else None,
+            commit_properties=properties,
+        )
+    else:
+        create_table_with_add_actions(
+            str(folder),
+            schema,
+            actions,
+            partition_by=list(table.partition_by),
+            configuration={f"delta.{name}": value for name, value in TABLE_PROPERTIES.items()},
+            storage_options=storage_options(folder),
+            commit_properties=properties,
+        )
