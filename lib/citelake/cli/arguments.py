@@ -100,26 +100,63 @@ def _add_stages(commands: _Commands) -> None:
 
     graph = commands.add("graph", "jobs:graph", "build works, matches and citations")
     graph.add_argument("--exact-only", action="store_true", help="link by identifier alone")
+    graph.add_argument(
+        "--overrides",
+        metavar="CSV",
+        type=Path,
+        help="links to force or forbid; the lake keeps a copy for later builds",
+    )
     _add_rebuild(graph)
 
 
 def _add_matching(commands: _Commands) -> None:
     match = commands.add("match", "match:match", "find the works that a list of references cites")
-    match.add_argument("--references", metavar="FILE", type=Path, required=True, help="JSON lines")
+    match.add_argument(
+        "--references",
+        metavar="FILE",
+        type=Path,
+        required=True,
+        help="one reference a line, CSV, BibTeX, RIS or JSON lines",
+    )
     match.add_argument(
         "--works", metavar="FILE", type=Path, help="a catalog as JSON lines; default: the lake"
     )
-    match.add_argument("--out", metavar="FILE", type=Path, required=True, help="the results")
+    match.add_argument(
+        "--out",
+        metavar="FILE",
+        type=Path,
+        required=True,
+        help="the results: .tsv, .csv, .jsonl, or .bib or .ris for such a list",
+    )
+
+    explain = commands.add("explain", "match:explain", "show a reference's candidates and verdict")
+    explain.add_argument("text", metavar="TEXT", nargs="+", help="the reference, in quotes")
+
+    evaluate = commands.add("evaluate", "evaluate:evaluate", "measure precision and recall")
+    evaluate.add_argument(
+        "folder", metavar="DIR", type=Path, nargs="?", help="a labelled set; default: the lake"
+    )
+    evaluate.add_argument(
+        "--sample",
+        metavar="N",
+        type=int,
+        default=50_000,
+        help="on the lake: references to draw from each source (default: %(default)s)",
+    )
 
 
 def _add_upkeep(commands: _Commands) -> None:
     status = commands.add("status", "status:status", "show the tables, and which are stale")
     status.add_argument("--json", action="store_true", help="print JSON")
 
-    commands.add("setup", "spark:setup", "check Java and fetch Delta's jars", lake=False)
-    commands.add(
-        "spark-flags", "spark:flags", "print the flags that give spark-submit Delta", lake=False
-    )
+    commands.add("compact", "jobs:compact", "drop superseded versions and unneeded files")
+
+    for name, function, summary in [
+        ("setup", "spark:setup", "check Java and fetch Delta's jars"),
+        ("spark-flags", "spark:flags", "print the flags that give spark-submit Delta"),
+    ]:
+        parser = commands.add(name, function, summary, lake=False)
+        parser.add_argument("--s3", action="store_true", help="with the jars for a lake on S3")
 
 
 def _add_rebuild(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rich.filesize import decimal
+
 from citelake.cli import summaries
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain, counted, say
@@ -11,7 +13,7 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.overlap.tally import Overlap
 from citelake.pipeline.config import Config, load_config, source_name
-from citelake.pipeline.runner import StageResult
+from citelake.pipeline.runner import RunResult, StageResult
 from citelake.pipeline.status import source_counts
 from citelake.sources.ingest.report import IngestReport
 
@@ -26,7 +28,8 @@ def demo(options: Options) -> int:
     with running(folder) as runner:
         runner.keep_demo_apart(synthetic=True)
         config = Config(write_corpus(folder.root / "_demo_dumps"))
-    exit_code = _run_all(folder, config, synthetic=True)
+        result = runner.run(config, synthetic=True)
+    exit_code = _show_run(folder, config, result)
     say("This corpus is synthetic: none of its works, people or links are real.")
     return exit_code
 
@@ -34,7 +37,9 @@ def demo(options: Options) -> int:
 def run(options: Options) -> int:
     config = load_config(options.config)
     folder = LakeFolder(lake_location(options, config.lake))
-    return _run_all(folder, config, rebuild=options.rebuild)
+    with running(folder, rebuild=options.rebuild) as runner:
+        result = runner.run(config)
+    return _show_run(folder, config, result)
 
 
 def ingest(options: Options) -> int:
@@ -54,6 +59,14 @@ def drop(options: Options) -> int:
         runner.drop(source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
     summaries.show_sources(source_counts(folder))
+    return 0
+
+
+def compact(options: Options) -> int:
+    with running(existing_lake(options)) as runner:
+        dropped_count, freed_bytes = runner.compact()
+    say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
+    say(f"Deleted {decimal(freed_bytes)} of files that neither of the last two builds needs.")
     return 0
 
 
@@ -85,23 +98,16 @@ def domains(options: Options) -> int:
 def graph(options: Options) -> int:
     folder = existing_lake(options)
     with running(folder, rebuild=options.rebuild) as runner:
+        if options.overrides:
+            runner.keep_overrides(options.overrides)
         result = runner.graph(options.exact_only)
     _note_current(graph=result)
     summaries.show_graph(folder, result.build)
     return 0
 
 
-def _run_all(
-    folder: LakeFolder, config: Config, *, rebuild: bool = False, synthetic: bool = False
-) -> int:
-    with running(folder, rebuild=rebuild) as runner:
-        reports = runner.ingest(config.sources, synthetic=synthetic)
-        overlap, domains, graph = (
-            runner.overlap(),
-            runner.domains(),
-            runner.graph(config.exact_only),
-        )
-
+def _show_run(folder: LakeFolder, config: Config, result: RunResult) -> int:
+    reports, overlap, domains, graph = result
     _note_current(overlap=overlap, domains=domains, graph=graph)
     _show_ingest(folder, reports)
     summaries.show_overlap(Overlap(**overlap.build.summary))

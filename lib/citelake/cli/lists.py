@@ -45,7 +45,7 @@ def _compare(lists: list[DoiList], out: Location | None) -> tuple[Tally, Overlap
     from citelake.lake.store import Store
     from citelake.overlap.job import tally_lists, write_overlap
 
-    spark = get_session()
+    spark = get_session(out) if out else get_session()
     if out:
         require_delta(spark)
     with job_settings(spark, input_bytes=0):

@@ -1,22 +1,27 @@
 """The commands that prepare a machine for Spark."""
 
+import os
+
 from citelake.cli.arguments import Options
 from citelake.cli.console import say
 from citelake.cli.progress import showing_progress
-from citelake.lake.jars import DELTA_SETTINGS, delta_jars
+from citelake.lake.jars import SUBMIT_SETTINGS, local_jars
 from citelake.lake.java import find_java
 
 
 def setup(options: Options) -> int:
     java = find_java()
     with showing_progress():
-        jars = delta_jars()
-    say(f"Java is {java}, and Delta's jars are in {jars[0].parent}.")
+        jars = local_jars(with_s3=options.s3)
+    say(f"Java is {java}, and Delta's jars are in {os.path.commonpath(jars)}.")
     return 0
 
 
 def flags(options: Options) -> int:
-    jars = ",".join(jar.as_uri() for jar in delta_jars())
-    settings = {**DELTA_SETTINGS, "spark.log.level": "ERROR"}
-    say(" ".join(["--jars", jars, *(f"--conf {key}={value}" for key, value in settings.items())]))
+    jars = ",".join(jar.as_uri() for jar in local_jars(with_s3=options.s3))
+    say(
+        " ".join(
+            ["--jars", jars, *(f"--conf {key}={value}" for key, value in SUBMIT_SETTINGS.items())]
+        )
+    )
     return 0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from citelake.cli.console import counted, say, share, show_table
+from citelake.cli.console import Cell, complain, counted, say, share, show_table
 from citelake.graph.rules import STATUSES
 from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
@@ -14,7 +14,7 @@ _FIELD_COUNTS = ("with_doi_count", "with_title_count", "with_references_count")
 
 
 def show_sources(counts: Mapping[str, Mapping[str, int]]) -> None:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             source,
             count["record_count"],
@@ -24,7 +24,7 @@ def show_sources(counts: Mapping[str, Mapping[str, int]]) -> None:
         for source, count in counts.items()
     ]
     header = ["source", "records", "with DOI", "with title", "with references", "rejects"]
-    show_table("Sources", header, rows)  # type: ignore[arg-type]
+    show_table("Sources", header, rows)
 
 
 def show_overlap(overlap: Overlap) -> None:
@@ -68,6 +68,8 @@ def show_graph(folder: LakeFolder, build: Build) -> None:
             f"Overfull match keys, left out: {keys['overfull_count']:,} (each shared by over "
             f"{keys['block_limit']} works, the largest by {keys['largest_overfull']:,})"
         )
+    for warning in build.summary["override_warnings"]:
+        complain(f"overrides: {warning}")
 
 
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:

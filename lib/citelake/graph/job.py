@@ -1,29 +1,36 @@
 """Build the works, the matches and the citations."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph.citations import as_matches, count_verdicts, distinct_edges
-from citelake.graph.fuzzy import index_works
+from citelake.graph.fuzzy import Keep, index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
 from citelake.graph.numbering import numbered_works
+from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
 from citelake.graph.works import adopted_dois, list_identifiers, merge_works, with_work_ids
+from citelake.lake.state import Build
+from citelake.lake.store import Store
 from citelake.lake.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_KEYS, WORKS
 from citelake.lake.workspace import Workspace
 from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
 from citelake.progress import step
+from citelake.sources.lists.overrides import Override
 
 
-def run(workspace: Workspace, records: DataFrame, exact_only: bool) -> dict[str, Any]:
+def run(
+    workspace: Workspace, records: DataFrame, exact_only: bool, overrides: Sequence[Override]
+) -> dict[str, Any]:
     store, keep = workspace.store, workspace.scratch.keep
     step("Merging records into works")
     records = with_work_ids(records, keep(adopted_dois(records)))
     catalog = _build_catalog(workspace, records, exact_only)
 
     linked = link_references(list_references(records), catalog, keep)
-    matches = keep(as_matches(linked).select(MATCHES.column_names))
+    matches, warnings = _overridden_matches(linked, overrides, catalog, keep)
     step("Writing the matches")
     store.replace(MATCHES, matches)
 
@@ -36,7 +43,25 @@ def run(workspace: Workspace, records: DataFrame, exact_only: bool) -> dict[str,
     return {
         "verdicts": [row.asDict() for row in verdicts],
         "keys": None if catalog.keys is None else _describe_keys(catalog.keys),
+        "override_warnings": warnings,
     }
+
+
+def built_catalog(store: Store, build: Build) -> SparkCatalog:
+    return SparkCatalog(
+        *(store.built(table, build) for table in (WORKS, WORK_IDENTIFIERS, WORK_KEYS))
+    )
+
+
+def _overridden_matches(
+    linked: DataFrame, overrides: Sequence[Override], catalog: SparkCatalog, keep: Keep
+) -> tuple[DataFrame, list[str]]:
+    if not overrides:
+        return keep(as_matches(linked).select(MATCHES.column_names)), []
+    placed = place_overrides(overrides, catalog.identifiers)
+    matches = as_matches(apply_overrides(linked, placed))
+    matches = keep(matches.select(*MATCHES.column_names, "override_line"))
+    return matches, review_overrides(matches, placed)
 
 
 def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:

@@ -61,8 +61,7 @@ def doi_of(identifier: Column) -> Column:
 
 
 def has_text() -> Column:
-    fields = [F.col(name).isNotNull() for name in REFERENCES.names if name != "authors"]
-    return reduce(or_, fields)
+    return reduce(or_, [F.col(name).isNotNull() for name in rules.TEXT_FIELDS])
 
 
 def _with_identifiers(references: DataFrame) -> DataFrame:
@@ -99,7 +98,7 @@ def _admit(verdicts: DataFrame, works: DataFrame) -> DataFrame:
     contenders = verdicts.where(has_identifiers & (F.col("status") == rules.STRONG))
     own = works.select("work_id", F.struct(*rules.WORK_IDENTIFIER_FIELDS).alias("work"))
     rescued = contenders.join(own, on="work_id", how="inner").mapInArrow(
-        _rescue,  # type: ignore[arg-type]
+        _rescue,
         "reference_id long, work_id string, status string, score double, reason string",
     )
     admitted = verdicts.where(~has_identifiers).drop("identifiers").unionByName(rescued.dropna())

@@ -21,7 +21,7 @@ def numbered_works(works: DataFrame) -> Iterator[DataFrame]:
     ordered = sort_globally(works, ["work_id"]).persist(StorageLevel.DISK_ONLY)
     try:
         partition = F.spark_partition_id().alias("partition")
-        sizes = dict(ordered.select(partition).groupBy("partition").count().collect())  # type: ignore[arg-type,var-annotated]
+        sizes = dict(ordered.select(partition).groupBy("partition").count().collect())  # type: ignore[var-annotated]
         in_order = (sizes.get(number, 0) for number in range(max(sizes, default=0)))
         starts = F.lit(list(accumulate(in_order, initial=0))).cast("array<long>")
         row_in_partition = F.monotonically_increasing_id() % 2**_ROW_BITS

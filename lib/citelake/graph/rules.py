@@ -23,6 +23,7 @@ IDENTIFIER_FIELDS = {
     "target": "",
 }
 WORK_IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
+TEXT_FIELDS = ("unstructured", "title", "year", "container", "volume", "issue", "first_page")
 IN_TEXT = "_in_text"
 NO_TEXT = "no_text"
 SHARED = "shared_"

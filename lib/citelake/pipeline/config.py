@@ -11,7 +11,7 @@ from citelake.errors import UsageError
 from citelake.lake.location import Location
 from citelake.sources.names import SOURCES
 
-_KEYS = ("lake", "sources", "exact_only")
+_KEYS = ("lake", "sources", "exact_only", "overrides")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Config:
     sources: dict[str, list[Location]]
     lake: Location | None = None
     exact_only: bool = False
+    overrides: Path | None = None
 
 
 def load_config(path: Path) -> Config:
@@ -72,7 +73,10 @@ def _parse(content: dict[str, Any], base: Path) -> Config:
     if not isinstance(exact_only, bool):
         raise UsageError("exact_only must be true or false, without quotes")
     lake = _location("lake", settings["lake"], base) if "lake" in settings else None
-    return Config(sources, lake, exact_only)
+    overrides = None
+    if "overrides" in settings:
+        overrides = Path(str(_location("overrides", settings["overrides"], base)))
+    return Config(sources, lake, exact_only, overrides)
 
 
 def _location(key: str, value: Any, base: Path) -> Location:

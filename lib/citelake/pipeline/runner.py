@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -14,11 +15,14 @@ from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.lake.state import Build
+from citelake.lake.vacuum import vacuum_lake
 from citelake.pipeline import stages
+from citelake.pipeline.config import Config
 from citelake.pipeline.stages import Settings, Stage
-from citelake.sources.ingest.ledger import Ledger
+from citelake.sources.ingest.ledger import Kind, Ledger
 from citelake.sources.ingest.report import IngestReport, report_on
 from citelake.sources.ingest.selection import select_files
+from citelake.sources.lists.overrides import parse_overrides
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -34,6 +38,13 @@ class StageResult:
     was_current: bool
 
 
+class RunResult(NamedTuple):
+    ingest: list[IngestReport]
+    overlap: StageResult
+    domains: StageResult
+    graph: StageResult
+
+
 class Runner:
     """Use it within `folder.writing()`. Job modules load late, as they import Spark."""
 
@@ -43,6 +54,12 @@ class Runner:
         self.folder = folder
         self._spark = spark
         self._rebuild = rebuild
+
+    def run(self, config: Config, *, synthetic: bool = False) -> RunResult:
+        if config.overrides:
+            self.keep_overrides(config.overrides)
+        reports = self.ingest(config.sources, synthetic=synthetic)
+        return RunResult(reports, self.overlap(), self.domains(), self.graph(config.exact_only))
 
     def ingest(
         self,
@@ -82,13 +99,28 @@ class Runner:
             job.drop(workspace, source)
         self.records()
 
+    def compact(self) -> tuple[int, int]:
+        """Returns the rows dropped from the log, and the bytes deleted. Nothing goes stale."""
+        self.records()
+        log, records = (self.folder.latest(table) for table in (tables.INGEST_LOG, tables.RECORDS))
+        superseded = [
+            source
+            for source in sorted(log.partition_values("source"))
+            if log.row_count(source=source, kind=Kind.VERSION) > records.row_count(source=source)
+        ]
+        if superseded:
+            from citelake.sources.ingest import job
+
+            with self._workspace({"job": "compact"}, log.size_bytes()) as workspace:
+                job.compact(workspace, log, superseded)
+        dropped_count = log.row_count() - self.folder.latest(tables.INGEST_LOG).row_count()
+        return dropped_count, vacuum_lake(self.folder)
+
     def records(self) -> Build:
         """Bring `records` and `rejects` up to the log, for the sources that have changed."""
         stage, readings = stages.RECORDS, Ledger(self.folder).readings()
         last = self.folder.state.last_build(stage.name)
-        if last and not (
-            stage.is_current(last, last.readings) and stage.is_intact(last, self.folder)
-        ):
+        if last and not (stage.is_current(last, last.readings, self.folder)):
             last = None
         if last and last.readings == readings:
             return last
@@ -103,10 +135,11 @@ class Runner:
         ]
         unchanged = {name: last.summary[name] for name in before if last and name not in changed}
 
-        def derive(workspace: "Workspace") -> Summary:
-            return unchanged | job.derive(workspace, changed, readings)
-
         log = self.folder.latest(tables.INGEST_LOG)
+
+        def derive(workspace: "Workspace") -> Summary:
+            return unchanged | job.derive(workspace, log, changed, readings)
+
         inputs = {tables.INGEST_LOG.name: log.version}
         return self._build(stage, readings, {}, inputs, log.size_bytes(), derive)
 
@@ -132,13 +165,25 @@ class Runner:
 
         return self._on_records(stages.DOMAINS, {}, count)
 
+    def keep_overrides(self, file: Path) -> None:
+        """The lake keeps a copy, which every later build applies."""
+        if not file.is_file():
+            raise UsageError(f"no overrides file at {file}: check the path")
+        content = file.read_bytes()
+        parse_overrides(content, str(file))
+        self.folder.overrides_file.replace_bytes(content)
+
     def graph(self, exact_only: bool = False) -> StageResult:
+        file = self.folder.overrides_file
+        overrides = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
+
         def link(workspace: "Workspace", records: "DataFrame") -> Summary:
             from citelake.graph import job
 
-            return job.run(workspace, records, exact_only)
+            return job.run(workspace, records, exact_only, overrides)
 
-        return self._on_records(stages.GRAPH, {"exact_only": exact_only}, link)
+        settings = {"exact_only": exact_only, **stages.GRAPH.kept_settings(self.folder)}
+        return self._on_records(stages.GRAPH, settings, link)
 
     def keep_demo_apart(self, synthetic: bool) -> None:
         if Ledger(self.folder).readings() and synthetic != self.folder.state.synthetic:
@@ -150,18 +195,17 @@ class Runner:
     ) -> StageResult:
         records = self.records()
         last = self.folder.state.last_build(stage.name)
-        is_same = last is not None and last.digest == stage.digest(records.readings, settings)
-        if last and is_same and stage.is_intact(last, self.folder) and not self._rebuild:
+        is_wanted = last is not None and last.settings == settings and not self._rebuild
+        if last and is_wanted and stage.is_current(last, records.readings, self.folder):
             return StageResult(last, was_current=True)
 
-        version = records.tables[tables.RECORDS.name]
         build = self._build(
             stage,
             records.readings,
             settings,
-            {tables.RECORDS.name: version},
+            {tables.RECORDS.name: records.version_of(tables.RECORDS.name)},
             self.folder.built(tables.RECORDS, records).size_bytes(),
-            lambda workspace: job(workspace, workspace.store.read(tables.RECORDS, version)),
+            lambda workspace: job(workspace, workspace.store.built(tables.RECORDS, records)),
         )
         return StageResult(build, was_current=False)
 

@@ -37,10 +37,18 @@ class Stage:
         parts = [self.relevant(readings, settings), settings, code]
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
 
-    def is_current(self, build: Build, readings: Readings) -> bool:
-        return build.digest == self.digest(readings, build.settings)
+    def kept_settings(self, folder: LakeFolder) -> dict[str, str]:
+        """The settings that lie in the lake, where a user may edit them."""
+        if self is not GRAPH or not folder.overrides_file.exists():
+            return {}
+        return {"overrides": hashlib.sha256(folder.overrides_file.read_bytes()).hexdigest()[:16]}
 
-    def is_intact(self, build: Build, folder: LakeFolder) -> bool:
+    def is_current(self, build: Build, readings: Readings, folder: LakeFolder) -> bool:
+        chosen = {name: value for name, value in build.settings.items() if name != "overrides"}
+        settings = chosen | self.kept_settings(folder)
+        return build.digest == self.digest(readings, settings) and self._is_intact(build, folder)
+
+    def _is_intact(self, build: Build, folder: LakeFolder) -> bool:
         """False if a table has been deleted, or a later build got only half-way."""
         snapshots = {table.name: folder.snapshot(table) for table in self.tables}
         return all(

@@ -64,9 +64,8 @@ def _stage_status(
     build = folder.state.last_build(stage.name)
     if build is None:
         return {"state": MISSING, "finished_at": None, "settings": None}
-    is_current = stage.is_current(build, readings) and stage.is_intact(build, folder)
     return {
-        "state": CURRENT if is_current else STALE,
+        "state": CURRENT if stage.is_current(build, readings, folder) else STALE,
         "finished_at": build.finished_at,
         "settings": build.settings,
     }

@@ -1,0 +1,77 @@
+"""A long list or a large catalog, matched by the code that builds the graph."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from citelake.graph.fuzzy import index_works
+from citelake.graph.job import built_catalog
+from citelake.graph.linking import SparkCatalog, link_references
+from citelake.graph.numbering import numbered_works
+from citelake.graph.works import list_identifiers
+from citelake.lake import tables
+from citelake.lake.columns import REFERENCE
+from citelake.lake.folder import LakeFolder
+from citelake.lake.scratch import Scratch, temporary_scratch
+from citelake.lake.settings import job_settings
+from citelake.lake.store import Store
+from citelake.progress import step
+from citelake.sources.arrow_rows import table_of
+from citelake.sources.lists.results import Result
+from citelake.sources.model import Reference
+
+
+def match_in_spark(
+    batches: Iterable[list[Reference]], works: LakeFolder | Iterable[pa.Table]
+) -> Iterator[Result]:
+    lakes = [works.root] if isinstance(works, LakeFolder) else []
+    with temporary_scratch(*lakes) as scratch:
+        spark = scratch.spark
+        step("Reading the files")
+        references = scratch.keep_tables(_numbered(batches))
+        listed = None if isinstance(works, LakeFolder) else scratch.keep_tables(works)
+
+        with job_settings(spark, scratch.size_bytes() + _stored_bytes(works)):
+            if isinstance(works, LakeFolder):
+                catalog = built_catalog(Store(spark, works.root), works.require_build("graph"))
+            else:
+                assert listed is not None
+                catalog = _index(listed, scratch)
+            linked = link_references(references, catalog, scratch.keep)
+            step("Writing the results")
+            results = scratch.keep(_as_results(linked, catalog.works))
+            for batch in scratch.stream(results.orderBy("row").drop("row")):
+                yield from map(Result, *batch.to_pydict().values())
+
+
+def _numbered(batches: Iterable[list[Reference]]) -> Iterator[pa.Table]:
+    start = 0
+    for batch in batches:
+        rows = pa.array(range(start, start + len(batch)), pa.int64())
+        yield table_of(batch, pa.schema(list(REFERENCE))).append_column("row", rows)
+        start += len(batch)
+
+
+def _stored_bytes(works: object) -> int:
+    if not isinstance(works, LakeFolder):
+        return 0
+    return works.built(tables.WORK_KEYS, works.require_build("graph")).size_bytes()
+
+
+def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
+    step("Indexing the works")
+    place = F.row_number().over(Window.partitionBy("work_id").orderBy("line"))
+    distinct = listed.withColumn("place", place).where(F.col("place") == 1).drop("place", "line")
+    with numbered_works(distinct) as numbered:
+        works = scratch.keep(numbered)
+    as_records = works.withColumns({"source": F.lit("works"), "record_id": F.col("work_id")})
+    keys = scratch.keep(index_works(works, scratch.keep))
+    return SparkCatalog(works, list_identifiers(as_records), keys)
+
+
+def _as_results(linked: DataFrame, works: DataFrame) -> DataFrame:
+    verdicts = linked.select("row", F.col("cited_id").alias("work"), "status", "reason", "score")
+    described = works.select(F.col("work_id").alias("work"), "doi", "title")
+    return verdicts.join(described, on="work", how="left").select("row", *Result._fields)
