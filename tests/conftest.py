@@ -1,8 +1,13 @@
+import io
 import os
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+
+from citelake.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -35,3 +40,35 @@ def keep(spark, tmp_path):
     from citelake.lake.scratch import Scratch
 
     return Scratch(spark, str(tmp_path / "scratch")).keep
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in this process, where it finds the session that tests share."""
+
+    def run(*arguments):
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+            code = main([str(argument) for argument in arguments])
+        return Outcome(code, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo_run(spark, cli, tmp_path_factory):
+    lake = tmp_path_factory.mktemp("demo") / "my lake [1]"
+    outcome = cli("demo", "--lake", lake)
+    assert outcome.code == 0, outcome.err
+    return lake, outcome
+
+
+@pytest.fixture(scope="session")
+def demo_lake(demo_run):
+    """Shared: a test that writes to it works on a copy."""
+    return demo_run[0]

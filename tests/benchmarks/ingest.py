@@ -1,0 +1,138 @@
+"""Ingest against DuckDB, and one large stream against the same data as many files."""
+
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from citelake.lake.listing import list_files
+from citelake.lake.location import Location
+from citelake.lake.snapshot import Snapshot
+from citelake.sources.ingest.reading_tasks import STAGED_PART_BYTES
+from citelake.sources.ingest.streams import FileStream, stage_chunks
+from tests.benchmarks import dumps
+from tests.benchmarks.measuring import (
+    GB,
+    citelake,
+    generated,
+    input_folder,
+    parse_options,
+    peer,
+    report,
+    report_ratio,
+)
+from tests.benchmarks.overlap import connect
+
+TEXT, TEXTS, MOMENT, LINK = (
+    "VARCHAR",
+    "VARCHAR[]",
+    'STRUCT("date-time" VARCHAR)',
+    "STRUCT(URL VARCHAR)",
+)
+REFERENCE_FIELDS = [
+    *["key", "DOI", "doi-asserted-by", "unstructured", "article-title", "volume-title"],
+    *["journal-title", "author", "year", "volume", "issue", "first-page"],
+]
+COLUMNS = {
+    **dict.fromkeys(["DOI", "type", "publisher", "volume", "issue", "page", "abstract"], TEXT),
+    **dict.fromkeys(
+        ["title", "subtitle", "container-title", "short-container-title", "ISSN"], TEXTS
+    ),
+    "indexed": MOMENT,
+    "deposited": MOMENT,
+    "issued": 'STRUCT("date-parts" INTEGER[][])',
+    "author": "STRUCT(given VARCHAR, family VARCHAR, name VARCHAR, ORCID VARCHAR)[]",
+    "resource": f'STRUCT("primary" {LINK})',
+    "link": f"{LINK}[]",
+    "license": f"{LINK}[]",
+    "reference": "STRUCT({})[]".format(", ".join(f'"{name}" VARCHAR' for name in REFERENCE_FIELDS)),
+}
+# The same fields, with less cleaning, which favours the peer.
+RECORDS = r"""
+    SELECT lower(DOI) AS doi, indexed."date-time" || deposited."date-time" AS version, type,
+        regexp_replace(title[1], '<[^>]*>', '', 'g') AS title, subtitle[1] AS subtitle,
+        [{'given': a.given, 'family': coalesce(a.family, a.name), 'orcid': a.ORCID[-19:]}
+            FOR a IN author] AS authors,
+        issued."date-parts"[1][1] AS year,
+        array_to_string(issued."date-parts"[1], '-') AS published,
+        publisher, "container-title"[1] AS container, "short-container-title"[1] AS container_short,
+        ISSN AS issns, volume, issue,
+        split_part(page, '-', 1) AS first_page, split_part(page, '-', 2) AS last_page,
+        list_distinct([resource."primary".URL] || [l.URL FOR l IN list_concat(link, license)]
+            || regexp_extract_all(coalesce(abstract, ''), 'https?://[^\s<"]+')) AS urls,
+        [{'key': r.key, 'doi': lower(r.DOI), 'asserted_by': r."doi-asserted-by",
+          'unstructured': r.unstructured, 'title': coalesce(r."article-title", r."volume-title"),
+          'author': r.author, 'year': try_cast(r.year[:4] AS INTEGER), 'volume': r.volume,
+          'container': r."journal-title", 'issue': r.issue, 'first_page': r."first-page"}
+            FOR r IN reference] AS refs
+    FROM dump
+"""
+
+
+def duckdb_ingest(folder, out):
+    database = connect()
+    database.execute(
+        f"CREATE VIEW dump AS FROM read_json('{folder}/*.gz', columns = {COLUMNS}, "
+        "format = 'newline_delimited')"
+    )
+    newest = "QUALIFY row_number() OVER (PARTITION BY doi ORDER BY version DESC) = 1"
+    query = f"COPY (FROM ({RECORDS}) {newest}) TO '{out}/records.parquet' (COMPRESSION zstd)"
+    print(database.execute(query).fetchone()[0])
+
+
+def dump(folder, write, size):
+    name = f"{write.__name__.removeprefix('write_')}-{size / GB:g}"
+    return generated(folder / name, partial(write, size=size))
+
+
+def ingest(name, source, files):
+    with tempfile.TemporaryDirectory() as lake:
+        cost = report(name, citelake("ingest", source, files, "--lake", lake))
+        return cost, Snapshot(Location.parse(lake) / "records").row_count()
+
+
+def compare_with_duckdb(folder, size):
+    files = dump(folder, dumps.write_crossref_files, size)
+    ours, record_count = ingest(f"citelake, {size / GB:g} GB of Crossref", "crossref", files)
+    with tempfile.TemporaryDirectory() as out:
+        theirs = report("DuckDB read_json", peer(duckdb_ingest, files, out))
+    assert int(theirs.output) == record_count
+    print(f"{record_count:,} records")
+    report_ratio("citelake / DuckDB", ours.seconds / theirs.seconds, "at most 2.5")
+
+
+def compare_packagings(folder, source, size, write_files, *write_streams):
+    many, record_count = ingest(
+        f"{size / GB:g} GB of {source} in files", source, dump(folder, write_files, size)
+    )
+    for write in write_streams:
+        (stream,) = dump(folder, write, size).iterdir()
+        one, stream_record_count = ingest(stream.name, source, stream)
+        assert stream_record_count == record_count
+        print(f"the cutter alone: {cutting_rate(source, stream):.0f} MB/s, unpacked")
+        report_ratio("one stream / many files", one.seconds / many.seconds, "at most 1.5")
+
+
+def cutting_rate(source, stream):
+    chunks = FileStream(source, *list_files(Location.parse(stream))).chunks()
+    start, total = time.monotonic(), 0
+    with tempfile.TemporaryDirectory() as folder:
+        while size := stage_chunks(
+            chunks, Location.parse(Path(folder) / "part"), STAGED_PART_BYTES
+        ):
+            total += size
+    return total / 1e6 / (time.monotonic() - start)
+
+
+if __name__ == "__main__":
+    options = parse_options(__doc__, parts=["duckdb", "streams"])
+    unit = GB if options.full else GB / 4
+    with input_folder(options) as folder:
+        if "duckdb" in options.parts:
+            compare_with_duckdb(folder, 8 * unit)
+        if "streams" in options.parts:
+            streams = dumps.write_crossref_tar, dumps.write_crossref_zstd
+            compare_packagings(folder, "crossref", 2 * unit, dumps.write_crossref_files, *streams)
+            compare_packagings(
+                folder, "dblp", 0.3 * unit, dumps.write_dblp_files, dumps.write_dblp_stream
+            )

@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from citelake.cli.console import show_table
+from citelake.cli.failures import describe_failure
+from tests.conftest import CHECKOUT
+from tests.helpers import rows_of
+
+WRONG_CALLS = {
+    "no command": ([], "see `citelake --help`"),
+    "unknown flag": (["graph", "--exact"], "--exact"),
+    "no config": (["run", "absent.toml"], "cannot read the config"),
+    "no lake": (["status"], "no lake at"),
+    "no lake to build on": (["graph"], "no lake at"),
+    "lake is a file": (["status", "--lake", __file__], "is a file"),
+    "list without a name": (["overlap", "--list", "a.txt"], "NAME=PATH"),
+    "out without lists": (["overlap", "--out", "a"], "--out goes with --list"),
+    "force alone": (["ingest", "dblp", "a", "--force"], "--force goes with --replace"),
+}
+
+
+@pytest.mark.parametrize(("arguments", "remedy"), WRONG_CALLS.values(), ids=WRONG_CALLS)
+def test_a_wrong_call_gets_one_line(cli, tmp_path, monkeypatch, arguments, remedy):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CITELAKE_LAKE", raising=False)
+    outcome = cli(*arguments)
+    (line,) = outcome.err.splitlines()
+    assert (outcome.code, outcome.out, list(tmp_path.iterdir())) == (2, "", [])
+    assert remedy in line
+
+
+def test_data_stays_text_on_a_terminal(capsys):
+    show_table("Title", ["host"], [["[bold]a[/bold]\x1b[2J :smile:"]])
+    assert "[bold]a[/bold] [2J :smile:" in capsys.readouterr().out
+
+
+def test_only_our_own_bugs_keep_their_traceback():
+    assert describe_failure(KeyError("a")) is None
+    assert "disk is full" in describe_failure(OSError(28, "No space left on device"))
+
+
+@pytest.mark.parametrize("job", sorted((CHECKOUT / "jobs").glob("*.py")), ids=lambda job: job.stem)
+def test_each_job_is_its_command(job):
+    done = subprocess.run([sys.executable, job, "--help"], capture_output=True, text=True)
+    assert done.stdout.startswith(f"usage: citelake {job.stem} ")
+
+
+def submit(flags, *arguments):
+    bin_folder = Path(sys.executable).parent
+    path = f"{bin_folder}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(
+        [bin_folder / "spark-submit", "--master", "local[1]", *flags, *arguments],
+        env={**os.environ, "PATH": path, "SPARK_LOCAL_IP": "127.0.0.1"},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_spark_submit_needs_delta_and_is_told_the_flags(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("10.5555/a\n10.5555/A\n")
+    job = [CHECKOUT / "jobs" / "overlap.py", "--list", f"a={tmp_path}/a.txt", "--out", tmp_path]
+
+    refused = submit([], *job)
+    assert refused.returncode == 2
+    assert "no Delta Lake: start it with --packages io.delta:delta-spark" in refused.stdout
+
+    done = submit(cli("spark-flags").out.split(), *job)
+    assert done.returncode == 0, done.stdout
+    assert rows_of(tmp_path, "overlap_sources", "*") == [("a", 2, 1, 1)]

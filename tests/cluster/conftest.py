@@ -1,0 +1,146 @@
+"""A standalone Spark cluster and an S3 server, each in processes of its own on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import venv
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import psutil
+import pyspark
+import pytest
+
+from citelake.lake.jars import DELTA_SETTINGS, local_jars
+from tests.conftest import CHECKOUT
+
+SPARK_HOME = Path(pyspark.__file__).parent
+HOST = "127.0.0.1"
+
+
+def free_port():
+    with socket.create_server((HOST, 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_until(condition, what):
+    for _ in range(600):
+        with suppress(OSError):
+            if condition():
+                return
+        time.sleep(0.2)
+    pytest.fail(f"gave up waiting for {what}")
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+
+
+@contextmanager
+def started(command, log, environment):
+    with log.open("w") as file:
+        process = psutil.Popen(list(map(str, command)), env=environment, stdout=file, stderr=file)
+    try:
+        yield process
+    finally:
+        kill_tree(process)
+        process.wait()
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    """The standard variables are the only settings that anything gets."""
+    port = free_port()
+    variables = {
+        "AWS_ENDPOINT_URL": f"http://{HOST}:{port}",
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "test-access-key",
+        "AWS_SECRET_ACCESS_KEY": "test-secret-key",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    command = [sys.executable, "-m", "moto.server", "-H", HOST, "-p", port]
+    log = tmp_path_factory.mktemp("s3") / "log"
+    with pytest.MonkeyPatch.context() as patch, started(command, log, os.environ | variables):
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        create = Request(f"{variables['AWS_ENDPOINT_URL']}/citelake", method="PUT")
+        wait_until(lambda: urlopen(create).status == 200, "the S3 server")
+        yield "s3://citelake"
+
+
+class Cluster:
+    def __init__(self, folder, stack):
+        self.folder = folder
+        venv.create(folder / "bare")
+        self.python = folder / "bare" / "bin" / "python"
+        self.port, self.web_port = free_port(), free_port()
+        # The daemons know nothing of S3, apart from a guard against looking for a cloud.
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("AWS_")},
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "SPARK_HOME": str(SPARK_HOME),
+            "SPARK_LOCAL_IP": HOST,
+            "SPARK_SCALA_VERSION": "2.13" if pyspark.__version__ >= "4" else "2.12",
+        }
+        self._stack = stack
+        self._start("master", "master.Master", "--port", self.port, "--webui-port", self.web_port)
+        self.workers = [self.start_worker(number) for number in range(2)]
+        wait_until(lambda: self._state()["aliveworkers"] == 2, "the workers")
+
+    def start_worker(self, number):
+        name = f"worker-{number}"
+        flags = ["-c", 1, "-m", "2g", "-d", self.folder / name, "--webui-port", free_port()]
+        return self._start(name, "worker.Worker", f"spark://{HOST}:{self.port}", *flags)
+
+    def submit(self, job, *arguments, scratch=None):
+        """The driver's Python has citelake installed; the executors get it from the archive."""
+        class_path = os.pathsep.join(map(str, local_jars(with_s3=True)))
+        settings = {
+            **DELTA_SETTINGS,
+            "spark.executorEnv.PYTHONPATH": "env",
+            "spark.pyspark.python": self.python,
+            "spark.pyspark.driver.python": sys.executable,
+            "spark.driver.extraClassPath": class_path,
+            "spark.executor.extraClassPath": class_path,
+            "spark.executor.memory": "2g",
+            "spark.ui.enabled": "false",
+        }
+        command = [SPARK_HOME / "bin" / "spark-submit", "--master", f"spark://{HOST}:{self.port}"]
+        command += ["--archives", f"{CHECKOUT / 'dist' / 'citelake-env.tar.gz'}#env"]
+        for key, value in settings.items():
+            command += ["--conf", f"{key}={value}"]
+        return subprocess.Popen(
+            list(map(str, [*command, CHECKOUT / "jobs" / f"{job}.py", *arguments])),
+            env=self.environment | os.environ | {"CITELAKE_SCRATCH": scratch or ""},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def run(self, job, *arguments, scratch=None):
+        process = self.submit(job, *arguments, scratch=scratch)
+        output = process.communicate()[0]
+        assert process.returncode == 0, output
+        return output
+
+    def _start(self, name, main_class, *arguments):
+        command = [SPARK_HOME / "bin" / "spark-class", f"org.apache.spark.deploy.{main_class}"]
+        command += [*arguments, "--host", HOST]
+        log = self.folder / f"{name}.log"
+        return self._stack.enter_context(started(command, log, self.environment))
+
+    def _state(self):
+        return json.load(urlopen(f"http://{HOST}:{self.web_port}/json/"))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with ExitStack() as stack:
+        yield Cluster(tmp_path_factory.mktemp("cluster"), stack)

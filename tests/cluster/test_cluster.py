@@ -1,0 +1,85 @@
+"""Every job by spark-submit, with dumps and lake on S3. The tests go through one lake in order."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from citelake.lake.location import Location
+from citelake.pipeline.demo.files import write_corpus
+from tests.cluster.conftest import kill_tree
+from tests.helpers import derived_tables, write_config
+
+pytestmark = pytest.mark.cluster
+PLAIN_HTTP = {"allow_http": "true"}
+
+
+@pytest.fixture(scope="module")
+def dumps(bucket):
+    return write_corpus(Location.parse(f"{bucket}/dumps"))
+
+
+@pytest.fixture(scope="module")
+def config(dumps, tmp_path_factory):
+    return write_config(tmp_path_factory.mktemp("config") / "run.toml", dumps)
+
+
+@pytest.fixture(scope="module")
+def local_tables(config, bucket):
+    lake = f"{bucket}/local-lake"
+    subprocess.run([sys.executable, "-m", "citelake", "run", config, "--lake", lake], check=True)
+    return derived_tables(lake, PLAIN_HTTP)
+
+
+@pytest.fixture(scope="module")
+def lake(cluster, config, bucket):
+    # Either spelling of the scheme will do.
+    cluster.run("run", config, "--lake", f"{bucket}/lake".replace("s3:", "s3a:"))
+    return f"{bucket}/lake"
+
+
+def test_the_workers_python_has_nothing_installed(cluster):
+    for module in ["citelake", "pyarrow"]:
+        done = subprocess.run([cluster.python, "-c", f"import {module}"], capture_output=True)
+        assert b"ModuleNotFoundError" in done.stderr
+
+
+def test_a_run_gives_local_modes_tables(lake, local_tables):
+    assert derived_tables(lake, PLAIN_HTTP) == local_tables
+
+
+def test_match_and_evaluate(cluster, lake, bucket, tmp_path):
+    (tmp_path / "list.txt").write_text("https://doi.org/10.9999/absent\nWren W. Hedges. 1950.\n")
+    files = ["--references", tmp_path / "list.txt", "--out", tmp_path / "out.tsv"]
+    scratch = f"{bucket}/scratch"
+    cluster.run("match", *files, "--lake", lake, scratch=scratch)
+    _, first, second = (tmp_path / "out.tsv").read_text().splitlines()
+    assert ("external" in first, "unmatched" in second) == (True, True)
+    shown = cluster.run("evaluate", "--sample", 200, "--lake", lake, scratch=scratch)
+    assert "All sampled references" in shown
+
+
+def test_job_by_job_with_a_worker_killed(cluster, lake, dumps, local_tables):
+    cluster.run("drop", "pubmed", "--lake", lake)
+    cluster.run("ingest", "pubmed", f"{dumps['pubmed'][0]}/*", "--lake", lake)
+    cluster.run("overlap", "--lake", lake)
+    cluster.run("domains", "--lake", lake)
+
+    graph = cluster.submit("graph", "--lake", lake)
+    next(line for line in graph.stdout if "Matching the other references" in line)
+    time.sleep(2)
+    kill_tree(cluster.workers[0])
+    output = graph.communicate()[0]
+    assert graph.returncode == 0, output
+    assert "Lost executor" in output
+
+    assert "Dropped 0 " not in cluster.run("compact", "--lake", lake)
+    assert derived_tables(lake, PLAIN_HTTP) == local_tables
+
+
+def test_the_secret_is_in_no_log(cluster, lake):
+    logs = [*cluster.folder.glob("*.log"), *cluster.folder.glob("worker-*/*/*/std*")]
+    assert len(logs) > 3
+    assert not [log for log in logs if os.environ["AWS_SECRET_ACCESS_KEY"] in log.read_text()]

@@ -1,0 +1,196 @@
+"""The verdict on each kind of reference, in Spark and in one process alike."""
+
+import msgspec
+import pyarrow as pa
+import pytest
+from pyspark.sql import functions as F
+
+from citelake.graph import rules
+from citelake.graph.catalogs import ListedCatalog
+from citelake.graph.citations import as_matches, distinct_edges
+from citelake.graph.fuzzy import index_works
+from citelake.graph.linking import SparkCatalog, link_references, list_references
+from citelake.graph.local import link_locally
+from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
+from citelake.graph.works import list_identifiers
+from citelake.lake import tables
+from citelake.lake.scratch import Scratch
+from citelake.sources.lists.overrides import Override
+from citelake.sources.model import Reference
+from tests.helpers import frame_of
+
+
+def work(doi, **fields):
+    return {"work_id": f"doi:{doi}", "doi": doi, **fields}
+
+
+WORKS = [
+    work("10.1234/citing"),
+    work("10.1234/dot."),
+    work("10.1234/dot"),
+    work("10.1234/other", pmid="1", pmcid="PMC1001", arxiv="2001.00001", year=1999),
+    work(
+        "10.1234/tides.2011.17",
+        title="Tidal mixing of nutrients in shallow coastal lagoons",
+        authors=[{"given": "Ann", "family": "Alder"}, {"given": "Bo", "family": "Birch"}],
+        year=2011,
+        container="Journal of Coastal Studies",
+        volume="12",
+        first_page="345",
+        last_page="360",
+        type="journal-article",
+    ),
+    work("10.1234/twin-a", pmid="2"),
+    work("10.1234/twin-b", pmid="2"),
+]
+TIDES, OTHER = "doi:10.1234/tides.2011.17", "doi:10.1234/other"
+TEXT = (
+    "Alder A, Birch B. Tidal mixing of nutrients in shallow coastal lagoons. "
+    "Journal of Coastal Studies. 2011;12:345-360."
+)
+BOOK = "Wren W. A field guide to hedges. Example Press; 1950."
+
+CASES = {
+    "doi": (Reference(doi="10.1234/other"), OTHER, "exact", "doi"),
+    "pmid": (Reference(pmid="1"), OTHER, "exact", "pmid"),
+    "pmcid": (Reference(pmcid="PMC1001"), OTHER, "exact", "pmcid"),
+    "arxiv": (Reference(arxiv="2001.00001"), OTHER, "exact", "arxiv"),
+    "unknown doi, known pmid": (Reference(doi="10.1234/x", pmid="1"), OTHER, "exact", "pmid"),
+    "as written": (
+        Reference(doi="10.1234/dot", doi_as_written="10.1234/dot."),
+        *("doi:10.1234/dot.", "exact", "doi"),
+    ),
+    "in text": (Reference(unstructured="X. doi:10.1234/OTHER."), OTHER, "exact", "doi_in_text"),
+    "pmid in text": (Reference(unstructured="X. PMID: 1"), OTHER, "exact", "pmid_in_text"),
+    "in url": (
+        Reference(url="https://arxiv.org/abs/2001.00001v2"),
+        OTHER,
+        "exact",
+        "arxiv_in_text",
+    ),
+    "identifier before text": (Reference(pmid="1", unstructured=TEXT), OTHER, "exact", "pmid"),
+    "shared": (Reference(pmid="2"), None, "ambiguous", "shared_pmid"),
+    "external": (Reference(doi="10.1234/x"), None, "external", "doi"),
+    "external record": (Reference(target="openalex:W9"), None, "external", "openalex"),
+    "external in text": (Reference(unstructured="doi:10.1234/y"), None, "external", "doi_in_text"),
+    "fuzzy": (Reference(unstructured=TEXT), TIDES, "strong", "title_author"),
+    "mistyped": (
+        Reference(doi="10.1234/tides.2011.l7", unstructured=TEXT),
+        *(TIDES, "strong", "mistyped_doi"),
+    ),
+    "mistyped, no text": (Reference(doi="10.1234/tides.2011.l7"), None, "external", "doi"),
+    "another version": (Reference(doi="10.9999/wp5", unstructured=TEXT), None, "external", "doi"),
+    "pmid the work lacks": (
+        Reference(pmid="9", unstructured=TEXT),
+        TIDES,
+        "strong",
+        "title_author",
+    ),
+    "a book": (Reference(unstructured=BOOK), None, "unmatched", "no_candidate"),
+    "empty": (Reference(key="r1"), None, "unmatched", "no_text"),
+    "itself": (Reference(doi="10.1234/citing"), "doi:10.1234/citing", "exact", "doi"),
+}
+EXPECTED = {name: tuple(case[1:]) for name, case in CASES.items()}
+
+
+@pytest.fixture(scope="module")
+def keep(spark, tmp_path_factory):
+    return Scratch(spark, str(tmp_path_factory.mktemp("scratch"))).keep
+
+
+@pytest.fixture(scope="module")
+def catalog(spark, keep):
+    ordered = sorted(WORKS, key=lambda one: one["work_id"])
+    rows = [one | {"work_number": number} for number, one in enumerate(ordered)]
+    works = keep(frame_of(spark, tables.WORKS, rows))
+    as_records = works.withColumns({"source": F.lit("crossref"), "record_id": F.col("doi")})
+    return SparkCatalog(works, keep(list_identifiers(as_records)), keep(index_works(works, keep)))
+
+
+@pytest.fixture(scope="module")
+def linked(spark, catalog, keep):
+    references = msgspec.to_builtins([case[0] for case in CASES.values()])
+    rows = [
+        {"source": "crossref", "record_id": "r", "refs": references},
+        {"source": "pubmed", "record_id": "r", "refs": [{"unstructured": TEXT}]},
+        {"source": "jats", "record_id": "r", "refs": [{"doi": "10.1234/tides.2011.17"}]},
+    ]
+    records = frame_of(spark, tables.RECORDS, rows).withColumn(
+        "work_id", F.lit(WORKS[0]["work_id"])
+    )
+    return keep(link_references(list_references(records), catalog, keep))
+
+
+def by_case(frame, *columns):
+    rows = frame.where("source = 'crossref'").orderBy("ref_index").select(*columns).collect()
+    return dict(zip(CASES, map(tuple, rows), strict=True))
+
+
+def test_verdicts_in_spark(linked):
+    assert by_case(linked, "cited_id", "status", "reason") == EXPECTED
+
+
+def test_verdicts_without_spark_are_the_same(linked):
+    works = pa.Table.from_pylist(WORKS, tables.WORKS.arrow_schema).drop_columns("work_number")
+    links = link_locally([case[0] for case in CASES.values()], ListedCatalog(works))
+    assert dict(zip(CASES, links, strict=True)) == by_case(
+        linked, "cited_id", "status", "reason", "score"
+    )
+
+
+def test_matches_keep_outside_dois_and_mark_self_citations(linked):
+    matches = by_case(as_matches(linked), "status", "cited_doi", "asserted_by")
+    assert matches["itself"] == ("self", "10.1234/citing", None)
+    assert matches["external"] == ("external", "10.1234/x", None)
+    assert matches["external in text"] == ("external", "10.1234/y", "text")
+    assert matches["mistyped"] == ("strong", "10.1234/tides.2011.17", "citelake")
+    assert matches["a book"] == ("unmatched", None, None)
+
+
+def test_an_edge_stands_once_with_all_its_sources(linked, catalog):
+    edges = distinct_edges(as_matches(linked), catalog.works)
+    assert sorted(edges.select("cited_doi", "cited_year", "status", "sources").collect()) == [
+        ("10.1234/dot.", None, "exact", ["crossref"]),
+        ("10.1234/other", 1999, "exact", ["crossref"]),
+        ("10.1234/tides.2011.17", 2011, "exact", ["crossref", "jats", "pubmed"]),
+    ]
+
+
+def test_overrides_find_references_by_their_words(linked, catalog, keep):
+    citing = "crossref:10.1234/citing"
+    overrides = [
+        Override(2, "force", citing, "WREN, field guide (1950)", "pmid:1"),
+        Override(3, "forbid", citing, None, TIDES),
+        Override(4, "forbid", citing, "PMC1001", OTHER),
+        Override(5, "force", citing, "no such words", OTHER),
+        Override(6, "force", citing, "Wren", "doi:10.1234/absent"),
+    ]
+    placed = place_overrides(overrides, catalog.identifiers)
+    ruled = keep(apply_overrides(linked, placed))
+
+    forbidden = (TIDES, "forbidden", "override")
+    assert by_case(ruled, "cited_id", "status", "reason") == EXPECTED | {
+        "a book": (OTHER, "forced", "override"),
+        "pmcid": (OTHER, "forbidden", "override"),
+        **dict.fromkeys(["fuzzy", "mistyped", "pmid the work lacks"], forbidden),
+    }
+    assert review_overrides(ruled, placed) == [
+        "line 6 is not applied: doi:10.1234/absent names no single work",
+        "line 5 fits no reference or link: check its words",
+    ]
+
+
+RESCUES = {
+    "one wrong character": ("10.1234/abc.l23", 0.99, "mistyped_doi"),
+    "cut at a line break": ("10.1234/abc", 0.99, "mistyped_doi"),
+    "a word glued on": ("10.1234/abc.123received", 0.99, "mistyped_doi"),
+    "a supplement's DOI": ("10.1234/abc.123.s001", 0.99, None),
+    "another registrant": ("10.3386/w123", 0.99, None),
+    "weak evidence": ("10.1234/abc.l23", 0.9, None),
+}
+
+
+@pytest.mark.parametrize(("written", "score", "expected"), RESCUES.values(), ids=RESCUES)
+def test_only_a_slip_is_rescued(written, score, expected):
+    own = {"doi": "10.1234/abc.123", "pmid": None, "pmcid": None, "arxiv": None}
+    assert rules.rescue_reason([f"doi:{written}"], own, "title_author", score) == expected

@@ -1,0 +1,56 @@
+"""What tests of several packages need."""
+
+import json
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
+
+from citelake.lake.store import spark_schema
+from citelake.lake.tables import INGEST_LOG, TABLES
+
+
+def read_table(lake, name, columns="*"):
+    """Through delta-rs, which shares no code with the writer."""
+    query = QueryBuilder().register("t", DeltaTable(str(lake / name)))
+    return pa.table(query.execute(f"SELECT {columns} FROM t").read_all()).to_pylist()
+
+
+def rows_of(lake, name, columns):
+    return sorted((tuple(row.values()) for row in read_table(lake, name, columns)), key=repr)
+
+
+def frame_of(spark, table, rows):
+    """Dicts as a frame with all of the table's columns."""
+    return spark.createDataFrame(rows, spark_schema(table))
+
+
+def write_lines(path, objects):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(one) + "\n" for one in objects))
+    return path
+
+
+def crossref_work(name, title="A title", indexed="2020-01-01T00:00:00Z", **fields):
+    return {
+        "DOI": f"10.5555/{name}",
+        "type": "journal-article",
+        "title": [title],
+        "indexed": {"date-time": indexed},
+        **fields,
+    }
+
+
+def derived_tables(lake, storage_options=None):
+    """Every table that a run gives, but the log, whose addresses depend on the tasks."""
+    contents = {}
+    for table in set(TABLES) - {INGEST_LOG}:
+        delta = DeltaTable(f"{lake}/{table.name}", storage_options=storage_options)
+        rows = pa.table(QueryBuilder().register("t", delta).execute("SELECT * FROM t").read_all())
+        contents[table.name] = sorted(map(repr, rows.to_pylist()))
+    return contents
+
+
+def write_config(path, sources):
+    lines = [f"{name} = {json.dumps(list(map(str, paths)))}" for name, paths in sources.items()]
+    path.write_text("\n".join(["[sources]", *lines]))
+    return path
