@@ -38,6 +38,7 @@ setup(
     ],
     extras_require={
         "dev": ["hypothesis", "mypy", "pytest", "ruff", "scikit-learn"],
+        "cluster-test": ["flask", "flask-cors", "moto[s3]"],
         "bench": ["duckdb", "tantivy"],
     },
 )

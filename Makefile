@@ -1,0 +1,81 @@
+# Each target installs what it needs into .venv first.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+PIP := $(BIN)/python -m pip
+VERSIONS ?= conf/spark-4.2.txt
+INSTALL := $(PIP) install --quiet --constraint $(VERSIONS) --editable
+
+.PHONY: demo run test test-spark35 test-cluster test-faults lint bench dist docs
+.PHONY: install install-dev clean
+
+demo: install
+	@$(BIN)/citelake demo
+
+run: install
+	@test -n "$(CONFIG)" || { echo "name a config: make run CONFIG=conf/example.toml" >&2; exit 2; }
+	@$(BIN)/citelake run "$(CONFIG)"
+
+test: install-dev
+	$(BIN)/python -m pytest
+
+test-spark35:
+	$(MAKE) test VENV=.venv-spark35 VERSIONS=conf/spark-3.5.txt
+
+test-cluster: install-dev dist
+	$(INSTALL) '.[cluster-test]'
+	$(BIN)/citelake setup --s3
+	$(BIN)/python -m pytest -m cluster
+
+test-faults: install-dev
+	$(BIN)/python -m pytest -m faults
+
+# BENCH=--full runs the full sizes, which take hours.
+bench: install-dev
+	$(INSTALL) '.[bench]'
+	$(BIN)/python -m tests.benchmarks.overlap $(BENCH)
+	$(BIN)/python -m tests.benchmarks.ingest $(BENCH)
+	$(BIN)/python -m tests.benchmarks.growth $(BENCH)
+	$(BIN)/python -m tests.benchmarks.small_jobs $(BENCH)
+
+# The archive has citelake and all that it needs but Spark and Delta, which the cluster has.
+# Spark refuses an archive with a `./` entry, hence the `*`.
+dist: $(VENV)/installed
+	rm -rf build dist
+	$(PIP) wheel --quiet --no-deps --wheel-dir dist .
+	$(BIN)/python -c 'from importlib.metadata import requires; print(*requires("citelake"), sep="\n")' \
+		| grep -vE '^(pyspark|delta-spark)|extra ==' > build/requirements.txt
+	$(PIP) install --quiet --target build/env --requirement build/requirements.txt
+	$(PIP) install --quiet --target build/env --no-deps --upgrade dist/*.whl
+	cd build/env && tar -czf ../../dist/citelake-env.tar.gz *
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: install
+	$(BIN)/python -m citelake.lake.manual > docs/tables.md
+
+install: $(VENV)/installed
+	@$(BIN)/citelake setup > /dev/null
+
+install-dev: $(VENV)/installed-dev install
+
+clean:
+	rm -rf .venv .venv-spark35 build dist lib/*.egg-info
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "citelake needs Python 3.11 or newer: install it, and name it with PYTHON=python3.11")'
+	@PYTHONPATH=lib $(PYTHON) -m citelake.lake.java
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: setup.py | $(BIN)/python
+	@echo "Installing citelake and Spark (about 500 MB) into $(VENV)" >&2
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(INSTALL) '.[dev]'
+	@touch $@
