@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from citelake.graph.postings import count_and_cap
 from citelake.matching import search, votes
-from citelake.matching.keys import FAMILY_MASK, MAX_BLOCK, reference_keys, work_keys
+from citelake.matching.keys import FAMILY_MASK, reference_keys, work_keys
 from citelake.matching.names import MAX_AUTHORS
 from citelake.matching.references import References
 from citelake.matching.schema import REFERENCES, WORKS
@@ -23,19 +24,11 @@ _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
 
 
 def index_works(works: DataFrame, keep: Keep) -> DataFrame:
-    """One row per key and work, in no order. An overfull key is one row, with a null work."""
+    """One row per key and work, sorted by both. An overfull key is one row, with a null work."""
     postings = keep(works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long"))
-    # Counted before the shuffle, so that no task gets all the rows of a hot key.
-    counts = keep(
-        postings.groupBy("key").agg(F.count("*").alias("work_count")).where("work_count > 1")
-    )
-    overfull = counts.where(F.col("work_count") > MAX_BLOCK)
-    usable = postings.join(overfull, on="key", how="left_anti").join(counts, on="key", how="left")
-    work_count = F.coalesce("work_count", F.lit(1)).alias("work_count")
-    no_work = F.lit(None).cast("long").alias("work_number")
-    return usable.select("key", "work_number", work_count).unionByName(
-        overfull.select("key", no_work, "work_count")
-    )
+    # A hot key streams through its task, and is never held there.
+    ordered = postings.repartitionByRange("key").sortWithinPartitions("key", "work_number")
+    return ordered.mapInArrow(count_and_cap, "key long, work_number long, work_count long")
 
 
 def match_fuzzily(

@@ -76,7 +76,7 @@ def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -
         store.replace(WORK_KEYS, store.empty(WORK_KEYS), already_sorted=True)
         return SparkCatalog(works, identifiers, keys=None)
     step("Indexing the works")
-    store.replace(WORK_KEYS, index_works(works, workspace.scratch.keep))
+    store.replace(WORK_KEYS, index_works(works, workspace.scratch.keep), already_sorted=True)
     return SparkCatalog(works, identifiers, store.read(WORK_KEYS))
 
 
