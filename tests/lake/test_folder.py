@@ -25,13 +25,13 @@ def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path):
     command = [sys.executable, "-c", HOLD_THE_LOCK, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         assert first.stdout.readline() == b"holding\n"
-        (tmp_path / "_scratch").mkdir()
+        (tmp_path / "_citelake_scratch").mkdir()
         with pytest.raises(CitelakeError, match=f"by process {first.pid} on"), folder.writing():
             pass
-        assert (tmp_path / "_scratch").exists()
+        assert (tmp_path / "_citelake_scratch").exists()
         first.kill()
     with folder.writing():
-        assert not (tmp_path / "_scratch").exists()
+        assert not (tmp_path / "_citelake_scratch").exists()
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ LISTINGS = {
     "deep glob": ("a/**/*.gz", ["a/1.gz", "a/b/2.gz"]),
     "glob that meets a file twice": ("a/**", ["a/1.gz", "a/3.txt", "a/b/2.gz"]),
     "name that looks like a glob": ("odd[1]", ["odd[1]/6.gz"]),
+    "glob within such a name": ("odd[1]/*.gz", ["odd[1]/6.gz"]),
 }
 
 
@@ -59,3 +60,9 @@ def test_list_files(tree, pattern, expected):
 def test_no_files_is_an_error(tree, pattern, message):
     with pytest.raises(UsageError, match=message):
         list_files(Location.parse(pattern, tree))
+
+
+def test_a_link_to_nothing_is_named(tree):
+    (tree / "a" / "b" / "link.gz").symlink_to(tree / "unmounted")
+    with pytest.raises(UsageError, match=r"link\.gz is a link to nothing"):
+        list_files(Location.parse(tree / "a"))

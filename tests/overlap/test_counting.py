@@ -62,7 +62,7 @@ SAVED = {
     "old Mac": b"10.1234/a\r10.1234/b;2-x\r",
     "header, blanks and padding": b"DOI\n\n 10.1234/A \n  \n10.1234/B;2-X\t\n",
     "quoted": b'"doi"\n"10.1234/a"\n"10.1234/b;2-x"\n',
-    "as links": b"https://doi.org/10.1234/a\ndoi:10.1234/b;2-x\n",
+    "as links": b"https://doi.org/10.1234/a\ndoi: 10.1234/b;2-x\n",
     "gzip": gzip.compress(b"10.1234/a\n10.1234/b;2-x\n", mtime=0),
 }
 
@@ -86,6 +86,7 @@ def test_a_truncated_list_is_named(tmp_path):
 REFUSED = {
     "columns": (b"doi,year\n10.1234/a,2020\n", "it has columns"),
     "trailing separators": (b"10.1234/a;;\n10.1234/b;;\n", "it has columns"),
+    "columns with spaces": (b"10.1234/a 2020\n", "it has columns"),
     "UTF-16": ("10.1234/a\n".encode("utf-16"), "UTF-16"),
     "something else": (b"12345\n67890\n", "no DOI"),
     "empty": (b"", "no DOI"),

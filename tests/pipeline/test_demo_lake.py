@@ -103,6 +103,8 @@ def test_only_what_depends_on_a_change_goes_stale(spark, cli, lake_copy):
     assert cli("overlap", "--sources", "PubMed, crossref", "--lake", lake_copy).code == 0
     assert rows_of(lake_copy, "overlap_pairs", "source_a, source_b") == [("crossref", "pubmed")]
     shutil.rmtree(lake_copy / "overlap_pairs")
+    shutil.rmtree(lake_copy / "work_keys")
+    assert "work_keys is missing or damaged" in cli("explain", "a", "--lake", lake_copy).err
     assert status(cli, lake_copy)["stale"] == ["overlap", "domains", "graph"]
 
 

@@ -24,7 +24,8 @@ def say(message: str = "") -> None:
 
 def plain(text: str) -> str:
     """One line, and nothing that a terminal would take for a command."""
-    return _CONTROL.sub(" ", text).encode(errors="backslashreplace").decode()
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub(" ", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

@@ -12,6 +12,7 @@ from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.overlap.tally import Overlap
+from citelake.pipeline import stages
 from citelake.pipeline.config import Config, load_config, source_name
 from citelake.pipeline.runner import RunResult, StageResult
 from citelake.pipeline.status import source_counts
@@ -37,7 +38,7 @@ def demo(options: Options) -> int:
 def run(options: Options) -> int:
     config = load_config(options.config)
     folder = LakeFolder(lake_location(options, config.lake))
-    with running(folder, rebuild=options.rebuild) as runner:
+    with running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
         result = runner.run(config)
     return _show_run(folder, config, result)
 
@@ -80,7 +81,7 @@ def overlap(options: Options) -> int:
     sources = None
     if options.sources is not None:
         sources = [source_name(name) for name in options.sources.strip(", ").split(",")]
-    with running(existing_lake(options), rebuild=options.rebuild) as runner:
+    with running(existing_lake(options), rebuild=_rebuilt(options, stages.OVERLAP)) as runner:
         result = runner.overlap(sources)
     _note_current(overlap=result)
     summaries.show_overlap(Overlap(**result.build.summary))
@@ -88,7 +89,7 @@ def overlap(options: Options) -> int:
 
 
 def domains(options: Options) -> int:
-    with running(existing_lake(options), rebuild=options.rebuild) as runner:
+    with running(existing_lake(options), rebuild=_rebuilt(options, stages.DOMAINS)) as runner:
         result = runner.domains()
     _note_current(domains=result)
     summaries.show_hosts(result.build)
@@ -97,13 +98,15 @@ def domains(options: Options) -> int:
 
 def graph(options: Options) -> int:
     folder = existing_lake(options)
-    with running(folder, rebuild=options.rebuild) as runner:
-        if options.overrides:
-            runner.keep_overrides(options.overrides)
-        result = runner.graph(options.exact_only)
+    with running(folder, rebuild=_rebuilt(options, stages.GRAPH)) as runner:
+        result = runner.graph(options.exact_only, options.overrides)
     _note_current(graph=result)
     summaries.show_graph(folder, result.build)
     return 0
+
+
+def _rebuilt(options: Options, *own_stages: stages.Stage) -> Sequence[stages.Stage]:
+    return own_stages if options.rebuild else ()
 
 
 def _show_run(folder: LakeFolder, config: Config, result: RunResult) -> int:

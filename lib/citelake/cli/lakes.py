@@ -1,14 +1,17 @@
 """Which lake a command means."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from citelake.cli.arguments import Options
+from citelake.cli.console import complain
 from citelake.cli.progress import showing_progress
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.pipeline.runner import Runner
+from citelake.pipeline.stages import GRAPH, Stage
+from citelake.sources.ingest.ledger import Ledger
 
 
 def lake_location(options: Options, configured: Location | None = None) -> Location:
@@ -21,7 +24,18 @@ def existing_lake(options: Options) -> LakeFolder:
     return LakeFolder.existing(lake_location(options))
 
 
+def lake_to_search(options: Options) -> LakeFolder:
+    """With a warning if its answers are not what the user may take them for."""
+    folder = existing_lake(options)
+    build = folder.require_build(GRAPH.name)
+    if folder.state.synthetic:
+        complain(f"{folder.root} is the synthetic demo: name your own lake with --lake")
+    elif build.readings != Ledger(folder).readings():
+        complain("the graph is older than the last ingest: `citelake graph` brings it up to date")
+    return folder
+
+
 @contextmanager
-def running(folder: LakeFolder, *, rebuild: bool = False) -> Iterator[Runner]:
+def running(folder: LakeFolder, *, rebuild: Collection[Stage] = ()) -> Iterator[Runner]:
     with showing_progress(), folder.writing():
         yield Runner(folder, rebuild=rebuild)

@@ -1,5 +1,7 @@
 """`citelake overlap --list`."""
 
+from pathlib import Path
+
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain, counted, say
 from citelake.cli.progress import showing_progress
@@ -14,6 +16,8 @@ from citelake.overlap.tally import Overlap, Tally, tabulate
 def compare_lists(options: Options) -> int:
     lists = gather_lists([_name_and_path(argument) for argument in options.lists])
     out = Location.parse(options.out) if options.out else None
+    if out and out.is_local and Path(out.path).is_file():
+        raise UsageError(f"{out} is a file: --out takes a folder, for three Delta tables")
     if out and (out / STATE_FILE).exists():
         raise UsageError(f"{out} is a lake, which has its own overlap: give --out another folder")
 

@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain(str(error))
         return error.exit_code
     except KeyboardInterrupt:
-        complain("interrupted: run the same command again to go on")
+        complain("interrupted: what was committed stays, and the same command does the rest")
         return _INTERRUPTED
     except BrokenPipeError:
         # A reader such as `head` has had enough; Python must not flush into the pipe again.

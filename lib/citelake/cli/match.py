@@ -7,7 +7,7 @@ from typing import Any
 
 from citelake.cli.arguments import Options
 from citelake.cli.console import Cell, complain, counted, say, share, show_table
-from citelake.cli.lakes import existing_lake
+from citelake.cli.lakes import lake_to_search
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
 from citelake.graph.catalogs import StoredCatalog
@@ -27,7 +27,7 @@ _AUTHORS_SHOWN = 3
 def match(options: Options) -> int:
     references = open_references(options.references)
     check_output(references, options.out)
-    catalog = WorksFile(options.works) if options.works else existing_lake(options)
+    catalog = WorksFile(options.works) if options.works else lake_to_search(options)
 
     verdicts: Counter[tuple[str, str]] = Counter()
     with showing_progress():
@@ -56,7 +56,7 @@ def explain(options: Options) -> int:
     if not text or len(text) > _LONGEST_REFERENCE:
         raise UsageError(f"give one reference, of up to {_LONGEST_REFERENCE:,} characters")
     reference = Reference(unstructured=text)
-    catalog = StoredCatalog(existing_lake(options))
+    catalog = StoredCatalog(lake_to_search(options))
 
     stated = stated_identifiers(reference)
     known = catalog.resolve(stated)

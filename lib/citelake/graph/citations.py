@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from citelake.graph import rules
 from citelake.graph.linking import doi_of
+from citelake.graph.works import rank_in
 
 
 def as_matches(linked: DataFrame) -> DataFrame:
@@ -23,7 +24,7 @@ def as_matches(linked: DataFrame) -> DataFrame:
 
 def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:
     """One row per citing and cited work, with the verdict of its most trusted reference."""
-    trust = F.array_position(F.lit(list(rules.EDGE_STATUSES)), F.col("status"))
+    trust = rank_in("status", rules.EDGE_STATUSES)
     # A DOI from Crossref's own matcher is a guess too.
     is_guess = F.col("asserted_by").eqNullSafe("crossref")
     order = F.struct(trust, -F.col("score"), is_guess, "source", "record_id", "ref_index")

@@ -83,9 +83,10 @@ def _with_identifiers(references: DataFrame) -> DataFrame:
 
 def _resolve(references: DataFrame, work_identifiers: DataFrame) -> DataFrame:
     """One row per reference with a known identifier. If works contest it, work_id is null."""
-    targets = work_identifiers.groupBy("identifier").agg(
-        F.max(F.when(F.col("resolves"), F.col("work_id"))).alias("work_id")
-    )
+    # With no aggregation right before the join, Spark can split a much cited identifier's rows.
+    contested = work_identifiers.where(~F.col("resolves")).select("identifier").distinct()
+    resolving = work_identifiers.where("resolves").select("identifier", "work_id")
+    targets = resolving.unionByName(contested, allowMissingColumns=True)
     tried = references.select("reference_id", F.posexplode("identifiers").alias("at", "identifier"))
     found = tried.join(targets, on="identifier", how="inner")
     best = F.min(F.struct(F.isnull("work_id").alias("is_contested"), "at", "work_id"))

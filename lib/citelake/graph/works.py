@@ -59,7 +59,7 @@ def merge_works(records: DataFrame) -> DataFrame:
     source_bits = F.bit_or(F.expr("shiftleft(1, source_rank)")).alias("source_bits")
     reference_count = F.max(F.size("refs.year")).alias("reference_count")
 
-    ranked = records.withColumn("source_rank", _rank(PRECEDENCE)).repartition("work_id")
+    ranked = records.withColumn("source_rank", rank_in("source", PRECEDENCE)).repartition("work_id")
     merged = ranked.groupBy("work_id").agg(source_bits, reference_count, *fields)
     names = [
         F.when(F.getbit("source_bits", F.lit(PRECEDENCE.index(source))) == 1, source)
@@ -101,8 +101,10 @@ def _preferred(field: str) -> Column:
     return F.min_by(field, F.when(has_value, F.struct(rank, "record_id")))
 
 
-def _rank(sources: Sequence[str]) -> Column:
-    return (F.array_position(F.lit(list(sources)), F.col("source")) - 1).cast("int")
+def rank_in(column: str, order: Sequence[str]) -> Column:
+    """The place of the column's value in `order`, from 0."""
+    ranks = F.create_map(*(F.lit(item) for rank, name in enumerate(order) for item in (name, rank)))
+    return ranks[F.col(column)]
 
 
 def _is_authority(field: str) -> Column:

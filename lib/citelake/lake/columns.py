@@ -39,6 +39,7 @@ FILE_READING = pa.struct(
     {
         "size": LONG,
         "modified_ns": LONG,
+        "reader_revision": INT,
         "outcome": STRING,
         "problem": STRING,
         "version_count": LONG,

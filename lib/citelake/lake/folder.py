@@ -35,7 +35,7 @@ class LakeFolder:
 
     @property
     def scratch_folder(self) -> Location:
-        return self.root / "_scratch"
+        return self.root / "_citelake_scratch"
 
     @property
     def overrides_file(self) -> Location:

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from deltalake import DeltaTable
-from deltalake.exceptions import TableNotFoundError
+from deltalake.exceptions import DeltaError
 
+from citelake.errors import CitelakeError
 from citelake.lake import s3
 from citelake.lake.location import Location
 
@@ -20,17 +21,21 @@ def storage_options(folder: Location) -> dict[str, str] | None:
 class Snapshot:
     def __init__(self, folder: Location, version: int | None = None) -> None:
         self.folder = folder
-        self.delta_table = DeltaTable(str(folder), version, storage_options=storage_options(folder))
+        try:
+            self.delta_table = DeltaTable(str(folder), version, storage_options(folder))
+        except DeltaError as error:
+            cause = str(error).partition("\n")[0]
+            raise CitelakeError(
+                f"the table {folder} is missing or damaged ({cause}): restore it, or, unless it "
+                "is ingest_log, delete it and run its job again"
+            ) from error
 
     @classmethod
     def if_present(cls, folder: Location) -> "Snapshot | None":
-        if not (folder / "_delta_log").exists():
-            return None
-        try:
-            return cls(folder)
-        except TableNotFoundError:
-            # A writer was killed before its first commit.
-            return None
+        # A writer that was killed may have left a folder with no commit in it.
+        has_log = (folder / "_delta_log").exists()
+        is_table = has_log and DeltaTable.is_deltatable(str(folder), storage_options(folder))
+        return cls(folder) if is_table else None
 
     @property
     def version(self) -> int:

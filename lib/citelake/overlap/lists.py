@@ -27,7 +27,7 @@ _LONGEST_LINE = BLOCK_BYTES
 _EXCERPT_BYTES = 60
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # A DOI may hold any of these, but hardly ever does, apart from the ";2-" of a SICI.
-_SEPARATOR = re.compile(r"[,\t|]|;(?!2-)")
+_SEPARATOR = re.compile(r"[,\t|]|;(?!2-)|/\S* +\S")
 
 
 @dataclass(frozen=True)

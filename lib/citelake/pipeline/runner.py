@@ -1,6 +1,6 @@
 """Runs the stages on a lake. Spark starts only when one of them has work to do."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -49,17 +49,24 @@ class Runner:
     """Use it within `folder.writing()`. Job modules load late, as they import Spark."""
 
     def __init__(
-        self, folder: LakeFolder, spark: "SparkSession | None" = None, *, rebuild: bool = False
+        self,
+        folder: LakeFolder,
+        spark: "SparkSession | None" = None,
+        *,
+        rebuild: Collection[Stage] = (),
     ) -> None:
         self.folder = folder
         self._spark = spark
-        self._rebuild = rebuild
+        # Each stage is rebuilt once, however often a later one asks for it.
+        self._to_rebuild = set(rebuild)
 
     def run(self, config: Config, *, synthetic: bool = False) -> RunResult:
         if config.overrides:
-            self.keep_overrides(config.overrides)
+            # A mistake in it should not wait for the ingest to end.
+            _read_overrides(config.overrides)
         reports = self.ingest(config.sources, synthetic=synthetic)
-        return RunResult(reports, self.overlap(), self.domains(), self.graph(config.exact_only))
+        overlap, domains = self.overlap(), self.domains()
+        return RunResult(reports, overlap, domains, self.graph(config.exact_only, config.overrides))
 
     def ingest(
         self,
@@ -78,6 +85,9 @@ class Runner:
         if to_read := [selection for selection in selections if selection.to_read]:
             from citelake.sources.ingest import job
 
+            if self.folder.snapshot(tables.INGEST_LOG) is None:
+                # A new log counts its readings from the start, so old builds would seem current.
+                self.folder.state.stages.clear()
             self.folder.state.synthetic = synthetic
             self.folder.save_state()
             size = sum(file.size for selection in to_read for file in selection.to_read)
@@ -120,7 +130,9 @@ class Runner:
         """Bring `records` and `rejects` up to the log, for the sources that have changed."""
         stage, readings = stages.RECORDS, Ledger(self.folder).readings()
         last = self.folder.state.last_build(stage.name)
-        if last and not (stage.is_current(last, last.readings, self.folder)):
+        if stage in self._to_rebuild or not (
+            last and stage.is_current(last, last.readings, self.folder)
+        ):
             last = None
         if last and last.readings == readings:
             return last
@@ -165,16 +177,11 @@ class Runner:
 
         return self._on_records(stages.DOMAINS, {}, count)
 
-    def keep_overrides(self, file: Path) -> None:
-        """The lake keeps a copy, which every later build applies."""
-        if not file.is_file():
-            raise UsageError(f"no overrides file at {file}: check the path")
-        content = file.read_bytes()
-        parse_overrides(content, str(file))
-        self.folder.overrides_file.replace_bytes(content)
-
-    def graph(self, exact_only: bool = False) -> StageResult:
+    def graph(self, exact_only: bool = False, new_overrides: Path | None = None) -> StageResult:
+        """The lake keeps a copy of the overrides, which every later build applies."""
         file = self.folder.overrides_file
+        if new_overrides:
+            file.replace_bytes(_read_overrides(new_overrides))
         overrides = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
 
         def link(workspace: "Workspace", records: "DataFrame") -> Summary:
@@ -195,7 +202,7 @@ class Runner:
     ) -> StageResult:
         records = self.records()
         last = self.folder.state.last_build(stage.name)
-        is_wanted = last is not None and last.settings == settings and not self._rebuild
+        is_wanted = last is not None and last.settings == settings and stage not in self._to_rebuild
         if last and is_wanted and stage.is_current(last, records.readings, self.folder):
             return StageResult(last, was_current=True)
 
@@ -203,7 +210,7 @@ class Runner:
             stage,
             records.readings,
             settings,
-            {tables.RECORDS.name: records.version_of(tables.RECORDS.name)},
+            records.tables,
             self.folder.built(tables.RECORDS, records).size_bytes(),
             lambda workspace: job(workspace, workspace.store.built(tables.RECORDS, records)),
         )
@@ -231,6 +238,7 @@ class Runner:
             tables={table.name: self.folder.latest(table).version for table in stage.tables},
             summary=summary,
         )
+        self._to_rebuild.discard(stage)
         self.folder.state.add_build(stage.name, build)
         self.folder.save_state()
         return build
@@ -256,3 +264,11 @@ class Runner:
                 f"{self.folder.root} has no {missing[0]}: its sources are "
                 f"{', '.join(present) or 'none'}"
             )
+
+
+def _read_overrides(file: Path) -> bytes:
+    if not file.is_file():
+        raise UsageError(f"no overrides file at {file}: check the path")
+    content = file.read_bytes()
+    parse_overrides(content, str(file))
+    return content

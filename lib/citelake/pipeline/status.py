@@ -5,7 +5,7 @@ from typing import Any
 from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
 from citelake.pipeline import stages
-from citelake.sources.ingest.ledger import Ledger, Outcome
+from citelake.sources.ingest.ledger import Ledger
 
 CURRENT, STALE, MISSING = "current", "stale", "missing"
 
@@ -25,6 +25,7 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
         "format_version": folder.state.format_version,
         "synthetic": folder.state.synthetic,
         "stale": [name for name, stage in stage_states.items() if stage["state"] == STALE],
+        "missing": [name for name, stage in stage_states.items() if stage["state"] == MISSING],
         "stages": stage_states,
         "sources": source_counts(folder),
         "tables": {
@@ -40,8 +41,7 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
         "truncated_files": [
             {"source": source, "path": path, "problem": file.problem}
             for source in readings
-            for path, file in ledger.files(source).items()
-            if file.outcome == Outcome.TRUNCATED
+            for path, file in ledger.truncated_files(source).items()
         ],
     }
 

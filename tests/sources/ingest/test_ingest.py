@@ -100,7 +100,7 @@ def test_a_large_stream_is_cut_for_all_tasks(spark, cli, tmp_path, monkeypatch):
     kinds = Counter(row["kind"] for row in read_table(lake, "ingest_log", "kind"))
     assert (kinds["version"], kinds["reject"]) == (8000, 1)
     assert kinds["file"] > 2
-    assert not (lake / "_scratch").exists()
+    assert not (lake / "_citelake_scratch").exists()
 
 
 def test_repositories_keep_their_own_records(spark, cli, tmp_path):

@@ -78,8 +78,10 @@ def copy_rows(
     files = spark.createDataFrame(described, "path string, source string, kind string")
     files = files.withColumn("file", F.xxhash64(F.substring_index("path", "/", -1)))
 
-    # A file has a million rows at most.
-    chosen = places.groupBy("place.file").agg(F.collect_list("place.row_index").alias("rows"))
+    # A file has about a million rows at most. They are sorted because Spark deals rows out by
+    # their bytes, and must deal them alike if it has to do so again.
+    indexes = F.sort_array(F.collect_list("place.row_index")).alias("rows")
+    chosen = places.groupBy("place.file").agg(indexes)
     task_count = max(
         task_slots(spark), sum(file["size_bytes"] for file in stored) // _BYTES_PER_TASK
     )

@@ -3,12 +3,16 @@
 from enum import StrEnum
 
 import msgspec
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.lake.folder import LakeFolder
 from citelake.lake.listing import ListedFile
+from citelake.lake.location import Location
 from citelake.lake.tables import INGEST_LOG
 
+# Raised when readers take more from a dump, so that a later release can tell which files to reread.
+READER_REVISION = 1
 FILE_COLUMNS = ["path", "reading", "file"]
 
 
@@ -30,6 +34,7 @@ class Outcome(StrEnum):
 class FileReading(msgspec.Struct):
     size: int
     modified_ns: int
+    reader_revision: int = READER_REVISION
     outcome: Outcome = Outcome.COMPLETE
     problem: str | None = None
     version_count: int = 0
@@ -37,9 +42,10 @@ class FileReading(msgspec.Struct):
     reject_count: int = 0
 
     def is_current_for(self, file: ListedFile) -> bool:
-        # What could not be opened may be mended without a change to the file.
-        is_unchanged = (self.size, self.modified_ns) == (file.size, file.modified_ns)
-        return is_unchanged and self.outcome != Outcome.UNREADABLE
+        if (self.size, self.modified_ns) != (file.size, file.modified_ns):
+            return False
+        # A permission or a connection can be mended without a change to the file.
+        return self.outcome != Outcome.UNREADABLE or not file.can_be_opened()
 
     def add_counts(self, other: "FileReading") -> None:
         self.version_count += other.version_count
@@ -77,10 +83,30 @@ class Ledger:
 
     def files(self, source: str) -> dict[str, FileReading]:
         """By path, the last reading of each file."""
-        rows = self._log.read(FILE_COLUMNS, source=source, kind=Kind.FILE) if self._log else None
+        rows = self._file_rows(source)
         if rows is None:
             return {}
         return last_readings(rows.to_pylist())
+
+    def truncated_files(self, source: str) -> dict[str, FileReading]:
+        """Those that are still there. Of a million files, only these become objects."""
+        rows = self._file_rows(source)
+        if rows is None:
+            return {}
+        ever = rows.filter(pc.field("file", "outcome") == Outcome.TRUNCATED.value)["path"]
+        files = last_readings(rows.filter(pc.is_in(rows["path"], ever)).to_pylist())
+        return {
+            path: file
+            for path, file in files.items()
+            if file.outcome == Outcome.TRUNCATED and not _is_gone(Location.parse(path))
+        }
+
+    def _file_rows(self, source: str) -> pa.Table | None:
+        return self._log.read(FILE_COLUMNS, source=source, kind=Kind.FILE) if self._log else None
+
+
+def _is_gone(file: Location) -> bool:
+    return file.is_local and not file.exists()
 
 
 def last_readings(file_rows: list[dict]) -> dict[str, FileReading]:
