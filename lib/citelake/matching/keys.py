@@ -16,13 +16,14 @@ from citelake.matching.tokens import Tokens
 from citelake.matching.works import MIN_REPORT_NUMBER, Works
 
 # Stored with a lake. Raise it with any change to the keys that a work emits.
-KEY_SCHEME = 2
+KEY_SCHEME = 3
 
 # A key that more works share says too little, and is dropped.
 MAX_BLOCK = 50
 
 LONG_WINDOW = 24
 OPENING = 16
+ENDING = 18
 SHORT_WINDOW = 10
 MAX_WINDOWS = 12
 MIN_ANCHOR_LENGTH = 4
@@ -45,6 +46,7 @@ class Family(IntEnum):
     AUTHOR_REPORT_NUMBER = 9
     YEAR_VOLUME_PAGE = 10
     JOURNAL_VOLUME_PAGE = 11
+    TITLE_ENDING = 12
 
 
 FAMILY_MASK = 0b1111
@@ -110,6 +112,7 @@ def _add_work_title_keys(keys: _Keys, works: Works, surnames: list[ndarray]) -> 
     windows = title.hash_of(starts, starts + LONG_WINDOW)
     keys.add(Family.TITLE_WINDOW, windows, rows=title.row[anchors])
 
+    keys.add(Family.TITLE_ENDING, _ending(title, title.row_start, title.row_end))
     for end in (title.row_end, works.main_title_end):
         keys.add(Family.WHOLE_TITLE, title.hash_of(title.row_start, end))
         keys.add(Family.YEAR_OPENING, works.year, _window(title, title.row_start, end, OPENING))
@@ -179,6 +182,7 @@ def _add_title_keys(keys: _Keys, references: References, surnames: list[ndarray]
 
     start, end = references.title_start, references.title_end
     keys.add(Family.YEAR_OPENING, references.year, _window(tokens, start, end, OPENING))
+    keys.add(Family.TITLE_ENDING, _ending(tokens, start, end))
     in_best = references.phrase == best[tokens.row]
     anchors = _is_anchor(tokens) & in_best
     for order, word_pair in enumerate(_sample_word_pairs(tokens, anchors, 3)):
@@ -203,6 +207,10 @@ def _is_anchor(tokens: Tokens) -> ndarray:
 
 def _window(tokens: Tokens, start: ndarray, end: ndarray, length: int) -> ndarray:
     return tokens.hash_of(start, np.minimum(start + length, end))
+
+
+def _ending(tokens: Tokens, start: ndarray, end: ndarray) -> ndarray:
+    return tokens.hash_of(np.where(end - start >= ENDING, end - ENDING, end), end)
 
 
 def _last_initials(tokens: Tokens, chosen: ndarray) -> ndarray:

@@ -18,6 +18,8 @@ from citelake.matching.tokens import CLOSE, COMMA, DASH, EDGE, OPEN, QUOTE, STOP
 AUTHORS, YEAR, TITLE, CONTAINER, VOLUME, ISSUE, PAGE, STRING = range(8)
 
 MIN_TOKENS = 3
+MAX_LIKENESS_RATIO = 4
+SURE_LIKENESS = 50
 
 _NOT_DESCRIPTION = (
     r"(?i)(https?://|www\.|\b10\.\d{4,9}/)\S+"
@@ -84,11 +86,14 @@ class References:
         likeness = likeness * (1 + is_quoted) + 10_000 * (field == TITLE)
         likeness[~np.isin(field, (TITLE, CONTAINER, STRING))] = 0
 
-        self.likely_titles = []
+        self.likely_titles, row = [], tokens.row[self.phrase_first]
         for _ in range(3):
-            best = ragged.greatest(tokens.row[self.phrase_first], likeness, self.size)
-            likeness[best[best >= 0]] = 0
+            best = ragged.greatest(row, likeness, self.size)
             self.likely_titles.append(best)
+            # Beside a far likelier phrase, a short one is a name or a journal.
+            floor = ragged.pick(likeness, best)[row] // MAX_LIKENESS_RATIO
+            likeness[likeness < np.minimum(floor, SURE_LIKENESS)] = 0
+            likeness[best[best >= 0]] = 0
         self.title_start, self.title_end = self.letters_of(self.likely_titles[0])
 
     def letters_of(self, phrase: ndarray) -> tuple[ndarray, ndarray]:
@@ -146,6 +151,8 @@ class References:
 def _texts(table: pa.RecordBatch) -> list[pa.Array]:
     """The fields in citation order, and the string. A full string makes the fields redundant."""
     first, given, family = names.flatten_authors(table["authors"])
+    # In capitals, a short given name is taken for initials and never for a surname.
+    given = pc.if_else(pc.less_equal(pc.utf8_length(given), 3), pc.utf8_upper(given), given)
     people = pc.binary_join_element_wise(family.fill_null(""), given.fill_null(""), " ")
     columns = [
         names.join_by_row(first, people),

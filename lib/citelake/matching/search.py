@@ -22,7 +22,7 @@ from citelake.matching.votes import elect
 from citelake.matching.works import Works
 
 # Small enough for the processor's cache, large enough to hide the cost of each array call.
-BATCH_SIZE = 2048
+BATCH_SIZE = 5000
 
 
 class Catalog(Protocol):

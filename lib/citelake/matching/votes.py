@@ -12,6 +12,7 @@ from citelake.matching.keys import FAMILY_MASK, Family
 
 _WEIGHT_OF_FAMILY = {
     Family.TITLE_WINDOW: 600,
+    Family.TITLE_ENDING: 400,
     Family.WHOLE_TITLE: 2000,
     Family.YEAR_OPENING: 600,
     Family.AUTHOR_OPENING: 1000,

@@ -26,7 +26,10 @@ class Works:
         self.has_doi = pc.binary_length(self.table["doi"]).fill_null(0).to_numpy() > 0
         self.year = self.table["year"].fill_null(0).to_numpy().astype(np.int64)
         self.volume = self._number_in("volume")
-        self.page = self._number_in("first_page")
+        # Before an article has a volume, some publishers give its manuscript code as the page.
+        is_code = pc.match_substring_regex(self.table["first_page"].fill_null(""), "^[a-z]{3}")
+        is_unpaged = is_code.to_numpy(zero_copy_only=False) & (self.volume == 0)
+        self.page = self._number_in("first_page") * ~is_unpaged
 
         self.title = Tokens(fold(self.table["title"]), fold(self._subtitles()))
         self.title_length = self.title.row_end - self.title.row_start

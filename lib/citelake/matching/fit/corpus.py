@@ -17,6 +17,8 @@ GROUP_OF_SET = {
     "pmc-strings": "pmc-strings",
     "dblp-scholar": "dblp-scholar",
 }
+# The smaller sets weigh more, so that each kind of reference has its say.
+_WEIGHT_OF_SET = {"econ": 2, "pmc-strings": 1, "dblp-scholar": 3}
 _LOOKALIKE_COUNTS = {"econ": 10_000, "pmc-strings": 25_000}
 _DAMAGED_COUNT = 15_000
 
@@ -56,13 +58,11 @@ def examples_of(corpus: dict[str, Member], left_out: str | None = None) -> Examp
 
 
 def _weigh_real(name: str, examples: Examples) -> Examples:
-    if name == "dblp-scholar":
-        return examples.weighted(2)  # the only source of truly noisy fields, and a small one
     if name != "econ-machine":
-        return examples
+        return examples.weighted(_WEIGHT_OF_SET[name])
     # The machine that made these labels links a data set to its article, and often one version
     # of a paper to another. Publishers' labels do neither, and the model is not to learn it.
     evidence = examples.evidence
-    other_version = (evidence["cites_later_version"] >= 2) | evidence["cites_earlier_version"]
-    trust = np.where(evidence["attachment_unexplained"], 0, np.where(other_version, 0.5, 1))
+    is_wrong = evidence["attachment_unexplained"] | evidence["cites_earlier_version"]
+    trust = np.where(is_wrong, 0, np.where(evidence["cites_later_version"] >= 2, 0.5, 1))
     return examples.weighted(np.where(examples.is_right, trust, 1))

@@ -1,0 +1,144 @@
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from citelake.matching.keys import MAX_BLOCK
+from citelake.matching.schema import REFERENCES
+from citelake.matching.search import MemoryCatalog, explain_reference, match_references
+from tests.matching import test_hard_cases as hard
+from tests.matching.tables import people, references_table, works_table
+
+MOSS = {
+    "type": "journal-article",
+    "title": "Growth rings of imaginary mosses on north walls",
+    "authors": people("Testwell, Ada"),
+    "year": 2011,
+    "container": "Placeholder Notes",
+    "volume": "11",
+    "first_page": "204",
+}
+CITED = "Testwell A (2011) Growth rings of imaginary mosses on north walls. Placeholder Notes"
+SPARSE = {name: MOSS[name] for name in ("title", "authors", "year")}
+WITH_DOI = {**MOSS, "doi": "10.5555/b"}
+HARD_CATALOG = MemoryCatalog(works_table(hard.WORKS))
+
+
+def verdict(reference, works):
+    found = match_references(references_table([reference]), MemoryCatalog(works_table(works)))
+    return tuple(found.select(["work_id", "status", "reason"]).to_pylist()[0].values())
+
+
+LINKED_TO_B = ("b", "strong", "title_author")
+TIED = (None, "ambiguous", "near_tie")
+LISTED_TWICE = {
+    "the copy with a DOI": ({"a": MOSS, "b": WITH_DOI}, LINKED_TO_B),
+    "even if it is the poorer": ({"a": MOSS, "b": {**SPARSE, "doi": "10.5555/b"}}, LINKED_TO_B),
+    "then the one in more sources": (
+        {"a": {**MOSS, "sources": ["oai"]}, "b": {**MOSS, "sources": ["dblp", "oai"]}},
+        LINKED_TO_B,
+    ),
+    "then the first": ({"b": MOSS, "c": MOSS}, LINKED_TO_B),
+    "a copy with a typing error": (
+        {"a": {**MOSS, "title": MOSS["title"].replace("mosses", "moses")}, "b": WITH_DOI},
+        LINKED_TO_B,
+    ),
+    "two DOIs are two works": ({"a": {**MOSS, "doi": "10.5555/a"}, "b": WITH_DOI}, TIED),
+    "a copy does not join two DOIs": (
+        {"a": MOSS, "b": WITH_DOI, "c": {**MOSS, "doi": "10.5555/c"}},
+        TIED,
+    ),
+    "other pages are another work": ({"a": {**MOSS, "first_page": "377"}, "b": WITH_DOI}, TIED),
+}
+
+
+@pytest.mark.parametrize(("works", "expected"), LISTED_TWICE.values(), ids=LISTED_TWICE)
+def test_a_work_listed_twice(works, expected):
+    assert verdict(CITED, works) == expected
+
+
+def test_parts_are_not_copies():
+    first, second = ({**MOSS, "title": f"{MOSS['title']} {part}"} for part in (1, 2))
+    works = {"a": first, "b": {**second, "doi": "10.5555/b"}}
+    assert verdict(CITED.replace("walls", "walls 1"), works)[0] == "a"
+
+
+REASONS = {
+    "title_author": CITED,
+    "title": {"title": MOSS["title"], "year": 2011, "container": "Placeholder Notes"},
+    "volume_page": "A. Testwell, Placeholder Notes 11, 204 (2011)",
+    "low_score": "Mockridge B (1987) Growth rings of imaginary mosses in caves. Mock Bot 3:77-80",
+    "no_candidate": "Mockridge B (1987) Something else entirely.",
+    "too_little_text": "Ibid., https://example.org/a/long/address",
+}
+
+
+@pytest.mark.parametrize("reason", REASONS)
+def test_reason(reason):
+    assert verdict(REASONS[reason], {"moss": MOSS})[2] == reason
+
+
+def test_overfull_keys_find_nothing():
+    works = {f"{n}": {**MOSS, "doi": f"10.5555/{n}"} for n in range(MAX_BLOCK + 1)}
+    assert verdict(CITED, works) == (None, "unmatched", "no_candidate")
+
+
+def test_empty_inputs():
+    assert match_references(references_table([]), HARD_CATALOG).num_rows == 0
+    assert verdict(CITED, {}) == (None, "unmatched", "no_candidate")
+    assert verdict({}, {"bare": {}}) == (None, "unmatched", "too_little_text")
+
+
+def test_huge_texts_are_cut():
+    noise = "x1 " * 400_000
+    works = {"moss": MOSS, "huge": {"title": noise, "authors": people(noise), "volume": noise}}
+    assert verdict(f"{CITED}. {' ' * 1_000_000}", works)[0] == "moss"
+    assert verdict({"unstructured": noise, "first_page": "9" * 99}, works)[0] != "moss"
+
+
+def test_large_strings_and_absent_columns_are_accepted():
+    references = pa.table({"unstructured": pa.array([CITED], pa.large_string())})
+    found = match_references(references, MemoryCatalog(works_table({"moss": MOSS})))
+    assert found["work_id"].to_pylist() == ["moss"]
+
+
+def test_a_verdict_does_not_depend_on_the_batch():
+    references = references_table([reference for reference, _ in hard.CASES.values()])
+    together = match_references(references, HARD_CATALOG).to_pylist()
+    for row, expected in enumerate(together):
+        assert match_references(references.slice(row, 1), HARD_CATALOG).to_pylist() == [expected]
+
+
+PIECES = st.sampled_from([*hard.CITES_TOLLS.split(), "2015", "41", "233", *'.,-("', "May", "et al"])
+TEXTS = st.none() | st.text(max_size=20) | st.lists(PIECES, max_size=25).map(" ".join)
+FIELDS = {field.name: TEXTS for field in REFERENCES if field.type == pa.string()}
+
+
+@settings(max_examples=40)
+@given(st.lists(st.fixed_dictionaries(FIELDS), min_size=2, max_size=4))
+def test_any_text_gets_the_verdict_that_it_gets_alone(rows):
+    references = references_table(rows)
+    alone = [match_references(references.slice(n, 1), HARD_CATALOG) for n in range(len(rows))]
+    assert match_references(references, HARD_CATALOG) == pa.concat_tables(alone)
+
+
+def test_explanation():
+    erratum = {**MOSS, "title": f"Erratum: {MOSS['title']}", "first_page": "900"}
+    catalog = MemoryCatalog(works_table({"erratum": erratum, "moss": MOSS}))
+    explanation = explain_reference(references_table([f"{CITED} 11:204"]), catalog)
+
+    assert (explanation.work_id, explanation.status) == ("moss", "strong")
+    best, other = explanation.candidates
+    assert (best.work["title"], best.score) == (MOSS["title"], explanation.score)
+    assert best.evidence == {
+        "title": "100% alike",
+        "first author": "same",
+        "authors": "1 found",
+        "year": "same",
+        "container": "100% found",
+        "volume": "same",
+        "page": "same",
+        "unexplained": "0 words, 0 numbers",
+    }
+    assert other.evidence["page"] == "differs"
+    assert other.evidence["note"] == "the work may be a correction, reply or supplement"
