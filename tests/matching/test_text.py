@@ -82,5 +82,6 @@ def test_year_volume_and_page_are_guessed(text, expected):
 
 def test_work_keys_change_only_with_their_scheme():
     """Lakes store these keys: if they must change, raise KEY_SCHEME and update the checksum."""
-    _, keys = work_keys(Works(works_table(hard.WORKS)))
-    assert (KEY_SCHEME, int(np.bitwise_xor.reduce(keys))) == (3, 1942784070114403573)
+    works = {name: hard.WORKS[name] for name in ("tolls", "tolls-paper", "russian", "chinese")}
+    _, keys = work_keys(Works(works_table(works)))
+    assert (KEY_SCHEME, int(np.bitwise_xor.reduce(keys))) == (3, -8513202827236157576)

@@ -7,15 +7,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
-from citelake.matching import ragged
+from citelake.matching import ragged, words
 from citelake.matching.copies import are_copies
-from citelake.matching.evidence.pairs import Evidence, Pairs
+from citelake.matching.evidence.pairs import Evidence, Pairs, Side
 from citelake.matching.schema import VERDICTS
 
-# Both were fixed beforehand, not fitted: link what is likelier right than wrong, unless another
+# Neither is fitted: link what is likelier right than wrong, unless another
 # work has at least this fraction of its odds.
 THRESHOLD = 0.5
 NEAR_TIE = 1 / 3
+
+MIN_TITLE_SIMILARITY = 0.85
+MIN_TELLING_TITLE = 20  # letters
+MAX_VAGUE_ODDS = 0.25
 
 STATUS_OF_REASON = {
     "title_author": "strong",
@@ -40,6 +44,7 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
     """The pairs must be ordered by reference, then by work number."""
     reference, size = pairs.reference, pairs.references.size
     odds = np.exp(log_odds)
+    odds = np.where(_is_identified(pairs, evidence), odds, np.minimum(odds, MAX_VAGUE_ODDS))
     best = ragged.greatest(reference, odds, size)
 
     # The preferred copy of the best candidate takes its place. Its own copies stand with it,
@@ -57,7 +62,7 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
 
     is_likely = best_odds / (1 + best_odds) >= THRESHOLD
     has_rival = (ragged.total(reference, is_rival, size) > 0) | (score < THRESHOLD)
-    has_title = ragged.pick(evidence["main_title_similarity"] >= 0.85, best)
+    has_title = ragged.pick(evidence["main_title_similarity"] >= MIN_TITLE_SIMILARITY, best)
     conditions = {
         "too_little_text": ~pairs.references.has_enough_text,
         "no_candidate": best < 0,
@@ -79,6 +84,18 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
         pa.array(score, mask=best < 0),
     ]
     return Judgement(pa.RecordBatch.from_arrays(columns, schema=VERDICTS), scores)
+
+
+def _is_identified(pairs: Pairs, evidence: Evidence) -> ndarray:
+    """An author, a page or a telling title. A journal and a year alone name no work."""
+    has_author = (evidence["authors_found"] > 0) | (evidence["first_author"] > 0)
+    has_title = evidence["main_title_similarity"] >= MIN_TITLE_SIMILARITY
+    has_title &= evidence["title_letters_found"] >= MIN_TELLING_TITLE
+    # Covers and whole issues are often registered under the name of their journal.
+    title = Side.of_rows(pairs.works.title, pairs.work)
+    in_container = title.is_in(Side.of_rows(pairs.works.container, pairs.work))
+    has_title &= title.any(~in_container & ~title.is_a(words.FUNCTION))
+    return has_author | has_title | (evidence["page"] > 0)
 
 
 def _preference(pairs: Pairs) -> ndarray:

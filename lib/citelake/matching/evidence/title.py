@@ -45,32 +45,11 @@ def match_titles(pairs: Pairs) -> TitleMatch:
 
     is_found = title.is_in(text) | title.has_stem_in(text) | is_exact[title.pair]
     is_found |= _occurs(title, is_located[title.pair] & ~is_found, tokens, start, end)
-    is_content = ~title.is_a(words.FUNCTION)
-    is_main = title.tokens.end[title.token] <= pairs.works.main_title_end[pairs.work][title.pair]
-    # A part's number must be in the title's place: elsewhere, "I" is an initial and "2" an issue.
-    is_near = (pairs.index >= first[text.pair] - 1) & (pairs.index <= last[text.pair] + 2)
-    lacks_numeral = (title.is_number | title.is_a(words.NUMERAL)) & ~title.is_in(text, is_near)
-    # Even an exact find may go on: "Part I" is in "Part II".
-    lacks_numeral &= ~is_exact[title.pair] | (title.tokens.gap_after[title.token] == EDGE)
-    is_missing = is_content & ~is_found
-    place = np.arange(len(title.pair))
-    is_leading = place < title.nth(is_content & is_found)[title.pair]
-    is_trailing = place > title.nth(is_content & is_found, -1)[title.pair]
-    # Text that ends in mid-title was cut off, and says nothing against the rest of the title.
-    ends_field = (tokens.gap_after == EDGE) | (ragged.after(tokens.gap_after) == EDGE)
-    ends_text = ragged.pick(ends_field[text.token], last)
-    is_cut = ends_text & (title.count(is_missing & is_trailing) > 1)
-    is_missing &= ~(is_trailing & is_cut[title.pair])
     is_inside = (pairs.index > first[text.pair]) & (pairs.index < last[text.pair])
     evidence |= {
         "title_length": pairs.works.title_length[pairs.work],
-        "title_share_found": title.share(is_found, title.length * is_content),
-        "title_words_missing": title.count(is_missing),
-        "title_opening_missing": title.count(is_missing & is_leading),
-        "title_words_found": title.count(is_content & is_found),
-        "title_is_cut": is_cut,
-        "main_title_words_missing": title.count(is_missing & is_main),
-        "title_numerals_missing": title.count(lacks_numeral) * (first >= 0),
+        **_missing_words(pairs, title, is_found, last),
+        "title_numerals_missing": _missing_numerals(pairs, title, is_exact, first, last),
         "title_notice_missing": title.count(title.is_a(words.NOTICE) & ~is_found),
         "title_correction_missing": title.count(title.is_a(words.CORRECTION) & ~is_found),
         "title_words_inserted": text.count(is_inside & ~is_title & ~text.is_a(words.FUNCTION)),
@@ -78,6 +57,42 @@ def match_titles(pairs: Pairs) -> TitleMatch:
         "title_end_mark": _strength(ragged.pick(tokens.gap_after[text.token], last)),
     }
     return TitleMatch(evidence, is_title, is_title_word, first, last)
+
+
+def _missing_words(pairs: Pairs, title: Side, is_found: ndarray, last: ndarray) -> Evidence:
+    is_content = ~title.is_a(words.FUNCTION)
+    is_missing = is_content & ~is_found
+    is_main = title.tokens.end[title.token] <= pairs.works.main_title_end[pairs.work][title.pair]
+    place = np.arange(len(title.pair))
+    is_leading = place < title.nth(is_content & is_found)[title.pair]
+    is_trailing = place > title.nth(is_content & is_found, -1)[title.pair]
+
+    # Text that ends in mid-title was cut off, and says nothing against the rest of the title.
+    gap = pairs.references.tokens.gap_after
+    ends_field = (gap == EDGE) | (ragged.after(gap) == EDGE)
+    is_cut = ragged.pick(ends_field[pairs.text.token], last)
+    is_cut &= title.count(is_missing & is_trailing) > 1
+    is_missing &= ~(is_trailing & is_cut[title.pair])
+    return {
+        "title_share_found": title.share(is_found, title.length * is_content),
+        "title_words_missing": title.count(is_missing),
+        "title_opening_missing": title.count(is_missing & is_leading),
+        "title_words_found": title.count(is_content & is_found),
+        "title_is_cut": is_cut,
+        "main_title_words_missing": title.count(is_missing & is_main),
+    }
+
+
+def _missing_numerals(
+    pairs: Pairs, title: Side, is_exact: ndarray, first: ndarray, last: ndarray
+) -> ndarray:
+    """A part's number must be in the title's place: elsewhere "I" is an initial, "2" an issue."""
+    text = pairs.text
+    is_near = (pairs.index >= first[text.pair] - 1) & (pairs.index <= last[text.pair] + 2)
+    is_missing = (title.is_number | title.is_a(words.NUMERAL)) & ~title.is_in(text, is_near)
+    # Even an exact find may go on: "Part I" is in "Part II".
+    is_missing &= ~is_exact[title.pair] | (title.tokens.gap_after[title.token] == EDGE)
+    return title.count(is_missing) * (first >= 0)
 
 
 def _occurs(side: Side, chosen: ndarray, other: Tokens, start: ndarray, end: ndarray) -> ndarray:

@@ -5,9 +5,10 @@ from numpy import ndarray
 
 from citelake.matching import ragged, words
 from citelake.matching.evidence.authors import match_authors
+from citelake.matching.evidence.container import match_container
+from citelake.matching.evidence.numbers import match_numbers
 from citelake.matching.evidence.pairs import Evidence, Pairs
 from citelake.matching.evidence.title import TitleMatch, match_titles
-from citelake.matching.evidence.venue import match_container, match_numbers
 from citelake.matching.references import AUTHORS, CONTAINER, STRING, TITLE
 
 
