@@ -1,10 +1,12 @@
+import pyarrow as pa
 import pytest
+from pyspark.sql.pandas.types import to_arrow_schema
 
+from citelake.graph.merging import PRECEDENCE, merge_records
 from citelake.graph.works import (
-    PRECEDENCE,
     adopted_dois,
+    in_merging_order,
     list_identifiers,
-    merge_works,
     with_work_ids,
 )
 from citelake.lake.tables import RECORDS
@@ -53,8 +55,13 @@ def test_identity_takes_one_hop(records):
     assert found == {name: work_id for name, (_, work_id) in IDENTITIES.items()}
 
 
-def test_each_field_comes_from_the_first_source_that_has_it(records):
-    works = {row.work_id: row.asDict(recursive=True) for row in merge_works(records).collect()}
+@pytest.mark.parametrize("batch_size", [1, 2, 100])
+def test_each_field_comes_from_the_first_source_that_has_it(records, batch_size):
+    ordered = in_merging_order(records)
+    rows = [row.asDict(recursive=True) for row in ordered.collect()]
+    batches = pa.Table.from_pylist(rows, to_arrow_schema(ordered.schema)).to_batches(batch_size)
+    merged = [row for batch in merge_records(iter(batches)) for row in batch.to_pylist()]
+    works = {row["work_id"]: row for row in merged}
     assert {name: value for name, value in works["doi:10.1/a"].items() if value} == {
         "work_id": "doi:10.1/a",
         "sources": ["crossref", "openalex", "pubmed"],
@@ -68,7 +75,7 @@ def test_each_field_comes_from_the_first_source_that_has_it(records):
         "container_short": "P.",
     }
     assert works["doi:10.1/d"]["title"] == "First"
-    assert len(works) == 7
+    assert len(works) == len(merged) == 7
 
 
 def test_a_shared_identifier_resolves_only_by_its_issuer(records):

@@ -1,13 +1,16 @@
 import pytest
 from pyspark.sql import functions as F
 
-from citelake.graph.numbering import numbered_works
+from citelake.graph.numbering import write_numbered
+from citelake.lake.data_files import delivering
 from citelake.lake.location import Location
+from citelake.lake.scratch import Scratch
 from citelake.lake.settings import applied
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.sorted_table import SortedTable
-from citelake.lake.store import Store
-from citelake.lake.tables import WORK_KEYS
+from citelake.lake.store import Store, sort_globally
+from citelake.lake.tables import WORK_KEYS, WORKS
+from tests.helpers import frame_of, rows_of
 
 SEVERAL_PARTITIONS = {
     "spark.sql.shuffle.partitions": "3",
@@ -34,11 +37,20 @@ def test_a_look_up_reads_a_small_part_of_a_sorted_table(spark, tmp_path):
     assert len(table.rows_with([], ["key"])) == 0
 
 
-def test_works_are_numbered_densely_across_partitions(spark):
-    works = spark.range(1000).select(F.md5(F.col("id").cast("string")).alias("work_id"))
-    with applied(spark, SEVERAL_PARTITIONS), numbered_works(works) as numbered:
-        rows = sorted(numbered.collect())
-    assert [row.work_number for row in rows] == list(range(1000))
+def test_works_are_numbered_densely_across_partitions(spark, tmp_path):
+    ids = sorted(f"doi:{number * 7919 % 1000}" for number in range(1000))
+    works = frame_of(spark, WORKS, [{"work_id": name} for name in ids]).drop("work_number")
+    lake = Location.parse(tmp_path)
+    with applied(spark, SEVERAL_PARTITIONS), delivering(lake, WORKS) as delivery:
+        ordered = sort_globally(works, ["work_id"])
+        files = write_numbered(ordered, iter, delivery, Scratch(spark, lake / "scratch"))
+    Store(spark, lake).commit(WORKS, files, replace=True)
+
+    assert len(files) == 3
+    assert sorted(rows_of(tmp_path, "works", "work_number, work_id")) == list(enumerate(ids))
+    table = SortedTable(WORKS, Snapshot(lake / "works"))
+    found = table.rows_with([0, 999], ["work_id"], key="work_number")
+    assert sorted(found["work_id"].to_pylist()) == [ids[0], ids[-1]]
 
 
 def test_a_session_gets_its_settings_back_after_a_failure(spark):

@@ -9,9 +9,11 @@ from pyspark.sql import functions as F
 from citelake.graph.citations import as_matches, count_verdicts, distinct_edges
 from citelake.graph.fuzzy import Keep, index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
-from citelake.graph.numbering import numbered_works
+from citelake.graph.merging import merge_records
+from citelake.graph.numbering import write_numbered
 from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
-from citelake.graph.works import adopted_dois, list_identifiers, merge_works, with_work_ids
+from citelake.graph.works import adopted_dois, in_merging_order, list_identifiers, with_work_ids
+from citelake.lake.data_files import delivering
 from citelake.lake.state import Build
 from citelake.lake.store import Store
 from citelake.lake.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_KEYS, WORKS
@@ -66,8 +68,12 @@ def _overridden_matches(
 
 def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:
     store = workspace.store
-    with numbered_works(merge_works(records)) as numbered:
-        store.replace(WORKS, numbered, already_sorted=True)
+    with delivering(store.root, WORKS) as delivery:
+        files = write_numbered(
+            in_merging_order(records), merge_records, delivery, workspace.scratch
+        )
+    store.commit(WORKS, files, replace=True)
+    step("Listing the works' identifiers")
     store.replace(WORK_IDENTIFIERS, list_identifiers(records))
     works, identifiers = store.read(WORKS), store.read(WORK_IDENTIFIERS)
 

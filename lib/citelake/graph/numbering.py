@@ -1,30 +1,72 @@
-"""Dense row numbers in sort order, without a window over everything."""
+"""Writes works with dense numbers in work_id order, without a window over all of them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import accumulate
+import uuid
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, chain
 
-from pyspark import StorageLevel
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from citelake.lake.store import sort_globally
+from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
+from citelake.lake.location import Location
+from citelake.lake.scratch import Scratch
+from citelake.lake.snapshot import Snapshot
+from citelake.lake.tables import WORKS
+from citelake.lake.tasks import Batches, as_result, gather, run_tasks
 
-# monotonically_increasing_id counts a partition's rows in this many low bits.
-_ROW_BITS = 33
+
+class Part(msgspec.Struct):
+    """One partition's works, staged until all partitions have been counted."""
+
+    first_id: str
+    path: str
+    count: int = 0
+    first_number: int = 0
 
 
-@contextmanager
-def numbered_works(works: DataFrame) -> Iterator[DataFrame]:
-    """The works sorted by work_id, with work_number from 0. Valid within the block."""
-    # Cached, because each action would otherwise sample its own partition borders.
-    ordered = sort_globally(works, ["work_id"]).persist(StorageLevel.DISK_ONLY)
-    try:
-        partition = F.spark_partition_id().alias("partition")
-        sizes = dict(ordered.select(partition).groupBy("partition").count().collect())  # type: ignore[var-annotated]
-        in_order = (sizes.get(number, 0) for number in range(max(sizes, default=0)))
-        starts = F.lit(list(accumulate(in_order, initial=0))).cast("array<long>")
-        row_in_partition = F.monotonically_increasing_id() % 2**_ROW_BITS
-        yield ordered.withColumn("work_number", F.get(starts, partition) + row_in_partition)
-    finally:
-        ordered.unpersist()
+def write_numbered(
+    ordered: DataFrame,
+    as_works: Callable[[Batches], Batches],
+    delivery: Delivery,
+    scratch: Scratch,
+) -> list[DataFile]:
+    """`ordered` is partitioned by ranges of work_id and sorted; `as_works` keeps that order."""
+    folder = scratch.new_folder()
+    folder.make_folder()
+    parts = gather(ordered, lambda batches: _stage(as_works(batches), folder), Part)
+    if not parts:
+        return []
+    parts.sort(key=lambda part: part.first_id)
+    for part, start in zip(parts, accumulate((p.count for p in parts), initial=0), strict=False):
+        part.first_number = start
+    written = run_tasks(scratch.spark, parts, partial(_number, delivery=delivery), list[DataFile])
+    return [file for files in written for file in files]
+
+
+def _stage(batches: Batches, folder: Location) -> Batches:
+    first = next(batches, None)
+    if first is None:
+        return
+    file = folder / uuid.uuid4().hex
+    part = Part(first["work_id"][0].as_py(), str(file))
+    with pq.ParquetWriter(
+        file.arrow_path, first.schema, file.filesystem, use_dictionary=False
+    ) as writer:
+        for works in chain([first], batches):
+            writer.write_batch(works)
+            part.count += len(works)
+    yield as_result(part)
+
+
+def _number(part: Part, delivery: Delivery) -> list[DataFile]:
+    writer = DataFileWriter(delivery)
+    start = part.first_number
+    for works in Snapshot.open(Location.parse(part.path)).iter_batches(use_threads=False):
+        numbers = pa.array(np.arange(start, start + len(works)))
+        writer.write(WORKS, pa.table(works.append_column("work_number", numbers)))
+        start += len(works)
+    return writer.finish()

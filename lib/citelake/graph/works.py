@@ -5,22 +5,9 @@ from collections.abc import Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from citelake.graph.merging import AUTHORITIES, PRECEDENCE
 from citelake.lake.columns import BIBLIOGRAPHIC
 
-# A field comes from the first of these sources that has it: registries, then curated indexes,
-# then aggregators, then what was scraped or extracted. Within a source, the least record_id wins.
-PRECEDENCE = (
-    *("crossref", "pubmed", "datacite", "jats", "dblp"),
-    *("doaj", "openalex", "fatcat", "oai", "tei"),
-)
-# The source that issues an identifier, or is the authority on a field, goes before all others.
-AUTHORITIES = {
-    "pmid": "pubmed",
-    "pmcid": "pubmed",
-    "arxiv": "datacite",
-    "container_short": "pubmed",
-}
-_LISTS = ("authors", "issns")
 _SECONDARY_IDENTIFIERS = ("pmid", "pmcid", "arxiv")
 _RECORD = ["source", "record_id"]
 
@@ -52,23 +39,15 @@ def with_work_ids(records: DataFrame, adopted: DataFrame) -> DataFrame:
     return records.join(adopted, on=_RECORD, how="left").withColumn("work_id", work_id)
 
 
-def merge_works(records: DataFrame) -> DataFrame:
-    """One row per work_id of the records."""
-    fields = [_preferred(column.name).alias(column.name) for column in BIBLIOGRAPHIC]
-    # A set of names would make Spark hold every group as an object; bits are cheaper.
-    source_bits = F.bit_or(F.expr("shiftleft(1, source_rank)")).alias("source_bits")
-    reference_count = F.max(F.size("refs.year")).alias("reference_count")
-
-    ranked = records.withColumn("source_rank", rank_in("source", PRECEDENCE)).repartition("work_id")
-    merged = ranked.groupBy("work_id").agg(source_bits, reference_count, *fields)
-    names = [
-        F.when(F.getbit("source_bits", F.lit(PRECEDENCE.index(source))) == 1, source)
-        for source in sorted(PRECEDENCE)
-    ]
-    lists = {name: F.coalesce(name, F.array()) for name in _LISTS}
-    return merged.withColumns({"sources": F.array_compact(F.array(*names)), **lists}).drop(
-        "source_bits"
-    )
+def in_merging_order(records: DataFrame) -> DataFrame:
+    """What `merge_records` takes: each work's records together, the preferred one first."""
+    # One narrow field of the references is enough to count them.
+    reference_count = F.size("refs.year").alias("reference_count")
+    fields = [column.name for column in BIBLIOGRAPHIC]
+    narrow = records.select("work_id", *_RECORD, reference_count, *fields)
+    by_work = narrow.repartitionByRange("work_id")
+    ordered = by_work.sortWithinPartitions("work_id", rank_in("source", PRECEDENCE), "record_id")
+    return ordered.drop("record_id")
 
 
 def list_identifiers(records: DataFrame) -> DataFrame:
@@ -93,12 +72,6 @@ def list_identifiers(records: DataFrame) -> DataFrame:
     return distinct.select(
         "identifier", "work_id", (is_only_claim | is_only_authority).alias("resolves")
     )
-
-
-def _preferred(field: str) -> Column:
-    has_value = F.size(field) > 0 if field in _LISTS else F.col(field).isNotNull()
-    rank = F.when(_is_authority(field), -1).otherwise(F.col("source_rank"))
-    return F.min_by(field, F.when(has_value, F.struct(rank, "record_id")))
 
 
 def rank_in(column: str, order: Sequence[str]) -> Column:

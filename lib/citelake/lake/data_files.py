@@ -23,6 +23,7 @@ from citelake.lake.tables import TABLE_PROPERTIES, Table
 
 _BYTES_PER_FILE = 512 * 2**20  # before compression
 _ROWS_PER_FILE = 1_000_000
+_COMPRESSION = 3  # about the ratio between memory and file
 
 
 class Delivery(msgspec.Struct, frozen=True):
@@ -38,6 +39,9 @@ class DataFile(msgspec.Struct):
     path: str  # within the table's folder
     size: int = 0
     row_count: int = 0
+    # Of the columns that rise through a sorted table.
+    least: dict[str, str | int] = msgspec.field(default_factory=dict)
+    greatest: dict[str, str | int] = msgspec.field(default_factory=dict)
 
 
 class DataFileWriter:
@@ -62,10 +66,11 @@ class DataFileWriter:
 
 class _OpenFile:
     def __init__(self, delivery: Delivery, table: Table, partition: dict[str, str]) -> None:
-        folder = "/".join(f"{column}={partition[column]}" for column in table.partition_by)
+        folder = "".join(f"{column}={partition[column]}/" for column in table.partition_by)
         # A new name each time, since Spark may run a task twice.
         name = f"{delivery.token}-{uuid.uuid4().hex}.zstd.parquet"
-        self._file = DataFile(table.name, partition, f"{folder}/{name}")
+        self._file = DataFile(table.name, partition, folder + name)
+        self._table = table
         parent = Location.parse(delivery.lake) / table.name / folder
         parent.make_folder()
         self._location = parent / name
@@ -84,7 +89,11 @@ class _OpenFile:
         return self._unpacked_bytes >= _BYTES_PER_FILE or self._file.row_count >= _ROWS_PER_FILE
 
     def write(self, rows: pa.Table) -> None:
-        self._writer.write_table(rows.select(self._schema.names).cast(self._schema))
+        rows_per_group = self._table.row_group_bytes * _COMPRESSION * len(rows) // rows.nbytes + 1
+        self._writer.write_table(rows.select(self._schema.names).cast(self._schema), rows_per_group)
+        for name in self._table.rising_columns:
+            self._file.least.setdefault(name, rows[name][0].as_py())
+            self._file.greatest[name] = rows[name][-1].as_py()
         self._file.row_count += len(rows)
         self._unpacked_bytes += rows.nbytes
 
@@ -114,7 +123,8 @@ def commit_files(
     table: Table,
     files: Sequence[DataFile],
     provenance: str,
-    replaced_sources: Collection[str] = (),
+    replace: bool,
+    sources: Collection[str],
 ) -> None:
     now = time.time_ns() // 1_000_000
     actions = [
@@ -124,7 +134,9 @@ def commit_files(
             partition_values=file.partition,
             modification_time=now,
             data_change=True,
-            stats=json.dumps({"numRecords": file.row_count}),
+            stats=json.dumps(
+                {"numRecords": file.row_count, "minValues": file.least, "maxValues": file.greatest}
+            ),
         )
         for file in files
         if file.table == table.name
@@ -139,10 +151,10 @@ def commit_files(
     if current := Snapshot.if_present(folder):
         current.delta_table.create_write_transaction(
             [*actions],
-            "overwrite" if replaced_sources else "append",
+            "overwrite" if replace else "append",
             schema,
             list(table.partition_by),
-            [("source", "in", list(replaced_sources))] if replaced_sources else None,
+            [("source", "in", list(sources))] if sources else None,
             commit_properties=properties,
         )
     else:

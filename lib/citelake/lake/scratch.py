@@ -28,7 +28,7 @@ class Scratch:
         return self.folder / uuid.uuid4().hex
 
     def keep(self, frame: DataFrame) -> DataFrame:
-        return self._read(self._write(frame), frame.schema)
+        return self.read(self._write(frame), frame.schema)
 
     def keep_tables(self, tables: Iterable[pa.Table]) -> DataFrame:
         """Hand Spark what the driver reads, one table at a time. There must be at least one."""
@@ -37,7 +37,7 @@ class Scratch:
         for number, table in enumerate(tables):
             file = folder / f"{number}.parquet"
             pq.write_table(table, file.arrow_path, filesystem=file.filesystem)
-        return self._read(folder, from_arrow_schema(table.schema))
+        return self.read(folder, from_arrow_schema(table.schema))
 
     def stream(self, frame: DataFrame) -> Iterator[pa.RecordBatch]:
         """The frame's rows in its own order, without holding them."""
@@ -46,6 +46,9 @@ class Scratch:
             if location.name.endswith(".parquet"):
                 parquet = pq.ParquetFile(location.arrow_path, filesystem=location.filesystem)
                 yield from parquet.iter_batches()
+
+    def read(self, folder: Location, schema: StructType) -> DataFrame:
+        return self.spark.read.schema(schema).parquet(folder.spark_pattern)
 
     def size_bytes(self) -> int:
         return sum(file.size for file in list_files(self.folder))
@@ -57,9 +60,6 @@ class Scratch:
         folder = self.new_folder()
         frame.write.parquet(folder.spark_uri, compression="snappy")
         return folder
-
-    def _read(self, folder: Location, schema: StructType) -> DataFrame:
-        return self.spark.read.schema(schema).parquet(folder.spark_pattern)
 
 
 @contextmanager

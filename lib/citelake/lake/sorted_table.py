@@ -27,7 +27,7 @@ class SortedTable:
     def rows_with(
         self, values: Iterable[Any], columns: Sequence[str], key: str | None = None
     ) -> pa.Table:
-        """`key` is the first sort column, unless another one rises along with it."""
+        """`key` is one of the table's rising columns; by default, the first."""
         key = key or self._key
         wanted = sorted(set(values))
         schema = pa.schema([self._table.arrow_schema.field(name) for name in columns])

@@ -57,10 +57,15 @@ class Store:
             writer.option("userMetadata", self._provenance).save(self._uri(table))
 
     def commit(
-        self, table: Table, files: Sequence[DataFile], replaced_sources: Collection[str] = ()
+        self,
+        table: Table,
+        files: Sequence[DataFile],
+        *,
+        replace: bool = False,
+        sources: Collection[str] = (),
     ) -> None:
-        """Add the table's files among those that tasks wrote, in place of these sources' own."""
-        commit_files(self.root / table.name, table, files, self._provenance, replaced_sources)
+        """Add the table's files among those that tasks wrote. `sources` limits what is replaced."""
+        commit_files(self.root / table.name, table, files, self._provenance, replace, sources)
 
     def empty(self, table: Table) -> DataFrame:
         nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]

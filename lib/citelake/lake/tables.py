@@ -24,12 +24,17 @@ class Table:
     columns: tuple[Column, ...]
     partition_by: tuple[str, ...] = ()
     sort_by: tuple[str, ...] = ()
+    also_rising: tuple[str, ...] = ()  # columns that rise with the first of sort_by
     # A look-up in a sorted table reads whole row groups, so there they are small.
     row_group_bytes: int = 64 * _KIB * _KIB
 
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def rising_columns(self) -> tuple[str, ...]:
+        return self.sort_by[:1] + self.also_rising
 
     @property
     def arrow_schema(self) -> pa.Schema:
@@ -131,6 +136,7 @@ WORKS = Table(
         *c.BIBLIOGRAPHIC,
     ),
     sort_by=("work_id",),
+    also_rising=("work_number",),
     row_group_bytes=256 * _KIB,
 )
 

@@ -9,14 +9,15 @@ from pyspark.sql import functions as F
 from citelake.graph.fuzzy import index_works
 from citelake.graph.job import built_catalog
 from citelake.graph.linking import SparkCatalog, link_references
-from citelake.graph.numbering import numbered_works
+from citelake.graph.numbering import write_numbered
 from citelake.graph.works import list_identifiers
 from citelake.lake import tables
 from citelake.lake.columns import REFERENCE
+from citelake.lake.data_files import delivering
 from citelake.lake.folder import LakeFolder
 from citelake.lake.scratch import Scratch, temporary_scratch
 from citelake.lake.settings import job_settings
-from citelake.lake.store import Store
+from citelake.lake.store import Store, sort_globally, spark_schema
 from citelake.progress import step
 from citelake.sources.arrow_rows import table_of
 from citelake.sources.lists.results import Result
@@ -64,8 +65,11 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     step("Indexing the works")
     place = F.row_number().over(Window.partitionBy("work_id").orderBy("line"))
     distinct = listed.withColumn("place", place).where(F.col("place") == 1).drop("place", "line")
-    with numbered_works(distinct) as numbered:
-        works = scratch.keep(numbered)
+    ordered = sort_globally(distinct.withColumn("reference_count", F.lit(0)), ["work_id"])
+    folder = scratch.new_folder()
+    with delivering(folder, tables.WORKS) as delivery:
+        write_numbered(ordered, iter, delivery, scratch)
+    works = scratch.read(folder / tables.WORKS.name, spark_schema(tables.WORKS))
     as_records = works.withColumns({"source": F.lit("works"), "record_id": F.col("work_id")})
     keys = scratch.keep(index_works(works, scratch.keep))
     return SparkCatalog(works, list_identifiers(as_records), keys)

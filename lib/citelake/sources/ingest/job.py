@@ -35,11 +35,11 @@ def replace(workspace: Workspace, selection: Selection, reading: int, current_co
         _require_whole_files(_of_kind(files, Kind.FILE, log_folder))
         count = _count_records(workspace, _of_kind(files, Kind.VERSION, log_folder))
         _require_enough_records(selection.source, count, current_count)
-    workspace.store.commit(INGEST_LOG, files, [selection.source])
+    workspace.store.commit(INGEST_LOG, files, replace=True, sources=[selection.source])
 
 
 def drop(workspace: Workspace, source: str) -> None:
-    workspace.store.commit(INGEST_LOG, [], [source])
+    workspace.store.commit(INGEST_LOG, [], replace=True, sources=[source])
 
 
 def compact(workspace: Workspace, log: Snapshot, sources: list[str]) -> None:
@@ -48,7 +48,7 @@ def compact(workspace: Workspace, log: Snapshot, sources: list[str]) -> None:
         copied = copy_rows(
             workspace.spark, log, sources, rows_that_count, partial(Copier, delivery)
         )
-    workspace.store.commit(INGEST_LOG, copied.files, sources)
+    workspace.store.commit(INGEST_LOG, copied.files, replace=True, sources=sources)
 
 
 def derive(
@@ -62,7 +62,7 @@ def derive(
         copied = copy_rows(workspace.spark, log, present, choose, partial(Deriver, delivery))
     step("Committing the records and rejects")
     for table in (RECORDS, REJECTS):
-        workspace.store.commit(table, copied.files, sources)
+        workspace.store.commit(table, copied.files, replace=True, sources=sources)
     nothing = dict.fromkeys(FIELD_COUNTS, 0)
     return {source: nothing | copied.counts.get(source, {}) for source in present}
 
