@@ -1,20 +1,22 @@
 """The commands that write to a lake."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.filesize import decimal
 
 from citelake.cli import summaries
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain, counted, say
-from citelake.cli.lakes import existing_lake, lake_location, running
+from citelake.cli.lakes import existing_lake, lake_location
+from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.overlap.tally import Overlap
 from citelake.pipeline import stages
 from citelake.pipeline.config import Config, load_config, source_name
-from citelake.pipeline.runner import RunResult, StageResult
+from citelake.pipeline.runner import Runner, RunResult, StageResult
 from citelake.pipeline.status import source_counts
 from citelake.sources.ingest.report import IngestReport
 
@@ -26,7 +28,7 @@ def demo(options: Options) -> int:
     from citelake.pipeline.demo.files import write_corpus
 
     folder = LakeFolder(lake_location(options))
-    with running(folder) as runner:
+    with _running(folder) as runner:
         runner.keep_demo_apart(synthetic=True)
         config = Config(write_corpus(folder.root / "_demo_dumps"))
         result = runner.run(config, synthetic=True)
@@ -38,7 +40,7 @@ def demo(options: Options) -> int:
 def run(options: Options) -> int:
     config = load_config(options.config)
     folder = LakeFolder(lake_location(options, config.lake))
-    with running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
+    with _running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
         result = runner.run(config)
     return _show_run(folder, config, result)
 
@@ -48,7 +50,7 @@ def ingest(options: Options) -> int:
         raise UsageError("--force goes with --replace: add that, or leave --force out")
     paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
     folder = LakeFolder(lake_location(options))
-    with running(folder) as runner:
+    with _running(folder) as runner:
         reports = runner.ingest(paths, replace=options.replace, force=options.force)
     _show_ingest(folder, reports)
     return _name_problems(reports)
@@ -56,7 +58,7 @@ def ingest(options: Options) -> int:
 
 def drop(options: Options) -> int:
     source, folder = source_name(options.source), existing_lake(options)
-    with running(folder) as runner:
+    with _running(folder) as runner:
         runner.drop(source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
     summaries.show_sources(source_counts(folder))
@@ -64,7 +66,7 @@ def drop(options: Options) -> int:
 
 
 def compact(options: Options) -> int:
-    with running(existing_lake(options)) as runner:
+    with _running(existing_lake(options)) as runner:
         dropped_count, freed_bytes = runner.compact()
     say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
     say(f"Deleted {decimal(freed_bytes)} of files that neither of the last two builds needs.")
@@ -81,7 +83,7 @@ def overlap(options: Options) -> int:
     sources = None
     if options.sources is not None:
         sources = [source_name(name) for name in options.sources.strip(", ").split(",")]
-    with running(existing_lake(options), rebuild=_rebuilt(options, stages.OVERLAP)) as runner:
+    with _running(existing_lake(options), rebuild=_rebuilt(options, stages.OVERLAP)) as runner:
         result = runner.overlap(sources)
     _note_current(overlap=result)
     summaries.show_overlap(Overlap(**result.build.summary))
@@ -89,7 +91,7 @@ def overlap(options: Options) -> int:
 
 
 def domains(options: Options) -> int:
-    with running(existing_lake(options), rebuild=_rebuilt(options, stages.DOMAINS)) as runner:
+    with _running(existing_lake(options), rebuild=_rebuilt(options, stages.DOMAINS)) as runner:
         result = runner.domains()
     _note_current(domains=result)
     summaries.show_hosts(result.build)
@@ -98,11 +100,17 @@ def domains(options: Options) -> int:
 
 def graph(options: Options) -> int:
     folder = existing_lake(options)
-    with running(folder, rebuild=_rebuilt(options, stages.GRAPH)) as runner:
+    with _running(folder, rebuild=_rebuilt(options, stages.GRAPH)) as runner:
         result = runner.graph(options.exact_only, options.overrides)
     _note_current(graph=result)
     summaries.show_graph(folder, result.build)
     return 0
+
+
+@contextmanager
+def _running(folder: LakeFolder, *, rebuild: Collection[stages.Stage] = ()) -> Iterator[Runner]:
+    with showing_progress(), folder.writing():
+        yield Runner(folder, rebuild=rebuild)
 
 
 def _rebuilt(options: Options, *own_stages: stages.Stage) -> Sequence[stages.Stage]:

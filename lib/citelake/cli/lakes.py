@@ -1,16 +1,12 @@
 """Which lake a command means."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain
-from citelake.cli.progress import showing_progress
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
-from citelake.pipeline.runner import Runner
-from citelake.pipeline.stages import GRAPH, Stage
+from citelake.pipeline.stages import GRAPH
 from citelake.sources.ingest.ledger import Ledger
 
 
@@ -33,9 +29,3 @@ def lake_to_search(options: Options) -> LakeFolder:
     elif build.readings != Ledger(folder).readings():
         complain("the graph is older than the last ingest: `citelake graph` brings it up to date")
     return folder
-
-
-@contextmanager
-def running(folder: LakeFolder, *, rebuild: Collection[Stage] = ()) -> Iterator[Runner]:
-    with showing_progress(), folder.writing():
-        yield Runner(folder, rebuild=rebuild)
