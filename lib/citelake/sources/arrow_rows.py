@@ -2,10 +2,14 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import msgspec
 import pyarrow as pa
 import pyarrow.json
+
+# Arrow's parser refuses a value of about a megabyte, whatever its block size.
+_LONGEST_PARSED_LINE = 250_000
 
 
 def table_of(structs: Iterable[object], schema: pa.Schema) -> pa.Table:
@@ -14,8 +18,16 @@ def table_of(structs: Iterable[object], schema: pa.Schema) -> pa.Table:
 
 def table_of_lines(lines: Sequence[bytes], schema: pa.Schema) -> pa.Table:
     """Fields that the schema lacks are left out."""
-    if not lines:
-        return schema.empty_table()
+    runs = groupby(lines, key=lambda line: len(line) > _LONGEST_PARSED_LINE)
+    tables = [(_convert if is_long else _parse)(list(run), schema) for is_long, run in runs]
+    return pa.concat_tables(tables) if tables else schema.empty_table()
+
+
+def _convert(lines: list[bytes], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_pylist([msgspec.json.decode(line) for line in lines], schema)
+
+
+def _parse(lines: list[bytes], schema: pa.Schema) -> pa.Table:
     text = b"\n".join(lines)
     return pyarrow.json.read_json(
         io.BytesIO(text),
