@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -17,14 +16,10 @@ import pytest
 
 from citelake.lake.jars import DELTA_SETTINGS, local_jars
 from tests.conftest import CHECKOUT
+from tests.servers import free_port
 
 SPARK_HOME = Path(pyspark.__file__).parent
 HOST = "127.0.0.1"
-
-
-def free_port():
-    with socket.create_server((HOST, 0)) as server:
-        return server.getsockname()[1]
 
 
 def wait_until(condition, what):

@@ -1,0 +1,1 @@
+"""The polite HTTP client, and what is fetched with it: robots.txt, sitemaps, links, CDX."""

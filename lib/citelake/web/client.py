@@ -1,0 +1,235 @@
+"""The one HTTP client of everything that fetches. Threads may share it."""
+
+import os
+import socket
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TypeVar
+from urllib.parse import quote, urlsplit
+
+import requests
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
+from requests.utils import get_environ_proxies, select_proxy
+
+from citelake.web import robots
+from citelake.web.addresses import host_of, origin_of, public_addresses, resolve
+from citelake.web.failures import (
+    BadCompression,
+    Blocked,
+    Elsewhere,
+    FetchError,
+    Redirect,
+    Refused,
+    ServerTrouble,
+    TimedOut,
+    Transient,
+)
+from citelake.web.messages import Policy, Request, Response, Service
+from citelake.web.pacing import LONGEST_WAIT, Gate, Pace
+from citelake.web.robots import Robots
+from citelake.web.transport import NETWORK_ERRORS, Adapter, Deadline
+from citelake.web.walls import refuse_challenge
+
+Result = TypeVar("Result")
+
+MOST_REDIRECTS = 10
+_REDIRECTS = (301, 302, 303, 307, 308)
+_LONGEST_PAUSE = 60
+_BUSY_FACTOR = 4
+_ROBOTS_SECONDS = 24 * 3600
+_ROBOTS_FAILURE_SECONDS = 600
+_ASCII = "".join(map(chr, range(33, 127)))
+
+
+@dataclass
+class _KnownRobots:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    expires_at: float = -1
+    outcome: Robots | FetchError | None = None
+
+
+class Client:
+    def __init__(self, policy: Policy, own_hosts: Collection[str] | None = None) -> None:
+        """A redirect to a host outside `own_hosts` raises Elsewhere. By default, all are ours."""
+        self.policy = policy
+        self._own_hosts = own_hosts
+        self._adapters = {allow: Adapter(allow_private=allow) for allow in (True, False)}
+        self._gates: dict[str, Gate] = defaultdict(Gate)
+        self._robots: dict[str, _KnownRobots] = defaultdict(_KnownRobots)
+        self._lock = threading.Lock()
+
+    def owns(self, url: str) -> bool:
+        return self._own_hosts is None or host_of(url) in self._own_hosts
+
+    def fetch(self, request: Request) -> Response:
+        """The whole answer. Raises Blocked for a challenge, and ServerTrouble if that lasts."""
+        return self.attempt(request, _read_whole)
+
+    def attempt(self, request: Request, judge: Callable[[Response], Result]) -> Result:
+        """What `judge` makes of the answer. It reads the body, and can raise Transient too."""
+        number, is_compressed = 0, True
+        while True:
+            try:
+                with self._open(request, is_compressed) as response:
+                    return judge(response)
+            except Transient as failure:
+                if number >= self._retries(request, failure):
+                    raise
+                is_compressed &= not isinstance(failure, BadCompression)
+                time.sleep(self._pause(number, failure))
+                number += 1
+
+    def robots(self, url: str, service: Service | None = None) -> Robots:
+        """Raises what kept the file from being read: then nothing on the site is allowed."""
+        origin = origin_of(url) or ""
+        with self._lock:
+            known = self._robots[origin]
+        with known.lock:
+            if known.outcome is None or time.monotonic() > known.expires_at:
+                known.outcome = self._read_robots(origin, service)
+                is_read = isinstance(known.outcome, Robots)
+                lifetime = _ROBOTS_SECONDS if is_read else _ROBOTS_FAILURE_SECONDS
+                known.expires_at = time.monotonic() + lifetime
+            if isinstance(known.outcome, FetchError):
+                raise known.outcome.with_traceback(None)
+            return known.outcome
+
+    def _read_robots(self, origin: str, service: Service | None) -> Robots | FetchError:
+        def judge(response: Response) -> Robots:
+            if response.status >= 500 or response.status == 429:
+                raise ServerTrouble(response.status, response.asked_wait is not None)
+            content = response.read(robots.MOST_BYTES)
+            return Robots(origin, content if response.status < 300 else b"")
+
+        request = Request(
+            f"{origin}/robots.txt",
+            service=service and service._replace(name=origin, pace=None),
+            obeys_robots=False,
+            retries=min(self.policy.retries, 1),
+            defers=False,
+        )
+        try:
+            return self.attempt(request, judge)
+        except ServerTrouble as trouble:
+            return Blocked(f"robots.txt answers {trouble}, which forbids everything")
+        except Transient as failure:
+            return FetchError(str(failure))
+        except FetchError as failure:
+            return failure
+
+    def _retries(self, request: Request, failure: Transient) -> int:
+        retries = self.policy.retries if request.retries is None else request.retries
+        if isinstance(failure, TimedOut):
+            return min(retries, 1)
+        if isinstance(failure, ServerTrouble) and failure.is_busy:
+            return max(request.busy_retries, 2 * retries if failure.names_a_wait else retries)
+        return retries
+
+    def _pause(self, number: int, failure: Transient) -> float:
+        if isinstance(failure, ServerTrouble) and failure.names_a_wait:
+            return 0  # the gate keeps that wait, for all of the host's requests
+        factor = _BUSY_FACTOR if isinstance(failure, ServerTrouble) and failure.is_busy else 1
+        return min(self.policy.first_pause * factor * 2**number, _LONGEST_PAUSE)
+
+    @contextmanager
+    def _open(self, request: Request, is_compressed: bool) -> Iterator[Response]:
+        redirects, cookies = list(request.redirects), RequestsCookieJar()
+        while True:
+            with self._exchange(request, cookies, is_compressed) as response:
+                response.redirects = redirects
+                location = response.headers.get("Location")
+                if response.status not in _REDIRECTS or not location:
+                    yield response
+                    return
+            # Headers arrive as Latin-1, whatever their bytes mean.
+            target = resolve(request.url, quote(location.strip(), _ASCII, encoding="latin-1"))
+            if target is None:
+                raise Refused("redirected to what is no web address")
+            redirects.append(Redirect(response.status, target))
+            if len(redirects) > MOST_REDIRECTS:
+                raise FetchError(f"more than {MOST_REDIRECTS} redirects")
+            if request.defers and not self.owns(target):
+                raise Elsewhere(redirects)
+            request = replace(request, url=target)
+            if response.status not in (307, 308):
+                request = replace(request, form=None, files=None)
+
+    @contextmanager
+    def _exchange(
+        self, request: Request, cookies: RequestsCookieJar, is_compressed: bool
+    ) -> Iterator[Response]:
+        origin = origin_of(request.url)
+        if origin is None:
+            raise Refused("not an http or https address")
+        service = request.service if request.service and request.service.origin == origin else None
+        pace = self._pace_for(request, service)
+        with self._lock:
+            gate = self._gates[service.name if service else host_of(request.url)]
+        allow_private = self.policy.allow_private or service is not None
+
+        with gate.turn(pace), Deadline(request.timeout or self.policy.timeout) as deadline:
+            try:
+                prepared = self._prepare(request, cookies, is_compressed)
+                answer = self._send(prepared, origin, allow_private, deadline.seconds)
+            except NETWORK_ERRORS as error:
+                raise deadline.explain(error) from None
+            with answer:
+                extract_cookies_to_jar(cookies, prepared, answer.raw)
+                response = Response(request.url, answer, request.most_bytes, deadline)
+                gate.hold(response.asked_wait or 0)
+                yield response
+
+    def _pace_for(self, request: Request, service: Service | None) -> Pace | None:
+        pace = service.pace if service else Pace(self.policy.delay)
+        if not request.obeys_robots:
+            return pace
+        rules = self.robots(request.url, service)
+        if not rules.allows(request.url):
+            raise Blocked("robots.txt disallows it")
+        if rules.delay() > LONGEST_WAIT:
+            raise Blocked(f"robots.txt asks for {rules.delay():,g} s between requests")
+        return pace and pace._replace(gap=max(pace.gap, rules.delay()))
+
+    def _prepare(
+        self, request: Request, cookies: RequestsCookieJar, is_compressed: bool
+    ) -> requests.PreparedRequest:
+        headers = {
+            "User-Agent": self.policy.user_agent,
+            "Accept": "*/*",
+            "Accept-Encoding": "gzip, identity" if is_compressed else "identity",
+            **({"From": self.policy.email} if self.policy.email else {}),
+            **request.headers_for(request.url),
+        }
+        method = "GET" if request.form is None else "POST"
+        return requests.Request(
+            method, request.url, headers, request.files, request.form, cookies=cookies
+        ).prepare()
+
+    def _send(
+        self, prepared: requests.PreparedRequest, origin: str, allow_private: bool, timeout: float
+    ) -> requests.Response:
+        """Past requests' Session, which reads a redirect's body to its end and sends .netrc."""
+        proxies = _proxies(origin)
+        if not allow_private and select_proxy(origin, proxies):
+            # Behind a proxy, names may resolve only there.
+            with suppress(socket.gaierror):
+                public_addresses(urlsplit(origin).hostname or "")
+        verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
+        return self._adapters[allow_private].send(
+            prepared, stream=True, timeout=timeout, verify=verify, proxies=proxies
+        )
+
+
+_proxies = lru_cache(maxsize=1024)(get_environ_proxies)
+
+
+def _read_whole(response: Response) -> Response:
+    response.read()
+    refuse_challenge(response)
+    response.raise_for_trouble()
+    return response

@@ -1,0 +1,116 @@
+"""What the client is told, what it sends, and what comes back."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import requests
+
+from citelake import __version__
+from citelake.web.failures import Redirect, ServerTrouble, TooLarge
+from citelake.web.pacing import Pace, retry_after
+from citelake.web.transport import NETWORK_ERRORS, Deadline
+
+PRODUCT = "citelake"
+MIB = 2**20
+_CHUNK_BYTES = 64 * 1024
+_TROUBLE = (429, 500, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Policy:
+    contact: str | None = None
+    allow_private: bool = False
+    delay: float = 0  # seconds between two requests to a host
+    timeout: float = 60  # for the whole of one request
+    retries: int = 3
+    first_pause: float = 1  # before the first retry; it doubles
+
+    @property
+    def email(self) -> str | None:
+        return self.contact if self.contact and "://" not in self.contact else None
+
+    @property
+    def user_agent(self) -> str:
+        contact = f"; {'mailto:' if self.email else '+'}{self.contact}" if self.contact else ""
+        return f"{PRODUCT}/{__version__} (scholarly metadata harvester{contact})"
+
+
+class Service(NamedTuple):
+    """A server that the user has chosen. Its origin may be private, and has a pace of its own."""
+
+    origin: str
+    name: str
+    pace: Pace | None = None  # None lets requests run side by side
+
+
+@dataclass(frozen=True)
+class Request:
+    url: str = field(repr=False)
+    form: Mapping[str, str] | None = None  # makes it a POST
+    files: Mapping[str, Any] | None = None
+    # Asked for each hop, so that credentials and validators go only where they belong.
+    headers_for: Callable[[str], Mapping[str, str]] = lambda url: {}
+    service: Service | None = None
+    obeys_robots: bool = True
+    most_bytes: int = 64 * MIB
+    timeout: float | None = None
+    retries: int | None = None
+    busy_retries: int = 0  # for a service whose 503 only means that it has a queue
+    redirects: tuple[Redirect, ...] = ()  # those that led to `url` in an earlier round
+    defers: bool = True  # whether a redirect to another task's host waits for the next round
+
+
+class Response:
+    """The body can be read once, while the exchange is open."""
+
+    def __init__(
+        self, url: str, answer: requests.Response, most_bytes: int, deadline: Deadline
+    ) -> None:
+        self.url = url
+        self.status = answer.status_code
+        self.headers = answer.headers
+        self.redirects: list[Redirect] = []
+        self.body = b""
+        self._raw = answer.raw
+        self._most_bytes = most_bytes
+        self._deadline = deadline
+
+    @property
+    def media_type(self) -> str | None:
+        return self.headers.get("Content-Type", "").partition(";")[0].strip().lower() or None
+
+    @property
+    def asked_wait(self) -> float | None:
+        """Some servers send Retry-After with every answer."""
+        return retry_after(self.headers.get("Retry-After")) if self.status in (429, 503) else None
+
+    def chunks(self) -> Iterator[bytes]:
+        size = 0
+        try:
+            for chunk in self._raw.stream(_CHUNK_BYTES, decode_content=True):
+                size += len(chunk)
+                if size > self._most_bytes:
+                    raise TooLarge(f"the answer is larger than {self._most_bytes / MIB:g} MiB")
+                yield chunk
+        except NETWORK_ERRORS as error:
+            raise self._deadline.explain(error) from None
+        if self._deadline.has_passed:
+            # A body with no stated length seems to end well when it is cut.
+            raise self._deadline.explain(None)
+
+    def read(self, enough: int | None = None) -> bytes:
+        """All of the body, or its first `enough` bytes. `body` keeps what came before a failure."""
+        content = bytearray()
+        try:
+            for chunk in self.chunks():
+                content += chunk
+                if enough is not None and len(content) >= enough:
+                    break
+        finally:
+            self.body = bytes(content[:enough])
+        return self.body
+
+    def raise_for_trouble(self) -> None:
+        if self.status in _TROUBLE:
+            raise ServerTrouble(self.status, self.asked_wait is not None)

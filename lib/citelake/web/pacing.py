@@ -1,0 +1,75 @@
+"""One request at a time to a host, and no sooner than it allows."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+from citelake.web.failures import Postponed
+
+LONGEST_WAIT = 300
+
+
+class Pace(NamedTuple):
+    gap: float = 0  # seconds from the end of one request to the start of the next
+    quota: int = 0  # requests within the window; 0 for no limit
+    window: float = 0
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._held_until = -math.inf
+        self._last_end = -math.inf
+        self._starts: deque[float] = deque()
+
+    def hold(self, seconds: float) -> None:
+        self._held_until = max(self._held_until, time.monotonic() + seconds)
+
+    @contextmanager
+    def turn(self, pace: Pace | None) -> Iterator[None]:
+        """Without a pace, requests run side by side, and only a hold stops them."""
+        if pace is None:
+            self._wait_out_hold()
+            yield
+            return
+        with self._lock:
+            self._wait_out_hold()
+            _sleep(self._last_end + pace.gap - time.monotonic())
+            if pace.quota:
+                if len(self._starts) >= pace.quota:
+                    _sleep(self._starts.popleft() + pace.window - time.monotonic())
+                self._starts.append(time.monotonic())
+            try:
+                yield
+            finally:
+                self._last_end = time.monotonic()
+
+    def _wait_out_hold(self) -> None:
+        wait = self._held_until - time.monotonic()
+        if wait > LONGEST_WAIT:
+            raise Postponed(f"the server asks for a wait of {wait:,.0f} s: try again later")
+        _sleep(wait)
+
+
+def retry_after(value: str | None) -> float | None:
+    """The seconds that the header asks for, whether it gives them or a date."""
+    value = (value or "").strip()
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    try:
+        moment = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return max((moment - datetime.now(UTC)).total_seconds(), 0)
+
+
+def _sleep(seconds: float) -> None:
+    if seconds > 0:
+        time.sleep(seconds)

@@ -1,0 +1,35 @@
+"""What a robots.txt allows, by RFC 9309, and its Crawl-delay."""
+
+import re
+
+from protego import Protego
+
+from citelake.web.addresses import resolve
+from citelake.web.messages import PRODUCT
+
+MOST_BYTES = 512 * 1024
+_AGENT = re.compile(r"^\s*user-?agent\s*:\s*([^#\r\n]*[^#\s])", re.IGNORECASE | re.MULTILINE)
+
+
+class Robots:
+    def __init__(self, origin: str, content: bytes = b"") -> None:
+        self.origin = origin
+        self.text = content[:MOST_BYTES].decode("utf-8-sig", errors="replace")
+        self._rules = Protego.parse(self.text)
+
+    def allows(self, url: str, agent: str = PRODUCT) -> bool:
+        return bool(self._rules.can_fetch(url, agent))
+
+    def delay(self, agent: str = PRODUCT) -> float:
+        delay = self._rules.crawl_delay(agent) or 0
+        return delay if delay > 0 else 0
+
+    @property
+    def agents(self) -> list[str]:
+        """The robots that have a group of their own."""
+        return [name for name in dict.fromkeys(_AGENT.findall(self.text)) if name != "*"]
+
+    @property
+    def sitemaps(self) -> list[str]:
+        urls = (resolve(f"{self.origin}/", line) for line in self._rules.sitemaps)
+        return list(dict.fromkeys(filter(None, urls)))

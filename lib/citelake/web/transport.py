@@ -1,0 +1,114 @@
+"""Connections that check their peer's address, and that a deadline can cut."""
+
+import socket
+import threading
+from contextlib import suppress
+from typing import Any
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util.connection import create_connection
+
+from citelake.web.addresses import public_addresses
+from citelake.web.failures import BadCompression, FetchError, NoSuchHost, TimedOut, Transient
+
+# What requests, urllib3 and the standard library raise on a bad peer or a bad URL.
+NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError, ValueError)
+_HOSTS_KEPT_OPEN = 256
+_CONNECTIONS_TO_A_SERVICE = 128
+
+_this_thread = threading.local()
+
+
+class Deadline:
+    """Ends an exchange in time. A socket's own timeout starts anew with each byte."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.has_passed = False
+        self._socket: socket.socket | None = None
+        self._timer = threading.Timer(seconds, self._expire)
+        self._timer.daemon = True
+
+    def __enter__(self) -> "Deadline":
+        _this_thread.deadline = self
+        self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+
+    def watch(self, connection: socket.socket) -> None:
+        self._socket = connection
+        if self.has_passed:
+            self._expire()
+
+    def explain(self, error: BaseException | None) -> FetchError:
+        """In words of our own, since the libraries' messages quote the URL."""
+        causes = []
+        while error is not None and error not in causes:
+            causes.append(error)
+            error = error.__cause__ or error.__context__
+        if self.has_passed or any(isinstance(cause, TimeoutError) for cause in causes):
+            return TimedOut(f"no whole answer within {self.seconds:g} s")
+        for cause in causes:
+            if isinstance(cause, socket.gaierror) and cause.errno == socket.EAI_NONAME:
+                return NoSuchHost("no such host")
+            if isinstance(cause, urllib3.exceptions.DecodeError):
+                return BadCompression("the answer's compression is broken")
+            if isinstance(cause, requests.exceptions.SSLError):
+                return FetchError(f"TLS failed ({getattr(causes[-1], 'reason', 'handshake')})")
+        if isinstance(causes[0], ValueError):
+            return FetchError("the address or a header is malformed")
+        return Transient(getattr(causes[-1], "strerror", None) or "the connection broke off")
+
+    def _expire(self) -> None:
+        self.has_passed = True
+        if self._socket:
+            with suppress(OSError):
+                # The plain method, which leaves the TLS state to the thread that is reading.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+
+class _Watched(HTTPConnection):
+    def getresponse(self) -> Any:
+        _this_thread.deadline.watch(self.sock)
+        return super().getresponse()
+
+
+class _Guarded(_Watched):
+    def _new_conn(self) -> socket.socket:
+        """Connects to the very address that was checked: a second look-up may answer otherwise."""
+        *others, last = public_addresses(self.host)
+        for address in others:
+            with suppress(OSError):
+                return self._connect_to(address)
+        return self._connect_to(last)
+
+    def _connect_to(self, address: str) -> socket.socket:
+        return create_connection((address, self.port), self.timeout, None, self.socket_options)
+
+
+def _pool_classes(connection: type[HTTPConnection]) -> dict[str, type]:
+    secure = type("SecureConnection", (connection, HTTPSConnection), {})
+    return {
+        "http": type("Pool", (urllib3.HTTPConnectionPool,), {"ConnectionCls": connection}),
+        "https": type("SecurePool", (urllib3.HTTPSConnectionPool,), {"ConnectionCls": secure}),
+    }
+
+
+class Adapter(HTTPAdapter):
+    def __init__(self, *, allow_private: bool) -> None:
+        super().__init__(_HOSTS_KEPT_OPEN, _CONNECTIONS_TO_A_SERVICE)
+        connection = _Watched if allow_private else _Guarded
+        self.poolmanager.pool_classes_by_scheme = _pool_classes(connection)
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        """The user's own proxy may well be private."""
+        is_new = proxy not in self.proxy_manager
+        manager = super().proxy_manager_for(proxy, **options)
+        if is_new and isinstance(manager, urllib3.ProxyManager):
+            manager.pool_classes_by_scheme = _pool_classes(_Watched)
+        return manager
