@@ -1,0 +1,149 @@
+"""The entries of a sitemap, read as a stream and by content alone.
+
+A scanner and not an XML parser: sitemaps come with bare ampersands, warnings, wrong namespaces
+and cut ends, and all that matters of them is a few elements' text.
+"""
+
+import codecs
+import html
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from citelake.web.failures import FetchError, TooLarge
+from citelake.web.messages import MIB
+
+# The protocol allows 50 MiB, and real sites overshoot a little.
+MOST_BYTES = 100 * MIB
+_LONGEST_ENTRY = MIB
+_HEAD_CHARACTERS = 8192
+
+_PREFIX = r"(?:[\w.-]+:)?"
+_ROOT = re.compile(rf"<({_PREFIX})(urlset|sitemapindex|rss|feed|RDF)(?:\s[^<>]*?)?(/?)>")
+_ENTRY_TAGS = {
+    "urlset": "url",
+    "sitemapindex": "sitemap",
+    "rss": "item",
+    "RDF": "item",
+    "feed": "entry",
+}
+_CONTENT = r"\s*(?:<!\[CDATA\[(.*?)\]\]>|([^<]*))"
+_ATOM_LINK = re.compile(r"<link\s[^<>]*>")
+_ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_URL_LINE = re.compile(r"^\s*https?://", re.IGNORECASE | re.MULTILINE)
+
+
+class NotASitemap(FetchError):
+    pass
+
+
+class CutShort(FetchError):
+    pass
+
+
+class Entry(NamedTuple):
+    link: str
+    modified: str | None = None
+    is_sitemap: bool = False
+
+
+def read_sitemap(chunks: Iterator[bytes]) -> Iterator[Entry]:
+    """Gives what came before a fault, and then raises it."""
+    texts = codecs.iterdecode(_unpacked(chunks), "utf-8-sig", errors="replace")
+    head = ""
+    for text in texts:
+        head += text
+        if len(head) >= _HEAD_CHARACTERS or _ROOT.search(head):
+            break
+    if root := _ROOT.search(head):
+        if not root[3]:
+            yield from _xml_entries(chain([head[root.end() :]], texts), root[1], root[2])
+    elif _URL_LINE.search(head) and not head.lstrip().startswith("<"):
+        yield from _text_entries(chain([head], texts))
+    else:
+        raise NotASitemap("not a sitemap")
+
+
+def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(chunks, b"")
+    if not first.startswith(b"\x1f\x8b"):
+        yield from chain([first], chunks)
+        return
+    inflater, size = zlib.decompressobj(31), 0
+    for packed in chain([first], chunks):
+        while packed:
+            try:
+                block = inflater.decompress(packed, MIB)
+            except zlib.error:
+                raise CutShort("its gzip data is corrupt") from None
+            size += len(block)
+            if size > MOST_BYTES:
+                raise TooLarge(f"it unpacks to more than {MOST_BYTES // MIB} MiB")
+            yield block
+            if inflater.eof:
+                return  # servers append warnings and footers
+            packed = inflater.unconsumed_tail
+    yield inflater.flush()
+    raise CutShort("its gzip data ends early")
+
+
+def _text_entries(texts: Iterator[str]) -> Iterator[Entry]:
+    rest = ""
+    for text in chain(texts, ["\n"]):
+        *lines, rest = re.split(r"[\r\n]", rest[:_LONGEST_ENTRY] + text)
+        yield from (Entry(line.strip()) for line in lines if _URL_LINE.match(line))
+
+
+def _xml_entries(texts: Iterator[str], prefix: str, root: str) -> Iterator[Entry]:
+    own = re.escape(prefix)
+    # Only the root's own prefix, or none: `image:loc` is no page.
+    marks = re.compile(rf"<!--|</(?:{own})?(?:({_ENTRY_TAGS[root]})|{root})\s*>")
+    rest, position = "", 0
+    for text in texts:
+        rest, position = rest[position:] + text, 0
+        while mark := marks.search(rest, position):
+            if mark[0] == "<!--":
+                end = rest.find("-->", mark.end())
+                if end < 0:
+                    break
+                rest, position = rest[position : mark.start()] + rest[end + len("-->") :], 0
+            elif mark[1]:
+                if entry := _entry(rest[position : mark.start()], own, root):
+                    yield entry
+                position = mark.end()
+            else:
+                return
+        if len(rest) - position > _LONGEST_ENTRY:
+            raise CutShort("it has an entry of over a megabyte")
+    raise CutShort("it is cut short")
+
+
+def _entry(text: str, prefix: str, root: str) -> Entry | None:
+    if root in ("urlset", "sitemapindex"):
+        link, modified = _text_of(text, prefix, "loc"), _text_of(text, prefix, "lastmod")
+        return Entry(link, modified, root == "sitemapindex") if link else None
+    # The feed's own link comes before its first entry.
+    text = re.split(rf"<{_ENTRY_TAGS[root]}[\s>]", text)[-1]
+    link = _atom_link(text) if root == "feed" else _text_of(text, "", "link")
+    return Entry(link, _text_of(text, "", "updated")) if link else None
+
+
+def _text_of(text: str, prefix: str, name: str) -> str | None:
+    found = re.search(rf"<(?:{prefix})?{name}(?:\s[^<>]*)?>{_CONTENT}", text)
+    return (found[1] or _unescaped(found[2] or "")).strip() or None if found else None
+
+
+def _atom_link(text: str) -> str | None:
+    for tag in _ATOM_LINK.findall(text):
+        attributes = {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}
+        if attributes.get("rel", "alternate") == "alternate" and "href" in attributes:
+            return _unescaped(attributes["href"])
+    return None
+
+
+def _unescaped(text: str) -> str:
+    """Only whole entities: `&copy=1` is part of a query."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
