@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip
 VERSIONS ?= conf/spark-4.2.txt
 INSTALL := $(PIP) install --quiet --constraint $(VERSIONS) --editable
 
-.PHONY: demo run test test-spark35 test-cluster test-faults lint bench dist docs
+.PHONY: demo run notebook test test-spark35 test-cluster test-faults lint bench dist docs
 .PHONY: install install-dev clean
 
 demo: install
@@ -17,7 +17,11 @@ run: install
 	@test -n "$(CONFIG)" || { echo "name a config: make run CONFIG=conf/example.toml" >&2; exit 2; }
 	@$(BIN)/citelake run "$(CONFIG)"
 
-test: install-dev
+notebook: demo
+	$(INSTALL) '.[notebook]'
+	$(BIN)/jupyter lab docs/study.ipynb
+
+test: install-dev .venv-pywb/installed
 	$(BIN)/python -m pytest
 
 test-spark35:
@@ -34,10 +38,8 @@ test-faults: install-dev
 # BENCH=--full runs the full sizes, which take hours.
 bench: install-dev
 	$(INSTALL) '.[bench]'
-	$(BIN)/python -m tests.benchmarks.overlap $(BENCH)
-	$(BIN)/python -m tests.benchmarks.ingest $(BENCH)
-	$(BIN)/python -m tests.benchmarks.growth $(BENCH)
-	$(BIN)/python -m tests.benchmarks.small_jobs $(BENCH)
+	for name in overlap ingest growth small_jobs neighbours harvest folders; do \
+		$(BIN)/python -m tests.benchmarks.$$name $(BENCH) || exit; done
 
 # The archive has citelake and all that it needs but Spark and Delta, which the cluster has.
 # Spark refuses an archive with a `./` entry, hence the `*`.
@@ -64,7 +66,7 @@ install: $(VENV)/installed
 install-dev: $(VENV)/installed-dev install
 
 clean:
-	rm -rf .venv .venv-spark35 build dist lib/*.egg-info
+	rm -rf .venv .venv-* build dist lib/*.egg-info
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "citelake needs Python 3.11 or newer: install it, and name it with PYTHON=python3.11")'
@@ -74,6 +76,12 @@ $(BIN)/python:
 $(VENV)/installed: setup.py | $(BIN)/python
 	@echo "Installing citelake and Spark (about 500 MB) into $(VENV)" >&2
 	$(INSTALL) .
+	@touch $@
+
+# A real CDX server for the tests. Its pins would clash with ours.
+.venv-pywb/installed:
+	$(PYTHON) -m venv .venv-pywb
+	.venv-pywb/bin/python -m pip install --quiet 'pywb==2.10.*'
 	@touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed

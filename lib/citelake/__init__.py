@@ -1,6 +1,25 @@
 """Open scholarly metadata as Delta tables: DOI overlap, domains and a citation graph."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from citelake.errors import CitelakeError
 
+if TYPE_CHECKING:
+    from citelake.outputs import charts
+    from citelake.outputs.lake import Lake
+    from citelake.pipeline.jobs import Pipeline
+
 __version__ = "0.1.0"
-__all__ = ["CitelakeError", "__version__"]
+__all__ = ["CitelakeError", "Lake", "Pipeline", "__version__", "charts"]
+
+_HOMES = {"Lake": "citelake.outputs.lake", "Pipeline": "citelake.pipeline.jobs"}
+
+
+def __getattr__(name: str) -> Any:
+    """These load on first use, so that a command or a task imports only what it needs."""
+    if name == "charts":
+        return import_module("citelake.outputs.charts")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'citelake' has no attribute {name!r}")

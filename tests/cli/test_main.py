@@ -46,7 +46,7 @@ def test_only_our_own_bugs_keep_their_traceback():
 @pytest.mark.parametrize("job", sorted((CHECKOUT / "jobs").glob("*.py")), ids=lambda job: job.stem)
 def test_each_job_is_its_command(job):
     done = subprocess.run([sys.executable, job, "--help"], capture_output=True, text=True)
-    assert done.stdout.startswith(f"usage: citelake {job.stem} ")
+    assert done.stdout.startswith(f"usage: citelake {job.stem.replace('_', '-')} ")
 
 
 def submit(flags, *arguments):

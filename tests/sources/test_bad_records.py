@@ -3,12 +3,11 @@ import tracemalloc
 
 import pytest
 import zstandard
-from lxml import etree
 
+from citelake.oai.pages import parse_page
 from citelake.sources import problems
 from citelake.sources.model import Reject
 from citelake.sources.reading import Truncated, cut
-from citelake.sources.xml_repair import parse_page
 from tests.sources import dumps
 from tests.sources.dumps import IDS, as_json, dblp_article, gz, oai_record, outline, read
 
@@ -82,12 +81,12 @@ def test_xml_is_repaired_without_harm_to_later_urls(written, title):
 
     (entry,) = read("oai", page)
     assert (entry.title, entry.urls) == (title, ["http://example.org/?a=1&b=2"])
-    assert "".join(parse_page(page).find(".//{*}title").itertext()).split() == title.split()
+    (item,) = parse_page(page).items
+    assert "".join(item.element.find(".//{*}title").itertext()).split() == title.split()
 
 
-def test_a_cut_page_is_beyond_repair():
-    with pytest.raises(etree.XMLSyntaxError):
-        parse_page(dumps.oai_page(oai_record(0))[:-12])
+def test_a_cut_page_is_never_taken_for_a_whole_one():
+    assert not parse_page(dumps.oai_page(oai_record(0))[:-12]).is_whole
 
 
 def test_the_declared_encoding_is_used():

@@ -4,18 +4,24 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
 Cell = str | int | None
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 # A file or pipe has no width to wrap at.
 _UNWRAPPED = 1000
+_MOST_PROBLEMS_NAMED = 100
 
 
 def complain(message: str) -> None:
     print(f"citelake: {plain(message)}", file=sys.stderr)
+
+
+def name_problems(problems: Sequence[str], where: str = "") -> int:
+    """Returns the exit code."""
+    for problem in problems[:_MOST_PROBLEMS_NAMED]:
+        complain(problem)
+    if more := problems[_MOST_PROBLEMS_NAMED:]:
+        complain(f"and {len(more):,} more{where}")
+    return 1 if problems else 0
 
 
 def say(message: str = "") -> None:
@@ -29,6 +35,11 @@ def plain(text: str) -> str:
 
 
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    # Loaded late: it takes a tenth of a second, and some commands print only lines.
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column, name in enumerate(header):

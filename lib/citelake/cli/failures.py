@@ -9,7 +9,9 @@ _REMEDIES = {
     "OutOfMemoryError": "Spark ran out of memory: give it more, with CITELAKE_MEMORY=16g in local "
     "mode or --executor-memory on a cluster, and run the same command again",
 }
-_CAUSE = re.compile(r"^(?:Caused by: |: )(.+)$|^(\w+(?:Error|Exception): .+)$", re.MULTILINE)
+_CAUSE = re.compile(
+    r"^(?:Caused by: |: )(.+)$|^([\w.]+(?:Error|Exception|Invalid): .+)$", re.MULTILINE
+)
 _LONGEST_CAUSE = 300
 
 

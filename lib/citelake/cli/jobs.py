@@ -1,26 +1,25 @@
 """The commands that write to a lake."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from rich.filesize import decimal
 
 from citelake.cli import summaries
 from citelake.cli.arguments import Options
-from citelake.cli.console import complain, counted, say
-from citelake.cli.lakes import existing_lake, lake_location
-from citelake.cli.progress import showing_progress
+from citelake.cli.console import complain, counted, name_problems, say
+from citelake.cli.lakes import existing_lake, lake_location, running
 from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
+from citelake.lake.web_tables import ENDPOINTS
+from citelake.outputs.report import write_report
 from citelake.overlap.tally import Overlap
 from citelake.pipeline import stages
-from citelake.pipeline.config import Config, load_config, source_name
-from citelake.pipeline.runner import Runner, RunResult, StageResult
+from citelake.pipeline.config import Config, load_config, source_name, source_names
+from citelake.pipeline.runner import RunResult, StageResult
 from citelake.pipeline.status import source_counts
 from citelake.sources.ingest.report import IngestReport
 
-_MOST_FILES_NAMED = 100
 _MOST_UNLISTED_NAMED = 5
 
 
@@ -28,10 +27,11 @@ def demo(options: Options) -> int:
     from citelake.pipeline.demo.files import write_corpus
 
     folder = LakeFolder(lake_location(options))
-    with _running(folder) as runner:
+    with running(folder) as runner:
         runner.keep_demo_apart(synthetic=True)
         config = Config(write_corpus(folder.root / "_demo_dumps"))
         result = runner.run(config, synthetic=True)
+        write_report(folder, folder.report_file)
     exit_code = _show_run(folder, config, result)
     say("This corpus is synthetic: none of its works, people or links are real.")
     return exit_code
@@ -40,8 +40,9 @@ def demo(options: Options) -> int:
 def run(options: Options) -> int:
     config = load_config(options.config)
     folder = LakeFolder(lake_location(options, config.lake))
-    with _running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
+    with running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
         result = runner.run(config)
+        write_report(folder, folder.report_file)
     return _show_run(folder, config, result)
 
 
@@ -50,7 +51,7 @@ def ingest(options: Options) -> int:
         raise UsageError("--force goes with --replace: add that, or leave --force out")
     paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
     folder = LakeFolder(lake_location(options))
-    with _running(folder) as runner:
+    with running(folder) as runner:
         reports = runner.ingest(paths, replace=options.replace, force=options.force)
     _show_ingest(folder, reports)
     return _name_problems(reports)
@@ -58,7 +59,7 @@ def ingest(options: Options) -> int:
 
 def drop(options: Options) -> int:
     source, folder = source_name(options.source), existing_lake(options)
-    with _running(folder) as runner:
+    with running(folder) as runner:
         runner.drop(source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
     summaries.show_sources(source_counts(folder))
@@ -66,7 +67,7 @@ def drop(options: Options) -> int:
 
 
 def compact(options: Options) -> int:
-    with _running(existing_lake(options)) as runner:
+    with running(existing_lake(options)) as runner:
         dropped_count, freed_bytes = runner.compact()
     say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
     say(f"Deleted {decimal(freed_bytes)} of files that neither of the last two builds needs.")
@@ -82,8 +83,8 @@ def overlap(options: Options) -> int:
         raise UsageError("--out goes with --list: a lake's overlap is written to the lake")
     sources = None
     if options.sources is not None:
-        sources = [source_name(name) for name in options.sources.strip(", ").split(",")]
-    with _running(existing_lake(options), rebuild=_rebuilt(options, stages.OVERLAP)) as runner:
+        sources = source_names(options.sources)
+    with running(existing_lake(options), rebuild=_rebuilt(options, stages.OVERLAP)) as runner:
         result = runner.overlap(sources)
     _note_current(overlap=result)
     summaries.show_overlap(Overlap(**result.build.summary))
@@ -91,7 +92,7 @@ def overlap(options: Options) -> int:
 
 
 def domains(options: Options) -> int:
-    with _running(existing_lake(options), rebuild=_rebuilt(options, stages.DOMAINS)) as runner:
+    with running(existing_lake(options), rebuild=_rebuilt(options, stages.DOMAINS)) as runner:
         result = runner.domains()
     _note_current(domains=result)
     summaries.show_hosts(result.build)
@@ -100,17 +101,11 @@ def domains(options: Options) -> int:
 
 def graph(options: Options) -> int:
     folder = existing_lake(options)
-    with _running(folder, rebuild=_rebuilt(options, stages.GRAPH)) as runner:
+    with running(folder, rebuild=_rebuilt(options, stages.GRAPH)) as runner:
         result = runner.graph(options.exact_only, options.overrides)
     _note_current(graph=result)
     summaries.show_graph(folder, result.build)
     return 0
-
-
-@contextmanager
-def _running(folder: LakeFolder, *, rebuild: Collection[stages.Stage] = ()) -> Iterator[Runner]:
-    with showing_progress(), folder.writing():
-        yield Runner(folder, rebuild=rebuild)
 
 
 def _rebuilt(options: Options, *own_stages: stages.Stage) -> Sequence[stages.Stage]:
@@ -126,6 +121,7 @@ def _show_run(folder: LakeFolder, config: Config, result: RunResult) -> int:
     summaries.show_graph(folder, graph.build)
     say()
     say(f"The tables are in {folder.root}")
+    say(f"The report is {folder.report_file}")
     _name_unlisted(folder, config, reports)
     return _name_problems(reports)
 
@@ -144,11 +140,7 @@ def _note_current(**results: StageResult) -> None:
 
 def _name_problems(reports: Sequence[IngestReport]) -> int:
     problems = [problem for report in reports for problem in report.problems]
-    for problem in problems[:_MOST_FILES_NAMED]:
-        complain(problem)
-    if more := problems[_MOST_FILES_NAMED:]:
-        complain(f"and {counted(len(more), 'more file')}: see the file rows of ingest_log")
-    return 1 if problems else 0
+    return name_problems(problems, ": see the file rows of ingest_log")
 
 
 def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestReport]) -> None:
@@ -162,7 +154,8 @@ def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestR
                 f"config does not list ({named}{rest}): `citelake ingest {report.source} PATH "
                 "--replace` removes them"
             )
-    for source in sorted(source_counts(folder).keys() - config.sources.keys()):
+    harvested = {"oai"} if folder.snapshot(ENDPOINTS) else set()
+    for source in sorted(source_counts(folder).keys() - config.sources.keys() - harvested):
         complain(
             f"the lake keeps {source}, which the config does not list: "
             f"`citelake drop {source}` removes it"

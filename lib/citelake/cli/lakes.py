@@ -1,12 +1,16 @@
-"""Which lake a command means."""
+"""Which lake a command means, and its turn to write there."""
 
 import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain
+from citelake.cli.progress import showing_progress
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
-from citelake.pipeline.stages import GRAPH
+from citelake.pipeline.runner import Runner
+from citelake.pipeline.stages import GRAPH, Stage
 from citelake.sources.ingest.ledger import Ledger
 
 
@@ -18,6 +22,12 @@ def lake_location(options: Options, configured: Location | None = None) -> Locat
 
 def existing_lake(options: Options) -> LakeFolder:
     return LakeFolder.existing(lake_location(options))
+
+
+@contextmanager
+def running(folder: LakeFolder, *, rebuild: Collection[Stage] = ()) -> Iterator[Runner]:
+    with showing_progress(), folder.writing():
+        yield Runner(folder, rebuild=rebuild)
 
 
 def lake_to_search(options: Options) -> LakeFolder:

@@ -1,9 +1,7 @@
 """`citelake match` and `citelake explain`."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from citelake.cli.arguments import Options
 from citelake.cli.console import Cell, complain, counted, say, share, show_table
@@ -13,15 +11,16 @@ from citelake.errors import UsageError
 from citelake.graph.catalogs import StoredCatalog
 from citelake.graph.local import as_table, link_locally, stated_identifiers
 from citelake.graph.rules import EXACT, EXTERNAL
+from citelake.lake.machine import is_submitted
 from citelake.matching.search import Candidate, explain_reference
 from citelake.pipeline.matching_lists import WorksFile, match_list
+from citelake.sources.formats.citing import cite
 from citelake.sources.lists.references import open_references
 from citelake.sources.lists.results import Result, check_output, write_results
 from citelake.sources.model import Reference
 from citelake.sources.shapes import encodable
 
 _LONGEST_REFERENCE = 10_000
-_AUTHORS_SHOWN = 3
 
 
 def match(options: Options) -> int:
@@ -31,8 +30,7 @@ def match(options: Options) -> int:
 
     verdicts: Counter[tuple[str, str]] = Counter()
     with showing_progress():
-        is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-        results = match_list(references, catalog, use_spark=is_submitted)
+        results = match_list(references, catalog, use_spark=is_submitted())
         write_results(references, _counting(results, verdicts), options.out)
 
     rows: list[list[Cell]] = [
@@ -87,16 +85,8 @@ def _show_candidates(candidates: list[Candidate]) -> None:
         say("No work shares a key with this reference.")
     for number, candidate in enumerate(candidates, start=1):
         say(f"Candidate {number}: {candidate.work['work_id']}, score {candidate.score:.3f}")
-        say(f"  {_cite(candidate.work)}")
+        say(f"  {cite(candidate.work)}")
         width = max(map(len, candidate.evidence), default=0)
         for name, finding in candidate.evidence.items():
             say(f"    {name:<{width}}  {finding}")
         say()
-
-
-def _cite(work: dict[str, Any]) -> str:
-    names = [author["family"] or "" for author in work["authors"] or []]
-    authors = ", ".join(names[:_AUTHORS_SHOWN]) + (" et al" if names[_AUTHORS_SHOWN:] else "")
-    place = " ".join(filter(None, [work["container"], work["volume"]]))
-    parts = [authors, work["year"], work["title"], place, work["first_page"]]
-    return ". ".join(str(part).rstrip(".") for part in parts if part)

@@ -41,6 +41,14 @@ class LakeFolder:
     def overrides_file(self) -> Location:
         return self.root / "overrides.csv"
 
+    @property
+    def link_pass_file(self) -> Location:
+        return self.root / "link-pass.json"
+
+    @property
+    def report_file(self) -> Location:
+        return self.root / "report.html"
+
     def snapshot(self, table: Table) -> Snapshot | None:
         """The newest version, which may belong to a build that did not complete."""
         return Snapshot.if_present(self.root / table.name)

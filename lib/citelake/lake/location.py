@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pyarrow import fs
+from pyarrow import NativeFile, fs
 
 from citelake.errors import UsageError
 from citelake.lake import s3
@@ -55,6 +57,10 @@ class Location:
         return self.path.rpartition("/")[2]
 
     @property
+    def parent(self) -> "Location":
+        return Location(self.scheme, self.path.rpartition("/")[0] or "/")
+
+    @property
     def spark_uri(self) -> str:
         return f"{'s3a' if self.scheme == 's3' else self.scheme}://{self.path}"
 
@@ -96,20 +102,28 @@ class Location:
 
     def replace_bytes(self, content: bytes) -> None:
         """A reader sees the old content or the new, never a part."""
-        if self.scheme in ("s3", "gs"):
-            # An object appears only when its upload is complete.
-            self._write(self.arrow_path, content)
-            return
-        draft = f"{self.arrow_path}.draft"
-        self._write(draft, content)
-        if self.is_local:
-            with Path(draft).open("rb+") as file:
-                os.fsync(file.fileno())
-        self.filesystem.move(draft, self.arrow_path)
-
-    def _write(self, arrow_path: str, content: bytes) -> None:
-        with self.filesystem.open_output_stream(arrow_path, compression=None) as stream:
+        # An object appears only when its upload is complete.
+        with self._opened() if self.scheme in ("s3", "gs") else self.replacing() as stream:
             stream.write(content)
+
+    @contextmanager
+    def replacing(self) -> Iterator[NativeFile]:
+        """For content that comes bit by bit, and may fail half-way."""
+        draft = Location(self.scheme, f"{self.path}.draft")
+        try:
+            with draft._opened() as stream:
+                yield stream
+        except BaseException:
+            if draft.exists():
+                self.filesystem.delete_file(draft.arrow_path)
+            raise
+        if self.is_local:
+            with Path(draft.path).open("rb+") as file:
+                os.fsync(file.fileno())
+        self.filesystem.move(draft.arrow_path, self.arrow_path)
+
+    def _opened(self) -> NativeFile:
+        return self.filesystem.open_output_stream(self.arrow_path, compression=None)
 
 
 @cache

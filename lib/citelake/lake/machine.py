@@ -9,6 +9,11 @@ _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 _MIB = 2**20
 
 
+def is_submitted() -> bool:
+    """spark-submit starts the JVM first, and tells Python where it listens."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
 def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

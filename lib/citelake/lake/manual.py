@@ -2,19 +2,20 @@
 
 import pyarrow as pa
 
-from citelake.lake.tables import TABLES, Table
+from citelake.lake.tables import Table
+from citelake.lake.web_tables import ALL_TABLES
 
 _INTRODUCTION = """# Tables
 
 Each table is a Delta table at `LAKE/NAME`, at reader version 1 and writer version 2, with these
 descriptions as column comments. A missing value is null, and a list with no items is empty.
-`make docs` writes this page from `lib/citelake/lake/tables.py`.
+`make docs` writes this page from the declarations in `lib/citelake/lake/`.
 """
 _TYPE_NAMES = {"int32": "int", "int64": "long", "bool": "boolean"}
 
 
 def describe_tables() -> str:
-    return "\n".join([_INTRODUCTION, *map(_describe, TABLES)])
+    return "\n".join([_INTRODUCTION, *map(_describe, ALL_TABLES)])
 
 
 def _describe(table: Table) -> str:

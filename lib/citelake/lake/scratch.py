@@ -28,7 +28,7 @@ class Scratch:
         return self.folder / uuid.uuid4().hex
 
     def keep(self, frame: DataFrame) -> DataFrame:
-        return self.read(self._write(frame), frame.schema)
+        return self.read(self.write(frame), frame.schema)
 
     def keep_tables(self, tables: Iterable[pa.Table]) -> DataFrame:
         """Hand Spark what the driver reads, one table at a time. There must be at least one."""
@@ -41,7 +41,7 @@ class Scratch:
 
     def stream(self, frame: DataFrame) -> Iterator[pa.RecordBatch]:
         """The frame's rows in its own order, without holding them."""
-        for file in list_files(self._write(frame)):
+        for file in list_files(self.write(frame)):
             location = file.location
             if location.name.endswith(".parquet"):
                 parquet = pq.ParquetFile(location.arrow_path, filesystem=location.filesystem)
@@ -56,7 +56,7 @@ class Scratch:
     def clear(self) -> None:
         self.folder.remove_folder()
 
-    def _write(self, frame: DataFrame) -> Location:
+    def write(self, frame: DataFrame) -> Location:
         folder = self.new_folder()
         frame.write.parquet(folder.spark_uri, compression="snappy")
         return folder

@@ -24,6 +24,7 @@ from citelake.lake.jars import (
 )
 from citelake.lake.java import find_java
 from citelake.lake.location import Location
+from citelake.lake.settings import JOB_SETTINGS
 from citelake.progress import step
 
 _LOGS_KEPT = 20
@@ -33,10 +34,21 @@ def get_session(*places: Location) -> SparkSession:
     """`places` are where Spark itself will read or write."""
     if existing := SparkSession.getActiveSession():
         return existing
-    # spark-submit starts the JVM first, and tells Python where it listens.
-    if "PYSPARK_GATEWAY_PORT" in os.environ:
+    if machine.is_submitted():
         return _submitted_session()
     return local_session(with_s3=any(place.scheme == "s3" for place in places))
+
+
+def reading_session(lake: Location, given: SparkSession | None) -> SparkSession:
+    """For frames that a user runs later. A session that we start keeps the jobs' settings."""
+    if given:
+        return given
+    is_new = SparkSession.getActiveSession() is None
+    spark = get_session(lake)
+    require_delta(spark)
+    for key, value in (JOB_SETTINGS | s3.hadoop_settings()).items() if is_new else ():
+        spark.conf.set(key, value)
+    return spark
 
 
 def _submitted_session() -> SparkSession:

@@ -47,6 +47,19 @@ class SortedTable:
                 parts.append(found.select(columns).cast(schema))
         return pa.concat_tables(parts)
 
+    def keys_near(self, value: str, count: int = 200) -> list[str]:
+        """Those on either side of where the value would stand."""
+        for file in self._snapshot.files.to_pylist():
+            if _may_hold(_file_bounds(file, self._key), [value]):
+                parquet, bounds = self._open(file["path"], self._key)
+                before = [
+                    group for group, pair in enumerate(bounds) if not pair or pair[0] <= value
+                ]
+                keys = self._read(parquet, before[-1:], {self._key})[self._key].to_pylist()
+                place = bisect_left(keys, value)
+                return list(keys[max(place - count, 0) : place + count])
+        return []
+
     def _open(self, path: str, key: str) -> tuple[pq.ParquetFile, list[Bounds]]:
         if path not in self._opened:
             self._opened[path] = self._snapshot.open(self._snapshot.data_file(path)), {}

@@ -46,12 +46,18 @@ class Store:
     def replace(self, table: Table, rows: DataFrame, *, already_sorted: bool = False) -> None:
         if table.sort_by and not already_sorted:
             rows = sort_globally(rows, table.sort_by)
+        self._write(table, rows, "overwrite")
+
+    def append(self, table: Table, rows: DataFrame) -> None:
+        self._write(table, rows, "append")
+
+    def _write(self, table: Table, rows: DataFrame, mode: str) -> None:
         # Under ANSI rules the casts fail on a frame that does not fit the declaration.
         declared = [
             F.col(field.name).cast(field.dataType).alias(field.name, metadata=field.metadata)
             for field in spark_schema(table)
         ]
-        writer = rows.select(declared).write.format("delta").mode("overwrite")
+        writer = rows.select(declared).write.format("delta").mode(mode)
         # Delta passes no Parquet options on, so this has to be a setting of the session.
         with applied(self.spark, {"parquet.block.size": str(table.row_group_bytes)}):
             writer.option("userMetadata", self._provenance).save(self._uri(table))

@@ -6,12 +6,13 @@ from pyarrow import fs
 
 from citelake.lake.folder import LakeFolder
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.tables import INGEST_LOG, TABLES, Table
+from citelake.lake.tables import INGEST_LOG, Table
+from citelake.lake.web_tables import ALL_TABLES
 
 
 def vacuum_lake(folder: LakeFolder) -> int:
     """Returns the bytes freed. Delta's own VACUUM goes by age, and would break an old build."""
-    return sum(_vacuum(list(_kept_versions(folder, table))) for table in TABLES)
+    return sum(_vacuum(list(_kept_versions(folder, table))) for table in ALL_TABLES)
 
 
 def _kept_versions(folder: LakeFolder, table: Table) -> Iterable[Snapshot]:

@@ -1,7 +1,7 @@
 """The TOML file that `citelake run` takes."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -40,6 +40,11 @@ def load_config(path: Path) -> Config:
 
 def source_name(text: str) -> str:
     return known_name(text, SOURCES, "source")
+
+
+def source_names(names: str | Iterable[str]) -> list[str]:
+    """From a list, or from one text with commas."""
+    return list(map(source_name, names.strip(", ").split(",") if isinstance(names, str) else names))
 
 
 def known_name(text: str, names: Collection[str], what: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,8 +11,10 @@ import msgspec
 from citelake import __version__
 from citelake.errors import UsageError
 from citelake.lake import tables
+from citelake.lake.clock import now
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
+from citelake.lake.small_tables import write_rows
 from citelake.lake.state import Build
 from citelake.lake.vacuum import vacuum_lake
 from citelake.pipeline import stages
@@ -85,14 +86,10 @@ class Runner:
         if to_read := [selection for selection in selections if selection.to_read]:
             from citelake.sources.ingest import job
 
-            if self.folder.snapshot(tables.INGEST_LOG) is None:
-                # A new log counts its readings from the start, so old builds would seem current.
-                self.folder.state.stages.clear()
-            self.folder.state.synthetic = synthetic
-            self.folder.save_state()
+            self._begin_lake(synthetic)
             size = sum(file.size for selection in to_read for file in selection.to_read)
             current_count = self._record_count(to_read[0].source) if replace and not force else 0
-            with self._workspace({"job": "ingest", "replace": replace}, size) as workspace:
+            with self.workspace({"job": "ingest", "replace": replace}, size) as workspace:
                 if replace:
                     job.replace(workspace, to_read[0], ledger.next_reading(), current_count)
                 else:
@@ -105,7 +102,7 @@ class Runner:
         from citelake.sources.ingest import job
 
         self._require_sources([source])
-        with self._workspace({"job": "drop", "source": source}, 0) as workspace:
+        with self.workspace({"job": "drop", "source": source}, 0) as workspace:
             job.drop(workspace, source)
         self.records()
 
@@ -121,7 +118,7 @@ class Runner:
         if superseded:
             from citelake.sources.ingest import job
 
-            with self._workspace({"job": "compact"}, log.size_bytes()) as workspace:
+            with self.workspace({"job": "compact"}, log.size_bytes()) as workspace:
                 job.compact(workspace, log, superseded)
         dropped_count = log.row_count() - self.folder.latest(tables.INGEST_LOG).row_count()
         return dropped_count, vacuum_lake(self.folder)
@@ -192,10 +189,24 @@ class Runner:
         settings = {"exact_only": exact_only, **stages.GRAPH.kept_settings(self.folder)}
         return self._on_records(stages.GRAPH, settings, link)
 
+    def open_for_the_web(self) -> None:
+        """Jobs that fetch may be a lake's first, and may never write to its log."""
+        self.keep_demo_apart(synthetic=False)
+        self._begin_lake(synthetic=False)
+        if self.folder.snapshot(tables.INGEST_LOG) is None:
+            write_rows(self.folder, tables.INGEST_LOG, [], replace=False)
+
     def keep_demo_apart(self, synthetic: bool) -> None:
         if Ledger(self.folder).readings() and synthetic != self.folder.state.synthetic:
             held = "the synthetic demo corpus" if self.folder.state.synthetic else "real data"
             raise UsageError(f"{self.folder.root} holds {held}: name another lake with --lake")
+
+    def _begin_lake(self, synthetic: bool) -> None:
+        if self.folder.snapshot(tables.INGEST_LOG) is None:
+            # A new log counts its readings from the start, so old builds would seem current.
+            self.folder.state.stages.clear()
+        self.folder.state.synthetic = synthetic
+        self.folder.save_state()
 
     def _on_records(
         self, stage: Stage, settings: Settings, job: Callable[["Workspace", "DataFrame"], Summary]
@@ -227,11 +238,11 @@ class Runner:
     ) -> Build:
         """The state file names a build only once all of its tables are written."""
         provenance = {"job": stage.name, "inputs": inputs, "settings": settings}
-        with self._workspace(provenance, input_bytes) as workspace:
+        with self.workspace(provenance, input_bytes) as workspace:
             summary = job(workspace)
         build = Build(
             digest=stage.digest(readings, settings),
-            finished_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            finished_at=now(),
             readings=stage.relevant(readings, settings),
             settings=dict(settings),
             inputs=inputs,
@@ -244,7 +255,7 @@ class Runner:
         return build
 
     @contextmanager
-    def _workspace(self, provenance: dict[str, Any], input_bytes: int) -> Iterator["Workspace"]:
+    def workspace(self, provenance: dict[str, Any], input_bytes: int) -> Iterator["Workspace"]:
         from citelake.lake.workspace import open_workspace
 
         note = msgspec.json.encode({"citelake": __version__, **provenance}).decode()

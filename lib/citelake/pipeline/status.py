@@ -4,6 +4,7 @@ from typing import Any
 
 from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
+from citelake.lake.web_tables import ALL_TABLES
 from citelake.pipeline import stages
 from citelake.sources.ingest.ledger import Ledger
 
@@ -35,7 +36,7 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
                 "size_bytes": snapshot.size_bytes(),
                 "state": table_states.get(table.name, CURRENT),
             }
-            for table in tables.TABLES
+            for table in ALL_TABLES
             if (snapshot := folder.snapshot(table))
         },
         "truncated_files": [

@@ -42,14 +42,14 @@ def parse_xml_chunk(chunk: Chunk) -> Iterator[Entry]:
         text = data[begin : end or limit]
         try:
             origin = Origin(name, chunk.offset + begin, endpoint)
-            yield from read(_parse(text, start[1], chunk), origin)
+            yield from read(parse_record(text, start[1], chunk), origin)
         except Exception as error:
             line, counted = line + data.count(b"\n", counted, begin), begin
             place = chunk.locate(f"line {line}, byte {chunk.offset + begin}")
             yield reject(place, reason_for(error), text)
 
 
-def _parse(text: bytes, tag: bytes, chunk: Chunk) -> Element:
+def parse_record(text: bytes, tag: bytes, chunk: Chunk, repairs: set[str] | None = None) -> Element:
     if len(text) > problems.LARGEST_RECORD:
         raise BadRecord(problems.TOO_LARGE)
     if chunk.entities:
@@ -57,14 +57,14 @@ def _parse(text: bytes, tag: bytes, chunk: Chunk) -> Element:
         if any(f"{name.decode('latin-1')};" not in html5 for name in used):
             raise BadRecord(problems.OWN_ENTITY)
     try:
-        wrapper = parse_xml(b"<in%s>%s</in>" % (chunk.namespaces, text), chunk.encoding)
+        wrapper = parse_xml(b"<in%s>%s</in>" % (chunk.namespaces, text), chunk.encoding, repairs)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in str(error):
             raise BadRecord(problems.TOO_DEEP) from error
         # In files that were glued together, a stray end tag can follow a sound record.
         body, end_tag, rest = text.partition(b"</%s>" % tag)
         if rest:
-            return _parse(body + end_tag, tag, chunk)
+            return parse_record(body + end_tag, tag, chunk, repairs)
         is_huge = "XML_PARSE_HUGE" in str(error)
         raise BadRecord(problems.TOO_LARGE if is_huge else problems.BAD_XML) from error
     if wrapper.text or not len(wrapper):

@@ -17,6 +17,7 @@ from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.cutting.stream import BLOCK_BYTES, Stream, decompressed
 from citelake.sources.cutting.xml_files import cut_xml
 from citelake.sources.formats import openalex
+from citelake.sources.formats.paper_paths import JATS_COPY
 from citelake.sources.model import Entry, Reject
 from citelake.sources.parse_json import (
     READERS,
@@ -142,6 +143,8 @@ def _cut_members(
 
 def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
     head = stream.peek(_HEAD_BYTES)
+    if source == "tei" and blank.name.endswith(JATS_COPY):
+        source = "jats"
     if not head:
         return iter(())  # an empty last part
     if name := recognising.unreadable_format(head):

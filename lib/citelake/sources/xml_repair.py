@@ -7,6 +7,7 @@ page for a whole one.
 import codecs
 import re
 import threading
+from contextlib import suppress
 from html.entities import html5
 
 from lxml import etree
@@ -22,40 +23,56 @@ _BARE_LESS_THAN = re.compile(
 _HTML_TAG = re.compile(r"<(/?(?:br|hr|p|img|a|b|i|u|em|strong|span|div|font|su[bp])[\s/>])", re.I)
 _PREFIX = re.compile(r"</?([A-Za-z_][\w.-]*):\w|\s([A-Za-z_][\w.-]*):[\w.-]+\s*=")
 _FIRST_TAG_NAME = re.compile(r"<[^\W\d][\w:.-]*")
-_PAGE_ROOT = re.compile(rb"<((?:\w+:)?OAI-PMH)[\s>]")
 _FALL_BACK = "citelake-cp1252"
 
 _per_thread = threading.local()
 
 
-def parse_page(content: bytes) -> etree._Element:
-    """The root of an OAI-PMH response. Raises XMLSyntaxError if it is cut or beyond repair."""
-    encoding = declared_encoding(content[:4096])
-    if root := _PAGE_ROOT.search(content):
-        # Servers print warnings before the root, and footers after it.
-        end_tag = b"</%s>" % root[1]
-        page, found, _ = content[root.start() :].rpartition(end_tag)
-        content = page + end_tag if found else content[root.start() :]
-    return parse_xml(content, encoding)
+def parse_xml(
+    data: bytes, encoding: str = "utf-8", repairs: set[str] | None = None
+) -> etree._Element:
+    """An element without a prolog. Each repair is tried only when those before it were too few.
 
-
-def parse_xml(data: bytes, encoding: str = "utf-8") -> etree._Element:
-    """An element without a prolog. Each repair is tried only when those before it were too few."""
-    if encoding != "utf-8" and not data.isascii():
-        data = data.decode(encoding, _FALL_BACK).encode(errors="replace")
+    The names of those that were made are added to `repairs`.
+    """
+    data = _as_utf8(data, encoding)
     try:
         return _parse_strictly(data)
     except etree.XMLSyntaxError:
         text = data.decode("utf-8", _FALL_BACK)
-    for repair in (_mend_characters, _declare_prefixes, _escape_text):
+    repairs = set() if repairs is None else repairs
+    if text.encode() != data:
+        repairs.add("encoding")
+        with suppress(etree.XMLSyntaxError):
+            return _parse_strictly(text.encode())
+    steps = {"characters": _mend_characters, "prefixes": _declare_prefixes, "markup": _escape_text}
+    for name, repair in steps.items():
         repaired = repair(text)
         if repaired != text:
+            repairs.add(name)
             text = repaired
-            try:
+            with suppress(etree.XMLSyntaxError):
                 return _parse_strictly(text.encode())
-            except etree.XMLSyntaxError:
-                continue
     return _parse_strictly(text.encode())
+
+
+def parse_if_sound(data: bytes, encoding: str = "utf-8") -> etree._Element | None:
+    try:
+        return _parse_strictly(_as_utf8(data, encoding))
+    except etree.XMLSyntaxError:
+        return None
+
+
+def parse_document(data: bytes) -> etree._Element:
+    """A whole file, as it is. No DTD is loaded, and no entity expanded."""
+    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True)
+    return etree.fromstring(data.lstrip(), parser)
+
+
+def _as_utf8(data: bytes, encoding: str) -> bytes:
+    if encoding == "utf-8" or data.isascii():
+        return data
+    return data.decode(encoding, _FALL_BACK).encode(errors="replace")
 
 
 def declared_encoding(head: bytes) -> str:

@@ -30,12 +30,11 @@ def cut_xml(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Ch
     layout = LAYOUTS[name]
     first = layout.start.search(head)
     preamble = head[: first.start()] if first else head
-    namespaces = dict(_NAMESPACE.findall(preamble))
     blank = replace(
         blank,
         layout=name,
         encoding=declared_encoding(preamble),
-        namespaces=b"".join(b' %s="%s"' % pair for pair in namespaces.items()),
+        namespaces=declared_namespaces(preamble),
         entities=tuple(_ENTITY.findall(preamble)),
     )
 
@@ -47,6 +46,11 @@ def cut_xml(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Ch
             endpoint = oai.last_endpoint(chunk.data, endpoint)
     if source == "oai" and not first and len(head) < BLOCK_BYTES:
         oai.check_page_without_records(head)
+
+
+def declared_namespaces(preamble: bytes) -> bytes:
+    """The prefixes that the records' ancestors declare, as attributes."""
+    return b"".join(b' %s="%s"' % pair for pair in dict(_NAMESPACE.findall(preamble)).items())
 
 
 def _closed_records(

@@ -17,6 +17,7 @@ from citelake.sources.formats.elements import (
     texts_at,
 )
 from citelake.sources.formats.fields import first, text
+from citelake.sources.formats.paper_paths import identified
 from citelake.sources.model import Author, Entry, Record, Reference
 from citelake.sources.problems import ALIEN, BadRecord
 
@@ -40,8 +41,8 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
     published = _published(meta)
     first_page = text_at(meta, "fpage", "elocation-id")
     journal_ids = by_attribute(front, "journal-meta/journal-id", "journal-id-type")
-    yield Record(
-        record_id=doi or pmcid or pmid or origin.path,
+    record = Record(
+        record_id="",
         # A corrected copy has a later date somewhere in its history.
         version=max(filter(None, map(_date, meta.iter("date", "pub-date"))), default=""),
         doi=doi,
@@ -71,6 +72,7 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
         urls=_urls(article),
         refs=[_reference(ref) for ref in article.xpath("(body | back)//ref-list/ref")],
     )
+    yield identified(record, origin.path)
 
 
 def _date(element: Element) -> str | None:

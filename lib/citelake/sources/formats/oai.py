@@ -20,6 +20,10 @@ _OTHER_VERB = re.compile(rb"<(?:\w+:)?(Identify|ListSets|ListMetadataFormats|Lis
 
 
 def read(record: Element, origin: Origin) -> Iterator[Entry]:
+    return read_record(record, _repository(origin.endpoint, origin.path))
+
+
+def read_record(record: Element, repository: str | None) -> Iterator[Entry]:
     header, metadata = record.find("{*}header"), record.find("{*}metadata")
     identifier = content(record.find("{*}header/{*}identifier"))
     if not identifier:
@@ -27,7 +31,6 @@ def read(record: Element, origin: Origin) -> Iterator[Entry]:
             raise BadRecord(NO_IDENTIFIER)
         return  # each of metha's files has one empty record
     datestamp = content(header.find("{*}datestamp"))
-    repository = _repository(origin.endpoint, origin.path)
     if header.get("status") == "deleted":
         yield Deletion(identifier, dates.deletion_version(datestamp), repository)
         return

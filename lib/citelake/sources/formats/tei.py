@@ -16,12 +16,17 @@ from citelake.sources.formats.elements import (
     texts_at,
 )
 from citelake.sources.formats.fields import first, text
+from citelake.sources.formats.paper_paths import identified
 from citelake.sources.model import Author, Entry, Record, Reference
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 
 
 def read(document: Element, origin: Origin) -> Iterator[Entry]:
+    yield identified(read_document(document), origin.path)
+
+
+def read_document(document: Element) -> Record:
     drop_namespaces(document)
     header = _part(document, "teiHeader/fileDesc")
     own = _part(header, "sourceDesc/biblStruct")
@@ -32,8 +37,8 @@ def read(document: Element, origin: Origin) -> Iterator[Entry]:
     first_page, last_page = _pages(own)
     journal = text_at(own, "monogr/title[@level='j'][@type='main']", "monogr/title[@level='j']")
     application = _part(document, "teiHeader/encodingDesc/appInfo/application")
-    yield Record(
-        record_id=doi or pmcid or pmid or origin.path,
+    return Record(
+        record_id="",
         version=dates.version(application.get("when")),
         doi=doi,
         pmid=pmid,

@@ -13,6 +13,8 @@ from citelake.lake.tables import INGEST_LOG
 
 # Raised when readers take more from a dump, so that a later release can tell which files to reread.
 READER_REVISION = 1
+# In the log, what was harvested has paths within the lake. A dump's are absolute.
+HARVEST_FOLDER = "harvest"
 FILE_COLUMNS = ["path", "reading", "file"]
 
 
@@ -103,6 +105,10 @@ class Ledger:
 
     def _file_rows(self, source: str) -> pa.Table | None:
         return self._log.read(FILE_COLUMNS, source=source, kind=Kind.FILE) if self._log else None
+
+
+def is_harvested(path: str) -> bool:
+    return path.startswith(f"{HARVEST_FOLDER}/")
 
 
 def _is_gone(file: Location) -> bool:

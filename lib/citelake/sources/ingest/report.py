@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from citelake.sources.ingest.ledger import FileReading
+from citelake.sources.ingest.ledger import FileReading, is_harvested
 from citelake.sources.ingest.selection import Selection, no_records_message
 
 
@@ -25,5 +25,5 @@ def report_on(selection: Selection, files: Mapping[str, FileReading]) -> IngestR
     has_content = any(file.version_count or file.deletion_count for file in listed.values())
     if not has_content and not problems:
         problems.append(no_records_message(selection.source, selection.paths))
-    unlisted = sorted(files.keys() - listed.keys())
+    unlisted = sorted(path for path in files.keys() - listed.keys() if not is_harvested(path))
     return IngestReport(selection.source, len(listed), len(selection.to_read), problems, unlisted)

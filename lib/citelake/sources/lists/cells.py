@@ -3,12 +3,13 @@
 import re
 import unicodedata
 
-# Spreadsheets pass over white space and quotes before they look for a formula.
-_FORMULA_START = r"""[\s"]*[=+\-@＝＋－＠]"""
-_FORMULA = re.compile(_FORMULA_START)
-_HARMLESS = re.compile(r"\s*(?:[-+]?[0-9]+(?:[.,][0-9]+)?|-+)\s*")
+# Spreadsheets pass over white space and quotes before they look for a formula. Valid in Java too.
+FORMULA_START = r"""[\s"]*[=+\-@＝＋－＠]"""
+_FORMULA = re.compile(FORMULA_START)
+HARMLESS = r"\s*(?:[-+]?[0-9]+(?:[.,][0-9]+)?|-+)\s*"
+_HARMLESS = re.compile(HARMLESS)
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
-_KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'({_FORMULA_START}.*|[0-9.]+)""", re.DOTALL)
+_KEPT_AS_TEXT = re.compile(rf"""="(.*)"|'({FORMULA_START}.*|[0-9.]+)""", re.DOTALL)
 _SPELLED_NUMBER = re.compile(r"([0-9]{1,3}(?:[,.' ][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
 _EXPONENT = re.compile(r"([1-9])[.,]([0-9]+)[Ee]\+?([0-9]{1,2})")
 

@@ -1,65 +1,22 @@
-"""Every command and its flags. A command's module loads only once it is chosen."""
+"""The commands that build a lake, search it and keep it in order."""
 
 import argparse
-from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NoReturn
 
-from citelake import __version__
-from citelake.errors import UsageError
+from citelake.cli.arguments.parsing import Commands
 from citelake.sources.names import SOURCES
 
-Options = argparse.Namespace
 _SOURCE_HELP = f"one of {', '.join(SOURCES)}"
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}: see `{self.prog} --help`")
-
-
-class _Commands:
-    def __init__(self, parser: _Parser) -> None:
-        self._parsers = parser.add_subparsers(metavar="COMMAND", required=True)
-
-    def add(self, name: str, function: str, summary: str, *, lake: bool = True) -> Any:
-        """`function` is `module:name` within this package."""
-        parser = self._parsers.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            allow_abbrev=False,
-        )
-        parser.set_defaults(command=_lazily(function))
-        if lake:
-            parser.add_argument(
-                "--lake", metavar="PATH_OR_URI", help="default: CITELAKE_LAKE, else ./lake"
-            )
-        return parser
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="citelake",
-        description="Turn open scholarly metadata into Delta tables. Try `citelake demo` first.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="version", version=f"citelake {__version__}")
-    commands = _Commands(parser)
+def add_commands(commands: Commands) -> None:
     _add_pipeline(commands)
     _add_stages(commands)
     _add_matching(commands)
-    _add_upkeep(commands)
-    return parser
+    _add_outputs(commands)
 
 
-def _lazily(function: str) -> Callable[[Options], int]:
-    module, name = function.split(":")
-    return lambda options: getattr(import_module(f"citelake.cli.{module}"), name)(options)
-
-
-def _add_pipeline(commands: _Commands) -> None:
+def _add_pipeline(commands: Commands) -> None:
     commands.add("demo", "jobs:demo", "generate a small synthetic corpus and run every stage on it")
 
     run = commands.add(
@@ -82,7 +39,7 @@ def _add_pipeline(commands: _Commands) -> None:
     drop.add_argument("source", metavar="SOURCE", help=_SOURCE_HELP)
 
 
-def _add_stages(commands: _Commands) -> None:
+def _add_stages(commands: Commands) -> None:
     overlap = commands.add("overlap", "jobs:overlap", "count the DOIs that sources share")
     compared = overlap.add_mutually_exclusive_group()
     compared.add_argument("--sources", metavar="A,B", help="default: all but fatcat, tei and jats")
@@ -109,7 +66,7 @@ def _add_stages(commands: _Commands) -> None:
     _add_rebuild(graph)
 
 
-def _add_matching(commands: _Commands) -> None:
+def _add_matching(commands: Commands) -> None:
     match = commands.add("match", "match:match", "find the works that a list of references cites")
     match.add_argument(
         "--references",
@@ -145,7 +102,29 @@ def _add_matching(commands: _Commands) -> None:
     )
 
 
-def _add_upkeep(commands: _Commands) -> None:
+def _add_outputs(commands: Commands) -> None:
+    report = commands.add("report", "outputs:report", "write the lake's results as one HTML page")
+    report.add_argument("--out", metavar="FILE", help="default: report.html in the lake")
+
+    export = commands.add("export", "outputs:export", "write the graph, DOIs or a table as files")
+    export.add_argument(
+        "format", metavar="FORMAT", help="doi-pairs, biblioref, opencitations, dois, csv or parquet"
+    )
+    export.add_argument(
+        "--out", metavar="PATH", required=True, help="a folder, or a file such as edges.tsv.gz"
+    )
+    export.add_argument("--table", metavar="NAME", help="for csv and parquet: the table")
+    export.add_argument(
+        "--include-external", action="store_true", help="add cited DOIs that the lake lacks"
+    )
+    export.add_argument("--sources", metavar="A,B", help="for dois: of these; default: all others")
+    export.add_argument("--lacking", metavar="C,D", help="for dois: that all of these lack")
+    export.add_argument(
+        "--build", choices=["last", "previous"], default="last", help="default: last"
+    )
+
+
+def add_upkeep(commands: Commands) -> None:
     status = commands.add("status", "status:status", "show the tables, and which are stale")
     status.add_argument("--json", action="store_true", help="print JSON")
 

@@ -1,0 +1,76 @@
+"""`citelake audit`."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+
+from citelake.cli.arguments import Options
+from citelake.cli.console import counted, say, show_table
+from citelake.cli.fetching import policy_of, read_addresses
+from citelake.oai.audit.auditor import Depth, audit_repository
+from citelake.oai.audit.findings import FAIL, PASS, SKIP, WARN, Finding
+from citelake.oai.protocol import distinct_endpoints
+from citelake.web.client import Client
+
+_MOST_SHOWN = 50
+
+
+def audit(options: Options) -> int:
+    urls = distinct_endpoints(read_addresses(options))
+    depth = Depth(options.sample, options.max_pages)
+    if len(options.addresses) > 1 or "://" not in options.addresses[0]:
+        return _audit_list(urls, depth, options)
+
+    findings = audit_repository(urls[0], Client(policy_of(options)), depth)
+    has_passed = all(one.verdict != FAIL for one in findings)
+    if options.json:
+        listed = [one._asdict() for one in findings]
+        print(json.dumps({"url": urls[0], "passed": has_passed, "findings": listed}, indent=2))
+    else:
+        _show_findings(urls[0], findings)
+    return 0 if has_passed else 1
+
+
+def _show_findings(url: str, findings: list[Finding]) -> None:
+    say(f"Audit of {url}")
+    width = max(len(one.check) for one in findings)
+    # What needs doing comes last, where a terminal shows it.
+    for one in sorted(findings, key=lambda one: (PASS, SKIP, WARN, FAIL).index(one.verdict)):
+        verdict = one.verdict.upper() if one.remedy else one.verdict
+        say(f"{verdict}  {one.check:<{width}}  {one.evidence}")
+        if one.platform_default:
+            say(f"      This is a platform default: {one.platform_default} is shipped so.")
+        if one.remedy:
+            say(f"      Remedy: {one.remedy}")
+    counts = Counter(one.verdict for one in findings)
+    say()
+    say(
+        f"{counts[PASS]} passed, {counts[FAIL]} failed, "
+        f"{counted(counts[WARN], 'warning')}, {counts[SKIP]} skipped"
+    )
+
+
+def _audit_list(urls: list[str], depth: Depth, options: Options) -> int:
+    from citelake.cli.lakes import lake_location, running
+    from citelake.lake.folder import LakeFolder
+    from citelake.pipeline.auditing import audit_all
+
+    policy = policy_of(options)
+    with running(LakeFolder(lake_location(options))) as runner:
+        standings = audit_all(runner, urls, depth, policy)
+    failing = [one for one in standings if one.failed]
+    if options.json:
+        print(json.dumps([asdict(one) for one in standings], indent=2))
+        return 1 if failing else 0
+
+    by_check = Counter(check for one in failing for check in one.failed)
+    show_table("Failed checks", ["check", "repositories"], by_check.most_common())
+    if changed := [one for one in standings if one.broke or one.mended]:
+        changed.sort(key=lambda one: not one.broke)
+        rows = [[one.url, ", ".join(one.broke), ", ".join(one.mended)] for one in changed]
+        show_table("Since their last audit", ["repository", "broke", "mended"], rows[:_MOST_SHOWN])
+    say(
+        f"{len(standings) - len(failing):,} of {len(standings):,} repositories pass. "
+        "Every finding is in the audits table."
+    )
+    return 1 if failing else 0

@@ -1,0 +1,66 @@
+"""What the commands that fetch have in common."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+from citelake.cli.arguments import Options
+from citelake.cli.console import complain, counted, show_table
+from citelake.errors import UsageError
+from citelake.sources.lists.addresses import AddressList
+from citelake.web.addresses import host_of, is_public
+from citelake.web.messages import Policy
+
+_CONTACT = re.compile(r"[!-~]+@[!-~]+\.[!-~]+|https?://[!-~]+")
+
+
+def contact_of(options: Options, configured: str | None = None) -> str | None:
+    contact = (options.contact or os.environ.get("CITELAKE_CONTACT") or configured or "").strip()
+    if contact and not _CONTACT.fullmatch(contact):
+        raise UsageError(f"the contact {contact!r} is no e-mail address or URL: give one, in ASCII")
+    return contact.removeprefix("mailto:") or None
+
+
+def policy_of(options: Options, contact: str | None = None, *, warns: bool = True) -> Policy:
+    contact = contact_of(options, contact)
+    if warns and not contact:
+        complain("sites cannot tell who is asking: give --contact, or set CITELAKE_CONTACT")
+    if not options.timeout:
+        raise UsageError("--timeout 0 leaves no time for a request: give more seconds")
+    return Policy(contact, options.allow_private, options.delay, options.timeout)
+
+
+def read_addresses(options: Options) -> list[str]:
+    addresses = AddressList(options.addresses)
+    urls = list(dict.fromkeys(addresses))
+    name_skipped(addresses)
+    refuse_all_private(urls, options)
+    return urls
+
+
+def name_skipped(addresses: AddressList) -> None:
+    for warning in addresses.warnings:
+        complain(warning)
+    if more := addresses.skipped_count - len(addresses.warnings):
+        complain(f"and {counted(more, 'more line')} with no web address")
+
+
+def refuse_all_private(urls: Iterable[str], options: Options) -> None:
+    """Before Spark starts. Among others, a private address only gets its verdict."""
+    hosts = map(host_of, urls)
+    first = next(hosts, "")
+    if not options.allow_private and _is_private(first) and all(map(_is_private, hosts)):
+        raise UsageError(f"{first} is a private address: add --allow-private if you trust it")
+
+
+def show_statuses(title: str, noun: str, statuses: Iterable[str]) -> None:
+    counts = sorted(Counter(statuses).items(), key=lambda item: (-item[1], item[0]))
+    show_table(title, ["status", noun], counts)
+
+
+def _is_private(host: str) -> bool:
+    with suppress(ValueError):
+        return not is_public(host)
+    return host == "localhost"

@@ -1,0 +1,100 @@
+"""`citelake harvest`."""
+
+import re
+
+from citelake.cli.arguments import Options
+from citelake.cli.console import counted, name_problems, say, show_table
+from citelake.cli.fetching import policy_of, read_addresses, show_statuses
+from citelake.cli.lakes import lake_location, running
+from citelake.errors import CitelakeError, UsageError
+from citelake.lake.folder import LakeFolder
+from citelake.oai.harvester import Order
+from citelake.oai.mirror import DIDL_PREFIX, list_identifiers, mirror_files
+from citelake.oai.progress import COMPLETE, Scope
+from citelake.oai.protocol import distinct_endpoints, granularity_of
+from citelake.oai.repository import Repository
+from citelake.sources.formats.elements import content, local_name
+from citelake.web.client import Client
+from citelake.web.failures import FetchError
+
+_MOST_ENDPOINTS_SHOWN = 20
+
+
+def harvest(options: Options) -> int:
+    scope = _scope(options)
+    urls = distinct_endpoints(read_addresses(options))
+    is_lakeless = options.files or options.identifiers or options.describe
+    if is_lakeless and len(urls) > 1:
+        raise UsageError("--files, --identifiers and --describe take one repository: name just one")
+    policy = policy_of(options)
+    if is_lakeless:
+        return _take_from(Repository(urls[0], Client(policy)), scope, options)
+
+    from citelake.pipeline.harvesting import harvest_endpoints
+
+    folder = LakeFolder(lake_location(options))
+    with running(folder) as runner:
+        rows = harvest_endpoints(runner, urls, Order(scope, options.max_pages), policy)
+    if len(rows) <= _MOST_ENDPOINTS_SHOWN:
+        columns = ["url", "status", "received_count", "record_count"]
+        cells = [[row[name] for name in columns] for row in rows]
+        show_table("Endpoints", ["endpoint", "status", "received now", "records"], cells)
+    else:
+        show_statuses("Endpoints", "endpoints", (row["status"] for row in rows))
+    say(f"Received {counted(sum(row['received_count'] for row in rows), 'record')} and deletions.")
+    say(f"The raw pages are in {folder.root / rows[0]['folder'].rsplit('/', 2)[0]}")
+    failed = [row for row in rows if row["status"] != COMPLETE]
+    problems = [f"{row['url']} is {row['status']}: {row['problem']}" for row in failed]
+    return name_problems(problems, ": see the endpoints table")
+
+
+def _scope(options: Options) -> Scope:
+    since, until = _date("--from", options.since), _date("--until", options.until)
+    if since and until and len(since) != len(until):
+        raise UsageError("--from and --until must both be days, or both have a time")
+    if since and until and since > until:
+        raise UsageError("--from is later than --until: swap them")
+    if options.full and (since or until):
+        raise UsageError("--full lists everything: leave it out, or --from and --until")
+    if options.files and options.prefix not in (None, DIDL_PREFIX, "didl"):
+        raise UsageError(f"--files needs the format {DIDL_PREFIX}: leave --prefix out")
+    prefix = options.prefix or (DIDL_PREFIX if options.files else "oai_dc")
+    if not re.fullmatch(r"[A-Za-z0-9_.!~*'()-]{1,100}", prefix):
+        raise UsageError(f"{prefix!r} is no metadata prefix: --describe lists a repository's")
+    return Scope(prefix, options.set_spec, since, until, options.full)
+
+
+def _date(flag: str, text: str | None) -> str | None:
+    if text is None:
+        return None
+    # With the year first, other separators are not ambiguous.
+    day = re.fullmatch(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})", text.strip())
+    date = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}" if day else text.strip()
+    if not granularity_of(date):
+        raise UsageError(f"{flag} {text} is no date: write 2024-12-31 or 2024-12-31T18:00:00Z")
+    return date
+
+
+def _take_from(repository: Repository, scope: Scope, options: Options) -> int:
+    if options.describe:
+        return _describe(repository)
+    if options.files:
+        tally = mirror_files(repository, scope, options.files)
+        taken = counted(tally.taken_count, "file")
+        say(f"Took {taken} into {options.files}; {tally.unchanged_count:,} listed were unchanged.")
+    else:
+        tally = list_identifiers(repository, scope, options.identifiers)
+        say(f"Wrote {counted(tally.taken_count, 'identifier')} to {options.identifiers}")
+    return name_problems(tally.problems)
+
+
+def _describe(repository: Repository) -> int:
+    try:
+        for element in repository.identify().find_all("Identify/*"):
+            if not len(element):
+                say(f"{local_name(element.tag)}: {content(element) or ''}")
+        say(f"formats: {', '.join(repository.list_metadata_formats())}")
+        show_table("Sets", ["set", "name"], repository.list_sets())
+    except FetchError as failure:
+        raise CitelakeError(f"{repository.url}: {failure}") from None
+    return 0

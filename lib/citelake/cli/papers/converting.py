@@ -1,0 +1,117 @@
+"""`citelake papers tei` and `tei-batch`."""
+
+import sys
+from pathlib import Path
+
+from citelake.cli.arguments import Options
+from citelake.cli.console import complain, say
+from citelake.cli.papers import CORPUS_VARIABLES, corpus_of, settings_of
+from citelake.errors import UsageError
+from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.doi_files import doi_path
+from citelake.identifiers.works import normalize_pmcid
+from citelake.lake.local_files import replace_bytes
+from citelake.papers.converters import Converters, Failed
+from citelake.papers.corpus import DOI, PMC, Paper
+from citelake.papers.settings import Settings
+from citelake.papers.sweep import (
+    CONVERTED,
+    FAILED,
+    GIVEN_UP,
+    NO_PDF,
+    UP_TO_DATE,
+    Sweep,
+    Task,
+    route_for,
+)
+from citelake.web.client import Client
+from citelake.web.messages import Policy
+
+_MOST_JOBS = 128
+
+
+def tei(options: Options) -> int:
+    settings = settings_of(options)
+    if len(options.papers) > 1 and not options.out:
+        raise UsageError("standard output holds one document: give -o DIR for several")
+    converters, written, has_failed = _converters(settings, options), set(), False
+    for name in dict.fromkeys(options.papers):
+        try:
+            paper = _find_paper(name, settings)
+            task = Task(paper, route_for(paper, from_pdf=options.from_pdf))
+            if task.source.name in written:
+                raise Failed(
+                    f"another paper's file is also called {task.source.name}: give it its own -o"
+                )
+            content = converters.convert(task.source, task.route).tei
+            written.add(task.source.name)
+            _deliver(content, options.out and options.out / f"{task.source.name}.tei.xml")
+        except (Failed, FileNotFoundError, PermissionError) as failure:
+            complain(f"{name}: {failure}")
+            has_failed = True
+    return int(has_failed)
+
+
+def tei_batch(options: Options) -> int:
+    if options.jobs > _MOST_JOBS:
+        raise UsageError(f"more than {_MOST_JOBS} jobs only queue at the service: lower --jobs")
+    if options.upgrade and options.from_pdf:
+        raise UsageError("--upgrade takes the XML, and --from-pdf the PDF: give one of them")
+    settings = settings_of(options)
+    corpus, tree = corpus_of(settings, options.ns), settings.folder("CITELAKE_DATA")
+    corpus.require_apart_from(tree)
+    sweep = Sweep(tree, options.upgrade, options.force, options.from_pdf)
+    shards = corpus.shards(options.shards)
+    tasks = sweep.plan(paper for shard in shards for paper in corpus.papers(shard))
+
+    def tell(task: Task, failure: str | None) -> None:
+        if failure:
+            complain(f"{task.paper.uid}: {task.route}: {failure}")
+        else:
+            say(f"{task.paper.uid} {task.route}")
+            sys.stdout.flush()
+
+    if options.dry_run:
+        for task in tasks:
+            say(task.paper.uid)
+            sweep.counts["to convert"] += 1
+    else:
+        sweep.run(tasks, _converters(settings, options), options.jobs, tell)
+    outcomes = ["to convert"] if options.dry_run else [CONVERTED, FAILED]
+    outcomes += [UP_TO_DATE, *(name for name in (GIVEN_UP, NO_PDF) if sweep.counts[name])]
+    say(", ".join(f"{sweep.counts[name]:,} {name}" for name in outcomes))
+    return 1 if sweep.counts[FAILED] else 0
+
+
+def _converters(settings: Settings, options: Options) -> Converters:
+    return Converters(settings, Client(Policy(timeout=options.timeout or 1)))
+
+
+def _find_paper(name: str, settings: Settings) -> Paper:
+    doi, pmcid = normalize_doi(name), normalize_pmcid(name) if "pmc" in name.lower() else None
+    if name.endswith((".pdf", ".xml")) and (Path(name).exists() or not doi):
+        namespace, stems = DOI, [name[: -len(".pdf")]]
+    elif doi:
+        # Other tools leave colons and stars in a name as they are.
+        places = [doi_path(doi), doi_path(doi).replace("%3A", ":").replace("%2A", "*")]
+        namespace, stems = (
+            DOI,
+            [f"{settings.folder(CORPUS_VARIABLES[DOI])}/{one}" for one in places],
+        )
+    elif pmcid:
+        namespace, stems = PMC, [f"{settings.folder(CORPUS_VARIABLES[PMC])}/{pmcid}"]
+    else:
+        raise Failed("give a .pdf or .xml file, doi:10.1000/182 or pmc:PMC123")
+    for stem in stems:
+        has_pdf, has_xml = (Path(stem + suffix).is_file() for suffix in (".pdf", ".xml"))
+        if has_pdf or has_xml:
+            return Paper(namespace, Path(stem).name, stem, has_pdf, has_xml)
+    raise Failed(f"there is no {stems[0]}.pdf or .xml: check the path, or --corpus")
+
+
+def _deliver(content: bytes, file: Path | None) -> None:
+    if file:
+        replace_bytes(file, content)
+        say(str(file))
+    else:
+        sys.stdout.buffer.write(content)

@@ -1,0 +1,105 @@
+"""`citelake papers identify` and `download`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from citelake.cli.arguments import Options
+from citelake.cli.console import complain, say
+from citelake.cli.fetching import policy_of
+from citelake.cli.papers import settings_of
+from citelake.errors import UsageError
+from citelake.papers import download as downloading
+from citelake.papers.identify import Handle, handle_of, look_up, open_access_links, quoted
+from citelake.papers.providers import Providers, Unavailable
+from citelake.papers.strategies import Sources, strategy_for
+from citelake.sources.lists.papers import read_papers
+from citelake.web.client import Client
+
+_FORMS = "give a DOI, a URL with one, or a Nature, ScienceDirect, PubMed or PMC page"
+
+
+def identify(options: Options) -> int:
+    providers = _providers(options)
+
+    def describe(handle: Handle) -> bool:
+        biblio = look_up(handle, providers)
+        strategy, readiness = strategy_for(biblio.publisher), "- -"
+        if strategy:
+            is_ready = not strategy.needs or providers.settings[strategy.needs]
+            readiness = f"{strategy.name} {'ready' if is_ready else f'needs {strategy.needs}'}"
+        details = {
+            name: getattr(biblio, name) for name in ("title", "journal", "year", "pmid", "pmcid")
+        }
+        with suppress(Unavailable):
+            details["oa"] = open_access_links(biblio, providers)[0]
+        say(f"{biblio.doi} {quoted(biblio.publisher)} {readiness}")
+        for name, value in details.items():
+            if value:
+                say(f"  {name:<8}{value}")
+        return strategy is not None
+
+    return _for_each(options, providers, describe)
+
+
+def download(options: Options) -> int:
+    providers = _providers(options)
+    sources = Sources(providers, options.pdf)
+    folder = Path(providers.settings["CITELAKE_CORPUS"]).expanduser()
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file: -o takes a folder, for the corpus")
+
+    def fetch(handle: Handle) -> bool:
+        result = downloading.download(handle, sources, folder, force=options.force)
+        doi = result.biblio.doi if result.biblio else handle.value
+        for strategy, path in result.saved:
+            say(f"{doi} {strategy} {'-' if strategy == downloading.PRESENT else 200} {path}")
+        if not result.saved:
+            publisher = quoted(result.biblio.publisher if result.biblio else None)
+            complain(
+                f"{doi}: no full text from publisher {publisher}: {'; '.join(result.refusals)}"
+            )
+        return bool(result.saved)
+
+    return _for_each(options, providers, fetch)
+
+
+def _providers(options: Options) -> Providers:
+    if not options.papers and not options.input:
+        raise UsageError(f"no paper is named: {_FORMS}, or --input")
+    settings = settings_of(options)
+    policy = policy_of(options, settings["CITELAKE_CONTACT"], warns=not options.quiet)
+    return Providers(settings, Client(policy))
+
+
+def _for_each(options: Options, providers: Providers, act: Callable[[Handle], bool]) -> int:
+    """One paper's failure stops no other."""
+    has_failed = False
+    for name, handle in _handles(options):
+        if not options.quiet:
+            providers.report = partial(_report_step, name)
+        try:
+            if handle is None:
+                raise Unavailable(f"it names no paper: {_FORMS}")
+            has_failed |= not act(handle)
+        except BrokenPipeError:
+            raise
+        except (Unavailable, OSError) as failure:
+            complain(f"{name}: {failure}")
+            has_failed = True
+        sys.stdout.flush()
+    return int(has_failed)
+
+
+def _report_step(name: str, line: str) -> None:
+    complain(f"{name}: {line}")
+
+
+def _handles(options: Options) -> Iterator[tuple[str, Handle | None]]:
+    listed = read_papers(options.input, handle_of) if options.input else ()
+    for text in chain(options.papers, listed):
+        handle = handle_of(text)
+        yield handle.value if handle and handle.kind == "doi" else text, handle

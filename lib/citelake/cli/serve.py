@@ -1,0 +1,66 @@
+"""`citelake serve`."""
+
+import sys
+
+from waitress import create_server
+
+from citelake.cli.arguments import Options
+from citelake.cli.console import complain, say
+from citelake.cli.fetching import contact_of
+from citelake.errors import CitelakeError, UsageError
+from citelake.oai.serve.application import LARGEST_REQUEST, Application
+from citelake.oai.serve.folder import ACCESS_FILE, Folder
+from citelake.oai.serve.formats import Site
+from citelake.web.addresses import origin_of
+
+# lxml, which most harvesters use, refuses a text of over 10 MB, and base64 adds a third.
+_LARGEST_INLINE = 7_000_000
+_NO_EMAIL = "nobody@example.invalid"
+_THREADS = 8
+
+
+def serve(options: Options) -> int:
+    application = _application(options)
+    try:
+        server = create_server(
+            application,
+            host=options.host,
+            port=options.port,
+            threads=_THREADS,
+            ident="citelake",
+            max_request_body_size=LARGEST_REQUEST,
+        )
+    except (OSError, ValueError, OverflowError) as error:
+        raise CitelakeError(
+            f"cannot listen on {options.host}, port {options.port} ({error}): "
+            "give another --port or --host"
+        ) from None
+    host = f"[{options.host}]" if ":" in options.host else options.host
+    local_url = f"http://{host}:{getattr(server, 'effective_port', options.port)}/oai"
+    proxied = f", for {application.site.base_url}" if options.base_url else ""
+    say(f"Serving {application.folder.root} at {local_url}{proxied}")
+    sys.stdout.flush()
+    server.run()
+    return 0
+
+
+def _application(options: Options) -> Application:
+    if not options.folder.is_dir():
+        raise UsageError(f"{options.folder} is no folder: name the one to serve")
+    if (options.folder / ACCESS_FILE).exists():
+        raise UsageError(f"{options.folder} has an {ACCESS_FILE}, which hides it all: remove that")
+    if options.inline_bytes > _LARGEST_INLINE:
+        raise UsageError(f"harvesters refuse larger texts: give --inline-bytes {_LARGEST_INLINE}")
+    root_url = ""
+    if url := options.base_url:
+        if not origin_of(url) or not url.isprintable() or set(url) & set("?# "):
+            raise UsageError(f"--base-url {url} is not like https://example.org/repository")
+        root_url = url.rstrip("/").removesuffix("/oai") + "/"
+    email = contact_of(options)
+    if not email or "://" in email:
+        complain(f"adminEmail is {_NO_EMAIL}: give --contact, or set CITELAKE_CONTACT")
+        email = _NO_EMAIL
+    folder = Folder(options.folder, options.exclude)
+    return Application(
+        folder, Site(root_url, options.name or folder.root.name, email, options.inline_bytes)
+    )

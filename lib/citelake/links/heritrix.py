@@ -1,0 +1,36 @@
+"""A folder that Heritrix 3 takes as a job: its configuration, and the seeds."""
+
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from itertools import chain, count, islice
+from pathlib import Path
+
+import jinja2
+
+from citelake.lake.local_files import replace_bytes, replacing
+
+SEEDS, CONFIGURATION, PARTS = "seeds.txt", "crawler-beans.cxml", "parts"
+
+
+def write_job(folder: Path, seeds: Iterable[str], part_size: int, **settings: object) -> int:
+    """Returns the number of parts. The first is seeds.txt, which the crawl starts with."""
+    for stale in (folder / PARTS).glob("*.seeds"):
+        stale.unlink()
+    rest = iter(seeds)
+    _write_part(folder / SEEDS, islice(rest, part_size))
+    numbers = count(2)
+    for first, number in zip(rest, numbers, strict=False):
+        _write_part(
+            folder / PARTS / f"{number:05}.seeds", chain([first], islice(rest, part_size - 1))
+        )
+
+    text = files(__package__).joinpath(f"{CONFIGURATION}.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined)
+    replace_bytes(folder / CONFIGURATION, template.render(settings).encode())
+    return next(numbers) - 1
+
+
+def _write_part(file: Path, seeds: Iterator[str]) -> None:
+    with replacing(file) as out:
+        # White space would end a seed.
+        out.writelines(f"{'%20'.join(seed.split())}\n".encode() for seed in seeds)

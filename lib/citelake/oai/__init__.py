@@ -1,0 +1,1 @@
+"""OAI-PMH: harvest repositories, audit them, and serve a folder as one."""

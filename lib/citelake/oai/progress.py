@@ -1,0 +1,80 @@
+"""What the lake keeps of one endpoint: each response as it came, and how far it has got."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+import msgspec
+from isal import igzip
+
+from citelake.lake.location import Location
+from citelake.oai.listing import Position
+from citelake.oai.pages import Page, parse_page
+from citelake.oai.protocol import repository_of
+from citelake.web.addresses import host_of
+
+COMPLETE, INCOMPLETE, BLOCKED = "complete", "incomplete", "blocked"
+NOT_OAI, UNREACHABLE = "not-oai", "unreachable"
+STATUSES = (COMPLETE, INCOMPLETE, BLOCKED, NOT_OAI, UNREACHABLE)
+
+
+class Scope(msgspec.Struct, frozen=True):
+    """What the user asked for."""
+
+    prefix: str = "oai_dc"
+    set_spec: str | None = None
+    since: str | None = None
+    until: str | None = None
+    is_full: bool = False  # whatever the checkpoint
+
+
+class Progress(msgspec.Struct):
+    page_count: int = 0  # of all lists
+    checkpoint: str | None = None
+    name: str | None = None
+    # Of the last list:
+    scope: Scope = Scope()
+    position: Position | None = None
+    first_page: int = 0
+    first_reading: int = 0
+    repairs: set[str] = msgspec.field(default_factory=set)
+    # Of the last command:
+    command: str = ""
+    last_allowed_page: int = 0
+    status: str | None = None  # None while it goes on
+    problem: str | None = None
+
+
+def folder_name(endpoint: str, set_spec: str | None) -> str:
+    digest = hashlib.sha256(f"{repository_of(endpoint)} {set_spec or ''}".encode()).hexdigest()
+    return f"{re.sub('[^a-z0-9.-]|^[.]', '_', host_of(endpoint))[:100]}/{digest[:16]}"
+
+
+class EndpointFolder:
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._file = location / "progress.json"
+        self.progress = Progress()
+        if self._file.exists():
+            self.progress = msgspec.json.decode(self._file.read_bytes(), type=Progress)
+        location.make_folder()
+
+    def save(self) -> None:
+        self._file.replace_bytes(msgspec.json.encode(self.progress, order="deterministic"))
+
+    def add_page(self, page: Page) -> None:
+        """The page first: if a kill comes between the two, it is only fetched again."""
+        number = self.progress.page_count
+        (self._location / page_name(number)).replace_bytes(igzip.compress(page.raw, 2, mtime=0))
+        self.progress.page_count += 1
+        self.progress.repairs |= page.repairs
+        self.save()
+
+    def pages_from(self, first: int) -> Iterator[tuple[int, Page]]:
+        for number in range(first, self.progress.page_count):
+            stored = (self._location / page_name(number)).read_bytes()
+            yield number, parse_page(igzip.decompress(stored))
+
+
+def page_name(number: int) -> str:
+    return f"{number:08}.xml.gz"

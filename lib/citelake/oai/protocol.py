@@ -1,0 +1,72 @@
+"""The names and dates of OAI-PMH 2.0, and base URLs."""
+
+import re
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+from citelake.web.addresses import origin_of
+
+OAI = "http://www.openarchives.org/OAI/2.0/"
+OAI_DC = "http://www.openarchives.org/OAI/2.0/oai_dc/"
+DC = "http://purl.org/dc/elements/1.1/"
+XSI = "http://www.w3.org/2001/XMLSchema-instance"
+DIDL = "urn:mpeg:mpeg21:2002:02-DIDL-NS"
+DII = "urn:mpeg:mpeg21:2002:01-DII-NS"
+HTTP_HEADER = "urn:citelake:http_header:1"
+
+DAYS, SECONDS = "YYYY-MM-DD", "YYYY-MM-DDThh:mm:ssZ"
+ARGUMENTS = ("verb", "identifier", "metadataPrefix", "from", "until", "set", "resumptionToken")
+ERROR_CODES = (
+    *("badArgument", "badResumptionToken", "badVerb", "cannotDisseminateFormat"),
+    *("idDoesNotExist", "noRecordsMatch", "noMetadataFormats", "noSetHierarchy"),
+)
+# Where `serve` has its files, beside its endpoint.
+FILES_PATH = "files/"
+
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}Z)?")
+
+
+def granularity_of(date: str | None) -> str | None:
+    """None unless it is a date exactly as the protocol has them."""
+    found = _DATE.fullmatch(date or "")
+    if not found or not read_moment(date):
+        return None
+    return SECONDS if found[1] else DAYS
+
+
+def read_moment(date: str | None) -> datetime | None:
+    """Leniently: with an offset, or with no zone, which means UTC."""
+    try:
+        moment = datetime.fromisoformat((date or "").strip().upper())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def base_url(url: str) -> str:
+    """Without the protocol's own arguments, which lists often leave on."""
+    address, _, query = url.partition("#")[0].partition("?")
+    own = {name.lower() for name in ARGUMENTS}
+    kept = [
+        argument
+        for argument in query.split("&")
+        if argument and unquote(argument.partition("=")[0]).lower() not in own
+    ]
+    path = address.partition("://")[2].partition("/")[2]
+    return f"{origin_of(address)}/{path}{'?' if kept else ''}{'&'.join(kept)}"
+
+
+def repository_of(endpoint: str) -> str:
+    """The same for all spellings of a base URL, and what a dump's records call it too."""
+    address, mark, query = endpoint.partition("://")[2].removeprefix("www.").partition("?")
+    return f"{address.rstrip('/')}{mark}{query}"
+
+
+def distinct_endpoints(urls: list[str]) -> list[str]:
+    """Base URLs, in their order. Of two spellings, the first with https stays."""
+    chosen: dict[str, str] = {}
+    for url in map(base_url, urls):
+        name = repository_of(url)
+        if name not in chosen or (url.startswith("https:") and chosen[name].startswith("http:")):
+            chosen[name] = url
+    return list(chosen.values())

@@ -1,0 +1,147 @@
+"""A client for the six verbs. An OAI-PMH error is an answer: see a page's `errors`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from citelake.oai.pages import LARGEST_PAGE, NotOai, Page, parse_page
+from citelake.oai.protocol import ERROR_CODES
+from citelake.sources.formats.elements import text_at
+from citelake.web.client import Client
+from citelake.web.failures import Blocked, FetchError, Transient
+from citelake.web.messages import Request, Response
+from citelake.web.walls import REFUSALS, refuse_challenge
+
+_MOST_PAGES_OF_SETS = 10_000
+
+
+class Rejected(FetchError):
+    """A status in the 400s, and no OAI-PMH response."""
+
+
+class BrokenPage(Transient):
+    """Cut short or beyond repair. The page has the records that were whole."""
+
+    def __init__(self, page: Page) -> None:
+        super().__init__("a page is cut short, or is not XML beyond repair")
+        self.page = page
+
+
+class Answer(NamedTuple):
+    page: Page
+    response: Response
+
+
+class TokenStyle(NamedTuple):
+    is_verbatim: bool = False
+    has_prefix: bool = False
+
+
+@dataclass
+class Repository:
+    url: str
+    client: Client
+    has_answered: bool = False  # in OAI-PMH, at least once
+    token_style: TokenStyle = field(default_factory=TokenStyle)
+
+    def identify(self) -> Page:
+        return self.ask({"verb": "Identify"}).page
+
+    def list_metadata_formats(self, identifier: str | None = None) -> list[str]:
+        chosen = {"identifier": identifier} if identifier else {}
+        formats = self.ask({"verb": "ListMetadataFormats", **chosen}).page
+        found = formats.find_all("ListMetadataFormats/metadataFormat")
+        return [prefix for one in found if (prefix := text_at(one, "{*}metadataPrefix"))]
+
+    def list_sets(self) -> Iterator[tuple[str, str | None]]:
+        """Each set's spec and name."""
+        page = self.ask({"verb": "ListSets"}).page
+        tokens: set[str] = set()
+        while True:
+            for one in page.find_all("ListSets/set"):
+                yield text_at(one, "{*}setSpec") or "", text_at(one, "{*}setName")
+            if not page.token or page.token in tokens or len(tokens) >= _MOST_PAGES_OF_SETS:
+                return
+            tokens.add(page.token)
+            page = self.resume("ListSets", page.token, None)
+
+    def get_record(self, identifier: str, prefix: str) -> Page:
+        arguments = {"verb": "GetRecord", "identifier": identifier, "metadataPrefix": prefix}
+        return self.ask(arguments).page
+
+    def start_list(self, verb: str, arguments: Mapping[str, str]) -> Page:
+        """The first page of ListRecords or ListIdentifiers."""
+        return self.ask({"verb": verb, **arguments}).page
+
+    def resume(self, verb: str, token: str, prefix: str | None) -> Page:
+        """If the token is refused, it is tried in the ways that faulty servers want it."""
+        verbatim = [False, True] if quote(token, safe="") != token else [False]
+        styles = [
+            TokenStyle(*pair) for pair in product(verbatim, [False, True] if prefix else [False])
+        ]
+        refusals: list[Page | Rejected] = []
+        for style in dict.fromkeys([self.token_style, *styles]):
+            arguments = {
+                "verb": verb,
+                **({"metadataPrefix": prefix or ""} if style.has_prefix else {}),
+            }
+            written = token if style.is_verbatim else quote(token, safe="")
+            try:
+                page = self._send(
+                    Request(f"{self._with(arguments)}&resumptionToken={written}")
+                ).page
+            except Rejected as failure:
+                refusals.append(failure)
+                continue
+            if not {"badArgument", "badResumptionToken"}.intersection(page.errors):
+                self.token_style = style
+                return page
+            refusals.append(page)
+        if isinstance(refusals[0], Rejected):
+            raise refusals[0]
+        return refusals[0]
+
+    def ask(self, arguments: Mapping[str, str], *, by_post: bool = False) -> Answer:
+        request = Request(self.url, form=arguments) if by_post else Request(self._with(arguments))
+        return self._send(request)
+
+    def _with(self, arguments: Mapping[str, str]) -> str:
+        return f"{self.url}{'&' if '?' in self.url else '?'}{urlencode(arguments, quote_via=quote)}"
+
+    def _send(self, request: Request) -> Answer:
+        request = replace(request, obeys_robots=False, most_bytes=LARGEST_PAGE)
+        return self.client.attempt(request, self._judge)
+
+    def _judge(self, response: Response) -> Answer:
+        """The body comes before the status: some servers send their OAI errors as 422."""
+        try:
+            page = _read(response)
+        except NotOai as failure:
+            refuse_challenge(response)
+            response.raise_for_trouble()
+            if response.status in REFUSALS:
+                raise Blocked(f"HTTP {response.status}") from None
+            if response.status >= 400:
+                raise Rejected(f"HTTP {response.status}") from None
+            # From a working endpoint a stray page is a hiccup. From any other it is the answer.
+            raise failure if self.has_answered else Rejected(str(failure)) from None
+        self.has_answered = True
+        if not page.is_whole:
+            raise BrokenPage(page)
+        if unknown := [code for code in page.errors if code not in ERROR_CODES]:
+            raise Transient(f"the server reports {unknown[0][:50] or 'an error'}")
+        if not page.errors or response.asked_wait is not None:
+            response.raise_for_trouble()
+        return Answer(page, response)
+
+
+def _read(response: Response) -> Page:
+    try:
+        return parse_page(response.read())
+    except Transient as failure:
+        # Other kinds of failure have remedies of their own.
+        if type(failure) is not Transient or b"OAI-PMH" not in response.body:
+            raise
+        return parse_page(response.body)

@@ -1,0 +1,129 @@
+"""The files that a folder shows, in one order, from any point. No index is built or goes stale."""
+
+import mimetypes
+import os
+import re
+import stat
+import time
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+Names = tuple[str, ...]  # a path within the folder
+
+ACCESS_FILE = ".htaccess"
+# A folder can change again within the tick of its file system's clock.
+_SETTLED_SECONDS = 2
+_LATEST_SECOND = 253_402_300_799
+_COMPRESSED = {"gzip": "application/gzip", "bzip2": "application/x-bzip2", "xz": "application/x-xz"}
+
+
+class File(NamedTuple):
+    names: Names
+    path: Path  # with a link resolved
+    size: int
+    modified_ns: int
+
+    @property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp(min(max(self.modified_ns // 10**9, 0), _LATEST_SECOND), UTC)
+
+    @property
+    def media_type(self) -> str:
+        return media_type_of(self.names[-1])
+
+    @property
+    def set_spec(self) -> str:
+        return set_spec_of(self.media_type)
+
+
+class Folder:
+    def __init__(self, root: Path, excluded: Sequence[str] = ()) -> None:
+        self.root = root.resolve()
+        self._excluded = [pattern.removeprefix("./").strip("/") for pattern in excluded]
+
+    def files(self, after: Names = ()) -> Iterator[File]:
+        for names in self._walk((), after):
+            if file := self._describe(names):
+                yield file
+
+    def find(self, names: Names) -> File | None:
+        return self._describe(names) if self._is_reachable(names) else None
+
+    def _walk(self, parent: Names, after: Names) -> Iterator[Names]:
+        """`after` is relative to `parent`."""
+        entries = _list_folder(self.root.joinpath(*parent))
+        start = bisect_left(entries, (after[0],)) if after else 0
+        for place in range(start, len(entries)):
+            name, is_folder = entries[place]
+            names, is_at_start = (*parent, name), bool(after) and name == after[0]
+            if self._is_excluded(names):
+                continue
+            if is_folder:
+                yield from self._walk(names, after[1:] if is_at_start else ())
+            elif not is_at_start:
+                yield names
+
+    def _is_excluded(self, names: Names) -> bool:
+        path = "/".join(names)
+        return any(fnmatchcase(path, one) or fnmatchcase(names[-1], one) for one in self._excluded)
+
+    def _is_reachable(self, names: Names) -> bool:
+        """Whether a walk would come to it. Names must be as listed, in letter case too."""
+        for depth, name in enumerate(names, start=1):
+            entries = _list_folder(self.root.joinpath(*names[: depth - 1]))
+            wanted = (name, depth < len(names))
+            place = bisect_left(entries, wanted)
+            if entries[place : place + 1] != [wanted] or self._is_excluded(names[:depth]):
+                return False
+        return bool(names)
+
+    def _describe(self, names: Names) -> File | None:
+        path = self.root.joinpath(*names)
+        try:
+            status = path.lstat()
+            if stat.S_ISLNK(status.st_mode):
+                path = path.resolve(strict=True)
+                # A link shows only what the folder would show anyway.
+                if not self._is_reachable(path.relative_to(self.root).parts):
+                    return None
+                status = path.stat()
+        except (OSError, RuntimeError, ValueError):
+            return None
+        is_readable = stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK)
+        return File(names, path, status.st_size, status.st_mtime_ns) if is_readable else None
+
+
+def media_type_of(name: str) -> str:
+    # With a slash in front, no name is taken for a data: URL.
+    media_type, compression = mimetypes.guess_type(f"/file{''.join(Path(name).suffixes[-2:])}")
+    guess = _COMPRESSED.get(compression) if compression else media_type
+    return guess or "application/octet-stream"
+
+
+def set_spec_of(media_type: str) -> str:
+    """`image/svg+xml` becomes `image:svg_xml`: a set cannot have a plus."""
+    return re.sub(r"[^A-Za-z0-9_.:-]", "_", media_type.replace("/", ":"))
+
+
+def _list_folder(path: Path) -> list[tuple[str, bool]]:
+    """Each visible name, and whether it is a folder, in order. A link to a folder is none."""
+    try:
+        changed_ns = path.stat().st_ctime_ns
+        is_settled = time.time() - changed_ns / 1e9 > _SETTLED_SECONDS
+        return (_read_folder if is_settled else _read_folder.__wrapped__)(path, changed_ns)
+    except OSError:
+        return []
+
+
+@lru_cache(maxsize=256)
+def _read_folder(path: Path, changed_ns: int) -> list[tuple[str, bool]]:
+    with os.scandir(path) as scan:
+        entries = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in scan)
+    if (ACCESS_FILE, False) in entries:
+        return []
+    return [entry for entry in entries if not entry[0].startswith(".")]

@@ -1,0 +1,1 @@
+"""The results, for people: the public Lake, summaries, charts, the report and exports."""

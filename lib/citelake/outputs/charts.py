@@ -1,0 +1,165 @@
+"""Charts of a lake's summaries. Each takes `Lake.summary(name)` and returns a matplotlib Figure."""
+
+import io
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from citelake.graph.rules import STATUSES
+
+__all__ = ["citations_by_year", "containment", "contributions", "fates", "upset"]
+
+# Narrow, so that the labels can still be read on a phone.
+_WIDTH = 5.6
+_INK, _PALE, _BLUE, _ORANGE = "#1f2933", "#dde3ea", "#2166ac", "#e08214"
+_STATUS_COLOURS = (_BLUE, "#67a9cf", "#35978f", "#fdb863", _ORANGE, "#b2182b", "#8073ac", "#b8c0c8")
+_COUNT = EngFormatter(sep="")
+# Rare wrong dates would squeeze all other years into a corner.
+_YEARS_LEFT_OUT = 0.002
+
+
+class _Chart(Figure):
+    def _repr_svg_(self) -> str:
+        """Jupyter shows this, with or without pyplot."""
+        return as_svg(self)
+
+
+def as_svg(figure: Figure) -> str:
+    out = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": "citelake"}):
+        figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
+    return out.getvalue()
+
+
+def upset(overlap_regions: pd.DataFrame, most: int = 14) -> Figure:
+    """The DOIs in each exact set of sources, for the `most` largest sets."""
+    names = _source_names(overlap_regions)
+    shown = overlap_regions.sort_values("doi_count", ascending=False, kind="stable").head(most)
+    figure = _figure(2.6 + 0.26 * len(names))
+    bars, dots = figure.subplots(2, sharex=True, height_ratios=[2.4, 0.26 * len(names) + 0.1])
+    columns = bars.bar(range(len(shown)), shown["doi_count"], color=_BLUE, width=0.7)
+    labels = [_short(count) for count in shown["doi_count"]]
+    bars.bar_label(columns, labels, fontsize=8, padding=2)
+    bars.set_ylabel("DOIs in exactly these sources")
+    _tidy(bars).yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
+    bars.tick_params(bottom=False)
+    for column, sources in enumerate(shown["sources"]):
+        dots.scatter([column] * len(names), range(len(names)), color=_PALE, s=45)
+        rows = [names.index(source) for source in sources]
+        dots.plot([column] * len(rows), rows, "o-", color=_INK, markersize=6.5)
+    dots.set(xticks=[], xlim=(-0.6, max(len(shown), 4) - 0.4), ylim=(len(names) - 0.5, -0.5))
+    dots.set_yticks(range(len(names)), names)
+    dots.tick_params(left=False)
+    dots.set_frame_on(False)
+    return figure
+
+
+def containment(overlap_regions: pd.DataFrame) -> Figure:
+    """The share of each row's DOIs that each column's source has too."""
+    names = _source_names(overlap_regions)
+    members = np.array(
+        [[name in one for name in names] for one in overlap_regions["sources"]], float
+    )
+    shared = members.T @ (members * overlap_regions["doi_count"].to_numpy()[:, None])
+    shares = shared / shared.diagonal()[:, None]
+    figure = _figure(1.5 + 0.42 * len(names))
+    axes = figure.subplots()
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+    for (row, column), share in np.ndenumerate(shares):
+        label = "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+        colour = "white" if share > 0.55 else _INK
+        axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, size=9)
+    middles = np.arange(len(names)) + 0.5
+    axes.set_xticks(middles, names, rotation=35, ha="right")
+    axes.set_yticks(middles, names)
+    axes.set(xlabel="… this share is also in", ylabel="Of the DOIs in …", frame_on=False)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    return figure
+
+
+def fates(fates: pd.DataFrame) -> Figure:
+    """What became of each source's references."""
+    counts = fates.pivot_table("reference_count", "source", "status", aggfunc="sum", fill_value=0)
+    shares = counts.div(counts.sum(axis=1), axis=0)
+    figure, axes = _bars(list(shares.index))
+    start = np.zeros(len(shares))
+    for status, colour in zip(STATUSES, _STATUS_COLOURS, strict=True):
+        if status in shares:
+            axes.barh(range(len(shares)), shares[status], 0.7, start, color=colour, label=status)
+            start += shares[status].to_numpy()
+    axes.set(xlim=(0, 1), xlabel="Share of the source's references")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def contributions(contributions: pd.DataFrame) -> Figure:
+    """The edges that each source gives, and how many of them no other does."""
+    giving = contributions[contributions["edge_count"] > 0].sort_values(
+        "edge_count", ascending=False
+    )
+    figure, axes = _bars(list(giving["source"]))
+    rows = range(len(giving))
+    axes.barh(rows, giving["edge_count"], 0.7, color=_PALE, label="also from another source")
+    axes.barh(rows, giving["unique_edge_count"], 0.7, color=_BLUE, label="from this source alone")
+    axes.set_xlabel("Edges")
+    axes.xaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(6, integer=True))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def citations_by_year(years: pd.DataFrame) -> Figure:
+    """The citations that each year's works make and receive."""
+    dated = years.dropna(subset="year").astype({"year": int}).set_index("year").sort_index()
+    weights = dated["made_count"] + dated["received_count"]
+    figure = _figure(3)
+    axes = _tidy(figure.subplots())
+    if len(dated):
+        is_kept = (weights.cumsum() > _YEARS_LEFT_OUT * weights.sum()) & (
+            weights[::-1].cumsum()[::-1] > _YEARS_LEFT_OUT**2 * weights.sum()
+        )
+        first, last = dated.index[is_kept][[0, -1]]
+        dated = dated.reindex(range(first - 1, last + 2), fill_value=0)
+    for column, colour, label in [
+        ("made_count", _BLUE, "made by its works"),
+        ("received_count", _ORANGE, "received by its works"),
+    ]:
+        axes.step(dated.index, dated[column], where="mid", color=colour, label=label)
+    axes.set(xlabel="Year of publication", ylabel="Citations within this lake", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    axes.yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _source_names(overlap_regions: pd.DataFrame) -> list[str]:
+    """The largest first."""
+    sizes = overlap_regions.explode("sources").groupby("sources")["doi_count"].sum()
+    return list(sizes.sort_values(ascending=False, kind="stable").index)
+
+
+def _short(count: int) -> str:
+    return str(count) if count < 1000 else _COUNT(float(f"{count:.2g}"))
+
+
+def _figure(height: float) -> Figure:
+    return _Chart(figsize=(_WIDTH, height), layout="constrained")
+
+
+def _bars(names: Sequence[str]) -> tuple[Figure, Axes]:
+    figure = _figure(1.3 + 0.32 * len(names))
+    axes = _tidy(figure.subplots())
+    axes.set_yticks(range(len(names)), names)
+    axes.invert_yaxis()
+    return figure, axes
+
+
+def _tidy(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes

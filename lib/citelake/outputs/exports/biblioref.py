@@ -1,0 +1,97 @@
+"""References as the JSON lines of refcat, the Internet Archive's citation graph."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from citelake.graph import rules
+from citelake.graph.linking import doi_of
+
+PLACE = ["source", "record_id", "ref_index"]
+# refcat has fewer statuses. Ours that it lacks are unmatched, and become the reason.
+_STATUSES = {
+    rules.EXACT: "exact",
+    rules.FORCED: "exact",
+    rules.STRONG: "strong",
+    rules.AMBIGUOUS: "ambiguous",
+    rules.UNMATCHED: "unmatched",
+}
+
+
+def as_biblioref(
+    matches: DataFrame, records: DataFrame, identifiers: DataFrame, include_external: bool
+) -> DataFrame:
+    """One row per reference: its place, and its `line`."""
+    listed = records.select("source", "record_id", "year", "fatcat_work", F.posexplode("refs"))
+    references = listed.withColumn("ref_index", F.col("pos") + 1).withColumnRenamed("col", "ref")
+    rows = matches.join(references, on=PLACE, how="inner")
+    idents = _fatcat_idents(records, identifiers)
+    for end in ("citing", "cited"):
+        ends = idents.select(F.col("work_id").alias(f"{end}_id"), F.col("fatcat").alias(end))
+        rows = rows.join(ends, on=f"{end}_id", how="left")
+
+    status = F.col("status")
+    is_edge = status.isin(*rules.EDGE_STATUSES)
+    names_doi = is_edge | ((status == rules.EXTERNAL) & F.lit(include_external))
+    their_status = F.try_element_at(
+        F.create_map(*(F.lit(word) for pair in _STATUSES.items() for word in pair)), status
+    )
+    fields = {
+        "source_release_ident": F.when(_is_release(), F.col("record_id")).otherwise(
+            F.col("citing.release")
+        ),
+        "source_work_ident": F.when(_is_release(), F.col("fatcat_work")).otherwise(
+            F.col("citing.work")
+        ),
+        "source_id": F.col("citing_id"),
+        "source_doi": doi_of(F.col("citing_id")),
+        "source_year": F.col("year").cast("string"),
+        "ref_index": F.col("ref_index"),
+        "ref_key": F.col("ref.key"),
+        "target_release_ident": F.when(is_edge, F.col("cited.release")),
+        "target_work_ident": F.when(is_edge, F.col("cited.work")),
+        "target_id": F.when(is_edge, F.col("cited_id")),
+        "target_doi": F.when(names_doi, F.col("cited_doi")),
+        "target_unstructured": F.when(~is_edge, F.col("ref.unstructured")),
+        "target_csl": F.when(~is_edge & F.isnull("ref.unstructured"), _as_csl()),
+        "match_provenance": F.col("source"),
+        "match_status": F.coalesce(their_status, F.lit("unmatched")),
+        "match_reason": F.when(their_status.isNull(), status).otherwise(F.col("reason")),
+    }
+    line = F.to_json(F.struct(*(value.alias(name) for name, value in fields.items())))
+    return rows.select("citing_id", *PLACE, line.alias("line"))
+
+
+def _is_release() -> Column:
+    """A fatcat record that came without an ident is keyed by `doi:` or `pmid:`."""
+    return (F.col("source") == "fatcat") & ~F.col("record_id").contains(":")
+
+
+def _fatcat_idents(records: DataFrame, identifiers: DataFrame) -> DataFrame:
+    """One row per work with a fatcat release: the first by its ident."""
+    releases = records.where(_is_release()).select(
+        F.concat(F.lit("fatcat:"), "record_id").alias("identifier"),
+        F.struct(F.col("record_id").alias("release"), F.col("fatcat_work").alias("work")).alias(
+            "fatcat"
+        ),
+    )
+    of_works = releases.join(identifiers, on="identifier", how="inner")
+    return of_works.groupBy("work_id").agg(F.min("fatcat").alias("fatcat"))
+
+
+def _as_csl() -> Column:
+    year, authors = F.col("ref.year"), F.col("ref.authors")
+    names = F.transform(
+        authors, lambda one: F.struct(one["given"].alias("given"), one["family"].alias("family"))
+    )
+    return F.struct(
+        F.when(F.size(authors) > 0, names).alias("author"),
+        F.col("ref.title").alias("title"),
+        F.col("ref.container").alias("container-title"),
+        F.when(year.isNotNull(), F.struct(F.array(F.array(year)).alias("date-parts"))).alias(
+            "issued"
+        ),
+        F.col("ref.volume").alias("volume"),
+        F.col("ref.issue").alias("issue"),
+        F.col("ref.first_page").alias("page-first"),
+        F.col("ref.url").alias("URL"),
+    )

@@ -1,0 +1,73 @@
+"""Edges in the columns of OpenCitations' dumps."""
+
+import string
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+# OpenCitations numbers characters in this order. Beyond ASCII its table grows as it meets them.
+_ALPHABET = string.digits + string.ascii_lowercase + "/.:;<=>?@[\\]^_`!\"#$%&'()*+,-{|}~ "
+_CROSSREF_SUPPLIER = "020"
+_YEAR, _MONTH = len("2000"), len("2000-01")
+
+
+def as_opencitations(pairs: DataFrame, works: DataFrame) -> DataFrame:
+    """One row per pair of DOIs, with what is known of the works at its ends."""
+    for end in ("citing", "cited"):
+        described = works.where(F.col("doi").isNotNull()).select(
+            F.col("doi").alias(f"{end}_doi"),
+            F.struct("published", "issns", F.array_compact("authors.orcid").alias("orcids")).alias(
+                end
+            ),
+        )
+        pairs = pairs.join(described, on=f"{end}_doi", how="left")
+    return pairs.select(
+        F.concat(oci_part(F.col("citing_doi")), F.lit("-"), oci_part(F.col("cited_doi"))).alias(
+            "oci"
+        ),
+        F.col("citing_doi").alias("citing"),
+        F.col("cited_doi").alias("cited"),
+        F.col("citing.published").alias("creation"),
+        timespan(F.col("citing.published"), F.col("cited.published")).alias("timespan"),
+        _is_shared("issns").alias("journal_sc"),
+        _is_shared("orcids").alias("author_sc"),
+    )
+
+
+def oci_part(doi: Column) -> Column:
+    """Two digits for each character after `10.`. Null for a DOI that is not ASCII."""
+    characters = F.regexp_extract_all(F.substr(doi, F.lit(len("10.") + 1)), F.lit("."), 0)
+    codes = F.transform(characters, lambda character: F.position(character, F.lit(_ALPHABET)) - 1)
+    digits = F.array_join(F.transform(codes, lambda code: F.lpad(code.cast("string"), 2, "0")), "")
+    return F.when(doi.rlike("^[ -@\\[-~]+$"), F.concat(F.lit(_CROSSREF_SUPPLIER), digits))
+
+
+def timespan(citing: Column, cited: Column) -> Column:
+    """From the cited date to the citing one, in the calendar, at the coarser one's precision."""
+    precision = F.least(F.length(citing), F.length(cited))
+    end, start = (
+        F.to_date(
+            F.substring(F.concat(F.substr(date, F.lit(1), precision), F.lit("-01-01")), 1, 10)
+        )
+        for date in (citing, cited)
+    )
+    sign = F.when(end < start, -1).otherwise(1)
+    months = (F.year(end) - F.year(start)) * 12 + F.month(end) - F.month(start)
+    overshoots = F.datediff(F.add_months(start, months), end) * sign > 0
+    months = months - F.when(overshoots, sign).otherwise(0)
+    days = F.abs(F.datediff(end, F.add_months(start, months)))
+    return F.concat(
+        F.when(sign < 0, "-").otherwise(""),
+        F.lit("P"),
+        _unit(F.floor(F.abs(months) / 12), "Y"),
+        F.when(precision > _YEAR, _unit(F.abs(months) % 12, "M")).otherwise(""),
+        F.when(precision > _MONTH, _unit(days, "D")).otherwise(""),
+    )
+
+
+def _unit(amount: Column, letter: str) -> Column:
+    return F.concat(amount.cast("string"), F.lit(letter))
+
+
+def _is_shared(field: str) -> Column:
+    return F.when(F.arrays_overlap(f"citing.{field}", f"cited.{field}"), "yes").otherwise("no")

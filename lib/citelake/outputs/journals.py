@@ -1,0 +1,108 @@
+"""Works by their journal, and citations from journal to journal."""
+
+from collections.abc import Iterable, Sequence
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+# A longer list names a platform's or a series' ISSNs, and would glue journals together.
+_MOST_ISSNS = 4
+
+
+def group_issns(lists: Iterable[Sequence[str]]) -> dict[str, str]:
+    """For each ISSN, the least of those that it shares a work with, directly or through others."""
+    parents: dict[str, str] = {}
+
+    def root(issn: str) -> str:
+        while parents.setdefault(issn, issn) != issn:
+            parents[issn] = parents[parents[issn]]
+            issn = parents[issn]
+        return issn
+
+    for issns in lists:
+        least, *others = sorted(set(map(root, issns)))
+        parents.update(dict.fromkeys(others, least))
+    return {issn: root(issn) for issn in parents}
+
+
+def with_journals(works: DataFrame) -> DataFrame:
+    """One row per work in a journal, with `journal_id`: the least ISSN, else `name:` and a name.
+
+    The distinct lists of ISSNs come to the driver. The ISSN register bounds them, not the lake.
+    """
+    issns = F.when(F.size("issns") <= _MOST_ISSNS, F.col("issns")).otherwise(F.slice("issns", 1, 1))
+    narrow = works.select("work_id", "type", "container", "reference_count", issns.alias("issns"))
+    lists = narrow.where(F.size("issns") > 0).select(F.array_sort("issns")).distinct().collect()
+    groups = group_issns(row[0] for row in lists)
+    journals = works.sparkSession.createDataFrame(
+        list(groups.items()), "issn string, by_issn string"
+    )
+    placed = narrow.withColumns({"issn": F.get("issns", 0), "name": _plain(F.col("container"))})
+    placed = placed.join(F.broadcast(journals), on="issn", how="left")
+
+    # An article with no ISSN joins the journal of its name, if just one has that name.
+    by_name_alone = placed.where(F.col("by_issn").isNotNull()).groupBy("name")
+    names = by_name_alone.agg(F.min("by_issn").alias("by_name"), F.max("by_issn").alias("last"))
+    sole = names.where(F.col("by_name") == F.col("last")).drop("last")
+    is_article = F.coalesce("type", F.lit("journal-article")) == "journal-article"
+    by_name = F.when(is_article, F.coalesce("by_name", F.concat(F.lit("name:"), "name")))
+    named = placed.join(sole, on="name", how="left")
+    identified = named.withColumn("journal_id", F.coalesce("by_issn", by_name))
+    return identified.where(F.col("journal_id").isNotNull()).select(
+        "work_id", "journal_id", "container", "issns", "reference_count"
+    )
+
+
+def describe_journals(placed: DataFrame) -> DataFrame:
+    """One row per journal, under its commonest name, with how many of its works have references."""
+    by_name = placed.groupBy("journal_id", "container", "issns").agg(
+        F.count("*").alias("work_count"),
+        F.count_if(F.col("reference_count") > 0).alias("with_references_count"),
+    )
+    names = by_name.groupBy("journal_id", "container").agg(
+        F.sum("work_count").alias("work_count"),
+        F.sum("with_references_count").alias("with_references_count"),
+        F.flatten(F.collect_set("issns")).alias("issns"),
+    )
+    commonest = F.struct(F.isnull("container"), -F.col("work_count"), "container")
+    journals = names.groupBy("journal_id").agg(
+        F.min_by("container", commonest).alias("journal"),
+        F.array_sort(F.array_distinct(F.flatten(F.collect_list("issns")))).alias("issns"),
+        F.sum("work_count").alias("work_count"),
+        F.sum("with_references_count").alias("with_references_count"),
+    )
+    return journals.withColumn(
+        "reference_share", F.col("with_references_count") / F.col("work_count")
+    )
+
+
+def journal_citations(citations: DataFrame, placed: DataFrame) -> DataFrame:
+    """One row per citing and cited journal. A work has one journal, so an edge counts once."""
+    edges = citations.select("citing_id", "cited_id")
+    for end in ("citing", "cited"):
+        ends = placed.select(
+            F.col("work_id").alias(f"{end}_id"), F.col("journal_id").alias(f"{end}_journal_id")
+        )
+        edges = edges.join(ends, on=f"{end}_id", how="inner")
+    pairs = edges.groupBy("citing_journal_id", "cited_journal_id").agg(
+        F.count("*").alias("citation_count")
+    )
+    journals = describe_journals(placed)
+    for end in ("citing", "cited"):
+        shown = ("journal_id", "journal", "reference_share")
+        described = journals.select([F.col(name).alias(f"{end}_{name}") for name in shown])
+        pairs = pairs.join(described, on=f"{end}_journal_id", how="inner")
+    return pairs.select(
+        *["citing_journal", "cited_journal", "citation_count"],
+        *[
+            "citing_reference_share",
+            "cited_reference_share",
+            "citing_journal_id",
+            "cited_journal_id",
+        ],
+    ).orderBy(F.desc("citation_count"), "citing_journal_id", "cited_journal_id")
+
+
+def _plain(name: Column) -> Column:
+    letters = F.regexp_replace(F.lower(name), r"^the\s+|\band\b|[^\p{L}\p{N}]", "")
+    return F.when(letters != "", letters)

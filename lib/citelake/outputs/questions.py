@@ -1,0 +1,74 @@
+"""The usual questions of a lake, as transforms."""
+
+from collections.abc import Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.graph.linking import doi_of
+from citelake.graph.rules import EXTERNAL
+
+_EDGE = ["citing_id", "cited_id"]
+
+
+def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
+    """One row per work, with the works of this lake that cite it. Ties go by work_id."""
+    order = [F.desc("cited_by_count"), F.asc("work_id")]
+    counts = cited_by.groupBy(F.col("cited_id").alias("work_id")).agg(
+        F.count("*").alias("cited_by_count")
+    )
+    top = F.broadcast(counts.orderBy(*order).limit(count))
+    described = works.select("work_id", "doi", "title", "year", "container")
+    return described.join(top, on="work_id", how="inner").orderBy(*order)
+
+
+def external_edges(matches: DataFrame) -> DataFrame:
+    """One row per citing work and cited DOI that the lake lacks."""
+    is_external = (F.col("status") == EXTERNAL) & F.col("cited_doi").isNotNull()
+    edges = matches.where(is_external).select("citing_id", "cited_doi").distinct()
+    return edges.withColumn("citing_doi", doi_of(F.col("citing_id")))
+
+
+def most_cited_missing(matches: DataFrame, count: int) -> DataFrame:
+    """One row per DOI that the lake lacks, with the works that cite it. Ties go by DOI."""
+    counts = (
+        external_edges(matches)
+        .groupBy(F.col("cited_doi").alias("doi"))
+        .agg(F.count("*").alias("cited_by_count"))
+    )
+    return counts.orderBy(F.desc("cited_by_count"), "doi").limit(count)
+
+
+def dois_lacking(records: DataFrame, having: Sequence[str], lacking: Sequence[str]) -> DataFrame:
+    """One row per DOI that any source of `having` has, and none of `lacking`."""
+    is_compared = F.col("doi").isNotNull() & F.col("source").isin(*having, *lacking)
+    is_in_others = F.max(F.col("source").isin(*lacking) if lacking else F.lit(False))
+    dois = records.where(is_compared).groupBy("doi").agg(is_in_others.alias("is_in_others"))
+    return dois.where(~F.col("is_in_others")).select("doi")
+
+
+def renamed_works(old_identifiers: DataFrame, new_identifiers: DataFrame) -> DataFrame:
+    """One row per work whose work_id is gone, with the id of the work that has its identifiers."""
+    still_there = new_identifiers.where(F.col("identifier") == F.col("work_id"))
+    gone = old_identifiers.join(still_there, on="work_id", how="left_anti")
+    heirs = new_identifiers.where("resolves").select("identifier", F.col("work_id").alias("new_id"))
+    claims = gone.where("resolves").join(heirs, on="identifier", how="inner")
+    # Where its records have gone separate ways, it follows the one that it was named after.
+    preference = F.struct(F.col("identifier") != F.col("work_id"), "new_id")
+    return claims.groupBy("work_id").agg(F.min_by("new_id", preference).alias("new_id"))
+
+
+def edge_changes(old: DataFrame, new: DataFrame, renamed: DataFrame) -> DataFrame:
+    """One row per edge that is `gained` or `lost`, under its works' newest ids."""
+    old = old.select(_EDGE)
+    for end in _EDGE:
+        names = renamed.withColumnRenamed("work_id", end)
+        old = old.join(names, on=end, how="left")
+        old = old.withColumn(end, F.coalesce("new_id", end)).drop("new_id")
+    sides = old.withColumn("change", F.lit("lost")).unionByName(
+        new.select(*_EDGE, F.lit("gained").alias("change"))
+    )
+    edges = sides.groupBy(_EDGE).agg(
+        F.min("change").alias("change"), F.max("change").alias("other")
+    )
+    return edges.where(F.col("change") == F.col("other")).select("change", *_EDGE)

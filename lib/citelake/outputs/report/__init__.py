@@ -1,0 +1,40 @@
+"""The report: one HTML page that needs nothing else. A current one is never made twice."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from citelake import __version__
+from citelake.lake.folder import LakeFolder
+from citelake.lake.location import Location
+from citelake.lake.web_tables import AUDITS, LINK_CHECKS
+from citelake.outputs.edition import Edition
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Raised whenever the page changes, so that lakes get the new one.
+_REVISION = 1
+_NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name)
+
+
+def write_report(folder: LakeFolder, out: Location, spark: "SparkSession | None" = None) -> None:
+    write_edition(Edition(folder), out, spark)
+
+
+def write_edition(edition: Edition, out: Location, spark: "SparkSession | None") -> None:
+    versions = {name: one for name, one in edition.versions.items() if name not in _NOT_SHOWN}
+    basis = [__version__, _REVISION, versions, edition.build, edition.is_behind]
+    key = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()[:32]
+
+    kept = edition.folder.report_file
+    page = kept.read_bytes() if kept.exists() else b""
+    if key.encode() not in page:
+        from citelake.outputs.report.page import render
+
+        page = render(edition, key, spark).encode()
+    elif out == kept:
+        return
+    out.parent.make_folder()
+    out.replace_bytes(page)

@@ -1,0 +1,1 @@
+"""Full text: identify and download papers, convert them to TEI, and index both. No JVM."""

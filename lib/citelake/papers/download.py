@@ -1,0 +1,93 @@
+"""One paper into the corpus: its publisher's strategy, then the open-access link, then CORE."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from citelake.identifiers.doi_files import doi_path
+from citelake.lake.local_files import replace_bytes
+from citelake.papers.identify import Biblio, Handle, NoPaper, look_up
+from citelake.papers.providers import Unavailable
+from citelake.papers.strategies import PDF, XML, Attempt, Sources, strategy_for
+
+PRESENT = "present"
+
+
+class Saved(NamedTuple):
+    strategy: str
+    path: Path
+
+
+@dataclass
+class Download:
+    biblio: Biblio | None = None
+    saved: list[Saved] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)  # what each source said
+
+    @property
+    def has_pdf(self) -> bool:
+        return any(one.path.name.endswith(PDF) for one in self.saved)
+
+
+def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> Download:
+    """With the XML in hand, a PDF is still looked for. Either one is a success."""
+    result = Download(Biblio(handle.value) if handle.kind == "doi" else None)
+    if not force and _is_present(result, folder):
+        return result
+    try:
+        result.biblio = look_up(handle, sources.providers)
+    except Unavailable as failure:
+        result.refusals.append(str(failure))
+        # Crossref does not know other agencies' DOIs, which the fallbacks may.
+        if isinstance(failure, NoPaper):
+            return result
+    biblio = result.biblio
+    if biblio is None or (not force and _is_present(result, folder)):
+        return result
+
+    for name, attempts in _routes(biblio, sources, result.refusals):
+        try:
+            for attempt in attempts():
+                _try(attempt, name, folder / doi_path(biblio.doi), result)
+                if result.has_pdf:
+                    return result
+        except Unavailable as failure:
+            result.refusals.append(str(failure))
+    return result
+
+
+def _is_present(result: Download, folder: Path) -> bool:
+    if result.biblio is None:
+        return False
+    paths = [folder / (doi_path(result.biblio.doi) + suffix) for suffix in (XML, PDF)]
+    present = [Saved(PRESENT, path) for path in paths if path.is_file() and path.stat().st_size]
+    result.saved += present
+    return bool(present)
+
+
+def _routes(
+    biblio: Biblio, sources: Sources, refusals: list[str]
+) -> Iterator[tuple[str, Callable[[], Iterator[Attempt]]]]:
+    providers, strategy = sources.providers, strategy_for(biblio.publisher)
+    if strategy and (not strategy.needs or providers.settings[strategy.needs]):
+        yield strategy.name, lambda: strategy.attempts(sources, biblio.doi)
+    else:
+        refusals.append(f"{strategy.name} needs {strategy.needs}" if strategy else "no strategy")
+        providers.report(f"{refusals[-1]}, trying fallbacks")
+    yield "oa", lambda: sources.open_access(biblio)
+    if providers.settings["CORE_API_TOKEN"]:
+        yield "core", lambda: sources.core(biblio)
+    else:
+        refusals.append("core needs CORE_API_TOKEN")
+
+
+def _try(attempt: Attempt, strategy: str, stem: Path, result: Download) -> None:
+    try:
+        suffix, content = attempt()
+    except Unavailable as failure:
+        result.refusals.append(str(failure))
+        return
+    path = stem.with_name(stem.name + suffix)
+    replace_bytes(path, content)
+    result.saved.append(Saved(strategy, path))

@@ -1,0 +1,216 @@
+"""From what a user pasted to a paper's record, and its open-access links."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from msgspec import Struct, field
+
+from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
+from citelake.identifiers.works import normalize_pmcid, normalize_pmid
+from citelake.papers.documents import NotThePaper
+from citelake.papers.providers import Providers, Unavailable, json_of
+from citelake.sources.formats.crossref import Date
+from citelake.sources.formats.dates import year
+from citelake.sources.formats.fields import first, plain
+from citelake.web.messages import Response
+
+_LOOKUP = "biblio lookup"
+_NATURE = re.compile(r"(?:^|[/.])nature\.com/articles/([\w.-]+?)(?:\.pdf|\.epdf)?(?:/|$)", re.I)
+_PII = re.compile(r"(?:sciencedirect\.com|linkinghub\.elsevier\.com)/(?:\S*/)?pii/([\w()-]+)", re.I)
+_EUROPE_PMC_QUERIES = {"pmid": "EXT_ID:{} AND SRC:MED", "pmc": "PMCID:{}"}
+_NO_PAPERS = ("journal", "journal-issue", "journal-volume")
+
+
+class Handle(NamedTuple):
+    kind: str  # doi, pmid, pmc or pii, as biblio-glutton calls them
+    value: str
+
+
+class _Work(Struct, rename="kebab"):
+    """Crossref's work, with what biblio-glutton adds and its looser types."""
+
+    doi: str | None = field(default=None, name="DOI")
+    publisher: str | None = None
+    type: str | None = None
+    title: list[str] | str | None = None
+    container_title: list[str] | str | None = None
+    published: Date | None = None
+    published_print: Date | None = None
+    published_online: Date | None = None
+    pmid: str | int | None = None
+    pmcid: str | int | None = None
+    oa_link: str | None = field(default=None, name="oaLink")
+
+
+class _CrossrefWork(Struct):
+    message: _Work
+
+
+class _Items(Struct):
+    items: list[_Work] = []
+
+
+class _CrossrefWorks(Struct):
+    message: _Items
+
+
+class _Hit(Struct):
+    doi: str | None = None
+    pmid: str | None = None
+    pmcid: str | None = None
+
+
+class _Hits(Struct):
+    result: list[_Hit] = []
+
+
+class _EuropePmc(Struct, rename="camel"):
+    result_list: _Hits = field(default_factory=_Hits)
+
+
+class _Place(Struct):
+    url_for_pdf: str | None = None
+
+
+class _Unpaywall(Struct):
+    best_oa_location: _Place | None = None
+    oa_locations: list[_Place] | None = None
+
+
+class NoPaper(Unavailable):
+    """The DOI names a whole journal or issue."""
+
+
+@dataclass
+class Biblio:
+    doi: str
+    publisher: str | None = None
+    title: str | None = None
+    journal: str | None = None
+    year: int | None = None
+    pmid: str | None = None
+    pmcid: str | None = None
+    oa_link: str | None = None
+
+
+def handle_of(text: str) -> Handle | None:
+    text = text.strip()
+    if normalize_doi(text):
+        # In a bare DOI all characters count, but for a sentence's punctuation.
+        return Handle("doi", repair_doi(text) or text)
+    address = re.split("[?#]", text)[0]
+    if found := _NATURE.search(address):
+        return Handle("doi", f"10.1038/{found[1].lower()}")
+    if found := _PII.search(address):
+        return Handle("pii", re.sub("[()-]", "", found[1]).upper())
+    if dois := find_dois(address) or find_dois(text):
+        return Handle("doi", dois[0])
+    if found := re.search(r"(?:^|[/:])(PMC[0-9]+)", address, re.IGNORECASE):
+        return Handle("pmc", normalize_pmcid(found[1]) or found[1])
+    pmid = normalize_pmid(address)
+    return Handle("pmid", pmid) if pmid else None
+
+
+def look_up(handle: Handle, providers: Providers) -> Biblio:
+    """Through biblio-glutton if there is one, and else through services that need no set-up."""
+    wanted = handle.value if handle.kind == "doi" else None
+    if providers.settings.server("glutton"):
+        request = providers.request("glutton", f"/service/lookup?{urlencode([handle])}")
+        return providers.ask(
+            _LOOKUP, request, lambda one: _biblio(json_of(one, _Work), wanted), _found
+        )
+    if handle.kind in _EUROPE_PMC_QUERIES:
+        hit = _ask_europe_pmc(handle, providers)
+        biblio = look_up(Handle("doi", hit.doi or ""), providers)
+        biblio.pmid, biblio.pmcid = hit.pmid, hit.pmcid
+        return biblio
+
+    def read(response: Response) -> Biblio:
+        if wanted:
+            return _biblio(json_of(response, _CrossrefWork).message, wanted)
+        return _biblio(next(iter(json_of(response, _CrossrefWorks).message.items), _Work()), None)
+
+    query = {} if wanted else {"filter": f"alternative-id:{handle.value}"}
+    query |= {"mailto": email} if (email := providers.client.policy.email) else {}
+    path = f"/works/{quote(wanted, safe='')}" if wanted else "/works"
+    request = providers.request("crossref", f"{path}?{urlencode(query)}".rstrip("?"))
+    return providers.ask(_LOOKUP, request, read, _found)
+
+
+def open_access_links(biblio: Biblio, providers: Providers) -> list[str]:
+    """The best first. Raises Unavailable if there is none."""
+    if biblio.oa_link:
+        return [biblio.oa_link]
+    if providers.settings.server("glutton"):
+        request = providers.request("glutton", f"/service/oa?{urlencode({'doi': biblio.doi})}")
+        return providers.ask("oa", request, lambda one: _links([json_of(one, _Work).oa_link]))
+    email = providers.client.policy.email
+    if not email:
+        raise Unavailable("oa: Unpaywall needs your e-mail address in --contact")
+
+    def read(response: Response) -> list[str]:
+        answer = json_of(response, _Unpaywall)
+        places = [answer.best_oa_location, *(answer.oa_locations or ())]
+        return _links([place.url_for_pdf for place in places if place])
+
+    path = f"/v2/{quote(biblio.doi)}?{urlencode({'email': email})}"
+    return providers.ask("oa", providers.request("unpaywall", path), read)
+
+
+def quoted(publisher: str | None) -> str:
+    return json.dumps(publisher or "", ensure_ascii=False)
+
+
+def _found(biblio: Biblio) -> str:
+    return f"publisher {quoted(biblio.publisher)}"
+
+
+def _links(urls: list[str | None]) -> list[str]:
+    if links := list(dict.fromkeys(filter(None, urls))):
+        return links
+    raise NotThePaper("no link to an open PDF")
+
+
+def _ask_europe_pmc(handle: Handle, providers: Providers) -> _Hit:
+    def read(response: Response) -> _Hit:
+        for hit in json_of(response, _EuropePmc).result_list.result:
+            hit.doi = normalize_doi(hit.doi)
+            if hit.doi and handle.value in (hit.pmid, hit.pmcid):
+                return hit
+        raise NotThePaper("no DOI is known for it")
+
+    query = {"query": _EUROPE_PMC_QUERIES[handle.kind].format(handle.value), "format": "json"}
+    return providers.ask(
+        "id lookup", providers.request("europepmc", f"/search?{urlencode(query)}"), read
+    )
+
+
+def _biblio(work: _Work, wanted: str | None) -> Biblio:
+    doi = normalize_doi(work.doi)
+    if doi is None or doi != (wanted or doi):
+        raise NotThePaper(f"the record is of {doi}" if doi else "no record with a DOI")
+    if work.type in _NO_PAPERS:
+        raise NoPaper(f"{_LOOKUP}: the DOI names a {work.type}, and no paper")
+    dates = (work.published, work.published_print, work.published_online)
+    years = (
+        year(date.date_parts[0][0])
+        for date in dates
+        if date and date.date_parts and date.date_parts[0]
+    )
+    return Biblio(
+        doi=doi,
+        publisher=work.publisher,
+        title=_one_text(work.title),
+        journal=_one_text(work.container_title),
+        year=next(filter(None, years), None),
+        pmid=normalize_pmid(str(work.pmid or "")),
+        pmcid=normalize_pmcid(str(work.pmcid or "")),
+        oa_link=work.oa_link,
+    )
+
+
+def _one_text(value: list[str] | str | None) -> str | None:
+    return plain(value if isinstance(value, str) else first(value))

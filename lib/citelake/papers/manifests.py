@@ -1,0 +1,58 @@
+"""A shard's manifest: JSON lines, written only if they differ, so that its mtime means a change."""
+
+import filecmp
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from citelake.lake.local_files import replacing
+
+_LINES_PER_WRITE = 1000
+
+
+class _Unchanged(Exception):
+    pass
+
+
+@dataclass
+class Index:
+    """One run's manifests."""
+
+    written_count: int = 0
+    unchanged_count: int = 0
+    paper_count: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def write(self, manifest: Path, entries: Iterator[msgspec.Struct]) -> None:
+        """A shard that cannot be read keeps its manifest, and stops no other."""
+        try:
+            with replacing(manifest) as draft:
+                while block := list(islice(entries, _LINES_PER_WRITE)):
+                    draft.write(self._encode(block))
+                draft.flush()
+                if manifest.exists() and filecmp.cmp(draft.name, manifest, shallow=False):
+                    raise _Unchanged
+            self.written_count += 1
+        except _Unchanged:
+            self.unchanged_count += 1
+        except OSError as error:
+            self.problems.append(f"{manifest} was not written: {error}")
+
+    def drop_others(self, folder: Path, shards: Collection[str]) -> None:
+        for manifest in folder.glob("*.jsonl"):
+            if manifest.stem not in shards:
+                manifest.unlink()
+
+    def _encode(self, block: list[msgspec.Struct]) -> bytes:
+        with suppress(UnicodeError):
+            lines = msgspec.json.Encoder().encode_lines(block)
+            self.paper_count += len(block)
+            return lines
+        if len(block) > 1:
+            return b"".join(self._encode([entry]) for entry in block)
+        self.problems.append(f"a file's name is not UTF-8: rename it ({block[0]!a})")
+        return b""

@@ -1,0 +1,125 @@
+"""Asks the services that know of papers, each at its own pace and with its own credential."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import msgspec
+
+from citelake.errors import UsageError
+from citelake.papers.documents import NotThePaper
+from citelake.papers.settings import Settings, server_variable
+from citelake.web.addresses import origin_of
+from citelake.web.client import Client
+from citelake.web.failures import FetchError
+from citelake.web.messages import MIB, Request, Response, Service
+from citelake.web.pacing import Pace
+from citelake.web.walls import refuse_challenge
+
+Found = TypeVar("Found")
+
+PACES = {
+    "glutton": Pace(),
+    "crossref": Pace(0.2),
+    "unpaywall": Pace(0.1, 100_000, 86_400),
+    "europepmc": Pace(0.2),
+    "core": Pace(2),
+    "arxiv": Pace(3),
+    "elsevier": Pace(2),
+    "springer": Pace(2),
+    "springerlink": Pace(2),
+    "nature": Pace(2),
+    "plos": Pace(2),
+    # Wiley allows 60 in ten minutes, and is reported to fail from about 35.
+    "wiley": Pace(2, 30, 600),
+    "tandf": Pace(2),
+    "cup": Pace(30),
+}
+# These are web sites and no APIs, so their robots.txt holds.
+_SITES = ("arxiv", "springerlink", "nature", "tandf", "cup")
+_LARGEST_FILE = 128 * MIB
+
+
+class Unavailable(Exception):
+    """A source gave nothing. The message names the step, and what the source said."""
+
+
+def service_for(settings: Settings, name: str, pace: Pace | None) -> Service:
+    origin = origin_of(settings.server(name))
+    if origin is None:
+        raise UsageError(f"{server_variable(name)} is no URL: start it with http:// or https://")
+    return Service(origin, name, pace)
+
+
+@dataclass
+class Providers:
+    settings: Settings
+    client: Client
+    report: Callable[[str], None] = lambda line: None
+    _out_of_quota: set[str] = field(default_factory=set)
+
+    def request(
+        self,
+        name: str,
+        path: str,
+        credentials: Mapping[str, str] | None = None,
+        accept: str = "*/*",
+    ) -> Request:
+        service = service_for(self.settings, name, PACES[name])
+        own = {"Accept": accept, **(credentials or {})}
+        return Request(
+            self.settings.server(name) + path,
+            headers_for=lambda url: own if origin_of(url) == service.origin else {"Accept": accept},
+            service=service,
+            obeys_robots=name in _SITES,
+            most_bytes=_LARGEST_FILE,
+        )
+
+    def link(self, url: str) -> Request:
+        """A stranger's URL, which gets no credential and no exemption."""
+        return Request(url, most_bytes=_LARGEST_FILE)
+
+    def ask(
+        self,
+        step: str,
+        request: Request,
+        read: Callable[[Response], Found],
+        describe: Callable[[Found], str] = lambda found: "",
+    ) -> Found:
+        """What `read` makes of the answer. Reports the step as it ends, or raises Unavailable."""
+        start, status = time.monotonic(), "failed"
+        try:
+            if request.service and request.service.name in self._out_of_quota:
+                raise FetchError("its quota is used up")
+            response = self.client.attempt(request, lambda one: self._read(request, one))
+            status = str(response.status)
+            found = read(response)
+        except (FetchError, NotThePaper) as failure:
+            reason = self.settings.redact(str(failure))
+            self._report(step, status, start, "" if reason == f"HTTP {status}" else reason)
+            raise Unavailable(f"{step}: {reason}") from None
+        self._report(step, status, start, describe(found))
+        return found
+
+    def _read(self, request: Request, response: Response) -> Response:
+        response.read()
+        refuse_challenge(response)
+        if request.service and "QUOTA_EXCEEDED" in response.headers.get("X-ELS-Status", ""):
+            self._out_of_quota.add(request.service.name)
+            raise FetchError("its quota is used up")
+        response.raise_for_trouble()
+        return response
+
+    def _report(self, step: str, status: str, start: float, detail: str) -> None:
+        self.report(f"{step}: {status} ({time.monotonic() - start:.2f}s) {detail}".rstrip())
+
+
+def json_of(response: Response, shape: type[Found]) -> Found:
+    if response.status != 200:
+        raise NotThePaper(f"HTTP {response.status}")
+    try:
+        decoded: Any = msgspec.json.decode(response.body, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise NotThePaper("an answer that is not the JSON of that service") from None
+    return decoded

@@ -1,0 +1,197 @@
+"""How each publisher hands out its papers, and the open sources to fall back on."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+from urllib.parse import quote, urlencode, urlsplit
+
+from msgspec import Struct
+
+from citelake.identifiers.doi import normalize_doi
+from citelake.papers.documents import NotThePaper, require_full_text_xml, require_pdf
+from citelake.papers.identify import Biblio, open_access_links
+from citelake.papers.providers import Providers, json_of
+from citelake.sources.formats.fields import arxiv_of
+from citelake.web.addresses import resolve
+from citelake.web.messages import MIB, Request, Response
+from citelake.web.walls import is_html
+
+PDF, XML = ".pdf", ".xml"
+_PDF_TAG = re.compile(r"<meta\s[^<>]*citation_pdf_url[^<>]*>", re.IGNORECASE)
+_CONTENT = re.compile(r"""\scontent\s*=\s*(["'])(.+?)\1""", re.IGNORECASE)
+_MOST_LINKS = 5
+
+
+class File(NamedTuple):
+    suffix: str
+    content: bytes
+
+
+# One try for one file. It raises Unavailable.
+Attempt = Callable[[], File]
+
+
+class _CoreWork(Struct, rename="camel"):
+    doi: str | None = None
+    download_url: str | None = None
+
+
+class _CoreSearch(Struct):
+    results: list[_CoreWork] = []
+
+
+@dataclass
+class Sources:
+    providers: Providers
+    wants_publishers_pdf: bool = False
+    _wiley_turns: Iterator[int] = field(default_factory=count)
+
+    def elsevier(self, doi: str) -> Iterator[Attempt]:
+        settings = self.providers.settings
+        keys = {
+            "X-ELS-APIKey": settings["ELSEVIER_API_KEY"],
+            "X-ELS-Insttoken": settings["ELSEVIER_INST_TOKEN"],
+        }
+        path, keys = f"/content/article/doi/{quote(doi)}", {k: v for k, v in keys.items() if v}
+        request = partial(self.providers.request, "elsevier", path, keys)
+        yield partial(self._xml, "elsevier", request("application/xml"), doi)
+        if self.wants_publishers_pdf:
+            yield partial(self._pdf, "elsevier pdf", request("application/pdf"))
+
+    def springer(self, doi: str) -> Iterator[Attempt]:
+        query = {
+            "q": f"(doi:{doi})",
+            "p": 25,
+            "api_key": self.providers.settings["SPRINGER_API_KEY"],
+        }
+        request = self.providers.request("springer", f"/xmldata/jats?{urlencode(query)}")
+        yield partial(self._xml, "springer", request, doi)
+        if self.wants_publishers_pdf:
+            prefix, _, suffix = doi.partition("/")
+            site, path = ("springerlink", f"/content/pdf/{quote(doi)}.pdf")
+            if prefix == "10.1038":
+                site, path = "nature", f"/articles/{quote(suffix)}.pdf"
+            yield partial(self._pdf, "springer pdf", self.providers.request(site, path))
+
+    def plos(self, doi: str) -> Iterator[Attempt]:
+        path = f"/plosone/article/file?id={quote(doi)}&type="
+        yield partial(
+            self._xml, "plos xml", self.providers.request("plos", f"{path}manuscript"), doi
+        )
+        yield partial(self._pdf, "plos pdf", self.providers.request("plos", f"{path}printable"))
+
+    def wiley(self, doi: str) -> Iterator[Attempt]:
+        tokens = self.providers.settings["WILEY_TOKENS"].replace(",", " ").split() or [""]
+        token = {"Wiley-TDM-Client-Token": tokens[next(self._wiley_turns) % len(tokens)]}
+        path = f"/onlinelibrary/tdm/v1/articles/{quote(doi, safe='')}"
+        yield partial(self._pdf, "wiley", self.providers.request("wiley", path, token))
+
+    def tandf(self, doi: str) -> Iterator[Attempt]:
+        yield partial(self._pdf, "tandf", self.providers.request("tandf", f"/doi/pdf/{quote(doi)}"))
+
+    def cup(self, doi: str) -> Iterator[Attempt]:
+        def fetch() -> File:
+            suffix = quote(doi.partition("/")[2].upper(), safe="")
+            page = f"/core/product/identifier/{suffix}/type/journal_article"
+            name = self.providers.ask("cup page", self.providers.request("cup", page), _last_name)
+            path = f"/core/services/aop-cambridge-core/content/view/{name}"
+            return self._pdf("cup", self.providers.request("cup", path))
+
+        yield fetch
+
+    def open_access(self, biblio: Biblio) -> Iterator[Attempt]:
+        if arxiv := arxiv_of(biblio.doi):
+            yield partial(
+                self._pdf, "oa download", self.providers.request("arxiv", f"/pdf/{arxiv}")
+            )
+            return
+        for link in open_access_links(biblio, self.providers)[:_MOST_LINKS]:
+            yield partial(self._linked_pdf, "oa download", link)
+
+    def core(self, biblio: Biblio) -> Iterator[Attempt]:
+        def read(response: Response) -> str:
+            # A search can find another paper.
+            for work in json_of(response, _CoreSearch).results:
+                if normalize_doi(work.doi) == biblio.doi and work.download_url:
+                    return work.download_url
+            raise NotThePaper("no file for that DOI")
+
+        phrase = re.sub(r'["\\]', r"\\\g<0>", biblio.doi)
+        token = {"Authorization": f"Bearer {self.providers.settings['CORE_API_TOKEN']}"}
+        query = urlencode({"q": f'doi:"{phrase}"'})
+        request = self.providers.request("core", f"/v3/search/works/?{query}", token)
+        link = self.providers.ask("core search", request, read)
+        yield partial(self._linked_pdf, "core download", link)
+
+    def _xml(self, step: str, request: Request, doi: str) -> File:
+        read = partial(require_full_text_xml, doi=doi)
+        return File(XML, self.providers.ask(step, request, read, _size))
+
+    def _pdf(self, step: str, request: Request) -> File:
+        return File(PDF, self.providers.ask(step, request, require_pdf, _size))
+
+    def _linked_pdf(self, step: str, link: str) -> File:
+        """A link to a landing page is followed once, to the file that the page names."""
+
+        def read(response: Response) -> bytes | str:
+            return _named_pdf(response) or require_pdf(response)
+
+        def describe(found: bytes | str) -> str:
+            return "a page that names a PDF" if isinstance(found, str) else _size(found)
+
+        found = self.providers.ask(step, self.providers.link(link), read, describe)
+        return (
+            self._pdf(step, self.providers.link(found))
+            if isinstance(found, str)
+            else File(PDF, found)
+        )
+
+
+class Strategy(NamedTuple):
+    name: str
+    publisher: re.Pattern[str]
+    attempts: Callable[[Sources, str], Iterator[Attempt]]
+    needs: str | None = None
+
+
+# The first that matches the publisher's name is taken.
+STRATEGIES = [
+    Strategy("elsevier", re.compile("elsevier"), Sources.elsevier, "ELSEVIER_API_KEY"),
+    Strategy("springer", re.compile("springer"), Sources.springer, "SPRINGER_API_KEY"),
+    Strategy("plos", re.compile("public library of science|^plos$"), Sources.plos),
+    Strategy("wiley", re.compile("wiley"), Sources.wiley, "WILEY_TOKENS"),
+    # The whole word: "Informatics" is no imprint of Informa.
+    Strategy("tandf", re.compile(r"\binforma\b|taylor"), Sources.tandf),
+    Strategy("cup", re.compile("cambridge university press"), Sources.cup),
+]
+
+
+def strategy_for(publisher: str | None) -> Strategy | None:
+    name = (publisher or "").strip().lower()
+    return next((strategy for strategy in STRATEGIES if strategy.publisher.search(name)), None)
+
+
+def _last_name(response: Response) -> str:
+    name = urlsplit(response.url).path.rstrip("/").rpartition("/")[2]
+    if response.status != 200 or not response.redirects or not name.isalnum():
+        raise NotThePaper(
+            f"HTTP {response.status}" if response.status != 200 else "no article page"
+        )
+    return name
+
+
+def _named_pdf(response: Response) -> str | None:
+    is_page = response.status == 200 and is_html(response.body)
+    tag = is_page and _PDF_TAG.search(response.body[:MIB].decode(errors="replace"))
+    link = _CONTENT.search(tag[0]) if tag else None
+    return resolve(response.url, html.unescape(link[2])) if link else None
+
+
+def _size(content: bytes) -> str:
+    return (
+        f"{len(content) / MIB:.1f} MiB" if len(content) >= MIB else f"{len(content) / 1024:.1f} KiB"
+    )

@@ -1,0 +1,140 @@
+"""Converts every paper whose TEI is missing. The tree alone says what is done, so reruns resume."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from citelake.lake.local_files import replace_bytes
+from citelake.papers.converters import GROBID, PUB2TEI, Converters, Failed
+from citelake.papers.corpus import Paper
+from citelake.papers.documents import has_content
+from citelake.sources.formats.paper_paths import FROM_PDF, FROM_XML, JATS_COPY
+
+CONVERTED, FAILED, UP_TO_DATE, GIVEN_UP = "converted", "failed", "up to date", "unconvertible"
+NO_PDF = "without a PDF"
+TEI_SUFFIXES = {GROBID: FROM_PDF, PUB2TEI: FROM_XML}
+_SOURCE_SUFFIXES = {GROBID: ".pdf", PUB2TEI: ".xml"}
+# An empty skeleton has about 2 KB, so a larger file need not be opened.
+_LARGEST_STUB = 8192
+
+
+class Task(NamedTuple):
+    paper: Paper
+    route: str
+
+    @property
+    def source(self) -> Path:
+        return Path(self.paper.source + _SOURCE_SUFFIXES[self.route])
+
+
+class _Failure(msgspec.Struct):
+    """It holds for the file as it was."""
+
+    uid: str
+    reason: str
+    size: int
+    mtime_ns: int
+
+
+def route_for(paper: Paper, *, from_pdf: bool) -> str:
+    return PUB2TEI if paper.has_xml and not from_pdf else GROBID
+
+
+def is_done(tei: Path) -> bool:
+    try:
+        return tei.stat().st_size > _LARGEST_STUB or has_content(tei.read_bytes())
+    except OSError:
+        return False
+
+
+@dataclass
+class Sweep:
+    tree: Path
+    upgrade: bool = False
+    force: bool = False
+    from_pdf: bool = False
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def plan(self, papers: Iterable[Paper]) -> Iterator[Task]:
+        for paper in papers:
+            task = Task(paper, route_for(paper, from_pdf=self.from_pdf))
+            if reason := self._reason_to_skip(task):
+                self.counts[reason] += 1
+            else:
+                yield task
+
+    def run(
+        self,
+        tasks: Iterable[Task],
+        converters: Converters,
+        jobs: int,
+        tell: Callable[[Task, str | None], None],
+    ) -> None:
+        """`tell` gets each task as it ends, with the reason if it failed."""
+        running: dict[Future[str | None], Task] = {}
+
+        def collect(most_left: int) -> None:
+            while len(running) > most_left:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    self.counts[FAILED if future.result() else CONVERTED] += 1
+                    tell(running.pop(future), future.result())
+
+        with ThreadPoolExecutor(jobs) as pool:
+            for task in tasks:
+                collect(most_left=jobs - 1)
+                running[pool.submit(self._convert, task, converters)] = task
+            collect(most_left=0)
+
+    def _reason_to_skip(self, task: Task) -> str | None:
+        if task.route == GROBID and not task.paper.has_pdf:
+            return NO_PDF
+        if self.force:
+            return None
+        is_particular = self.from_pdf or (self.upgrade and task.route == PUB2TEI)
+        suffixes = [TEI_SUFFIXES[task.route]] if is_particular else TEI_SUFFIXES.values()
+        if any(is_done(self._path("tei", task.paper, suffix)) for suffix in suffixes):
+            return UP_TO_DATE
+        with suppress(OSError, msgspec.DecodeError):
+            failure = msgspec.json.decode(self._failure_file(task).read_bytes(), type=_Failure)
+            if (failure.size, failure.mtime_ns) == _signature(task.source):
+                return GIVEN_UP
+        return None
+
+    def _convert(self, task: Task, converters: Converters) -> str | None:
+        try:
+            self._convert_or_remember(task, converters)
+        except (Failed, OSError) as failure:
+            return str(failure)
+        return None
+
+    def _convert_or_remember(self, task: Task, converters: Converters) -> None:
+        signature = _signature(task.source)
+        try:
+            tei, jats = converters.convert(task.source, task.route)
+        except Failed as failure:
+            if failure.is_permanent:
+                remembered = _Failure(task.paper.uid, str(failure), *signature)
+                replace_bytes(self._failure_file(task), msgspec.json.encode(remembered) + b"\n")
+            raise
+        # The TEI marks the paper as done, so it comes last.
+        if jats:
+            replace_bytes(self._path("tei", task.paper, JATS_COPY), jats)
+        replace_bytes(self._path("tei", task.paper, TEI_SUFFIXES[task.route]), tei)
+        self._failure_file(task).unlink(missing_ok=True)
+
+    def _failure_file(self, task: Task) -> Path:
+        return self._path("failures", task.paper, f"{_SOURCE_SUFFIXES[task.route]}.json")
+
+    def _path(self, part: str, paper: Paper, suffix: str) -> Path:
+        return self.tree / part / paper.namespace / (paper.place + suffix)
+
+
+def _signature(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns

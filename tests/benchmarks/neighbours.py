@@ -1,0 +1,91 @@
+"""A work, what it cites and what cites it, in a synthetic graph that the real writer sorts."""
+
+import time
+from functools import partial
+from random import Random
+
+from pyspark.sql import functions as F
+
+import citelake
+from citelake.lake import tables
+from citelake.lake.clock import now
+from citelake.lake.folder import LakeFolder
+from citelake.lake.location import Location
+from citelake.lake.state import Build
+from citelake.pipeline.runner import Runner
+from citelake.pipeline.stages import GRAPH
+from tests.benchmarks.measuring import generated, input_folder, parse_options
+
+REFERENCES = 20
+
+
+def doi_of(number):
+    return F.format_string(
+        "10.%d/j.example.%08x", 1000 + number % 97, F.crc32(number.cast("string"))
+    )
+
+
+def graph_tables(spark, work_count):
+    number = F.col("id")
+    works = spark.range(work_count).select(
+        F.concat(F.lit("doi:"), doi_of(number)).alias("work_id"),
+        doi_of(number).alias("doi"),
+        F.sha2(number.cast("string"), 256).alias("title"),
+    )
+    # A few works get most citations.
+    cited = doi_of((F.pow(F.rand(0), 3) * work_count).cast("long"))
+    edges = spark.range(work_count * REFERENCES).select(
+        F.concat(F.lit("doi:"), doi_of(number % work_count)).alias("citing_id"),
+        F.concat(F.lit("doi:"), cited).alias("cited_id"),
+        cited.alias("cited_doi"),
+        F.lit("exact").alias("status"),
+    )
+    identifiers = works.select(
+        "work_id", F.col("work_id").alias("identifier"), F.lit(True).alias("resolves")
+    )
+    return {
+        tables.WORKS: works,
+        tables.WORK_IDENTIFIERS: identifiers,
+        **dict.fromkeys([tables.MATCHES, tables.CITATIONS, tables.CITED_BY], edges),
+    }
+
+
+def write_lake(path, work_count):
+    folder = LakeFolder(Location.parse(path))
+    runner = Runner(folder)
+    runner.open_for_the_web()
+    with runner.workspace({}, 500 * work_count) as workspace:
+        for table, rows in graph_tables(workspace.spark, work_count).items():
+            empty = workspace.store.empty(table)
+            workspace.store.replace(table, empty.unionByName(rows, allowMissingColumns=True))
+        workspace.spark.stop()
+    versions = {table.name: 0 for table in (*GRAPH.tables, tables.RECORDS, tables.REJECTS)}
+    folder.state.add_build(GRAPH.name, Build("", now(), {}, {}, {}, versions, {}))
+    folder.save_state()
+
+
+def time_look_ups(path):
+    edges = LakeFolder(Location.parse(path)).latest(tables.CITED_BY)
+    cited = edges.files["min.cited_id"].to_pylist()
+    file = edges.open(edges.data_file(edges.files["path"][0].as_py()))
+    cited += Random(0).sample(file.read(["cited_id"])[0].to_pylist(), 20)
+    times = []
+    for work_id in cited:
+        start = time.monotonic()
+        # A new Lake each time, so that nothing is cached but by the system.
+        lake = citelake.Lake(path)
+        answers = lake.work(work_id), lake.cites(work_id), lake.cited_by(work_id)
+        times.append((time.monotonic() - start, len(answers[2])))
+    times.sort()
+    print(
+        f"{edges.row_count():,} edges, all three look-ups of {len(times)} works: "
+        f"median {times[len(times) // 2][0]:.2f} s, worst {times[-1][0]:.2f} s (target: 1); "
+        f"the most cited has {max(count for _, count in times):,} citations"
+    )
+
+
+if __name__ == "__main__":
+    options = parse_options(__doc__)
+    count = 1_000_000 if options.full else 50_000
+    with input_folder(options) as folder:
+        time_look_ups(generated(folder / f"graph-{count}", partial(write_lake, work_count=count)))

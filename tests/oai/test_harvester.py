@@ -1,0 +1,203 @@
+"""The harvester against misbehaving and real servers, without Spark."""
+
+import csv
+import gzip
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citelake.lake.location import Location
+from citelake.oai.harvester import Endpoint, Order, harvest
+from citelake.oai.pages import NotOai, parse_page
+from citelake.oai.progress import EndpointFolder, Scope
+from citelake.oai.repository import Repository
+from citelake.sources.formats.oai import read_record
+from citelake.web.rounds import Turn
+from tests.oai import faults
+from tests.oai.repositories import Archive, link_of, real_server, title_of
+from tests.servers import CHALLENGE, QUICK, Reply, StandIn, free_port, quick_client, redirect
+
+ALL = {f"oai:x:{n}": (title_of(n), [link_of(n)]) for n in range(10)}
+POLICY = replace(QUICK, timeout=1)
+
+
+def run(url, path, order=None, seconds=60, policy=POLICY):
+    folder = EndpointFolder(Location.parse(path))
+    harvest(Endpoint(url), folder, order or Order(), Turn(policy, seconds, None))
+    return EndpointFolder(Location.parse(path))
+
+
+def records(folder):
+    items = (item for _, page in folder.pages_from(0) for item in page.items if item.is_record)
+    read = (record for item in items for record in read_record(item.element, "x"))
+    return {record.record_id: (record.title, record.urls) for record in read}
+
+
+@pytest.mark.parametrize("fault", faults.SURVIVABLE.values(), ids=faults.SURVIVABLE)
+def test_every_record_arrives_intact(tmp_path, fault):
+    with StandIn(Archive(fault=fault)) as site:
+        folder = run(f"{site.url}/oai", tmp_path)
+    assert records(folder) == ALL
+    assert (folder.progress.status, folder.progress.position.received_count) == ("complete", 10)
+
+
+def always(reply):
+    return lambda archive, arguments: reply
+
+
+VERDICTS = {
+    "home page": (always("<html><body>Hello</body></html>"), "not-oai", "no OAI-PMH"),
+    "empty": (always(b""), "not-oai", "empty"),
+    "absent": (always(Reply(b"", 404)), "not-oai", "404"),
+    "forbidden": (always(Reply(b"", 403)), "blocked", "403"),
+    "challenge": (always(CHALLENGE), "blocked", "challenge"),
+    "declared challenge": (
+        always(Reply(b"", 200, {"cf-mitigated": "challenge"})),
+        "blocked",
+        "bot",
+    ),
+    "always busy": (always(Reply(b"", 503)), "unreachable", "503"),
+    "gap": (faults.rewriting((b'Size="10"', b'Size="12"')), "incomplete", "announced 12"),
+    "poisoned record": (faults.poisoned, "incomplete", "oai:x:5"),
+    "record beyond repair": (faults.rewriting((b" 7 &", b" <x>7 &")), "incomplete", "oai:x:7"),
+    "only identify": (
+        lambda archive, _: archive.honest({"verb": "Identify"}),
+        "incomplete",
+        "no list",
+    ),
+    "loop of unknown size": (
+        faults.rewriting((b' completeListSize="10"', b""), (b">8_<", b">4_<")),
+        "incomplete",
+        "without new records",
+    ),
+}
+
+
+@pytest.mark.parametrize(("fault", "status", "problem"), VERDICTS.values(), ids=VERDICTS)
+def test_a_verdict_names_the_problem_and_keeps_no_checkpoint(tmp_path, fault, status, problem):
+    with StandIn(Archive(fault=fault)) as site:
+        folder = run(f"{site.url}/oai", tmp_path)
+    assert (folder.progress.status, folder.progress.checkpoint) == (status, None)
+    assert problem in folder.progress.problem
+    if problem.startswith("oai:"):
+        assert records(folder) == {name: one for name, one in ALL.items() if name != problem}
+
+
+def test_a_closed_port_is_unreachable(tmp_path):
+    assert run(f"http://127.0.0.1:{free_port()}/oai", tmp_path).progress.status == "unreachable"
+
+
+def test_a_repair_is_recorded_and_the_raw_bytes_kept(tmp_path):
+    with StandIn(Archive(fault=faults.SURVIVABLE["partly latin-1"])) as site:
+        assert run(f"{site.url}/oai", tmp_path).progress.repairs == {"encoding"}
+    assert b"Caf\xe9 3" in gzip.decompress((tmp_path / "00000000.xml.gz").read_bytes())
+
+
+def test_a_list_goes_on_from_the_last_saved_page(tmp_path):
+    archive = Archive()
+    with StandIn(archive) as site:
+        assert run(f"{site.url}/oai", tmp_path, seconds=0).progress.status is None
+        assert (
+            "--max-pages" in run(f"{site.url}/oai", tmp_path, Order(most_pages=1)).progress.problem
+        )
+        order = Order()
+        folder = run(f"{site.url}/oai", tmp_path, order)
+        # A task that Spark runs again.
+        run(f"{site.url}/oai", tmp_path, order)
+    assert (records(folder), folder.progress.status) == (ALL, "complete")
+    assert [one.get("resumptionToken") for one in archive.asked] == [None, None, "4_", "8_"]
+
+
+def refuses_dates(archive, arguments):
+    return archive.error("badArgument") if "from" in arguments else None
+
+
+@pytest.mark.parametrize(("fault", "count"), [(None, 1), (refuses_dates, 11)])
+def test_the_next_harvest_asks_from_the_day_before(tmp_path, fault, count):
+    archive = Archive(fault=fault)
+    with StandIn(archive) as site:
+        run(f"{site.url}/oai?site=1", tmp_path)
+        archive.items["oai:x:10"], archive.date = (
+            (archive.date, archive.fields(10)),
+            "2024-06-06T00:00:00Z",
+        )
+        archive.asked.clear()
+        progress = run(f"{site.url}/oai?site=1", tmp_path).progress
+    expected = {
+        "site": "1",
+        "verb": "ListRecords",
+        "metadataPrefix": "oai_dc",
+        "from": "2024-05-04",
+    }
+    assert archive.asked[1] == expected
+    assert (progress.position.received_count, progress.checkpoint) == (count, archive.date)
+
+
+def test_a_chosen_range_leaves_the_checkpoint_alone(tmp_path):
+    archive = Archive()
+    with StandIn(archive) as site:
+        scope = Scope("marc21", "a:b", "2019-01-01", "2021-01-01")
+        progress = run(f"{site.url}/oai", tmp_path, Order(scope)).progress
+    assert list(archive.asked[1].values()) == [
+        "ListRecords",
+        "marc21",
+        "a:b",
+        "2019-01-01",
+        "2021-01-01",
+    ]
+    assert (progress.status, progress.checkpoint) == ("complete", None)
+
+
+def test_an_endpoint_that_has_moved_waits_for_its_new_hosts_task(tmp_path):
+    with (
+        StandIn(Archive(), "127.0.0.2") as new,
+        StandIn(lambda visit: redirect(new.url + visit.target, 301)) as old,
+    ):
+        endpoint, order = Endpoint(f"{old.url}/oai"), Order()
+        folder = EndpointFolder(Location.parse(tmp_path))
+        harvest(endpoint, folder, order, Turn(POLICY, 60, {endpoint.host}))
+        assert (new.visits, endpoint.host) == ([], "127.0.0.2")
+        harvest(endpoint, folder, order, Turn(POLICY, 60, {endpoint.host}))
+    assert (records(folder), len(old.visits)) == (ALL, 1)
+
+
+@pytest.mark.parametrize("name", ["oaipmh", "oai-repo"])
+def test_real_servers(tmp_path, name):
+    with real_server(name) as url:
+        folder = run(url, tmp_path, policy=QUICK)
+        repository = Repository(url, quick_client())
+        assert repository.list_metadata_formats() == ["oai_dc"]
+        assert list(repository.list_sets()) == []
+        assert len(repository.get_record("oai:example.org:7", "oai_dc").items) == 1
+    assert sorted(title for title, _ in records(folder).values()) == sorted(
+        map(title_of, range(120))
+    )
+    assert (folder.progress.status, folder.progress.name) == ("complete", "Real")
+
+
+PAGE = Archive().honest({"verb": "ListRecords"})
+
+
+@given(st.integers(200, len(PAGE) - 1))
+def test_a_cut_page_gives_its_whole_records_and_no_token(length):
+    page = parse_page(PAGE[:length])
+    assert (page.is_whole, page.token, page.unreadable) == (False, None, [])
+    assert len(page.items) == PAGE[:length].count(b"</record>")
+
+
+def test_real_responses(samples):
+    folder = samples / "web" / "oai"
+    for row in csv.DictReader((folder / "index.tsv").read_text().splitlines(), delimiter="\t"):
+        content = (folder / row["file"]).read_bytes()
+        if row["xsd"] == "fragment" or row["file"] == "other-identify-1.xml.gz":
+            with pytest.raises(NotOai):
+                parse_page(content)
+            continue
+        page = parse_page(content)
+        counts = (len(page.items), sum(item.is_deleted for item in page.items))
+        assert (page.is_whole, *counts) == (True, int(row["headers"]), int(row["deleted"])), row[
+            "file"
+        ]
+        assert bool(page.errors) == (row["http_status"] == "422"), row["file"]

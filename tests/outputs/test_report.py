@@ -1,0 +1,117 @@
+"""The report in a real browser, and a small lake that is built twice through the Python API."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import citelake
+from tests.helpers import crossref_work, rows_of, write_lines
+
+HOSTILE = "&amp;amp;lt;<img src=x onerror=document.title=1 {{ 7 * 7 }} $x^$"
+PHONE = {"width": 360, "height": 740}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+def opened(browser, file):
+    """On a phone with no network."""
+    page, requested = browser.new_context(viewport=PHONE, offline=True).new_page(), []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(file.as_uri())
+    assert [url for url in requested if not url.startswith("data:")] == [file.as_uri()]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    return page
+
+
+def cells(page, caption):
+    rows = page.get_by_role("table", name=caption, exact=True).locator("tbody tr").all()
+    return [row.locator("td").all_inner_texts() for row in rows]
+
+
+def test_the_demos_report(browser, cli, demo_run, tmp_path):
+    lake, outcome = demo_run
+    assert f"The report is {lake / 'report.html'}" in outcome.out
+    assert cli("report", "--lake", lake, "--out", tmp_path / "new" / "a.html").code == 0
+    page = opened(browser, tmp_path / "new" / "a.html")
+    assert page.locator("img").count() == 5
+
+    pairs = [
+        [a, b, *(f"{n:,}" for n in counts)] for a, b, *counts in rows_of(lake, "overlap_pairs", "*")
+    ]
+    assert cells(page, "Pairwise overlap") == pairs
+    fates = cells(page, "References by status, reason and source")
+    assert sum(int(row[2].replace(",", "")) for row in fates) == len(
+        rows_of(lake, "matches", "status")
+    )
+    for caption in [
+        "Top hosts",
+        "The most cited works",
+        "A sample of fuzzy links",
+        "Rejects by reason",
+    ]:
+        assert cells(page, caption), caption
+
+
+@pytest.fixture(scope="module")
+def twice_built(spark, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one source")
+
+    def citing(name, year, *cited, **fields):
+        references = [{"DOI": f"10.5555/{one}"} for one in cited]
+        return crossref_work(name, reference=references, issued={"date-parts": [[year]]}, **fields)
+
+    pipeline = citelake.Pipeline(folder / "lake", spark)
+    first = [
+        citing("a", 2000, "a", "b", '"><x>'),
+        citing("b", 2005, title=HOSTILE),
+        citing("c", 2001, "b"),
+    ]
+    second = [citing("c", 2001, "a", indexed="2021-01-01T00:00:00Z")]
+    for number, works in enumerate([first, second]):
+        pipeline.ingest("crossref", write_lines(folder / f"{number}.jsonl", works))
+        pipeline.graph(exact_only=True)
+    pipeline.overlap()
+    return folder / "lake"
+
+
+def test_each_build_has_its_own_tables(spark, twice_built):
+    last, previous = (
+        citelake.Lake(twice_built, build=one, spark=spark) for one in ("last", "previous")
+    )
+    assert [list(lake.cites("10.5555/c").doi) for lake in (last, previous)] == [
+        ["10.5555/a"],
+        ["10.5555/b"],
+    ]
+    assert previous.records.where("doi = '10.5555/c'").first().refs[0].doi == "10.5555/b"
+    with pytest.raises(citelake.CitelakeError, match="same records"):
+        previous.table("overlap_sources")
+    assert sorted(map(tuple, last.changes().collect())) == [
+        ("gained", "doi:10.5555/c", "doi:10.5555/a"),
+        ("lost", "doi:10.5555/c", "doi:10.5555/b"),
+    ]
+
+
+def test_a_lake_of_one_source_whose_data_stays_text(browser, spark, twice_built, tmp_path):
+    lake = citelake.Lake(twice_built, spark=spark)
+    lake.report(tmp_path / "report.html")
+    page = opened(browser, tmp_path / "report.html")
+    assert "nothing to compare" in page.inner_text("main")
+    assert page.locator("main img:not(figure img), x").count() == 0
+    title = lake.work("10.5555/b")["title"]
+    assert "<img" in title
+    assert cells(page, "The most cited works")[1] == [f"{title} (2005)\n10.5555/b", "1"]
+    assert (
+        page.get_by_role("link", name="<x>")
+        .get_attribute("href")
+        .startswith("https://doi.org/10.5555/%22")
+    )
+    assert [row[1] for row in cells(page, "Doubtful citations")] == ["1", "0", "1"]
