@@ -10,8 +10,10 @@ from pathlib import Path
 from oaipmh_scythe import Scythe
 from sickle import Sickle
 
-from citelake.oai.listing import RECORDS, Listing, Position
+from citelake.oai.listing import RECORDS, Listing
+from citelake.oai.position import Position
 from citelake.oai.repository import Repository
+from citelake.oai.seen import Seen
 from citelake.sources.formats.oai import read_record
 from tests.benchmarks.measuring import citelake, parse_options, report, report_ratio
 from tests.helpers import rows_of
@@ -40,7 +42,7 @@ def prepared_pages(page_count, page_size):
 
 def our_pages(url):
     position = Position(RECORDS, {"metadataPrefix": "oai_dc"})
-    return Listing(Repository(url, quick_client()), position).pages()
+    return Listing(Repository(url, quick_client()), position, Seen()).pages()
 
 
 def as_fields(url):

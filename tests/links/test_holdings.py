@@ -3,13 +3,14 @@ import gzip
 import pytest
 from pyspark.sql import functions as F
 
-from citelake.errors import CitelakeError, UsageError
+from citelake.errors import UsageError
 from citelake.lake.location import Location
 from citelake.links import seeds
 from citelake.links.checking import next_host
 from citelake.links.holdings import layout_of, read_captures
 from citelake.web.addresses import host_of
 from citelake.web.cdx_server import captures_under
+from citelake.web.failures import FetchError
 from tests.servers import Reply, StandIn, quick_client
 from tests.web.test_sitemaps import OJS_URLS
 
@@ -68,7 +69,7 @@ def test_waybacks_pages_are_followed_and_a_failure_is_no_empty_answer():
     with StandIn(answer) as server:
         assert list(captures_under(quick_client(), server.url, "example.org/")) == [LINE, LINE]
         server.answer = lambda visit: Reply(b"", 503)
-        with pytest.raises(CitelakeError, match="CDX server"):
+        with pytest.raises(FetchError, match="503"):
             list(captures_under(quick_client(), server.url, "example.org/"))
 
 

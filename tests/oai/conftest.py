@@ -17,7 +17,7 @@ SHOWN = {
     "drawing.svg": b"<svg><title>A</title></svg>",
     "line\nbreak\x01 é.txt": b"odd",
     "no-suffix": b"plain",
-    "page.html": b"<html><body>A page</body></html>",
+    "page.xhtml": b"<html><body>A page</body></html>",
     os.fsdecode(b"z\xff.txt"): b"not UTF-8",
 }
 HIDDEN = [

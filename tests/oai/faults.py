@@ -107,6 +107,12 @@ SURVIVABLE = {
     "bare less-than and br": rewriting(
         (b"<dc:title>", b"<dc:source>a < b<br></dc:source><dc:title>")
     ),
+    "tags that are text": rewriting(
+        (b"<dc:title>", b"<dc:source>List<T> <!-- <li></dc:source><dc:title>")
+    ),
+    "a warning before a header": rewriting(
+        (b"<header><identifier>oai:x:5", b"Notice: &nbsp;<header><identifier>oai:x:5")
+    ),
     "partly latin-1": rewriting(("é 3".encode(), b"\xe9 3")),
     "warnings and footer": wrapping(lambda page: b"\n<b>Warning</b>: old" + page + b"<p>Bye</p>"),
     "inner declarations": rewriting((b"<metadata>", b'<metadata><?xml version="1.0"?>')),

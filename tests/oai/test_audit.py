@@ -114,6 +114,7 @@ FAULTS = {
     "error-no-records": replacing(rb"noRecordsMatch", b"badArgument"),
     "first-token": replacing(rb'cursor="0"', b'cursor="3"'),
     "final-token": replacing(rb"<resumptionToken [^<>]*/>", b""),
+    "stays-open": answering(asks(verb="ListIdentifiers"), Reply(b"", 403)),
     "response-date": replacing(rb"Z</responseDate>", b"</responseDate>"),
     "schema-location": replacing(rb"OAI-PMH.xsd", b"other.xsd"),
     "well-formed": replacing(rb"<dc:title>", b"<dc:title>&nbsp;"),

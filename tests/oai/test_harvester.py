@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -61,7 +63,7 @@ VERDICTS = {
     "always busy": (always(Reply(b"", 503)), "unreachable", "503"),
     "gap": (faults.rewriting((b'Size="10"', b'Size="12"')), "incomplete", "announced 12"),
     "poisoned record": (faults.poisoned, "incomplete", "oai:x:5"),
-    "record beyond repair": (faults.rewriting((b" 7 &", b" <x>7 &")), "incomplete", "oai:x:7"),
+    "record beyond repair": (faults.rewriting((b" 7 &", b" <dc:x>7 &")), "incomplete", "oai:x:7"),
     "only identify": (
         lambda archive, _: archive.honest({"verb": "Identify"}),
         "incomplete",
@@ -201,3 +203,69 @@ def test_real_responses(samples):
             "file"
         ]
         assert bool(page.errors) == (row["http_status"] == "422"), row["file"]
+
+
+def in_many_rounds(url, path):
+    order = Order()
+    while not (folder := run(url, path, order, seconds=0)).progress.status:
+        pass
+    return folder
+
+
+def test_a_repeat_in_a_later_round_hides_no_gap(tmp_path):
+    def repeats_a_page(archive, arguments):
+        is_second = arguments.get("resumptionToken") == "4_"
+        page = archive.honest(arguments | {"resumptionToken": "0_"}) if is_second else None
+        return page and page.replace(b">4_<", b">8_<")
+
+    with StandIn(Archive(fault=repeats_a_page)) as site:
+        progress = in_many_rounds(f"{site.url}/oai", tmp_path).progress
+    assert (progress.status, progress.position.received_count) == ("incomplete", 6)
+
+
+@pytest.mark.parametrize("refusal", [Archive().error("noRecordsMatch"), Reply(b"", 500)])
+def test_a_token_that_died_between_two_commands_restarts_the_list(tmp_path, refusal):
+    def until_restarted(archive, arguments):
+        return None if any("metadataPrefix" in one for one in archive.asked) else refusal
+
+    archive = Archive(fault=faults.rewriting((b' completeListSize="10"', b"")))
+    with StandIn(archive) as site:
+        run(f"{site.url}/oai", tmp_path, seconds=0)
+        archive.asked.clear()
+        archive.fault = until_restarted
+        folder = run(f"{site.url}/oai", tmp_path)
+    assert (records(folder), folder.progress.status) == (ALL, "complete")
+
+
+def test_a_short_outage_costs_no_request_for_each_record(tmp_path):
+    archive = Archive(fault=faults.second_page(lambda archive, page: Reply(b"", 502), 4))
+    with StandIn(archive) as site:
+        assert records(run(f"{site.url}/oai", tmp_path)) == ALL
+    assert "GetRecord" not in [one["verb"] for one in archive.asked]
+
+
+def test_a_programs_default_date_is_no_checkpoint(tmp_path):
+    archive = Archive()
+    archive.date = "0001-01-01T00:00:00Z"
+    with StandIn(archive) as site:
+        assert [run(f"{site.url}/oai", tmp_path).progress.status for _ in "12"] == ["complete"] * 2
+
+
+def test_a_slow_host_holds_up_no_other(tmp_path):
+    """The slow one answers only once the other is done, long after the round's time is up."""
+    is_done, statuses = threading.Event(), {}
+
+    def slow(visit):
+        return Reply(b"", 403 if is_done.wait(10) else 404)
+
+    def work(endpoint):
+        folder = EndpointFolder(Location.parse(tmp_path / endpoint.host))
+        harvest(endpoint, folder, Order(), turn)
+        statuses[endpoint.host] = folder.progress.status
+        is_done.set()
+
+    unhurried = Archive(fault=lambda archive, arguments: time.sleep(0.2))
+    with StandIn(slow) as first, StandIn(unhurried, "127.0.0.2") as second:
+        turn = Turn(replace(QUICK, timeout=20), 0.3, None)
+        turn.run([Endpoint(f"{site.url}/oai") for site in (first, second)], work)
+    assert statuses == {"127.0.0.1": "blocked", "127.0.0.2": "complete"}

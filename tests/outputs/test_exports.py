@@ -30,7 +30,8 @@ def pairs(demo_lake):
 
 def test_doi_pairs_in_a_folder_with_a_manifest(export, demo_lake, pairs, tmp_path):
     (tmp_path / "pairs").mkdir()
-    (tmp_path / "pairs" / "part-00009.tsv").write_text("of an earlier export")
+    for name in ("part-00009.tsv", "_manifest.json"):
+        (tmp_path / "pairs" / name).write_text("of an earlier export")
     folder = export("pairs", "doi-pairs", "--include-external")
     matches = rows_of(demo_lake, "matches", "citing_id, cited_doi, status")
     external = {
@@ -89,7 +90,7 @@ def test_biblioref_has_every_reference(export, demo_lake):
                 line.get("target_doi"),
             )
     assert any("source_release_ident" in line and "target_release_ident" in line for line in lines)
-    assert duckdb.read_json(str(file)).count("*").fetchone() == (len(matches),)
+    assert len(duckdb.read_json(str(file)).fetchall()) == len(matches)
 
 
 def test_dois_that_others_lack(export, demo_lake):
@@ -133,7 +134,7 @@ WRONG_CALLS = {
 @pytest.mark.parametrize(("call", "remedy"), WRONG_CALLS.items())
 def test_a_wrong_call_writes_nothing(cli, demo_lake, tmp_path, monkeypatch, call, remedy):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine").touch()
+    (tmp_path / "part-00000.parquet").touch()
     outcome = cli("export", *call.split(), "--lake", demo_lake)
-    assert (outcome.code, list(tmp_path.iterdir())) == (2, [tmp_path / "mine"])
+    assert (outcome.code, list(tmp_path.iterdir())) == (2, [tmp_path / "part-00000.parquet"])
     assert remedy in outcome.err

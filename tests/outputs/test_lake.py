@@ -20,13 +20,13 @@ def lake(spark, demo_lake):
 
 
 def test_a_work_by_any_identifier(lake, demo_lake):
-    work = next(row for row in read_table(demo_lake, "works") if row["doi"] and row["pmcid"])
+    work = next(row for row in read_table(demo_lake, "works") if row["doi"] and row["pmid"])
     del work["work_number"]
     names = [
         work["doi"].upper(),
         f"https://doi.org/{work['doi']}",
         int(work["pmid"]),
-        work["pmcid"],
+        f"PMID: {work['pmid']}",
     ]
     assert [lake.work(name) for name in [*names, f"pubmed:{work['pmid']}"]] == [work] * 5
 

@@ -110,7 +110,7 @@ def test_a_lake_of_one_source_whose_data_stays_text(browser, spark, twice_built,
     assert "<img" in title
     assert cells(page, "The most cited works")[1] == [f"{title} (2005)\n10.5555/b", "1"]
     assert (
-        page.get_by_role("link", name="<x>")
+        page.get_by_role("link", name="<x")
         .get_attribute("href")
         .startswith("https://doi.org/10.5555/%22")
     )

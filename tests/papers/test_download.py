@@ -35,6 +35,11 @@ HANDLES = {
     ),
     "https://pubmed.ncbi.nlm.nih.gov/23903748/#a": ("pmid", "23903748"),
     "https://pmc.ncbi.nlm.nih.gov/articles/PMC4221854/": ("pmc", "PMC4221854"),
+    "https://pubmed.ncbi.nlm.nih.gov/1/?from=10.1000/x": ("pmid", "1"),
+    "https://academic.oup.com/nar/article/doi/10.1093/nar/gkae1010/7889249": (
+        "doi",
+        "10.1093/nar/gkae1010",
+    ),
     "https://example.org/articles/1": None,
 }
 
@@ -100,7 +105,7 @@ def test_each_publishers_strategy(papers, services):
     services.visits.clear()
     assert papers("download", "10.1002/a").out == "10.1002/a present - papers/10.1002/a.pdf\n"
     assert services.visits == []
-    assert papers("download", "10.1038/a", "--force", "--pdf").out.endswith("10.1038/a.pdf\n")
+    assert papers("download", "10.1038/a", "--pdf").out.endswith("10.1038/a.pdf\n")
 
 
 NOT_PAPERS = {
@@ -180,7 +185,7 @@ def test_flags_then_the_environment_then_the_file(papers, monkeypatch):
 
 
 LISTS = [
-    "My papers\n\n10.1002/a\r\n# later\nhttps://doi.org/10.1002/B,\n",
+    "My papers\n2024\n\n10.1002/a\r\n# later\nhttps://doi.org/10.1002/B,\n",
     "\ufeffTitle;DOI\nOne, two;10.1002/a\n;\nThree;10.1002/b",
 ]
 
@@ -207,3 +212,22 @@ def test_real_answers(papers, services, samples):
     # Its one result is another paper, so its link is not followed.
     replies["/core"] = (api / "core-search.json").read_bytes()
     assert "core search: no file for that DOI" in papers("download", "10.5555/a").err
+
+
+def test_no_row_of_a_list_is_dropped_unseen(papers):
+    sici = "10.1080/1520-0469(1963)020<0130:dnf>2.0.co;2"
+    Path("list").write_text(f"0.1002/typo\n{sici}")
+    Path("table").write_text("PMID,Title,DOI\n23903748,One,\n,Two,\n")
+    for name, fetched, named in [
+        ("list", sici, "0.1002/typo"),
+        ("table", "10.1038/by-other-id", "line 3"),
+    ]:
+        outcome = papers("download", "--quiet", "--input", name)
+        assert (outcome.code, outcome.out.split()[0], named in outcome.err) == (1, fetched, True)
+
+
+def test_another_tools_corpus_gets_no_twins_and_loses_its_paywall_pages(papers):
+    Path("papers/10.1002").mkdir(parents=True)
+    Path("papers/10.1002/a:b.pdf").write_text(PAYWALL)
+    assert papers("download", "10.1002/a:b").code == 0
+    assert files() == {"papers/10.1002/a:b.pdf": PDF}

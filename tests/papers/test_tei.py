@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from citelake.papers import walking
+from citelake.sources.formats.paper_paths import identified
+from citelake.sources.model import Record
 from tests.helpers import rows_of
 from tests.papers.services import elsevier_xml, jats, tei
 from tests.servers import PDF, Reply, StandIn, free_port
@@ -191,6 +193,21 @@ def test_a_busy_service_is_waited_for_and_a_stub_is_redone(papers, services):
     assert papers("tei-batch", "--ns", "pmc", "1").out.endswith(
         "1 converted, 0 failed, 0 up to date\n"
     )
+
+
+def test_xml_that_has_no_article_gives_way_to_the_pdf(papers):
+    write({"papers/10.1371/B.1.xml": b"<response/>"})
+    assert "doi:10.1371/b.1 grobid\n" in papers("tei-batch", "10.1371").out
+
+
+def test_the_path_keys_a_paper_and_the_header_may_give_its_doi():
+    def read(doi, name):
+        record = identified(Record("", "2020", doi=doi), f"/data/tei/{name}.pdf.tei.xml")
+        return record.record_id, record.doi, record.pmcid
+
+    for placeholder in (None, "10.1145/nnnnnnn.nnnnnnn"):
+        assert read(placeholder, "doi/10.5555/a/b%3A") == ("10.5555/a/b:", "10.5555/a/b:", None)
+    assert read("10.5555/own", "pmc/0/PMC7") == ("PMC7", "10.5555/own", "PMC7")
 
 
 def test_a_service_that_is_down_is_named(papers):

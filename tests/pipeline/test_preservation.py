@@ -70,7 +70,7 @@ def titles(lake):
 
 
 def test_one_bad_endpoint_stops_no_other(run, site, lake, tmp_path):
-    site.archive.items["oai:j:7"] = (STAMP, "<dc:title><x></dc:title>")
+    site.archive.items["oai:j:7"] = (STAMP, "<dc:title>")
     urls = [f"{site.root}/oai?verb=Identify", "", f"{site.root}/oai/", f"{site.url}/walled/oai"]
     listed = "\n".join(["# ours", "url", *urls, site.url])
     (tmp_path / "endpoints.txt").write_text(listed)
@@ -91,7 +91,7 @@ def test_a_later_harvest_has_changes_deletions_and_what_has_gone(run, site, lake
     items["oai:j:4"] = ("2024-01-01T00:00:00Z", None)
     for number in (5, 6, 7):
         del items[f"oai:j:{number}"]
-    assert run("harvest", f"{site.root}/oai").code == 0
+    assert run("harvest", f"{site.root}/oai", "--full").code == 0
     assert titles(lake) == {
         "oai:j:1": "Article 1",
         "oai:j:2": "Corrected 2",

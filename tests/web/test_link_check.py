@@ -15,6 +15,11 @@ VERDICTS = {
     "page with a challenge's script": (Reply(PAGE * 200 + "/cdn-cgi/challenge-platform"), "html"),
     "data": (Reply("a,b"), "other"),
     "absent": (Reply(PAGE, 404), "gone"),
+    "absent, with that script": (Reply(PAGE + "/cdn-cgi/challenge-platform", 404), "gone"),
+    "a title like a challenge's": (
+        Reply(PAGE.replace("A paper", "Just a moment: a study")),
+        "html",
+    ),
     "removed": (Reply("", 410), "gone"),
     "forbidden": (Reply("", 403), "blocked"),
     "challenge": (Reply(CHALLENGE), "blocked"),

@@ -40,6 +40,7 @@ SPELLINGS = {
     "cdata": CLEAN.replace(B.encode(), f"\n<![CDATA[{B}]]>\n".encode()),
     "prefix": CLEAN.replace(b"<", b"<s:").replace(b"<s:/", b"</s:"),
     "image": CLEAN.replace(b"<url>", b"<url><image:image><image:loc>x</image:loc></image:image>"),
+    "an end tag missing": CLEAN.replace(b"</url>", b"", 1),
     "comment": CLEAN.replace(b"</urlset>", b"<!-- <url><loc>http://x/</loc></url> --></urlset>"),
     "gzip with a footer": gzip.compress(CLEAN) + b"<p>Footer</p>",
     "text": f"\ufeff{A}\r\n\r\n{B}".encode(),
@@ -65,7 +66,7 @@ def test_a_cut_sitemap_gives_only_whole_entries_and_says_so(length, is_packed):
 
 def test_a_page_is_no_sitemap():
     with pytest.raises(NotASitemap):
-        links(b"<html><body>\nhttp://example.org/a\n</body></html>")
+        links(b"<html><body>\nhttp://example.org/a\n<!-- <rdf:RDF></rdf:RDF> --></body></html>")
 
 
 def test_real_sitemaps(samples):
@@ -175,3 +176,9 @@ def test_a_budget_makes_the_result_partial(budget, flag):
     walked, urls, _ = walk({"/all.xml": index(*replies), **replies}, "/all.xml", budget)
     assert (walked.status, len(urls)) == ("partial", min(budget[1], 4))
     assert flag in walked.problem
+
+
+def test_a_journals_sitemap_that_fails_makes_the_site_partial():
+    own = "/index.php/j/sitemap"
+    replies = {"/index.php/index/sitemap": index(own, "http://a［b/"), own: Reply(b"", 500)}
+    assert walk(replies, "/index.php/j/oai")[0].status == "partial"

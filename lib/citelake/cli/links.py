@@ -117,7 +117,7 @@ def seeds(options: Options) -> int:
         complain(f"left out {counted(funnel.unreadable_count, 'unreadable line')} of the holdings")
     if policy.email or not policy.contact:
         complain(f"before you crawl, set operatorContactUrl in {CONFIGURATION} to your web page")
-    return 0
+    return name_problems(funnel.problems)
 
 
 def _show_pass(result: checking_links.PassResult) -> None:

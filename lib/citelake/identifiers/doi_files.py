@@ -20,6 +20,12 @@ def doi_path(doi: str) -> str:
     return "/".join([prefix, *(_LIKE_A_FILE.sub("%2E", name) for name in folders), last])
 
 
+def doi_spellings(doi: str) -> list[str]:
+    """Ours, and that of corpora whose names keep colons and stars."""
+    path = doi_path(doi)
+    return list(dict.fromkeys([path, path.replace("%3A", ":").replace("%2A", "*")]))
+
+
 def doi_at(path: str) -> str:
     """The DOI of such a path, given without a file's suffix. Other tools may encode less."""
     if "%" not in path and path.isascii():

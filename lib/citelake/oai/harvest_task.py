@@ -10,16 +10,18 @@ from citelake.lake.clock import now
 from citelake.lake.data_files import DataFile, Delivery
 from citelake.lake.location import Location
 from citelake.oai.harvester import Endpoint, Order, harvest
-from citelake.oai.listing import RECORDS, Position
+from citelake.oai.listing import RECORDS
 from citelake.oai.pages import Page
+from citelake.oai.position import Position
 from citelake.oai.progress import INCOMPLETE, EndpointFolder, Progress, page_name
 from citelake.oai.protocol import repository_of
 from citelake.sources.formats import dates
+from citelake.sources.formats.elements import content
 from citelake.sources.formats.oai import read_record
 from citelake.sources.ingest.ledger import FileReading
 from citelake.sources.ingest.log_rows import LogWriter
 from citelake.sources.model import Deletion, Entry, Reject
-from citelake.sources.problems import reason_for, reject
+from citelake.sources.problems import NO_METADATA, BadRecord, reason_for, reject
 from citelake.web.rounds import Turn
 
 SOURCE, INGESTED_PREFIX = "oai", "oai_dc"
@@ -105,6 +107,13 @@ def _entries(page: Page, url: str) -> Iterator[Entry]:
     repository = repository_of(url)
     for item in page.items:
         try:
+            if (
+                item.is_record
+                and not item.is_deleted
+                and not content(item.element.find("{*}metadata"))
+            ):
+                # As the endpoint's later word, it would wipe out a good version.
+                raise BadRecord(NO_METADATA)
             if item.is_record:
                 yield from read_record(item.element, repository)
             elif item.is_deleted:

@@ -1,19 +1,18 @@
 """One endpoint's share of a round: go on with its list, and give it a verdict at the end."""
 
 import uuid
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from citelake.lake.clock import stamp
 from citelake.oai import progress as verdicts
-from citelake.oai.listing import RECORDS, DeadEnd, Listing, Position
-from citelake.oai.pages import Page
+from citelake.oai.listing import RECORDS, DeadEnd, Listing
+from citelake.oai.position import Position
 from citelake.oai.progress import EndpointFolder, Progress, Scope
 from citelake.oai.protocol import base_url, read_moment
 from citelake.oai.repository import BrokenPage, Rejected, Repository
 from citelake.web.addresses import host_of
-from citelake.web.failures import Blocked, Elsewhere, FetchError, ServerTrouble, TooLarge
+from citelake.web.failures import Blocked, Elsewhere, FetchError, ServerTrouble, TooLarge, contained
 from citelake.web.rounds import Turn
 
 MOST_PAGES = 100_000
@@ -56,14 +55,12 @@ def harvest(
         return
     repository = Repository(endpoint.address, turn.client, bool(progress.position.started_at))
 
-    def earlier_pages() -> Iterator[Page]:
-        return (page for _, page in folder.pages_from(progress.first_page))
-
-    listing = Listing(repository, progress.position, earlier_pages)
+    seen = folder.load_seen()
     try:
-        if not repository.has_answered:
-            progress.name = _name_of(repository) or progress.name
-        _follow(listing, folder, turn)
+        with contained():
+            if not repository.has_answered:
+                progress.name = _name_of(repository) or progress.name
+            _follow(Listing(repository, progress.position, seen), folder, turn)
     except Elsewhere as moved:
         endpoint.moves.append(base_url(moved.url))
         if len(endpoint.moves) > _MOST_MOVES:
@@ -71,6 +68,7 @@ def harvest(
     except FetchError as failure:
         _give_up(progress, failure, repository)
     folder.save()
+    folder.save_seen(seen)
 
 
 def list_arguments(scope: Scope, checkpoint: str | None, *, in_seconds: bool) -> dict[str, str]:
@@ -84,31 +82,16 @@ def list_arguments(scope: Scope, checkpoint: str | None, *, in_seconds: bool) ->
     return {"metadataPrefix": scope.prefix, **{name: one for name, one in arguments.items() if one}}
 
 
-def describe_gap(position: Position) -> str | None:
-    if position.lost_count:
-        named = ", ".join(position.lost[:3]) + (", ..." if position.lost_count > 3 else "")
-        return f"{position.missing_count:,} of its records could not be had ({named or 'unnamed'})"
-    if position.missing_count:
-        return (
-            f"it announced {position.expected_count:,} records and sent {position.received_count:,}"
-        )
-    return None
-
-
 def _take_order(progress: Progress, order: Order, reading: int) -> None:
     position = progress.position
-    if (
-        not position
-        or position.is_finished
-        or not position.started_at
-        or progress.scope != order.scope
-    ):
+    is_open = position and position.started_at and not position.is_finished
+    if position and is_open and progress.scope == order.scope:
+        position.restart_count, position.is_token_old = 0, True
+    else:
         arguments = list_arguments(order.scope, progress.checkpoint, in_seconds=False)
         progress.scope, progress.position = order.scope, Position(RECORDS, arguments)
         progress.first_page, progress.first_reading = progress.page_count, reading
         progress.repairs = set()
-    else:
-        position.restart_count = 0
     progress.command, progress.status, progress.problem = order.command, None, None
     progress.last_allowed_page = progress.page_count + order.most_pages
 
@@ -140,7 +123,7 @@ def _follow(listing: Listing, folder: EndpointFolder, turn: Turn) -> None:
 
 
 def _conclude(progress: Progress, position: Position) -> None:
-    progress.problem = describe_gap(position)
+    progress.problem = position.describe_gap()
     progress.status = verdicts.INCOMPLETE if progress.problem else verdicts.COMPLETE
     if not (progress.problem or progress.scope.since or progress.scope.until):
         progress.checkpoint = position.started_at

@@ -1,54 +1,24 @@
 """Gets a whole list out of a repository, whatever that does to stand in the way."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-
-import msgspec
+from collections.abc import Iterator
+from contextlib import suppress
 
 from citelake.lake.clock import now, stamp
 from citelake.oai.pages import Page
+from citelake.oai.position import Position
 from citelake.oai.protocol import read_moment
 from citelake.oai.repository import BrokenPage, Rejected, Repository
-from citelake.web.failures import Blocked, FetchError, Postponed, Refused, ServerTrouble
+from citelake.oai.seen import Seen
+from citelake.web.failures import FetchError, ServerTrouble, is_told_to_stop
 
 RECORDS, IDENTIFIERS = "ListRecords", "ListIdentifiers"
-MOST_NAMED = 100
 _MOST_RESTARTS = 3
 _MOST_BARREN_PAGES = 50
 _MOST_LOST_IN_A_ROW = 10
 _DATES = ("from", "until")
-
-
-class Position(msgspec.Struct):
-    """How far a list has come. Saved after each page, it lets another process go on."""
-
-    verb: str
-    arguments: dict[str, str]
-    token: str | None = None
-    started_at: str | None = None  # by the server's clock
-    received_count: int = 0
-    expected_count: int | None = None
-    restart_count: int = 0
-    barren_count: int = 0  # pages in a row that brought nothing new
-    is_one_by_one: bool = False  # then the token is of the list of identifiers
-    lost: list[str] = msgspec.field(default_factory=list)
-    lost_count: int = 0
-    is_finished: bool = False
-
-    @property
-    def missing_count(self) -> int:
-        return max(self.lost_count, (self.expected_count or 0) - self.received_count)
-
-    @property
-    def covers_everything(self) -> bool:
-        return self.arguments.keys() == {"metadataPrefix"}
-
-    def lose(self, identifier: str | None) -> None:
-        if identifier in self.lost:
-            return
-        self.lost_count += 1
-        if identifier and len(self.lost) < MOST_NAMED:
-            self.lost.append(identifier)
+# Before the protocol existed, a date is a program's default and no clock's.
+_EARLIEST_YEAR = 2000
 
 
 class DeadEnd(FetchError):
@@ -56,69 +26,55 @@ class DeadEnd(FetchError):
 
 
 class Listing:
-    def __init__(
-        self,
-        repository: Repository,
-        position: Position,
-        earlier_pages: Callable[[], Iterable[Page]] = list,
-    ) -> None:
-        """`earlier_pages` gives those of this list that the caller has been given before."""
+    def __init__(self, repository: Repository, position: Position, seen: Seen) -> None:
         self.position = position
         self._repository = repository
-        self._earlier_pages = earlier_pages
-        # Hashes of identifiers. Only a list that is taken one by one needs those of earlier turns.
-        self._seen: set[int] = set()
-        self._tokens: deque[str | None] = deque(maxlen=_MOST_BARREN_PAGES)
+        self._seen = seen
+        self._last_pages: deque[int] = deque(maxlen=_MOST_BARREN_PAGES)
 
     def pages(self) -> Iterator[Page]:
         """Each page comes with the position already past it. Raises FetchError on giving up."""
         position = self.position
-        if position.is_one_by_one:
-            yield from self._one_by_one()
-            return
-        try:
-            while not position.is_finished:
+        while not position.is_finished and not position.is_one_by_one:
+            try:
                 page = self._next_page(position.verb)
                 self._move_past(page, is_barren=not self._count(page))
+            except FetchError as failure:
+                if position.verb != RECORDS or not self._may_be_one_record(failure):
+                    raise
+                yield from self._get_around(failure)
+            else:
                 yield page
-        except FetchError as failure:
-            if position.verb != RECORDS or not _may_be_one_record(failure, self._repository):
-                raise
-            if isinstance(failure, BrokenPage):
-                self._count(failure.page)
-                yield failure.page
-            yield from self._fall_back(failure)
+        yield from self._one_by_one()
 
-    def _fall_back(self, failure: FetchError) -> Iterator[Page]:
+    def _get_around(self, failure: FetchError) -> Iterator[Page]:
         """One record can break its page every time, and a list of identifiers rarely has it."""
         position = self.position
+        if isinstance(failure, BrokenPage):
+            self._count(failure.page)
+            yield failure.page
         try:
             if self._repository.start_list(IDENTIFIERS, position.arguments).errors:
                 raise failure
         except FetchError:
             raise failure from None
-        position.is_one_by_one, position.token = True, None
+        # The server answers now, so it may only have been down for a moment.
+        if not isinstance(failure, DeadEnd):
+            with suppress(FetchError):
+                page = self._next_page(RECORDS)
+                self._move_past(page, is_barren=not self._count(page))
+                yield page
+                return
+        self._last_pages.clear()
+        position.is_one_by_one, position.token, position.lost = True, None, []
         position.restart_count = position.barren_count = position.lost_count = 0
-        position.lost = []
-        self._tokens.clear()
-        yield from self._one_by_one()
 
     def _one_by_one(self) -> Iterator[Page]:
-        position = self.position
-        self._seen = {
-            hash(item.identifier) for page in self._earlier_pages() for item in page.items
-        }
-        position.received_count = len(self._seen)
-        listed: set[int] = set()
-        while not position.is_finished:
-            restart_count = position.restart_count
+        listed = Seen()
+        while not self.position.is_finished:
             page = self._next_page(IDENTIFIERS)
-            if position.restart_count > restart_count:
-                listed.clear()
             yield from self._get_each(page)
-            hashes = {hash(item.identifier) for item in page.items}
-            self._move_past(page, is_barren=hashes <= listed)
-            listed |= hashes
+            self._move_past(page, is_barren=not listed.add(item.identifier for item in page.items))
             # Its deletions are all that it adds.
             page.items = [item for item in page.items if item.is_deleted]
             self._count(page)
@@ -126,60 +82,65 @@ class Listing:
 
     def _get_each(self, identifiers: Page) -> Iterator[Page]:
         lost_in_a_row = 0
-        for item in identifiers.items:
-            is_settled = (
-                hash(item.identifier) in self._seen or item.identifier in self.position.lost
-            )
-            if item.is_deleted or is_settled:
+        for identifier, _, is_deleted, _ in identifiers.items:
+            if is_deleted or identifier in self._seen or identifier in self.position.lost:
                 continue
-            page = self._get_record(item.identifier)
+            page = self._get_record(identifier)
             if page and (page.items or page.unreadable):
                 lost_in_a_row = 0
                 self._count(page)
                 yield page
                 continue
-            self.position.lose(item.identifier)
+            self.position.lose(identifier)
             lost_in_a_row += 1
             if lost_in_a_row >= _MOST_LOST_IN_A_ROW:
                 raise DeadEnd("its list of records fails, and so does GetRecord")
 
     def _get_record(self, identifier: str) -> Page | None:
+        prefix = self.position.arguments["metadataPrefix"]
         try:
-            return self._repository.get_record(
-                identifier, self.position.arguments["metadataPrefix"]
-            )
+            return self._repository.get_record(identifier, prefix)
         except FetchError as failure:
-            if not _may_be_one_record(failure, self._repository):
+            if not self._may_be_one_record(failure):
                 raise
             return None
 
     def _next_page(self, verb: str) -> Page:
         position = self.position
-        if position.token:
-            prefix = position.arguments["metadataPrefix"]
-            try:
-                page = self._repository.resume(verb, position.token, prefix)
-                if not _is_refusal(page):
-                    return _answering(verb, page)
-            except Rejected:
-                pass
-            self._restart()
-        page = self._first_page(verb)
-        moment = read_moment(page.text("responseDate"))
-        position.started_at = position.started_at or (stamp(moment) if moment else now())
-        return _answering(verb, page)
+        page = self._resume(verb, position.token) if position.token else None
+        if page is None:
+            if position.token and position.restart_count >= _MOST_RESTARTS:
+                raise DeadEnd(f"it refused its own token {_MOST_RESTARTS + 1} times")
+            page = self._first_page(verb)
+            self._begin(page)
+        position.is_token_old = False
+        if not page.errors and not page.find_all(verb):
+            raise FetchError(f"its answer to {verb} is no list")
+        return page
 
-    def _restart(self) -> None:
-        """From the top: lists have no order, so the last datestamp says nothing."""
+    def _resume(self, verb: str, token: str) -> Page | None:
+        """None if the token is dead. Servers have many ways to say that of an old one."""
+        is_old = self.position.is_token_old
+        try:
+            page = self._repository.resume(verb, token, self.position.arguments["metadataPrefix"])
+        except FetchError as failure:
+            if isinstance(failure, Rejected) or (is_old and not is_told_to_stop(failure)):
+                return None
+            raise
+        return None if _is_refusal(page) or (is_old and page.errors) else page
+
+    def _begin(self, first_page: Page) -> None:
+        """A restart is from the top too: lists have no order, so a datestamp says nothing."""
         position = self.position
-        if position.restart_count >= _MOST_RESTARTS:
-            raise DeadEnd(f"it refused its own token {_MOST_RESTARTS + 1} times")
-        position.restart_count += 1
-        position.token, position.barren_count = None, 0
-        self._tokens.clear()
-        if not position.is_one_by_one:
-            self._seen.clear()
-            position.received_count = 0
+        if position.token:
+            position.restart_count += 1
+            # The pages that it has sent before will bring nothing new.
+            position.barren_count = -position.page_count
+            self._last_pages.clear()
+        position.token, position.page_count = None, 0
+        moment = read_moment(first_page.text("responseDate"))
+        date = stamp(moment) if moment and moment.year >= _EARLIEST_YEAR else now()
+        position.started_at = position.started_at or date
 
     def _first_page(self, verb: str) -> Page:
         arguments = self.position.arguments
@@ -192,7 +153,7 @@ class Listing:
                 if not has_dates or "badArgument" not in page.errors:
                     raise DeadEnd(self._explain(page.errors[0]))
             except (Rejected, ServerTrouble) as failure:
-                if not has_dates or _is_busy(failure):
+                if not has_dates or is_told_to_stop(failure):
                     raise
             _coarsen_dates(arguments)
 
@@ -205,38 +166,35 @@ class Listing:
 
     def _count(self, page: Page) -> int:
         """Returns how many of its items are new."""
-        position, before = self.position, len(self._seen)
-        self._seen.update(hash(item.identifier) for item in page.items)
-        position.received_count += len(self._seen) - before
+        new_count = self._seen.add(item.identifier for item in page.items)
+        self.position.received_count = len(self._seen)
         for record in page.unreadable:
-            position.lose(record.identifier)
-        return len(self._seen) - before
+            self.position.lose(record.identifier)
+        return new_count
 
     def _move_past(self, page: Page, *, is_barren: bool) -> None:
         position = self.position
         # Some servers give the size of what is left, or 0 on the last page.
         position.expected_count = position.expected_count or page.list_size
         position.barren_count = position.barren_count + 1 if is_barren else 0
+        position.page_count += 1
         # A repeated token alone may still advance.
-        repeats = is_barren and page.items and page.token in {position.token, *self._tokens}
-        self._tokens.append(page.token)
+        content = hash((page.token, *(item.identifier for item in page.items)))
+        repeats = page.items and content in self._last_pages
+        self._last_pages.append(content)
         if page.token and (repeats or position.barren_count > _MOST_BARREN_PAGES):
             if not position.expected_count or position.missing_count:
                 raise DeadEnd("its pages go on without new records")
             position.is_finished = True
-        position.token = page.token
+        position.token, position.has_ended_in_error = page.token, bool(page.errors)
         position.is_finished = position.is_finished or not page.token
+
+    def _may_be_one_record(self, failure: FetchError) -> bool:
+        return self._repository.has_answered and not is_told_to_stop(failure)
 
 
 def _is_refusal(page: Page) -> bool:
     return bool(page.errors) and "noRecordsMatch" not in page.errors
-
-
-def _answering(verb: str, page: Page) -> Page:
-    """An answer to another question must not pass for the end of the list."""
-    if not page.errors and not page.find_all(verb):
-        raise FetchError(f"its answer to {verb} is no list")
-    return page
 
 
 def _coarsen_dates(arguments: dict[str, str]) -> None:
@@ -245,12 +203,3 @@ def _coarsen_dates(arguments: dict[str, str]) -> None:
         date = arguments.pop(name, "")
         if "T" in date:
             arguments[name] = date.partition("T")[0]
-
-
-def _is_busy(failure: FetchError) -> bool:
-    return isinstance(failure, ServerTrouble) and failure.is_busy
-
-
-def _may_be_one_record(failure: FetchError, repository: Repository) -> bool:
-    is_told_to_stop = _is_busy(failure) or isinstance(failure, Blocked | Postponed | Refused)
-    return repository.has_answered and not is_told_to_stop

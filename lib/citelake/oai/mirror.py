@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -13,9 +14,10 @@ import msgspec
 
 from citelake.errors import CitelakeError
 from citelake.lake.local_files import replacing
-from citelake.oai.harvester import describe_gap, list_arguments
-from citelake.oai.listing import IDENTIFIERS, RECORDS, Listing, Position
+from citelake.oai.harvester import list_arguments
+from citelake.oai.listing import IDENTIFIERS, RECORDS, Listing
 from citelake.oai.pages import Item, Page
+from citelake.oai.position import Position
 from citelake.oai.progress import Scope
 from citelake.oai.protocol import (
     FILES_PATH,
@@ -26,10 +28,12 @@ from citelake.oai.protocol import (
     repository_of,
 )
 from citelake.oai.repository import Repository
+from citelake.oai.seen import Seen
 from citelake.sources.formats.elements import Element
 from citelake.web.addresses import origin_of
 from citelake.web.failures import FetchError
 from citelake.web.messages import MIB, Request, Response
+from citelake.web.walls import refuse_challenge
 
 DIDL_PREFIX = "oai_didl"
 _STATE_NAME = ".citelake-harvest.json"
@@ -93,10 +97,10 @@ def _list_changes(
         position = Position(
             verb, list_arguments(scope, checkpoints.get(key), in_seconds=in_seconds)
         )
-        take(Listing(repository, position).pages())
+        take(Listing(repository, position, Seen()).pages())
     except FetchError as failure:
         raise CitelakeError(f"{repository.url}: {failure}") from None
-    if gap := describe_gap(position):
+    if gap := position.describe_gap():
         tally.problems.append(f"{repository.url}: {gap}")
     if not (tally.problems or scope.since or scope.until):
         with replacing(state) as out:
@@ -112,7 +116,7 @@ def _take_record(
             if _is_unchanged(target, item, resources):
                 tally.unchanged_count += 1
                 continue
-            _save(target, url, resources, repository)
+            _save(target, url, resources, _stated_size(item), repository)
             if moment := read_moment(item.datestamp):
                 os.utime(target, (moment.timestamp(), moment.timestamp()))
             tally.taken_count += 1
@@ -161,13 +165,18 @@ def _is_unchanged(target: Path, item: Item, resources: list[Element]) -> bool:
     if (content := _by_value(resources)) is not None:
         return target.stat().st_size == len(content) and target.read_bytes() == content
     moment, status = read_moment(item.datestamp), target.stat()
-    size = item.element.findtext(f".//{{{HTTP_HEADER}}}header[@name='Content-Length']")
+    size = _stated_size(item)
     is_as_old = moment is not None and status.st_mtime == moment.timestamp()
     return (
         is_as_old
         and granularity_of(item.datestamp) == SECONDS
         and size in (None, str(status.st_size))
     )
+
+
+def _stated_size(item: Item) -> str | None:
+    size = item.element.findtext(f".//{{{HTTP_HEADER}}}header[@name='Content-Length']")
+    return None if size is None else str(size)
 
 
 def _by_value(resources: list[Element]) -> bytes | None:
@@ -178,13 +187,21 @@ def _by_value(resources: list[Element]) -> bytes | None:
     return None
 
 
-def _save(target: Path, url: str, resources: list[Element], repository: Repository) -> None:
+def _save(
+    target: Path, url: str, resources: list[Element], size: str | None, repository: Repository
+) -> None:
     def download(response: Response) -> None:
+        chunks = response.chunks()
+        response.body = next(chunks, b"")
+        if response.status != 200 or size is None:
+            refuse_challenge(response)
         response.raise_for_trouble()
         if response.status != 200:
             raise NotTaken(f"HTTP {response.status}")
         with replacing(target) as out:
-            out.writelines(response.chunks())
+            out.writelines(chain([response.body], chunks))
+            if size not in (None, str(out.tell())):
+                raise NotTaken(f"it gave {out.tell()} bytes, and its record says {size}")
 
     if (content := _by_value(resources)) is not None:
         with replacing(target) as out:

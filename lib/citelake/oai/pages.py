@@ -16,7 +16,7 @@ from citelake.sources.chunk import Chunk
 from citelake.sources.cutting.stream import Stream, decompressed
 from citelake.sources.cutting.xml_files import declared_namespaces
 from citelake.sources.formats.elements import Element, content, local_name
-from citelake.sources.parse_xml import parse_record
+from citelake.sources.parse_xml import parse_records
 from citelake.sources.problems import BadRecord, WrongSource
 from citelake.sources.xml_layouts import LAYOUTS, record_end
 from citelake.sources.xml_repair import declared_encoding, parse_if_sound, parse_xml
@@ -149,7 +149,8 @@ def _take_apart(page: Page, document: bytes, encoding: str, *, is_closed: bool) 
 
 def _add_record(page: Page, text: bytes, tag: bytes, chunk: Chunk) -> None:
     try:
-        _add_item(page, parse_record(text, tag, chunk, page.repairs))
+        for record in parse_records(text, tag, chunk, page.repairs):
+            _add_item(page, record)
     except BadRecord as error:
         named = _IDENTIFIER.search(text)
         identifier = named[1].decode(errors="replace").strip() if named else None

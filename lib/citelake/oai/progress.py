@@ -8,9 +8,10 @@ import msgspec
 from isal import igzip
 
 from citelake.lake.location import Location
-from citelake.oai.listing import Position
 from citelake.oai.pages import Page, parse_page
+from citelake.oai.position import Position
 from citelake.oai.protocol import repository_of
+from citelake.oai.seen import Seen
 from citelake.web.addresses import host_of
 
 COMPLETE, INCOMPLETE, BLOCKED = "complete", "incomplete", "blocked"
@@ -54,6 +55,7 @@ class EndpointFolder:
     def __init__(self, location: Location) -> None:
         self._location = location
         self._file = location / "progress.json"
+        self._seen_file = location / "seen.msgpack"
         self.progress = Progress()
         if self._file.exists():
             self.progress = msgspec.json.decode(self._file.read_bytes(), type=Progress)
@@ -69,6 +71,23 @@ class EndpointFolder:
         self.progress.page_count += 1
         self.progress.repairs |= page.repairs
         self.save()
+
+    def load_seen(self) -> Seen:
+        """As the last turn left them, with those of the pages that a killed one saved after it."""
+        covered, stored = 0, b""
+        if self._seen_file.exists():
+            covered, stored = msgspec.msgpack.decode(self._seen_file.read_bytes())
+        first = self.progress.first_page
+        seen = Seen(stored if covered > first else b"")
+        for _, page in self.pages_from(max(covered, first)):
+            seen.add(item.identifier for item in page.items if item.is_record or item.is_deleted)
+        return seen
+
+    def save_seen(self, seen: Seen) -> None:
+        position = self.progress.position
+        if position and not position.is_finished and len(seen):
+            content = msgspec.msgpack.encode([self.progress.page_count, seen.to_bytes()])
+            self._seen_file.replace_bytes(content)
 
     def pages_from(self, first: int) -> Iterator[tuple[int, Page]]:
         for number in range(first, self.progress.page_count):

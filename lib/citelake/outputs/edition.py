@@ -115,4 +115,4 @@ class Edition:
             latest = self.folder.snapshot(table)
             return latest.version if latest else None
         build = self.build if stage is RECORDS else self.build_of(stage)
-        return build.version_of(table.name) if build else None
+        return (build.inputs | build.tables).get(table.name) if build else None

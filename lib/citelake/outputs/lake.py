@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from citelake.errors import UsageError
 from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
@@ -94,6 +95,8 @@ class Lake:
         from citelake.outputs.questions import edge_changes, renamed_works
 
         old = since._edition if since else Edition(self._edition.folder, "previous")
+        if not since and old.build == self._edition.build:
+            raise UsageError("no build before the previous one is kept: ask the last for changes")
         old_ids, old_edges = (
             old.frame(self._session(), table)
             for table in (tables.WORK_IDENTIFIERS, tables.CITATIONS)

@@ -37,7 +37,7 @@ class LookUps:
             if own:
                 works = ", ".join(claim["work_id"] for claim in own[:5])
                 raise UsageError(f"several works have {form}: name one of {works}")
-        if len(forms) == 1:
+        if len(forms) <= 1:
             raise UsageError(f"{text!r} is no identifier: give {_FORMS}")
         near = self._table(WORK_IDENTIFIERS).keys_near(forms[-1])
         close = get_close_matches(forms[-1], near, n=3, cutoff=0.85)

@@ -39,6 +39,10 @@ class Failed(Exception):
         self.is_permanent = is_permanent
 
 
+class UnusableXml(Failed):
+    """It is ill-formed, or has no article that Pub2TEI could take."""
+
+
 class _WorthAnotherTry(Failed):
     pass
 
@@ -65,7 +69,7 @@ class Converters:
         try:
             article, is_jats = without_envelope(content)
         except NotThePaper as failure:
-            raise Failed(str(failure)) from None
+            raise UnusableXml(str(failure)) from None
         return Converted(self._post(route, article), article if is_jats else None)
 
     def _post(self, route: str, content: bytes) -> bytes:

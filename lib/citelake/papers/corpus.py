@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from citelake.errors import UsageError
 from citelake.identifiers.doi import PREFIX
-from citelake.identifiers.doi_files import doi_at
+from citelake.identifiers.doi_files import doi_at, doi_spellings
 from citelake.papers.walking import stems_in
 
 DOI, PMC = "doi", "pmc"
 SHARD_NAMES = {DOI: re.compile(PREFIX), PMC: re.compile("0|[1-9][0-9]*")}
 PMC_BLOCK = 10_000
+_SUFFIXES = (".pdf", ".xml")
 _PMC_FILE = re.compile(r"PMC([1-9][0-9]{0,8})\.pdf")
 
 PmcDoi = Callable[[str], str | None]
@@ -36,6 +37,13 @@ class Paper(NamedTuple):
 
 def identifier_at(namespace: str, place: str) -> str:
     return doi_at(place) if namespace == DOI else place.rpartition("/")[2]
+
+
+def find_stem(root: Path, doi: str) -> str:
+    """The path of a DOI's files with no suffix: where they are, or else where they belong."""
+    stems = [str(root / spelling) for spelling in doi_spellings(doi)]
+    found = (stem for stem in stems for suffix in _SUFFIXES if Path(stem + suffix).is_file())
+    return next(found, stems[0])
 
 
 def shards_in(folder: Path, namespace: str) -> list[str]:
@@ -68,7 +76,7 @@ class Corpus:
             for number in sorted(self._pmc_blocks[shard]):
                 yield Paper(PMC, f"{shard}/PMC{number}", f"{root}/PMC{number}", True, False)
             return
-        for place, has_pdf, has_xml in stems_in(f"{root}/{shard}", (".pdf", ".xml"), f"{shard}/"):
+        for place, has_pdf, has_xml in stems_in(f"{root}/{shard}", _SUFFIXES, f"{shard}/"):
             yield Paper(DOI, place, f"{root}/{place}", has_pdf, has_xml)
 
     def require_apart_from(self, tree: Path) -> None:

@@ -62,7 +62,7 @@ def without_envelope(xml: bytes) -> tuple[bytes, bool]:
     if local_name(root.tag) in (_ELSEVIER_ROOT, "response"):
         inner = next(root.iter(*(f"{{*}}{name}" for name in _ELSEVIER_ARTICLES)), None)
         if inner is None:
-            raise NotThePaper("the publisher's XML has no article: try --from-pdf")
+            raise NotThePaper("the publisher's XML has no article")
         article = inner
     paths = ("{*}front/{*}article-meta", ".//{*}ref-list/{*}ref")
     is_jats = all(article.find(path) is not None for path in paths)

@@ -1,17 +1,20 @@
 """One paper into the corpus: its publisher's strategy, then the open-access link, then CORE."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from citelake.identifiers.doi_files import doi_path
 from citelake.lake.local_files import replace_bytes
+from citelake.papers.corpus import find_stem
 from citelake.papers.identify import Biblio, Handle, NoPaper, look_up
 from citelake.papers.providers import Unavailable
 from citelake.papers.strategies import PDF, XML, Attempt, Sources, strategy_for
+from citelake.web.walls import is_pdf
 
 PRESENT = "present"
+_HEAD_BYTES = 1024
 
 
 class Saved(NamedTuple):
@@ -33,7 +36,12 @@ class Download:
 def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> Download:
     """With the XML in hand, a PDF is still looked for. Either one is a success."""
     result = Download(Biblio(handle.value) if handle.kind == "doi" else None)
-    if not force and _is_present(result, folder):
+
+    def is_satisfied() -> bool:
+        result.saved = _present(folder, result.biblio.doi) if result.biblio and not force else []
+        return result.has_pdf if sources.wants_publishers_pdf else bool(result.saved)
+
+    if is_satisfied():
         return result
     try:
         result.biblio = look_up(handle, sources.providers)
@@ -43,13 +51,13 @@ def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> 
         if isinstance(failure, NoPaper):
             return result
     biblio = result.biblio
-    if biblio is None or (not force and _is_present(result, folder)):
+    if biblio is None or is_satisfied():
         return result
 
     for name, attempts in _routes(biblio, sources, result.refusals):
         try:
             for attempt in attempts():
-                _try(attempt, name, folder / doi_path(biblio.doi), result)
+                _try(attempt, name, find_stem(folder, biblio.doi), result)
                 if result.has_pdf:
                     return result
         except Unavailable as failure:
@@ -57,13 +65,14 @@ def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> 
     return result
 
 
-def _is_present(result: Download, folder: Path) -> bool:
-    if result.biblio is None:
-        return False
-    paths = [folder / (doi_path(result.biblio.doi) + suffix) for suffix in (XML, PDF)]
-    present = [Saved(PRESENT, path) for path in paths if path.is_file() and path.stat().st_size]
-    result.saved += present
-    return bool(present)
+def _present(folder: Path, doi: str) -> list[Saved]:
+    """Other tools leave paywall pages behind under a paper's name."""
+    present = []
+    for suffix, is_sound in [(XML, lambda head: b"<" in head), (PDF, is_pdf)]:
+        path = Path(find_stem(folder, doi) + suffix)
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            present += [Saved(PRESENT, path)] if is_sound(file.read(_HEAD_BYTES)) else []
+    return present
 
 
 def _routes(
@@ -82,12 +91,12 @@ def _routes(
         refusals.append("core needs CORE_API_TOKEN")
 
 
-def _try(attempt: Attempt, strategy: str, stem: Path, result: Download) -> None:
+def _try(attempt: Attempt, strategy: str, stem: str, result: Download) -> None:
     try:
         suffix, content = attempt()
     except Unavailable as failure:
         result.refusals.append(str(failure))
         return
-    path = stem.with_name(stem.name + suffix)
+    path = Path(stem + suffix)
     replace_bytes(path, content)
-    result.saved.append(Saved(strategy, path))
+    result.saved = [*(one for one in result.saved if one.path != path), Saved(strategy, path)]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -14,12 +15,13 @@ from citelake.papers.documents import NotThePaper
 from citelake.papers.providers import Providers, Unavailable, json_of
 from citelake.sources.formats.crossref import Date
 from citelake.sources.formats.dates import year
-from citelake.sources.formats.fields import first, plain
+from citelake.sources.formats.fields import distinct, first, plain
 from citelake.web.messages import Response
 
 _LOOKUP = "biblio lookup"
 _NATURE = re.compile(r"(?:^|[/.])nature\.com/articles/([\w.-]+?)(?:\.pdf|\.epdf)?(?:/|$)", re.I)
 _PII = re.compile(r"(?:sciencedirect\.com|linkinghub\.elsevier\.com)/(?:\S*/)?pii/([\w()-]+)", re.I)
+_OXFORD = "academic.oup.com/"
 _EUROPE_PMC_QUERIES = {"pmid": "EXT_ID:{} AND SRC:MED", "pmc": "PMCID:{}"}
 _NO_PAPERS = ("journal", "journal-issue", "journal-volume")
 
@@ -27,6 +29,11 @@ _NO_PAPERS = ("journal", "journal-issue", "journal-volume")
 class Handle(NamedTuple):
     kind: str  # doi, pmid, pmc or pii, as biblio-glutton calls them
     value: str
+
+
+class Links(NamedTuple):
+    pdfs: list[str]
+    pages: list[str]  # which may name a PDF
 
 
 class _Work(Struct, rename="kebab"):
@@ -73,6 +80,7 @@ class _EuropePmc(Struct, rename="camel"):
 
 class _Place(Struct):
     url_for_pdf: str | None = None
+    url_for_landing_page: str | None = None
 
 
 class _Unpaywall(Struct):
@@ -106,12 +114,14 @@ def handle_of(text: str) -> Handle | None:
         return Handle("doi", f"10.1038/{found[1].lower()}")
     if found := _PII.search(address):
         return Handle("pii", re.sub("[()-]", "", found[1]).upper())
-    if dois := find_dois(address) or find_dois(text):
-        return Handle("doi", dois[0])
+    if dois := find_dois(address):
+        # Oxford's pages put a number of their own after the DOI.
+        return Handle("doi", re.sub("/[0-9]+$", "", dois[0]) if _OXFORD in address else dois[0])
     if found := re.search(r"(?:^|[/:])(PMC[0-9]+)", address, re.IGNORECASE):
         return Handle("pmc", normalize_pmcid(found[1]) or found[1])
-    pmid = normalize_pmid(address)
-    return Handle("pmid", pmid) if pmid else None
+    if pmid := normalize_pmid(address):
+        return Handle("pmid", pmid)
+    return next((Handle("doi", doi) for doi in find_dois(text)), None)
 
 
 def look_up(handle: Handle, providers: Providers) -> Biblio:
@@ -140,10 +150,10 @@ def look_up(handle: Handle, providers: Providers) -> Biblio:
     return providers.ask(_LOOKUP, request, read, _found)
 
 
-def open_access_links(biblio: Biblio, providers: Providers) -> list[str]:
+def open_access_links(biblio: Biblio, providers: Providers) -> Links:
     """The best first. Raises Unavailable if there is none."""
     if biblio.oa_link:
-        return [biblio.oa_link]
+        return Links([biblio.oa_link], [])
     if providers.settings.server("glutton"):
         request = providers.request("glutton", f"/service/oa?{urlencode({'doi': biblio.doi})}")
         return providers.ask("oa", request, lambda one: _links([json_of(one, _Work).oa_link]))
@@ -151,10 +161,11 @@ def open_access_links(biblio: Biblio, providers: Providers) -> list[str]:
     if not email:
         raise Unavailable("oa: Unpaywall needs your e-mail address in --contact")
 
-    def read(response: Response) -> list[str]:
+    def read(response: Response) -> Links:
         answer = json_of(response, _Unpaywall)
-        places = [answer.best_oa_location, *(answer.oa_locations or ())]
-        return _links([place.url_for_pdf for place in places if place])
+        places = list(filter(None, [answer.best_oa_location, *(answer.oa_locations or ())]))
+        pages = [place.url_for_landing_page for place in places if not place.url_for_pdf]
+        return _links([place.url_for_pdf for place in places], pages)
 
     path = f"/v2/{quote(biblio.doi)}?{urlencode({'email': email})}"
     return providers.ask("oa", providers.request("unpaywall", path), read)
@@ -168,10 +179,10 @@ def _found(biblio: Biblio) -> str:
     return f"publisher {quoted(biblio.publisher)}"
 
 
-def _links(urls: list[str | None]) -> list[str]:
-    if links := list(dict.fromkeys(filter(None, urls))):
-        return links
-    raise NotThePaper("no link to an open PDF")
+def _links(pdfs: Sequence[str | None], pages: Sequence[str | None] = ()) -> Links:
+    if not any((*pdfs, *pages)):
+        raise NotThePaper("no open-access link")
+    return Links(distinct(pdfs), distinct(pages))
 
 
 def _ask_europe_pmc(handle: Handle, providers: Providers) -> _Hit:

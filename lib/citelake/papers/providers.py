@@ -77,8 +77,12 @@ class Providers:
         )
 
     def link(self, url: str) -> Request:
-        """A stranger's URL, which gets no credential and no exemption."""
-        return Request(url, most_bytes=_LARGEST_FILE)
+        """A stranger's URL, which gets no credential."""
+        origin = origin_of(url)
+        known = (name for name in _SITES if origin_of(self.settings.server(name)) == origin)
+        # On a provider's own site, its pace holds.
+        service = next((service_for(self.settings, name, PACES[name]) for name in known), None)
+        return Request(url, service=service, most_bytes=_LARGEST_FILE)
 
     def ask(
         self,

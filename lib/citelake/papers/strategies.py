@@ -109,7 +109,8 @@ class Sources:
                 self._pdf, "oa download", self.providers.request("arxiv", f"/pdf/{arxiv}")
             )
             return
-        for link in open_access_links(biblio, self.providers)[:_MOST_LINKS]:
+        pdfs, pages = open_access_links(biblio, self.providers)
+        for link in [*pdfs, *pages][:_MOST_LINKS]:
             yield partial(self._linked_pdf, "oa download", link)
 
     def core(self, biblio: Biblio) -> Iterator[Attempt]:

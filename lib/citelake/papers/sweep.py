@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from queue import SimpleQueue
 from typing import NamedTuple
 
 import msgspec
 
 from citelake.lake.local_files import replace_bytes
-from citelake.papers.converters import GROBID, PUB2TEI, Converters, Failed
+from citelake.papers.converters import GROBID, PUB2TEI, Converters, Failed, UnusableXml
 from citelake.papers.corpus import Paper
 from citelake.papers.documents import has_content
 from citelake.sources.formats.paper_paths import FROM_PDF, FROM_XML, JATS_COPY
@@ -31,6 +32,9 @@ class Task(NamedTuple):
     @property
     def source(self) -> Path:
         return Path(self.paper.source + _SOURCE_SUFFIXES[self.route])
+
+
+Outcome = tuple[Task, str | None]  # with the reason if it failed
 
 
 class _Failure(msgspec.Struct):
@@ -77,19 +81,25 @@ class Sweep:
         tell: Callable[[Task, str | None], None],
     ) -> None:
         """`tell` gets each task as it ends, with the reason if it failed."""
-        running: dict[Future[str | None], Task] = {}
+        ended: SimpleQueue[Outcome | BaseException] = SimpleQueue()
 
-        def collect(most_left: int) -> None:
-            while len(running) > most_left:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    self.counts[FAILED if future.result() else CONVERTED] += 1
-                    tell(running.pop(future), future.result())
+        def collect() -> None:
+            outcome = ended.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            self.counts[FAILED if outcome[1] else CONVERTED] += 1
+            tell(*outcome)
 
-        with ThreadPoolExecutor(jobs) as pool:
+        # Unlike an executor's, this pool's threads do not keep an interrupted sweep waiting.
+        with ThreadPool(jobs) as pool:
+            running_count = 0
             for task in tasks:
-                collect(most_left=jobs - 1)
-                running[pool.submit(self._convert, task, converters)] = task
-            collect(most_left=0)
+                if running_count == jobs:
+                    collect()
+                running_count = min(running_count + 1, jobs)
+                pool.apply_async(self._convert, (task, converters), {}, ended.put, ended.put)
+            for _ in range(running_count):
+                collect()
 
     def _reason_to_skip(self, task: Task) -> str | None:
         if task.route == GROBID and not task.paper.has_pdf:
@@ -106,12 +116,16 @@ class Sweep:
                 return GIVEN_UP
         return None
 
-    def _convert(self, task: Task, converters: Converters) -> str | None:
+    def _convert(self, task: Task, converters: Converters) -> Outcome:
         try:
             self._convert_or_remember(task, converters)
         except (Failed, OSError) as failure:
-            return str(failure)
-        return None
+            if isinstance(failure, UnusableXml) and task.paper.has_pdf:
+                from_pdf = task._replace(route=GROBID)
+                if self.force or not is_done(self._path("tei", task.paper, FROM_PDF)):
+                    return self._convert(from_pdf, converters)
+            return task, str(failure)
+        return task, None
 
     def _convert_or_remember(self, task: Task, converters: Converters) -> None:
         signature = _signature(task.source)
@@ -125,6 +139,8 @@ class Sweep:
         # The TEI marks the paper as done, so it comes last.
         if jats:
             replace_bytes(self._path("tei", task.paper, JATS_COPY), jats)
+        elif task.route == PUB2TEI:
+            self._path("tei", task.paper, JATS_COPY).unlink(missing_ok=True)
         replace_bytes(self._path("tei", task.paper, TEI_SUFFIXES[task.route]), tei)
         self._failure_file(task).unlink(missing_ok=True)
 

@@ -71,7 +71,7 @@ def _entries(folder: Path, shard: str, pmc_doi: PmcDoi, index: Index) -> Iterato
             yield _entry(
                 files[route], route, folder.name, identifier_at(folder.name, place), pmc_doi
             )
-        except (etree.XMLSyntaxError, OSError) as error:
+        except (etree.XMLSyntaxError, OSError, UnicodeError) as error:
             index.problems.append(
                 f"{files[route]} cannot be read ({error}): convert it with --force"
             )

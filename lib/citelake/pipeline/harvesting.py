@@ -98,9 +98,9 @@ class _Harvest:
         endpoint.logged_page_count = progress.page_count
         self.rows[self.key(endpoint.url)] = endpoint_row(endpoint, progress)
         position = progress.position
-        # An empty list is more likely a fault than the end of a repository.
-        is_full = position.covers_everything and position.received_count and progress.first_page
-        if is_full and progress.status == COMPLETE and progress.scope.prefix == INGESTED_PREFIX:
+        is_ingested = progress.scope.prefix == INGESTED_PREFIX and progress.first_page > 0
+        is_all = progress.status == COMPLETE and position.is_surely_all
+        if progress.scope.is_full and is_ingested and is_all:
             version = dates.version(position.started_at)
             self.full_lists.append((endpoint.folder, progress.first_reading, version))
 

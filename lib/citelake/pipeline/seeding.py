@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from rapidfuzz.distance import Prefix
 
-from citelake.errors import UsageError
+from citelake.errors import CitelakeError, UsageError
 from citelake.lake.clock import now
 from citelake.lake.location import Location
 from citelake.lake.scratch import Scratch
@@ -22,9 +22,13 @@ from citelake.links.seeds import interleaved, likely_urls, not_held, site_prefix
 from citelake.pipeline.runner import Runner
 from citelake.progress import step
 from citelake.sources.ingest.ledger import Ledger
+from citelake.web.addresses import origin_of
 from citelake.web.cdx_server import captures_under
 from citelake.web.client import Client
+from citelake.web.failures import FetchError
 from citelake.web.messages import Policy
+
+_MOST_FAILURES_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Funnel:
     new_count: int
     part_count: int
     unreadable_count: int  # lines of the holdings
+    problems: list[str]  # sites that a CDX server gave no answer for
 
     @property
     def held_count(self) -> int:
@@ -70,14 +75,17 @@ def write_seeds(runner: Runner, order: SeedOrder) -> Funnel:
             for table, snapshot in present.items()
         ]
         likely = workspace.scratch.keep(likely_urls(reduce(DataFrame.unionByName, frames)))
-        seeds, unreadable_count = _subtract_holdings(likely, order, workspace.scratch)
+        problems: list[str] = []
+        seeds, unreadable_count = _subtract_holdings(likely, order, workspace.scratch, problems)
 
         step("Writing the seeds")
         batches = workspace.scratch.stream(interleaved(seeds))
         urls = (url for batch in batches for url in batch["url"].to_pylist())
         part_count = heritrix.write_job(order.out, urls, order.part_size, **_crawl_settings(order))
         raw_count = sum(snapshot.row_count() for snapshot in present.values())
-        funnel = Funnel(raw_count, likely.count(), seeds.count(), part_count, unreadable_count)
+        funnel = Funnel(
+            raw_count, likely.count(), seeds.count(), part_count, unreadable_count, problems
+        )
 
     counts = {name: getattr(funnel, name) for name in SEED_LISTS.column_names if "_count" in name}
     row = {"written_at": now(), "folder": str(order.out.resolve()), **counts}
@@ -86,9 +94,10 @@ def write_seeds(runner: Runner, order: SeedOrder) -> Funnel:
 
 
 def _subtract_holdings(
-    likely: DataFrame, order: SeedOrder, scratch: Scratch
+    likely: DataFrame, order: SeedOrder, scratch: Scratch, problems: list[str]
 ) -> tuple[DataFrame, int]:
-    files = order.files + [_ask_server(server, likely, order, scratch) for server in order.servers]
+    answers = [_ask_server(one, likely, order.policy, scratch, problems) for one in order.servers]
+    files = order.files + [(file, Layout()) for file in answers]
     if not files:
         return likely, 0
     step("Subtracting the holdings")
@@ -102,18 +111,30 @@ def _subtract_holdings(
 
 
 def _ask_server(
-    server: str, likely: DataFrame, order: SeedOrder, scratch: Scratch
-) -> tuple[Location, Layout]:
+    server: str, likely: DataFrame, policy: Policy, scratch: Scratch, problems: list[str]
+) -> Location:
     """From the driver, one query after another: they all go to one host."""
     step("Asking the CDX server, site by site")
-    client, folder = Client(order.policy), scratch.new_folder()
+    client, folder = Client(policy), scratch.new_folder()
     folder.make_folder()
-    file = folder / "captures.cdx"
+    file, answered_count, failures = folder / "captures.cdx", 0, []
     with file.filesystem.open_output_stream(file.arrow_path) as out:
         for prefix in _prefixes(scratch, likely):
-            for lines in captures_under(client, server, prefix):
-                out.write(lines)
-    return file, Layout()
+            try:
+                for lines in captures_under(client, server, prefix):
+                    out.write(lines)
+                answered_count, failures = answered_count + 1, []
+            except FetchError as failure:
+                failures.append(failure)
+                problems.append(f"all of {prefix} counts as new: the CDX server gave {failure}")
+            if len(failures) >= _MOST_FAILURES_IN_A_ROW:
+                break
+    if failures and (not answered_count or len(failures) >= _MOST_FAILURES_IN_A_ROW):
+        raise CitelakeError(
+            f"no seeds were written, as the CDX server at {origin_of(server)} fails "
+            f"({failures[-1]}): check its address, which ends in /cdx, or try later"
+        )
+    return file
 
 
 def _prefixes(scratch: Scratch, likely: DataFrame) -> Iterator[str]:

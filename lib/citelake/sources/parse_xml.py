@@ -42,14 +42,18 @@ def parse_xml_chunk(chunk: Chunk) -> Iterator[Entry]:
         text = data[begin : end or limit]
         try:
             origin = Origin(name, chunk.offset + begin, endpoint)
-            yield from read(parse_record(text, start[1], chunk), origin)
+            for record in parse_records(text, start[1], chunk):
+                yield from read(record, origin)
         except Exception as error:
             line, counted = line + data.count(b"\n", counted, begin), begin
             place = chunk.locate(f"line {line}, byte {chunk.offset + begin}")
             yield reject(place, reason_for(error), text)
 
 
-def parse_record(text: bytes, tag: bytes, chunk: Chunk, repairs: set[str] | None = None) -> Element:
+def parse_records(
+    text: bytes, tag: bytes, chunk: Chunk, repairs: set[str] | None = None
+) -> list[Element]:
+    """One, unless a server's warning has hidden the start of those that follow it."""
     if len(text) > problems.LARGEST_RECORD:
         raise BadRecord(problems.TOO_LARGE)
     if chunk.entities:
@@ -64,9 +68,9 @@ def parse_record(text: bytes, tag: bytes, chunk: Chunk, repairs: set[str] | None
         # In files that were glued together, a stray end tag can follow a sound record.
         body, end_tag, rest = text.partition(b"</%s>" % tag)
         if rest:
-            return parse_record(body + end_tag, tag, chunk, repairs)
+            return parse_records(body + end_tag, tag, chunk, repairs)
         is_huge = "XML_PARSE_HUGE" in str(error)
         raise BadRecord(problems.TOO_LARGE if is_huge else problems.BAD_XML) from error
     if wrapper.text or not len(wrapper):
         raise BadRecord(problems.BAD_XML)  # the repair took its broken start tag for text
-    return wrapper[0]
+    return list(wrapper.iterchildren(wrapper[0].tag))

@@ -23,6 +23,9 @@ _BARE_LESS_THAN = re.compile(
 _HTML_TAG = re.compile(r"<(/?(?:br|hr|p|img|a|b|i|u|em|strong|span|div|font|su[bp])[\s/>])", re.I)
 _PREFIX = re.compile(r"</?([A-Za-z_][\w.-]*):\w|\s([A-Za-z_][\w.-]*):[\w.-]+\s*=")
 _FIRST_TAG_NAME = re.compile(r"<[^\W\d][\w:.-]*")
+_DC_FIELD = re.compile(
+    r"(<(dc:\w+)(?:\s[^<>]*)?(?<!/)>)((?:(?!</?dc:|<!\[CDATA).)*)(</\2>)", re.DOTALL
+)
 _FALL_BACK = "citelake-cp1252"
 
 _per_thread = threading.local()
@@ -45,7 +48,12 @@ def parse_xml(
         repairs.add("encoding")
         with suppress(etree.XMLSyntaxError):
             return _parse_strictly(text.encode())
-    steps = {"characters": _mend_characters, "prefixes": _declare_prefixes, "markup": _escape_text}
+    steps = {
+        "characters": _mend_characters,
+        "prefixes": _declare_prefixes,
+        "markup": _escape_text,
+        "fields": _escape_fields,
+    }
     for name, repair in steps.items():
         repaired = repair(text)
         if repaired != text:
@@ -150,3 +158,8 @@ def _escape_text(text: str) -> str:
         for part in parts[::2]
     ]
     return "".join(parts)
+
+
+def _escape_fields(text: str) -> str:
+    """A Dublin Core field is text, whatever in it looks like a tag."""
+    return _DC_FIELD.sub(lambda field: field[1] + field[3].replace("<", "&lt;") + field[4], text)

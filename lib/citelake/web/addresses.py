@@ -1,6 +1,7 @@
 """Web addresses: whose they are, and whether a stranger may send us there."""
 
 import ipaddress
+import re
 import socket
 from urllib.parse import urljoin, urlsplit
 
@@ -8,6 +9,7 @@ from citelake.identifiers.url import ascii_host
 from citelake.web.failures import Refused
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f.]*:[0-9a-f:.]+")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -19,7 +21,9 @@ def origin_of(url: str) -> str | None:
     except ValueError:
         return None
     # Parsers disagree on where a host with a backslash ends.
-    if parts.scheme not in _DEFAULT_PORTS or not host or "\\" in parts.netloc:
+    if parts.scheme not in _DEFAULT_PORTS or "\\" in parts.netloc:
+        return None
+    if not host or not _HOST.fullmatch(host):
         return None
     authority = f"[{host}]" if ":" in host else host
     has_own_port = port not in (None, _DEFAULT_PORTS[parts.scheme])

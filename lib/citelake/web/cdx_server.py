@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
-from citelake.errors import CitelakeError
 from citelake.web.addresses import origin_of
 from citelake.web.client import Client
 from citelake.web.failures import FetchError
@@ -31,20 +30,13 @@ def captures_under(client: Client, server: str, prefix: str) -> Iterator[bytes]:
         if not key:
             return
         resume = f"&resumeKey={key.strip().decode(errors='replace')}"
-    raise CitelakeError(f"the CDX server has too many captures under {prefix}: give CDX files")
+    raise FetchError(f"more than {_MOST_PAGES:,} pages of captures")
 
 
 def _ask(client: Client, url: str) -> bytes:
     service = Service(origin_of(url) or "", "cdx", Pace(client.policy.delay))
     request = Request(url, service=service, obeys_robots=False, most_bytes=_LARGEST_ANSWER)
-    try:
-        response = client.fetch(request)
-        if response.status != 200 or is_html(response.body):
-            raise FetchError(f"HTTP {response.status}, and no CDX lines")
-    except FetchError as failure:
-        # Going on would list what is held as new.
-        raise CitelakeError(
-            f"the CDX server at {service.origin} failed ({failure}): check its address, which "
-            "ends in /cdx, and run the command again"
-        ) from None
+    response = client.fetch(request)
+    if response.status != 200 or is_html(response.body):
+        raise FetchError(f"HTTP {response.status}, and no CDX lines")
     return response.body

@@ -27,6 +27,7 @@ from citelake.web.failures import (
     Refused,
     ServerTrouble,
     TimedOut,
+    TooManyRedirects,
     Transient,
 )
 from citelake.web.messages import Policy, Request, Response, Service
@@ -72,13 +73,14 @@ class Client:
 
     def attempt(self, request: Request, judge: Callable[[Response], Result]) -> Result:
         """What `judge` makes of the answer. It reads the body, and can raise Transient too."""
-        number, is_compressed = 0, True
+        number, is_compressed, start = 0, True, time.monotonic()
         while True:
             try:
                 with self._open(request, is_compressed) as response:
                     return judge(response)
             except Transient as failure:
-                if number >= self._retries(request, failure):
+                has_waited_enough = not request.service and time.monotonic() - start > LONGEST_WAIT
+                if number >= self._retries(request, failure) or has_waited_enough:
                     raise
                 is_compressed &= not isinstance(failure, BadCompression)
                 time.sleep(self._pause(number, failure))
@@ -117,10 +119,13 @@ class Client:
             return self.attempt(request, judge)
         except ServerTrouble as trouble:
             return Blocked(f"robots.txt answers {trouble}, which forbids everything")
-        except Transient as failure:
-            return FetchError(str(failure))
+        except TooManyRedirects:
+            return Robots(origin)
         except FetchError as failure:
-            return failure
+            if failure.origin not in (None, origin):
+                return Blocked(f"robots.txt leads to another host that fails ({failure})")
+            # Asking again for each of the site's links would not help.
+            return FetchError(str(failure)) if isinstance(failure, Transient) else failure
 
     def _retries(self, request: Request, failure: Transient) -> int:
         retries = self.policy.retries if request.retries is None else request.retries
@@ -152,8 +157,10 @@ class Client:
                 raise Refused("redirected to what is no web address")
             redirects.append(Redirect(response.status, target))
             if len(redirects) > MOST_REDIRECTS:
-                raise FetchError(f"more than {MOST_REDIRECTS} redirects")
-            if request.defers and not self.owns(target):
+                raise TooManyRedirects(f"more than {MOST_REDIRECTS} redirects")
+            # Hosts that hand a visitor back and forth want its cookies, which a round would lose.
+            is_return = host_of(target) in {host_of(one.url) for one in redirects[:-1]}
+            if request.defers and not self.owns(target) and not is_return:
                 raise Elsewhere(redirects)
             request = replace(request, url=target)
             if response.status not in (307, 308):
@@ -177,7 +184,9 @@ class Client:
                 prepared = self._prepare(request, cookies, is_compressed)
                 answer = self._send(prepared, origin, allow_private, deadline.seconds)
             except NETWORK_ERRORS as error:
-                raise deadline.explain(error) from None
+                failure = deadline.explain(error)
+                failure.origin = origin
+                raise failure from None
             with answer:
                 extract_cookies_to_jar(cookies, prepared, answer.raw)
                 response = Response(request.url, answer, request.most_bytes, deadline)

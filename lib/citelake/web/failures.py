@@ -1,10 +1,14 @@
 """Why a fetch gave no answer. No message holds the URL, which can carry a key."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
 class FetchError(Exception):
     """Asking again now would not help."""
+
+    origin: str | None = None  # whose connection failed, if one did
 
 
 class Refused(FetchError):
@@ -16,6 +20,10 @@ class Blocked(FetchError):
 
 
 class NoSuchHost(FetchError):
+    pass
+
+
+class TooManyRedirects(FetchError):
     pass
 
 
@@ -62,3 +70,21 @@ class Elsewhere(Exception):
         super().__init__("redirected to another host")
         self.redirects = redirects
         self.url = redirects[-1].url
+
+
+def is_told_to_stop(failure: FetchError) -> bool:
+    is_busy = isinstance(failure, ServerTrouble) and failure.is_busy
+    return is_busy or isinstance(failure, Blocked | Postponed | Refused)
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Whatever one server's answer does to our code, it ends only that server's errand."""
+    try:
+        yield
+    except (FetchError, Elsewhere, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise FetchError(
+            f"citelake could not handle its answer ({type(error).__name__})"
+        ) from error

@@ -15,6 +15,7 @@ from citelake.web.failures import (
     Redirect,
     Refused,
     ServerTrouble,
+    contained,
 )
 from citelake.web.messages import MIB, Request, Response
 from citelake.web.walls import REFUSALS, is_html, is_login_wall, is_pdf, refuse_challenge
@@ -64,7 +65,8 @@ def check_link(link: Link, client: Client) -> None:
 
     found: Row = {"redirects": [redirect._asdict() for redirect in link.redirects]}
     try:
-        client.attempt(request, judge)
+        with contained():
+            client.attempt(request, judge)
     except Elsewhere as moved:
         link.redirects = moved.redirects
         return

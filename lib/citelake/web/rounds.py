@@ -1,10 +1,12 @@
 """Fetching goes in rounds. In each, a host belongs to one thread of one task."""
 
 import pickle
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from citelake.errors import UsageError
@@ -37,19 +39,26 @@ class Turn:
     def __init__(self, policy: Policy, seconds: float, own_hosts: Collection[str] | None) -> None:
         self.client = Client(policy, own_hosts)
         self._ends_at = time.monotonic() + seconds
+        self._busy_threads: set[int] = set()  # with a step that began in time
 
     @property
     def is_over(self) -> bool:
-        return time.monotonic() > self._ends_at
+        """While the round has to wait for a slow host anyway, the others go on."""
+        if time.monotonic() <= self._ends_at:
+            self._busy_threads.add(threading.get_ident())
+            return False
+        self._busy_threads.discard(threading.get_ident())
+        return not self._busy_threads
 
     def run(self, errands: Iterable[AnyErrand], work: Callable[[AnyErrand], None]) -> None:
         """Each host's errands in their order, until the time is up."""
 
         def serve_host(own: list[AnyErrand]) -> None:
-            for errand in own:
-                if self.is_over:
-                    return
-                work(errand)
+            try:
+                for errand in takewhile(lambda _: not self.is_over, own):
+                    work(errand)
+            finally:
+                self._busy_threads.discard(threading.get_ident())
 
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(serve_host, _by_host(errands)))

@@ -58,7 +58,8 @@ def read_sitemap(chunks: Iterator[bytes]) -> Iterator[Entry]:
         head += text
         if len(head) >= _HEAD_CHARACTERS or _ROOT.search(head):
             break
-    if root := _ROOT.search(head):
+    root = _ROOT.search(head)
+    if root and "<html" not in head[: root.start()].lower():
         if not root[3]:
             yield from _xml_entries(chain([head[root.end() :]], texts), root[1], root[2])
     elif _URL_LINE.search(head) and not head.lstrip().startswith("<"):
@@ -111,22 +112,26 @@ def _xml_entries(texts: Iterator[str], prefix: str, root: str) -> Iterator[Entry
                     break
                 rest, position = rest[position : mark.start()] + rest[end + len("-->") :], 0
             elif mark[1]:
-                if entry := _entry(rest[position : mark.start()], own, root):
-                    yield entry
+                yield from _entries(rest[position : mark.start()], own, root)
                 position = mark.end()
             else:
+                yield from _entries(rest[position : mark.start()], own, root)
                 return
         if len(rest) - position > _LONGEST_ENTRY:
             raise CutShort("it has an entry of over a megabyte")
     raise CutShort("it is cut short")
 
 
+def _entries(text: str, prefix: str, root: str) -> Iterator[Entry]:
+    """One, unless end tags are missing. What comes before the first is the file's own."""
+    _, *parts = re.split(rf"<(?:{prefix})?{_ENTRY_TAGS[root]}[\s>]", text)
+    return filter(None, (_entry(part, prefix, root) for part in parts))
+
+
 def _entry(text: str, prefix: str, root: str) -> Entry | None:
     if root in ("urlset", "sitemapindex"):
         link, modified = _text_of(text, prefix, "loc"), _text_of(text, prefix, "lastmod")
         return Entry(link, modified, root == "sitemapindex") if link else None
-    # The feed's own link comes before its first entry.
-    text = re.split(rf"<{_ENTRY_TAGS[root]}[\s>]", text)[-1]
     link = _atom_link(text) if root == "feed" else _text_of(text, "", "link")
     return Entry(link, _text_of(text, "", "updated")) if link else None
 

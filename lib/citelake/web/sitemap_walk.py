@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from citelake.identifiers.url import LONGEST_URL, clean_url
 from citelake.web import ojs, sitemap_files
 from citelake.web.addresses import host_of, origin_of, resolve
-from citelake.web.failures import Blocked, Elsewhere, FetchError, Redirect, Transient
+from citelake.web.failures import Blocked, Elsewhere, FetchError, Redirect, Transient, contained
 from citelake.web.messages import Request, Response
 from citelake.web.rounds import Turn
 from citelake.web.sitemap_files import Entry, NotASitemap, read_sitemap
@@ -131,21 +131,25 @@ class Walker:
             return
         request = Request(lead.url, most_bytes=sitemap_files.MOST_BYTES, redirects=lead.redirects)
         try:
-            self._turn.client.attempt(request, lambda response: self._read(response, lead))
+            with contained():
+                self._turn.client.attempt(request, lambda response: self._read(response, lead))
+            walk.visited.add(lead.url)
         except Elsewhere as moved:
             walk.leads.appendleft(lead._replace(url=moved.url, redirects=tuple(moved.redirects)))
         except NotASitemap as failure:
             # DSpace announces an HTML twin of its sitemap.
             if not lead.is_guess and not lead.url.endswith((".html", "/htmlmap")):
-                walk.note(f"{lead.url}: {failure}")
+                self._fail(lead, failure)
         except FetchError as failure:
             self._fail(lead, failure)
-        walk.visited.add(lead.url)
 
     def _fail(self, lead: Lead, failure: FetchError) -> None:
         problem = f"{lead.url}: {failure}"
-        self._walk.failure = BLOCKED if isinstance(failure, Blocked) else UNREACHABLE, problem
+        if not isinstance(failure, NotASitemap):
+            self._walk.failure = BLOCKED if isinstance(failure, Blocked) else UNREACHABLE, problem
+        # A guess may yet be named by an index, and then its failure counts.
         if not lead.is_guess:
+            self._walk.visited.add(lead.url)
             self._walk.note(problem)
 
     def _read(self, response: Response, lead: Lead) -> None:

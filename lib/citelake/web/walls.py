@@ -11,7 +11,8 @@ HEAD_BYTES = 64 * 1024
 _HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|script)[\s>]", re.IGNORECASE)
 _CHALLENGE_TITLE = re.compile(
     rb"<title[^<>]*>\s*(?:just a moment|client challenge|preparing to download|attention required"
-    rb"|making sure you(?:'|&#39;)re not a bot|checking your browser|ddos-guard)",
+    rb"|making sure you(?:'|&#39;)re not a bot|checking your browser|ddos-guard)"
+    rb"(?:[\s.!]|\xe2\x80\xa6|\| Cloudflare|- reCAPTCHA|before accessing [\w.-]+)*</title>",
     re.IGNORECASE,
 )
 # Ordinary pages of protected sites load these scripts too.
@@ -40,7 +41,8 @@ def refuse_challenge(response: Response) -> None:
     """For a response whose body, or the start of it, has been read."""
     headers, head = response.headers, response.body[:HEAD_BYTES]
     is_declared = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
-    is_bare = response.status != 200 or len(head) < _LONGEST_BARE_CHALLENGE
+    is_short = response.status == 200 and len(head) < _LONGEST_BARE_CHALLENGE
+    is_bare = is_short or response.status in (202, 403, 429, 503)
     is_shown = is_html(head) and (
         _CHALLENGE_TITLE.search(head) or (is_bare and _CHALLENGE_SCRIPT.search(head))
     )

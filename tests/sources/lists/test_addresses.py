@@ -14,6 +14,9 @@ LISTS = {
     "table": f'name;url;OAI URL\n"One; two";https://a.example.org/;{A}\n;;\nB;http://b.example.org;{B}',
     "no header": f"{A},Journal of A\n{B}\tB\n",
     "name first": f'One,{A},\n"Two, too","{B}"\n',
+    "another column's name": f"id,pdf_url,year\n1,{A},2020\n2,{B},2021",
+    "oai beside the home page": f"name,website,OAI-PMH address\nA,http://a.org,{A}\nB,,{B}",
+    "between other columns": f"One;{A};DE\nTwo;{B};FR",
     "no scheme": f"{A.removeprefix('https://')}\n{B}",
     "credentials": f"{A.replace('://', '://me:secret@')}\n{B}#top",
 }
@@ -38,7 +41,12 @@ def test_a_line_with_no_address_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(f"{A},{B}", "line 1: it has several"), ("a\nb", "no http"), ("", "empty")],
+    [
+        (f"{A},{B}", "line 1: it has several"),
+        (f"{A},Alpha", "may have columns"),
+        ("a\nb", "no http"),
+        ("", "empty"),
+    ],
 )
 def test_what_cannot_be_read_is_refused(tmp_path, text, message):
     with pytest.raises(UsageError, match=message):
@@ -51,3 +59,12 @@ def test_a_real_list(samples):
     assert len(urls) + addresses.skipped_count == 5000
     assert addresses.skipped_count < 10
     assert not [url for url in distinct_endpoints(urls) if "verb=" in url or url.endswith("?")]
+
+
+SICI = "https://doi.org/10.1002/(sici)1:2;2-0"
+
+
+@pytest.mark.parametrize("text", ["{}\n{} slow", "url,note\n{},a\n{},b", '"{}"\n"{}"'])
+def test_a_url_is_never_cut(tmp_path, text):
+    addresses = read(tmp_path, text.format("https://example.org/my file.pdf", SICI))
+    assert list(addresses) == ["https://example.org/my%20file.pdf", SICI]

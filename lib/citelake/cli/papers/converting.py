@@ -1,6 +1,7 @@
 """`citelake papers tei` and `tei-batch`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from citelake.cli.arguments import Options
@@ -8,11 +9,10 @@ from citelake.cli.console import complain, say
 from citelake.cli.papers import CORPUS_VARIABLES, corpus_of, settings_of
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
-from citelake.identifiers.doi_files import doi_path
 from citelake.identifiers.works import normalize_pmcid
 from citelake.lake.local_files import replace_bytes
 from citelake.papers.converters import Converters, Failed
-from citelake.papers.corpus import DOI, PMC, Paper
+from citelake.papers.corpus import DOI, PMC, Paper, find_stem
 from citelake.papers.settings import Settings
 from citelake.papers.sweep import (
     CONVERTED,
@@ -46,7 +46,9 @@ def tei(options: Options) -> int:
             content = converters.convert(task.source, task.route).tei
             written.add(task.source.name)
             _deliver(content, options.out and options.out / f"{task.source.name}.tei.xml")
-        except (Failed, FileNotFoundError, PermissionError) as failure:
+        except BrokenPipeError:
+            raise
+        except (Failed, OSError) as failure:
             complain(f"{name}: {failure}")
             has_failed = True
     return int(has_failed)
@@ -62,7 +64,16 @@ def tei_batch(options: Options) -> int:
     corpus.require_apart_from(tree)
     sweep = Sweep(tree, options.upgrade, options.force, options.from_pdf)
     shards = corpus.shards(options.shards)
-    tasks = sweep.plan(paper for shard in shards for paper in corpus.papers(shard))
+
+    def papers() -> Iterator[Paper]:
+        for shard in shards:
+            try:
+                yield from corpus.papers(shard)
+            except OSError as error:
+                complain(f"the rest of {shard} was not looked at: {error}")
+                sweep.counts[FAILED] += 1
+
+    tasks = sweep.plan(papers())
 
     def tell(task: Task, failure: str | None) -> None:
         if failure:
@@ -90,23 +101,17 @@ def _converters(settings: Settings, options: Options) -> Converters:
 def _find_paper(name: str, settings: Settings) -> Paper:
     doi, pmcid = normalize_doi(name), normalize_pmcid(name) if "pmc" in name.lower() else None
     if name.endswith((".pdf", ".xml")) and (Path(name).exists() or not doi):
-        namespace, stems = DOI, [name[: -len(".pdf")]]
+        namespace, stem = DOI, name[: -len(".pdf")]
     elif doi:
-        # Other tools leave colons and stars in a name as they are.
-        places = [doi_path(doi), doi_path(doi).replace("%3A", ":").replace("%2A", "*")]
-        namespace, stems = (
-            DOI,
-            [f"{settings.folder(CORPUS_VARIABLES[DOI])}/{one}" for one in places],
-        )
+        namespace, stem = DOI, find_stem(settings.folder(CORPUS_VARIABLES[DOI]), doi)
     elif pmcid:
-        namespace, stems = PMC, [f"{settings.folder(CORPUS_VARIABLES[PMC])}/{pmcid}"]
+        namespace, stem = PMC, f"{settings.folder(CORPUS_VARIABLES[PMC])}/{pmcid}"
     else:
         raise Failed("give a .pdf or .xml file, doi:10.1000/182 or pmc:PMC123")
-    for stem in stems:
-        has_pdf, has_xml = (Path(stem + suffix).is_file() for suffix in (".pdf", ".xml"))
-        if has_pdf or has_xml:
-            return Paper(namespace, Path(stem).name, stem, has_pdf, has_xml)
-    raise Failed(f"there is no {stems[0]}.pdf or .xml: check the path, or --corpus")
+    has_pdf, has_xml = (Path(stem + suffix).is_file() for suffix in (".pdf", ".xml"))
+    if not (has_pdf or has_xml):
+        raise Failed(f"there is no {stem}.pdf or .xml: check the path, or --corpus")
+    return Paper(namespace, Path(stem).name, stem, has_pdf, has_xml)
 
 
 def _deliver(content: bytes, file: Path | None) -> None:

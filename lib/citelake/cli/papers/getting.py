@@ -35,7 +35,7 @@ def identify(options: Options) -> int:
             name: getattr(biblio, name) for name in ("title", "journal", "year", "pmid", "pmcid")
         }
         with suppress(Unavailable):
-            details["oa"] = open_access_links(biblio, providers)[0]
+            details["oa"] = next(iter(open_access_links(biblio, providers).pdfs), None)
         say(f"{biblio.doi} {quoted(biblio.publisher)} {readiness}")
         for name, value in details.items():
             if value:
@@ -99,7 +99,7 @@ def _report_step(name: str, line: str) -> None:
 
 
 def _handles(options: Options) -> Iterator[tuple[str, Handle | None]]:
-    listed = read_papers(options.input, handle_of) if options.input else ()
+    listed = read_papers(options.input, complain) if options.input else ()
     for text in chain(options.papers, listed):
         handle = handle_of(text)
         yield handle.value if handle and handle.kind == "doi" else text, handle

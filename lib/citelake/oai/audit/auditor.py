@@ -1,5 +1,6 @@
 """All checks of one repository, in order."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from citelake.oai.audit.conformance import Conformance
@@ -9,7 +10,7 @@ from citelake.oai.audit.full_text import FullText
 from citelake.oai.audit.identity import check_envelopes, check_identity, platform_of
 from citelake.oai.repository import Repository
 from citelake.web.client import Client
-from citelake.web.failures import FetchError
+from citelake.web.failures import FetchError, contained
 
 
 @dataclass(frozen=True)
@@ -19,29 +20,32 @@ class Depth:
 
 
 def audit_repository(url: str, client: Client, depth: Depth) -> list[Finding]:
-    repository = Repository(url, client)
+    findings = []
     try:
-        identify = repository.ask({"verb": "Identify"})
+        with contained():
+            for found in _check(Repository(url, client), depth):
+                findings.append(found)
     except FetchError as failure:
-        return [finding("identify", False, str(failure))]
-    if not identify.page.find_all("Identify"):
-        return [
-            finding("identify", False, f"got {', '.join(identify.page.errors) or 'no Identify'}")
-        ]
+        check = "stays-open" if findings else "identify"
+        findings.append(finding(check, False, f"the audit ended here, with {failure}"))
+    return findings
 
-    name = identify.page.text("Identify/repositoryName") or "a repository with no name"
+
+def _check(repository: Repository, depth: Depth) -> Iterator[Finding]:
+    url, client = repository.url, repository.client
+    identify = repository.ask({"verb": "Identify"})
+    if not identify.page.find_all("Identify"):
+        raise FetchError(", ".join(identify.page.errors) or "no Identify")
+    yield finding("identify", True, identify.page.text("Identify/repositoryName") or "no name")
+    yield from check_identity(url, identify)
+
     conformance = Conformance(repository, identify, depth.most_pages)
-    findings = [finding("identify", True, name), *check_identity(url, identify)]
-    findings += conformance.check()
-    findings += check_envelopes(conformance.answers)
+    yield from conformance.check()
+    yield finding("stays-open", True, "no request was refused")
+    yield from check_envelopes(conformance.answers)
 
     full_text = FullText(url, client, platform_of(identify))
-    records = conformance.records
-    findings += full_text.check(
-        records[:: max(len(records) // depth.sample_size, 1)][: depth.sample_size]
-    )
-    count = conformance.item_count
-    return [
-        *findings,
-        *check_robots(url, client, full_text.links, count, conformance.is_count_whole),
-    ]
+    stride = max(len(conformance.records) // depth.sample_size, 1)
+    yield from full_text.check(conformance.records[::stride][: depth.sample_size])
+    count, is_whole = conformance.item_count, conformance.is_count_whole
+    yield from check_robots(url, client, full_text.links, count, is_whole)

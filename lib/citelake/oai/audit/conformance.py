@@ -9,7 +9,7 @@ from citelake.oai.pages import Item, Page
 from citelake.oai.protocol import granularity_of, read_moment
 from citelake.oai.repository import Answer, Repository
 from citelake.sources.formats.elements import content, texts_at
-from citelake.web.failures import FetchError
+from citelake.web.failures import FetchError, is_told_to_stop
 
 _DC = {"metadataPrefix": "oai_dc"}
 _LIST = "verb=ListRecords&metadataPrefix=oai_dc"
@@ -200,6 +200,8 @@ def _run(
     try:
         verdict, evidence = test(*arguments)
     except FetchError as failure:
+        if is_told_to_stop(failure):
+            raise
         verdict, evidence = False, str(failure)
     return finding(check, verdict, evidence, remedy=remedy)
 

@@ -22,6 +22,7 @@ REMEDIES = {
     "post": "Accept POST with application/x-www-form-urlencoded arguments.",
     "first-token": "Give a split list's first page one token, with cursor 0, that works.",
     "final-token": "End a split list with an empty <resumptionToken/>, to show that it is whole.",
+    "stays-open": "Let robots go on asking the base URL: exempt it from firewalls and limits.",
     "response-date": "Write responseDate as YYYY-MM-DDThh:mm:ssZ.",
     "schema-location": "Pair the OAI-PMH namespace with its schema in xsi:schemaLocation.",
     "well-formed": "Send well-formed UTF-8 XML alone: escape text, and turn warnings off.",

@@ -76,7 +76,7 @@ class FullText:
         self.links += [
             url for one in related if (url := ojs.file_of_galley(one)) and self._is_own(url)
         ]
-        is_a_page = "text/html" in texts_at(record.element, "{*}metadata//{*}format")
+        is_a_page = any("html" in one for one in texts_at(record.element, "{*}metadata//{*}format"))
         written = sorted(_identifiers(record), key=lambda link: (not _suffix(link), _is_doi(link)))
         candidates: list[Candidate] = []
         for link in written[:_LINKS_PER_RECORD]:

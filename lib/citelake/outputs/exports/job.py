@@ -26,7 +26,7 @@ MANIFEST = "_manifest.json"
 _FILE_SUFFIX = re.compile(
     r"\.(?:txt|tsv|csv|json|jsonl|ndjson|parquet|gz|zst|bz2|xz|zip|xlsx?)$", re.I
 )
-_OURS = re.compile(rf"part-[0-9]+\.\w+|{MANIFEST}(?:\.draft)?|_staging")
+_OURS = re.compile(rf"part-[0-9]{{5,}}\.\w+|{MANIFEST}(?:\.draft)?|_staging")
 # By a format's own suffix, those that promise nothing else of the file.
 _FITTING = {
     ".csv": (".csv", ".txt"),
@@ -72,7 +72,9 @@ def _names_a_file(out: Location, order: Export) -> bool:
     if kind == fs.FileType.File or (kind == fs.FileType.NotFound and _FILE_SUFFIX.search(out.name)):
         _require_fitting_name(out, order)
         return True
-    if strangers := [name for name in _names_in(out) if not _OURS.fullmatch(name)]:
+    names = _names_in(out)
+    is_an_export = MANIFEST in names or "_staging" in names
+    if strangers := [name for name in names if not (is_an_export and _OURS.fullmatch(name))]:
         raise UsageError(f"{out} holds other files, such as {strangers[0]}: name an empty folder")
     return False
 

@@ -61,7 +61,7 @@ def join_parts(content: Content, folder: Location, parts: list[Part], out: Locat
             return
         with (
             pa.CompressedOutputStream(stream, "gzip")
-            if out.name.endswith(".gz")
+            if out.name.lower().endswith(".gz")
             else stream as text
         ):
             text.write(content.header.encode())

@@ -14,15 +14,21 @@ _SUFFIX = "|".join(map(re.escape, (FROM_PDF, FROM_XML, JATS_COPY)))
 _IN_TREE = re.compile(
     rf"(?:/doi/(?P<doi>{PREFIX}/.+)|/pmc/[0-9]+/(?P<pmcid>PMC[0-9]+))(?P<suffix>{_SUFFIX})$"
 )
+# What a publisher's template has where the DOI will go.
+_PLACEHOLDER = re.compile(r"/(?:[nx.]{5,}|1122445\.1122456)$")
 # These sort after any date, so the better route wins whenever it was converted.
 _VERSION_PREFIXES = {FROM_PDF: "", FROM_XML: "publisher ", JATS_COPY: "publisher-jats "}
 
 
 def identified(record: Record, path: str) -> Record:
-    """The record with its key: its own identifier, else the one in its path, else the path."""
-    if place := _IN_TREE.search(path):
-        record.doi = record.doi or normalize_doi(place["doi"] and doi_at(place["doi"]))
-        record.pmcid = record.pmcid or place["pmcid"]
-        record.version = _VERSION_PREFIXES[place["suffix"]] + record.version
-    record.record_id = record.doi or record.pmcid or record.pmid or path
+    """In the tree, the path is the key: it joins a paper's files whatever their headers say."""
+    place = _IN_TREE.search(path)
+    if not place:
+        record.record_id = record.doi or record.pmcid or record.pmid or path
+        return record
+    doi = normalize_doi(place["doi"] and doi_at(place["doi"]))
+    record.record_id = doi or place["pmcid"] or path
+    record.doi = doi if not record.doi or _PLACEHOLDER.search(record.doi) else record.doi
+    record.pmcid = record.pmcid or place["pmcid"]
+    record.version = _VERSION_PREFIXES[place["suffix"]] + record.version
     return record

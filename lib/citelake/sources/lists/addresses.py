@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from citelake.errors import UsageError
@@ -14,10 +15,19 @@ from citelake.web.addresses import origin_of
 
 # The more telling name wins where a table has several, such as `url` beside `oai_url`.
 _COLUMNS = [
-    re.compile(r"(?:oai(?:pmh)?)?(?:baseurl|endpoint(?:url)?)s?|oai(?:pmh)?(?:url|link)?"),
+    re.compile(
+        r".*oai.*(?:url|uri|base|address|link|endpoint).*|.*(?:baseurl|endpoint).*|oai(?:pmh)?"
+    ),
     re.compile(r"sitemap(?:url)?s?"),
     re.compile(r"(?:url|uri|link|address|site|website)s?"),
+    re.compile(r".{0,20}(?:url|uri|link)s?"),
 ]
+# A SICI DOI has a semicolon of its own.
+_SEPARATOR = re.compile(r"[,|]|;(?!2(?:-|$)|jsessionid)", re.IGNORECASE)
+_REST_OF_A_NAME = re.compile(
+    r"(?: +[^\s,;|]+){1,9}\.(?:pdf|docx?|html?|xml|txt|zip)", re.IGNORECASE
+)
+_LINES_PROBED = 50
 _URL = re.compile(r"""(?:^|(?<=[\s,;|"'<(]))https?://(?:(?![,;|]"?https?://)[^\s"])+""", re.I)
 _BARE = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?::[0-9]+)?(?:/[^\s,;]*)?", re.IGNORECASE)
 _COMMENT = re.compile(r'^[\s"]*#.*|\s#.*', re.DOTALL)
@@ -44,6 +54,7 @@ class AddressList:
 
     def _read(self, path: Path) -> Iterator[str]:
         read_head(path, path)
+        _refuse_unnamed_columns(path)
         has_address = False
         for line, text, is_cell in _entries(path):
             try:
@@ -66,6 +77,20 @@ def _typed(argument: str) -> str:
     if not origin_of(argument.strip()):
         raise UsageError(f"{argument} is no http or https address: check its spelling")
     return _tidy(argument.strip())
+
+
+def _refuse_unnamed_columns(path: Path) -> None:
+    """`https://example.org/oai,Alpha` is a legal URL, so such a table would be misread unseen."""
+    if find_header(read_lines(path, path), _understand):
+        return
+    texts = [text for _, text, _ in islice(_entries(path), _LINES_PROBED)]
+    urls = [_url_in_line(text, found) for text in texts if (found := _URL.search(text))]
+    doubtful = [url for url in urls if _SEPARATOR.search(url)]
+    if len(doubtful) > len(urls) / 2:
+        raise UsageError(
+            f"{path} may have columns, as in {doubtful[0][:80]}: add a header line, "
+            "with url above the addresses"
+        )
 
 
 def _entries(path: Path) -> Iterator[tuple[int, str, bool]]:
@@ -97,13 +122,23 @@ def _address_in(text: str, is_cell: bool) -> str | None:
     if not found:
         bare = text.strip(' \t,;"')
         return f"https://{bare}" if _BARE.fullmatch(bare) and _is_no_file_name(bare) else None
-    url, before, after = found[0][0], text[: found[0].start()], text[found[0].end() :]
-    if not is_cell and not before.endswith('"'):
-        # Words after a separator are the next column. A URL has no space.
-        is_table = after.startswith('"') or (after.startswith(" ") and after.strip(" \t,;"))
-        url = (re.split("[,;|]", url)[0] if is_table else url).rstrip(",;|")
-    url = url.removesuffix({"<": ">", "(": ")", "'": "'"}.get(before[-1:], ""))
+    is_whole_cell = is_cell and not found[0].start()
+    url = text.replace(" ", "%20") if is_whole_cell else _url_in_line(text, found[0])
     return _tidy(url) if origin_of(url) and len(url) <= LONGEST_URL else None
+
+
+def _url_in_line(text: str, found: re.Match[str]) -> str:
+    url, before, after = found[0], text[: found.start()].rstrip(" "), text[found.end() :]
+    if before.endswith('"'):
+        return (url + after.partition('"')[0]).strip().replace(" ", "%20")
+    if before.endswith((",", ";", "|")):
+        url = url.partition(before[-1])[0]
+    elif name := _REST_OF_A_NAME.fullmatch(after):
+        url += name[0].replace(" ", "%20")
+    elif after.startswith('"') or (after.startswith(" ") and after.strip(" \t,;")):
+        # Words after a separator are the next column.
+        url = _SEPARATOR.split(url)[0]
+    return url.rstrip(",;|").removesuffix({"<": ">", "(": ")", "'": "'"}.get(before[-1:], ""))
 
 
 def _is_no_file_name(text: str) -> bool:
