@@ -22,7 +22,7 @@ notebook: demo
 	$(BIN)/jupyter lab docs/study.ipynb
 
 test: install-dev .venv-pywb/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 test-spark35:
 	$(MAKE) test VENV=.venv-spark35 VERSIONS=conf/spark-3.5.txt

@@ -47,7 +47,15 @@ setup(
     ],
     extras_require={
         "dev": [
-            *["hypothesis", "mypy", "pytest", "ruff", "scikit-learn", "types-requests"],
+            *[
+                "hypothesis",
+                "mypy",
+                "pytest",
+                "pytest-xdist",
+                "ruff",
+                "scikit-learn",
+                "types-requests",
+            ],
             # Independent peers, which the tests hold citelake against.
             *["duckdb", "oai-repo", "oaipmh", "oaipmh-scythe", "polars", "sickle"],
             *["ipython", "playwright"],

@@ -13,6 +13,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 CHECKOUT = Path(__file__).parent.parent
+# Small jobs end before the optimising compiler pays, and it takes a core from the other worker.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker gets all that needs the demo lake, and each other file stays whole."""
+    for item in items:
+        group = "demo" if "demo_run" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 from citelake.cli.console import show_table
 from citelake.cli.failures import describe_failure
 from tests.conftest import CHECKOUT
-from tests.helpers import rows_of
+from tests.helpers import crossref_work, rows_of, write_lines
 
 WRONG_CALLS = {
     "no command": ([], "see `citelake --help`"),
@@ -61,8 +61,8 @@ def submit(flags, *arguments):
 
 
 def test_spark_submit_needs_delta_and_is_told_the_flags(cli, tmp_path):
-    (tmp_path / "a.txt").write_text("10.5555/a\n10.5555/A\n")
-    job = [CHECKOUT / "jobs" / "overlap.py", "--list", f"a={tmp_path}/a.txt", "--out", tmp_path]
+    dump = write_lines(tmp_path / "dump.jsonl", [crossref_work("a")])
+    job = [CHECKOUT / "jobs" / "ingest.py", "crossref", dump, "--lake", tmp_path / "lake"]
 
     refused = submit([], *job)
     assert refused.returncode == 2
@@ -70,4 +70,4 @@ def test_spark_submit_needs_delta_and_is_told_the_flags(cli, tmp_path):
 
     done = submit(cli("spark-flags").out.split(), *job)
     assert done.returncode == 0, done.stdout
-    assert rows_of(tmp_path, "overlap_sources", "*") == [("a", 2, 1, 1)]
+    assert rows_of(tmp_path / "lake", "records", "doi") == [("10.5555/a",)]

@@ -24,7 +24,7 @@ POINTS = [
     ("Reading the dumps", 3),
     ("Choosing each record's newest version", 0),
     ("Committing the records and rejects", 0),
-    ("Writing the overlap", 2),
+    ("Writing the overlap", 0),
     ("Finding URLs", 1),
     ("Counting hosts and domains", 2),
     ("Merging records into works", 3),

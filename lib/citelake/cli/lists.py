@@ -44,14 +44,11 @@ def _name_and_path(argument: str) -> tuple[str, Location]:
 
 
 def _compare(lists: list[DoiList], out: Location | None) -> tuple[Tally, Overlap]:
-    from citelake.lake.session import get_session, require_delta
+    from citelake.lake.session import get_session
     from citelake.lake.settings import job_settings
-    from citelake.lake.store import Store
     from citelake.overlap.job import tally_lists, write_overlap
 
-    spark = get_session(out) if out else get_session()
-    if out:
-        require_delta(spark)
+    spark = get_session()
     with job_settings(spark, input_bytes=0):
         tally = tally_lists(spark, lists)
         for source, one in enumerate(lists):
@@ -59,5 +56,5 @@ def _compare(lists: list[DoiList], out: Location | None) -> tuple[Tally, Overlap
                 raise CitelakeError(f"the list {one.name} has no DOIs: give it one DOI a line")
         overlap = tabulate([one.name for one in lists], tally)
         if out:
-            write_overlap(Store(spark, out), overlap)
+            write_overlap(out, overlap)
     return tally, overlap

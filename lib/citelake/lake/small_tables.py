@@ -1,4 +1,4 @@
-"""Tables with a row for each endpoint or site, which the driver reads and writes by itself."""
+"""Tables of a row for each source, endpoint or site, which the driver reads and writes alone."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from citelake.lake.data_files import DataFileWriter, commit_files, delivering
 from citelake.lake.folder import LakeFolder
+from citelake.lake.location import Location
 from citelake.lake.tables import Table
 
 Row = dict[str, Any]
@@ -18,10 +19,12 @@ def read_rows(folder: LakeFolder, table: Table) -> list[Row]:
     return rows.to_pylist() if rows else []
 
 
-def write_rows(folder: LakeFolder, table: Table, rows: Sequence[Row], *, replace: bool) -> None:
-    with delivering(folder.root, table) as delivery:
+def write_rows(
+    root: Location, table: Table, rows: Sequence[Row], *, replace: bool, provenance: str = "{}"
+) -> None:
+    with delivering(root, table) as delivery:
         writer = DataFileWriter(delivery)
         if rows:
             writer.write(table, pa.Table.from_pylist(rows, table.arrow_schema))
         files = writer.finish()
-    commit_files(folder.root / table.name, table, files, "{}", replace, ())
+    commit_files(root / table.name, table, files, provenance, replace, ())

@@ -32,7 +32,7 @@ class Store:
     def __init__(self, spark: SparkSession, root: Location, provenance: str = "{}") -> None:
         self.spark = spark
         self.root = root
-        self._provenance = provenance  # recorded with each commit
+        self.provenance = provenance  # recorded with each commit
 
     def read(self, table: Table, version: int | None = None) -> DataFrame:
         reader = self.spark.read.format("delta")
@@ -60,7 +60,7 @@ class Store:
         writer = rows.select(declared).write.format("delta").mode(mode)
         # Delta passes no Parquet options on, so this has to be a setting of the session.
         with applied(self.spark, {"parquet.block.size": str(table.row_group_bytes)}):
-            writer.option("userMetadata", self._provenance).save(self._uri(table))
+            writer.option("userMetadata", self.provenance).save(self._uri(table))
 
     def commit(
         self,
@@ -71,7 +71,7 @@ class Store:
         sources: Collection[str] = (),
     ) -> None:
         """Add the table's files among those that tasks wrote. `sources` limits what is replaced."""
-        commit_files(self.root / table.name, table, files, self._provenance, replace, sources)
+        commit_files(self.root / table.name, table, files, self.provenance, replace, sources)
 
     def empty(self, table: Table) -> DataFrame:
         nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]

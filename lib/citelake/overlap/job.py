@@ -9,8 +9,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from citelake.lake.location import Location
 from citelake.lake.settings import task_slots
-from citelake.lake.store import Store, spark_schema
+from citelake.lake.small_tables import write_rows
 from citelake.lake.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
 from citelake.lake.tasks import Batches, as_result, balance, deal, gather, plans_in
 from citelake.overlap import blocks
@@ -18,8 +19,10 @@ from citelake.overlap.lists import DoiList, ListPlan, read_list_files
 from citelake.overlap.tally import Overlap, Tally, tabulate
 from citelake.progress import step
 
-# About 100 MB in a task's memory.
-_DOIS_PER_BUCKET = 1_000_000
+# A small bucket's hash table stays near the processor's cache.
+_DOIS_PER_BUCKET = 500_000
+# Each Python task has a fixed cost. It still holds one bucket at a time.
+_BUCKETS_PER_TASK = 12
 _MOST_BUCKETS = 2**16
 # A low guess for compressed lists, which errs towards small buckets.
 _STORED_BYTES_PER_DOI = 5
@@ -49,7 +52,7 @@ def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
     return _count(packed, bucket_count)
 
 
-def write_overlap(store: Store, overlap: Overlap) -> None:
+def write_overlap(root: Location, overlap: Overlap, provenance: str = "{}") -> None:
     step("Writing the overlap")
     contents = {
         OVERLAP_SOURCES: overlap.sources,
@@ -57,7 +60,7 @@ def write_overlap(store: Store, overlap: Overlap) -> None:
         OVERLAP_REGIONS: overlap.regions,
     }
     for table, rows in contents.items():
-        store.replace(table, store.spark.createDataFrame(rows, spark_schema(table)).coalesce(1))
+        write_rows(root, table, rows, replace=True, provenance=provenance)
 
 
 def _bucket_count(spark: SparkSession, doi_count: int) -> int:
@@ -66,7 +69,8 @@ def _bucket_count(spark: SparkSession, doi_count: int) -> int:
 
 def _count(packed: DataFrame, bucket_count: int) -> Tally:
     step("Counting DOIs by their sources")
-    by_bucket = packed.repartition(bucket_count, "bucket").sortWithinPartitions("bucket")
+    task_count = max(bucket_count // _BUCKETS_PER_TASK, task_slots(packed.sparkSession))
+    by_bucket = packed.repartition(task_count, "bucket").sortWithinPartitions("bucket")
     total = Tally()
     for tally in gather(by_bucket, _count_partition, Tally):
         total.add(tally)

@@ -46,7 +46,7 @@ def check_links(
     runner.open_for_the_web()
     folder = runner.folder
     if folder.snapshot(LINK_CHECKS) is None:
-        write_rows(folder, LINK_CHECKS, [], replace=False)
+        write_rows(folder.root, LINK_CHECKS, [], replace=False)
     current, was_resumed = _begin_pass(folder, description)
     size = folder.latest(links).size_bytes() if isinstance(links, Table) else 0
     with runner.workspace({"job": "check-links", "pass": current.number}, size) as workspace:

@@ -106,7 +106,7 @@ class _Harvest:
 
     def _save(self) -> None:
         rows = [self.rows[key] for key in sorted(self.rows)]
-        write_rows(self._folder, ENDPOINTS, rows, replace=True)
+        write_rows(self._folder.root, ENDPOINTS, rows, replace=True)
 
 
 def _area(folder: LakeFolder, prefix: str) -> str:

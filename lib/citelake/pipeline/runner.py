@@ -161,7 +161,7 @@ class Runner:
             from citelake.overlap.job import overlap_of_records, write_overlap
 
             overlap = overlap_of_records(records, names, sum(map(self._record_count, names)))
-            write_overlap(workspace.store, overlap)
+            write_overlap(self.folder.root, overlap, workspace.store.provenance)
             return asdict(overlap)
 
         return self._on_records(stages.OVERLAP, settings, count)
@@ -194,7 +194,7 @@ class Runner:
         self.keep_demo_apart(synthetic=False)
         self._begin_lake(synthetic=False)
         if self.folder.snapshot(tables.INGEST_LOG) is None:
-            write_rows(self.folder, tables.INGEST_LOG, [], replace=False)
+            write_rows(self.folder.root, tables.INGEST_LOG, [], replace=False)
 
     def keep_demo_apart(self, synthetic: bool) -> None:
         if Ledger(self.folder).readings() and synthetic != self.folder.state.synthetic:

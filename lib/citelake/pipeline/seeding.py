@@ -89,7 +89,7 @@ def write_seeds(runner: Runner, order: SeedOrder) -> Funnel:
 
     counts = {name: getattr(funnel, name) for name in SEED_LISTS.column_names if "_count" in name}
     row = {"written_at": now(), "folder": str(order.out.resolve()), **counts}
-    write_rows(folder, SEED_LISTS, [row], replace=False)
+    write_rows(folder.root, SEED_LISTS, [row], replace=False)
     return funnel
 
 
@@ -117,7 +117,8 @@ def _ask_server(
     step("Asking the CDX server, site by site")
     client, folder = Client(policy), scratch.new_folder()
     folder.make_folder()
-    file, answered_count, failures = folder / "captures.cdx", 0, []
+    file, answered_count = folder / "captures.cdx", 0
+    failures: list[FetchError] = []  # in a row
     with file.filesystem.open_output_stream(file.arrow_path) as out:
         for prefix in _prefixes(scratch, likely):
             try:

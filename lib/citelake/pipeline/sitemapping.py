@@ -80,7 +80,7 @@ def walk_sitemaps(
         kinds = store.read(SITEMAP_URLS).where(F.col("seen_at") == seen_at).groupBy("kind").count()
         counts = {row["kind"]: row["count"] for row in kinds.collect()}
     sites = {row["site"]: row for row in [*read_rows(folder, SITEMAP_SITES), *done]}
-    write_rows(folder, SITEMAP_SITES, [sites[site] for site in sorted(sites)], replace=True)
+    write_rows(folder.root, SITEMAP_SITES, [sites[site] for site in sorted(sites)], replace=True)
     return sorted(done, key=lambda row: row["site"]), counts
 
 
