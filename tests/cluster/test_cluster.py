@@ -1,5 +1,6 @@
 """Every job by spark-submit, with dumps and lake on S3. The tests go through one lake in order."""
 
+import json
 import os
 import subprocess
 import sys
@@ -11,6 +12,9 @@ from citelake.lake.location import Location
 from citelake.pipeline.demo.files import write_corpus
 from tests.cluster.conftest import kill_tree
 from tests.helpers import derived_tables, write_config
+from tests.oai.repositories import Archive, link_of, real_server
+from tests.servers import FETCHING, PDF, StandIn
+from tests.web.test_sitemaps import urlset
 
 pytestmark = pytest.mark.cluster
 PLAIN_HTTP = {"allow_http": "true"}
@@ -77,6 +81,32 @@ def test_job_by_job_with_a_worker_killed(cluster, lake, dumps, local_tables):
 
     assert "Dropped 0 " not in cluster.run("compact", "--lake", lake)
     assert derived_tables(lake, PLAIN_HTTP) == local_tables
+
+
+def test_report_and_exports(cluster, lake, bucket, local_tables):
+    cluster.run("report", "--lake", lake, "--out", f"{bucket}/report.html")
+    assert b"Pairwise overlap" in Location.parse(f"{bucket}/report.html").read_bytes()
+    out = ["--out", f"{bucket}/edges", "--lake", lake]
+    cluster.run("export", "parquet", "--table", "citations", *out, scratch=f"{bucket}/scratch")
+    manifest = json.loads(Location.parse(f"{bucket}/edges/_manifest.json").read_bytes())
+    assert manifest["row_count"] == len(local_tables["citations"])
+
+
+def test_the_jobs_that_fetch(cluster, bucket, tmp_path):
+    def answer(visit):
+        replies = {"/sitemap.xml": urlset(f"{site.url}/a.pdf"), "/a.pdf": PDF}
+        return archive(visit) if visit.path == "/oai" else replies.get(visit.path)
+
+    archive, flags = Archive(), ["--lake", f"{bucket}/web", *FETCHING]
+    with StandIn(answer) as site, real_server("oaipmh", count=3) as real:
+        cluster.run("harvest", f"{site.url}/oai", *flags)
+        cluster.run("sitemaps", *flags)
+        assert "pdf" in cluster.run("check_links", "--table", "sitemap_urls", *flags)
+        (tmp_path / "list.txt").write_text(real)
+        assert "1 of 1 repositories pass" in cluster.run("audit", tmp_path / "list.txt", *flags)
+    cluster.run("seeds", "--out", tmp_path, *flags)
+    seeds = (tmp_path / "seeds.txt").read_text().split()
+    assert sorted(seeds) == sorted([f"{site.url}/a.pdf", *map(link_of, range(10))])
 
 
 def test_the_secret_is_in_no_log(cluster, lake):
