@@ -82,21 +82,26 @@ def checked_overlap(lists, divisor):
     return report("citelake overlap --list", cost)
 
 
-def compare_with_duckdb(lists, divisor):
+PEERS = {
+    "one-pass": (duckdb_one_pass, "at least 0.5"),
+    "set-queries": (duckdb_set_queries, "at least 2"),
+}
+
+
+def compare_with_duckdb(lists, divisor, methods):
     ours = checked_overlap(lists, divisor)
-    one_pass = report("DuckDB, one pass", peer(duckdb_one_pass, lists))
-    sets = report("DuckDB, set queries", peer(duckdb_set_queries, lists))
-    union = doi_lists.expected_overlap(divisor)[2]
-    assert int(one_pass.output) == int(sets.output) == union
-    report_ratio("set queries / citelake", sets.seconds / ours.seconds, "at least 2")
-    report_ratio("citelake / one pass", ours.seconds / one_pass.seconds, "at most 2")
+    for method in methods:
+        function, target = PEERS[method]
+        theirs = report(f"DuckDB, {method}", peer(function, lists))
+        assert int(theirs.output) == doi_lists.expected_overlap(divisor)[2]
+        report_ratio(f"DuckDB's {method} / citelake", theirs.seconds / ours.seconds, target)
 
 
 if __name__ == "__main__":
-    options = parse_options(__doc__, parts=["duckdb", "published"])
+    options = parse_options(__doc__, parts=[*PEERS, "published"])
     with input_folder(options) as folder:
-        if "duckdb" in options.parts:
+        if methods := [part for part in options.parts if part in PEERS]:
             divisor = 4 if options.full else 40
-            compare_with_duckdb(make_lists(folder, divisor), divisor)
+            compare_with_duckdb(make_lists(folder, divisor), divisor, methods)
         if options.full and "published" in options.parts:
             checked_overlap(make_lists(folder, 1), 1)
