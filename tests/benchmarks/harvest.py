@@ -109,6 +109,7 @@ def many_hosts(page_count):
         (folder / "list.txt").write_text("\n".join(urls))
         command = ["harvest", folder / "list.txt", "--lake", folder / "lake", *FETCHING]
         ours = report(f"citelake harvest, {page_count} pages a host", citelake(*command))
+        print(*(line for line in ours.output.splitlines() if line.startswith("[")), sep="\n")
         verdicts = rows_of(folder / "lake", "endpoints", "status, record_count")
         assert verdicts == [("complete", 10 * page_count)] * HOST_COUNT
         assert not overlaps, "a host had two requests at once"

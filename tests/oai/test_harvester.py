@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import subprocess
+import sys
 import threading
 import time
 from dataclasses import replace
@@ -17,6 +19,7 @@ from citelake.oai.progress import EndpointFolder, Scope
 from citelake.oai.repository import Repository
 from citelake.sources.formats.oai import read_record
 from citelake.web.rounds import Turn
+from tests.conftest import CHECKOUT
 from tests.oai import faults
 from tests.oai.repositories import Archive, link_of, real_server, title_of
 from tests.servers import CHALLENGE, QUICK, Reply, StandIn, free_port, quick_client, redirect
@@ -269,3 +272,24 @@ def test_a_slow_host_holds_up_no_other(tmp_path):
         turn = Turn(replace(QUICK, timeout=20), 0.3, None)
         turn.run([Endpoint(f"{site.url}/oai") for site in (first, second)], work)
     assert statuses == {"127.0.0.1": "blocked", "127.0.0.2": "complete"}
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "asked"), [(None, ["8_"]), (b"", ["4_", "8_"]), (b"\x1f", ["4_", "8_"])]
+)
+def test_after_a_kill_it_goes_on_from_the_last_sound_page(tmp_path, spoilt, asked):
+    def kill(archive, arguments):
+        if arguments.get("resumptionToken") == "8_":
+            process.kill()
+
+    archive = Archive(fault=kill)
+    with StandIn(archive) as site:
+        code = f"from tests.oai.test_harvester import run; run('{site.url}/oai', r'{tmp_path}')"
+        process = subprocess.Popen([sys.executable, "-c", code], cwd=CHECKOUT)
+        assert process.wait() < 0
+        if spoilt is not None:
+            (tmp_path / "00000001.xml.gz").write_bytes(spoilt)
+        archive.fault, archive.asked = None, []
+        folder = run(f"{site.url}/oai", tmp_path)
+    assert [one["resumptionToken"] for one in archive.asked] == asked
+    assert (records(folder), folder.progress.position.received_count) == (ALL, 10)

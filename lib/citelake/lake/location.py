@@ -100,14 +100,19 @@ class Location:
         with self.filesystem.open_input_file(self.arrow_path) as file:
             return bytes(file.read())
 
-    def replace_bytes(self, content: bytes) -> None:
-        """A reader sees the old content or the new, never a part."""
+    def replace_bytes(self, content: bytes, *, syncs: bool = True) -> None:
+        """A reader sees the old content or the new, never a part.
+
+        Without `syncs` that holds after a kill, but not after a power cut.
+        """
         # An object appears only when its upload is complete.
-        with self._opened() if self.scheme in ("s3", "gs") else self.replacing() as stream:
+        with (
+            self._opened() if self.scheme in ("s3", "gs") else self.replacing(syncs=syncs) as stream
+        ):
             stream.write(content)
 
     @contextmanager
-    def replacing(self) -> Iterator[NativeFile]:
+    def replacing(self, *, syncs: bool = True) -> Iterator[NativeFile]:
         """For content that comes bit by bit, and may fail half-way."""
         draft = Location(self.scheme, f"{self.path}.draft")
         try:
@@ -117,7 +122,7 @@ class Location:
             if draft.exists():
                 self.filesystem.delete_file(draft.arrow_path)
             raise
-        if self.is_local:
+        if self.is_local and syncs:
             with Path(draft.path).open("rb+") as file:
                 os.fsync(file.fileno())
         self.filesystem.move(draft.arrow_path, self.arrow_path)

@@ -158,10 +158,11 @@ def _add_record(page: Page, text: bytes, tag: bytes, chunk: Chunk) -> None:
 
 
 def _add_item(page: Page, element: Element) -> None:
-    header = element if local_name(element.tag) == "header" else element.find("{*}header")
-    identifier = None if header is None else content(header.find("{*}identifier"))
-    if identifier:
-        datestamp = content(header.find("{*}datestamp"))
+    is_header = local_name(element.tag) == "header"
+    header = element if is_header else next(element.iterchildren("{*}header"), element)
+    identifier = content(next(header.iterchildren("{*}identifier"), None))
+    if identifier and (is_header or header is not element):
+        datestamp = content(next(header.iterchildren("{*}datestamp"), None))
         page.items.append(Item(identifier, datestamp, header.get("status") == "deleted", element))
     elif content(element):
         page.unreadable.append(Unreadable(None, problems.NO_IDENTIFIER, etree.tostring(element)))

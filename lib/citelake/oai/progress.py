@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import msgspec
-from isal import igzip
+from isal import igzip, isal_zlib
 
 from citelake.lake.location import Location
 from citelake.oai.pages import Page, parse_page
@@ -17,6 +18,9 @@ from citelake.web.addresses import host_of
 COMPLETE, INCOMPLETE, BLOCKED = "complete", "incomplete", "blocked"
 NOT_OAI, UNREACHABLE = "not-oai", "unreachable"
 STATUSES = (COMPLETE, INCOMPLETE, BLOCKED, NOT_OAI, UNREACHABLE)
+
+_GZIP_HEADER_BYTES = 10
+_GZIP_HEADER_WITH_COMMENT = b"\x1f\x8b\x08\x10\0\0\0\0\0\xff"
 
 
 class Scope(msgspec.Struct, frozen=True):
@@ -59,18 +63,20 @@ class EndpointFolder:
         self.progress = Progress()
         if self._file.exists():
             self.progress = msgspec.json.decode(self._file.read_bytes(), type=Progress)
+        self._catch_up()
         location.make_folder()
 
     def save(self) -> None:
         self._file.replace_bytes(msgspec.json.encode(self.progress, order="deterministic"))
 
     def add_page(self, page: Page) -> None:
-        """The page first: if a kill comes between the two, it is only fetched again."""
-        number = self.progress.page_count
-        (self._location / page_name(number)).replace_bytes(igzip.compress(page.raw, 2, mtime=0))
+        """The progress so far is the gzip file's comment, so that one write saves both."""
+        file = self._location / page_name(self.progress.page_count)
         self.progress.page_count += 1
         self.progress.repairs |= page.repairs
-        self.save()
+        comment = msgspec.json.encode(self.progress, order="deterministic") + b"\0"
+        packed = igzip.compress(page.raw, 2)[_GZIP_HEADER_BYTES:]
+        file.replace_bytes(_GZIP_HEADER_WITH_COMMENT + comment + packed, syncs=False)
 
     def load_seen(self) -> Seen:
         """As the last turn left them, with those of the pages that a killed one saved after it."""
@@ -93,6 +99,18 @@ class EndpointFolder:
         for number in range(first, self.progress.page_count):
             stored = (self._location / page_name(number)).read_bytes()
             yield number, parse_page(igzip.decompress(stored))
+
+    def _catch_up(self) -> None:
+        """With the pages that a killed turn saved. One that a power cut spoilt is fetched again."""
+        with suppress(EOFError, igzip.BadGzipFile, isal_zlib.error, msgspec.DecodeError):
+            while (file := self._location / page_name(self.progress.page_count)).exists():
+                stored = file.read_bytes()
+                igzip.decompress(stored)
+                comment = stored[_GZIP_HEADER_BYTES:].partition(b"\0")[0]
+                later = msgspec.json.decode(comment, type=Progress)
+                if later.page_count != self.progress.page_count + 1:
+                    return
+                self.progress = later
 
 
 def page_name(number: int) -> str:

@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-from pyspark.sql import functions as F
-
 from citelake.lake.data_files import delivering
 from citelake.lake.folder import LakeFolder
 from citelake.lake.small_tables import read_rows, write_rows
@@ -119,9 +117,14 @@ def _area(folder: LakeFolder, prefix: str) -> str:
 
 
 def _count_records(runner: Runner) -> dict[str, int]:
-    """By repository, of those that were harvested."""
-    build = runner.records()
+    """By repository."""
+    records = runner.folder.built(RECORDS, runner.records())
+    own = [file["path"] for file in records.files.to_pylist() if file["partition.source"] == SOURCE]
+    if not own:
+        return {}
     with runner.workspace({"job": "harvest"}, 0) as workspace:
-        records = workspace.store.built(RECORDS, build).where(F.col("source") == SOURCE)
-        counts = records.groupBy("repository").count().collect()
+        # As plain Parquet: Spark's first Delta read would take longer than a small harvest.
+        reader = workspace.spark.read.schema("repository string")
+        rows = reader.parquet(*(records.data_file(path).spark_pattern for path in own))
+        counts = rows.groupBy("repository").count().collect()
     return {row["repository"]: row["count"] for row in counts}

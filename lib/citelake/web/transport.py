@@ -1,8 +1,11 @@
 """Connections that check their peer's address, and that a deadline can cut."""
 
+import os
 import socket
 import threading
+import time
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import requests
@@ -18,8 +21,10 @@ from citelake.web.failures import BadCompression, FetchError, NoSuchHost, TimedO
 NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError, ValueError)
 _HOSTS_KEPT_OPEN = 256
 _CONNECTIONS_TO_A_SERVICE = 128
+_WATCH_SECONDS = 0.1
 
 _this_thread = threading.local()
+_running: set["Deadline"] = set()
 
 
 class Deadline:
@@ -29,21 +34,19 @@ class Deadline:
         self.seconds = seconds
         self.has_passed = False
         self._socket: socket.socket | None = None
-        self._timer = threading.Timer(seconds, self._expire)
-        self._timer.daemon = True
+        self._ends_at = time.monotonic() + seconds
 
     def __enter__(self) -> "Deadline":
         _this_thread.deadline = self
-        self._timer.start()
+        _start_watchdog(os.getpid())
+        _running.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
+        _running.discard(self)
 
     def watch(self, connection: socket.socket) -> None:
         self._socket = connection
-        if self.has_passed:
-            self._expire()
 
     def explain(self, error: BaseException | None) -> FetchError:
         """In words of our own, since the libraries' messages quote the URL."""
@@ -64,12 +67,27 @@ class Deadline:
             return FetchError("the address or a header is malformed")
         return Transient(getattr(causes[-1], "strerror", None) or "the connection broke off")
 
-    def _expire(self) -> None:
+    def enforce(self) -> None:
+        if time.monotonic() < self._ends_at:
+            return
         self.has_passed = True
         if self._socket:
             with suppress(OSError):
                 # The plain method, which leaves the TLS state to the thread that is reading.
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+
+@cache
+def _start_watchdog(process_id: int) -> None:
+    """One for each process: a timer for each request would cost as much as the request."""
+
+    def watch() -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            for deadline in _running.copy():
+                deadline.enforce()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class _Watched(HTTPConnection):
