@@ -83,16 +83,7 @@ def test_job_by_job_with_a_worker_killed(cluster, lake, dumps, local_tables):
     assert derived_tables(lake, PLAIN_HTTP) == local_tables
 
 
-def test_report_and_exports(cluster, lake, bucket, local_tables):
-    cluster.run("report", "--lake", lake, "--out", f"{bucket}/report.html")
-    assert b"Pairwise overlap" in Location.parse(f"{bucket}/report.html").read_bytes()
-    out = ["--out", f"{bucket}/edges", "--lake", lake]
-    cluster.run("export", "parquet", "--table", "citations", *out, scratch=f"{bucket}/scratch")
-    manifest = json.loads(Location.parse(f"{bucket}/edges/_manifest.json").read_bytes())
-    assert manifest["row_count"] == len(local_tables["citations"])
-
-
-def test_the_jobs_that_fetch(cluster, bucket, tmp_path):
+def test_the_jobs_that_fetch_and_the_outputs(cluster, bucket, tmp_path):
     def answer(visit):
         replies = {"/sitemap.xml": urlset(f"{site.url}/a.pdf"), "/a.pdf": PDF}
         return archive(visit) if visit.path == "/oai" else replies.get(visit.path)
@@ -107,6 +98,14 @@ def test_the_jobs_that_fetch(cluster, bucket, tmp_path):
     cluster.run("seeds", "--out", tmp_path, *flags)
     seeds = (tmp_path / "seeds.txt").read_text().split()
     assert sorted(seeds) == sorted([f"{site.url}/a.pdf", *map(link_of, range(10))])
+
+    lake = flags[:2]
+    cluster.run("report", *lake)
+    assert b"already held" in Location.parse(f"{bucket}/web/report.html").read_bytes()
+    export = ["parquet", "--table", "records", "--out", f"{bucket}/records", *lake]
+    cluster.run("export", *export, scratch=f"{bucket}/scratch")
+    manifest = Location.parse(f"{bucket}/records/_manifest.json").read_bytes()
+    assert json.loads(manifest)["row_count"] == 10
 
 
 def test_the_secret_is_in_no_log(cluster, lake):

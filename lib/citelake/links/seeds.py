@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
+from citelake.graph.works import rank_in
 from citelake.identifiers.surt import surt_keys
 from citelake.lake.tasks import Batches
 from citelake.web import ojs
@@ -48,7 +49,7 @@ def likely_urls(raw: DataFrame) -> DataFrame:
     kind = F.when(F.col("kind") == ojs.NOISE, ojs.NOISE).otherwise(kind_of(url))
     keyed = with_keys(both.select("url", kind.alias("kind"))).where(F.col("key").isNotNull())
 
-    claim = F.array_position(F.array(*map(F.lit, _KINDS_BY_CLAIM)), F.col("kind"))
+    claim = rank_in("kind", _KINDS_BY_CLAIM)
     # Of a key's spellings: https, then the shortest, then the first by name.
     spelling = F.struct(~url.startswith("https:"), F.length(url), url)
     merged = keyed.groupBy("key").agg(

@@ -74,7 +74,7 @@ def _check_all(workspace: Workspace, pending: DataFrame, number: int, policy: Po
     pending = scratch.read(place, pending.schema)
     for seconds in round_lengths():
         link_count, host_count = pending.agg(
-            F.count("*"), F.approx_count_distinct(next_host())
+            F.count("*"), F.approx_count_distinct(next_host()).alias("host_count")
         ).collect()[0]
         if not link_count:
             return
