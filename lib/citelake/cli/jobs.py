@@ -12,6 +12,7 @@ from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.lake.web_tables import ENDPOINTS
+from citelake.outputs.edition import Edition
 from citelake.outputs.report import write_report
 from citelake.overlap.tally import Overlap
 from citelake.pipeline import stages
@@ -31,7 +32,7 @@ def demo(options: Options) -> int:
         runner.keep_demo_apart(synthetic=True)
         config = Config(write_corpus(folder.root / "_demo_dumps"))
         result = runner.run(config, synthetic=True)
-        write_report(folder, folder.report_file)
+        write_report(Edition(folder), folder.report_file)
     exit_code = _show_run(folder, config, result)
     say("This corpus is synthetic: none of its works, people or links are real.")
     return exit_code
@@ -42,7 +43,7 @@ def run(options: Options) -> int:
     folder = LakeFolder(lake_location(options, config.lake))
     with running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
         result = runner.run(config)
-        write_report(folder, folder.report_file)
+        write_report(Edition(folder), folder.report_file)
     return _show_run(folder, config, result)
 
 

@@ -26,7 +26,7 @@ def report(options: Options) -> int:
     if out.info().type == fs.FileType.Directory:
         raise UsageError(f"{out} is a folder: --out takes a file, such as report.html")
     with showing_progress():
-        write_report(folder, out)
+        write_report(Edition(folder), out)
     say(f"The report is {out}")
     return 0
 

@@ -1,4 +1,7 @@
-"""Local files that a reader, or a kill, never finds half written."""
+"""Local files that a reader, or a kill, never finds half written.
+
+Unlike `Location`, this loads no Arrow, which commands that only walk a folder cannot afford.
+"""
 
 import os
 from collections.abc import Iterator

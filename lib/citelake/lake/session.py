@@ -46,8 +46,9 @@ def reading_session(lake: Location, given: SparkSession | None) -> SparkSession:
     is_new = SparkSession.getActiveSession() is None
     spark = get_session(lake)
     require_delta(spark)
-    for key, value in (JOB_SETTINGS | s3.hadoop_settings()).items() if is_new else ():
-        spark.conf.set(key, value)
+    if is_new:
+        for key, value in (JOB_SETTINGS | s3.hadoop_settings()).items():
+            spark.conf.set(key, value)
     return spark
 
 

@@ -12,7 +12,7 @@ from citelake.lake.location import Location
 from citelake.lake.web_tables import ALL_TABLES
 from citelake.outputs.edition import Edition, table_named
 from citelake.outputs.look_ups import LookUps
-from citelake.outputs.report import write_edition
+from citelake.outputs.report import write_report
 from citelake.pipeline.config import known_name
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Lake:
 
     def report(self, out: str | os.PathLike[str]) -> None:
         """Write this build's report, as one HTML file."""
-        write_edition(self._edition, Location.parse(out), self._spark)
+        write_report(self._edition, Location.parse(out), self._spark)
 
     def __getattr__(self, name: str) -> "DataFrame":
         if name not in {table.name for table in ALL_TABLES}:

@@ -34,8 +34,10 @@ def harvest_endpoints(runner: Runner, urls: list[str], order: Order, policy: Pol
             job.run_round(workspace, policy, seconds)
             if not job.pending:
                 break
-        if job.full_lists:
-            step("Looking for records that have gone")
+    if job.full_lists:
+        step("Looking for records that have gone")
+        size = runner.folder.latest(INGEST_LOG).size_bytes(source=SOURCE)
+        with runner.workspace({"job": "harvest", "scope": order.scope}, size) as workspace:
             reading = Ledger(runner.folder).next_reading()
             delete_vanished(workspace, job.full_lists, job.area, reading)
     if order.scope.prefix == INGESTED_PREFIX:

@@ -20,7 +20,7 @@ def _add_pipeline(commands: Commands) -> None:
     commands.add("demo", "jobs:demo", "generate a small synthetic corpus and run every stage on it")
 
     run = commands.add(
-        "run", "jobs:run", "ingest a config's dumps, then overlap, domains and graph"
+        "run", "jobs:run", "ingest a config's dumps, then overlap, domains, graph and report"
     )
     run.add_argument("config", metavar="CONFIG", type=Path, help="a TOML file")
     _add_rebuild(run)

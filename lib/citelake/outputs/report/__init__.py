@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from citelake import __version__
-from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.lake.web_tables import AUDITS, LINK_CHECKS
 from citelake.outputs.edition import Edition
@@ -19,11 +18,7 @@ _REVISION = 1
 _NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name)
 
 
-def write_report(folder: LakeFolder, out: Location, spark: "SparkSession | None" = None) -> None:
-    write_edition(Edition(folder), out, spark)
-
-
-def write_edition(edition: Edition, out: Location, spark: "SparkSession | None") -> None:
+def write_report(edition: Edition, out: Location, spark: "SparkSession | None" = None) -> None:
     versions = {name: one for name, one in edition.versions.items() if name not in _NOT_SHOWN}
     basis = [__version__, _REVISION, versions, edition.build, edition.is_behind]
     key = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()[:32]
