@@ -4,9 +4,10 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import msgspec
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from citelake.lake.location import Location
 from citelake.oai.pages import Page, parse_page
@@ -19,6 +20,7 @@ COMPLETE, INCOMPLETE, BLOCKED = "complete", "incomplete", "blocked"
 NOT_OAI, UNREACHABLE = "not-oai", "unreachable"
 STATUSES = (COMPLETE, INCOMPLETE, BLOCKED, NOT_OAI, UNREACHABLE)
 
+_SPOILT: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, igzip_lib.IsalError, msgspec.DecodeError)
 _GZIP_HEADER_BYTES = 10
 _GZIP_HEADER_WITH_COMMENT = b"\x1f\x8b\x08\x10\0\0\0\0\0\xff"
 
@@ -102,7 +104,7 @@ class EndpointFolder:
 
     def _catch_up(self) -> None:
         """With the pages that a killed turn saved. One that a power cut spoilt is fetched again."""
-        with suppress(EOFError, igzip.BadGzipFile, isal_zlib.error, msgspec.DecodeError):
+        with suppress(*_SPOILT):
             while (file := self._location / page_name(self.progress.page_count)).exists():
                 stored = file.read_bytes()
                 igzip.decompress(stored)
