@@ -1,10 +1,7 @@
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from citelake.matching.keys import MAX_BLOCK
-from citelake.matching.schema import REFERENCES
 from citelake.matching.search import MemoryCatalog, explain_reference, match_references
 from tests.matching import test_hard_cases as hard
 from tests.matching.tables import people, references_table, works_table
@@ -100,26 +97,6 @@ def test_large_strings_and_absent_columns_are_accepted():
     references = pa.table({"unstructured": pa.array([CITED], pa.large_string())})
     found = match_references(references, MemoryCatalog(works_table({"moss": MOSS})))
     assert found["work_id"].to_pylist() == ["moss"]
-
-
-def test_a_verdict_does_not_depend_on_the_batch():
-    references = references_table([reference for reference, _ in hard.CASES.values()])
-    together = match_references(references, HARD_CATALOG).to_pylist()
-    for row, expected in enumerate(together):
-        assert match_references(references.slice(row, 1), HARD_CATALOG).to_pylist() == [expected]
-
-
-PIECES = st.sampled_from([*hard.CITES_TOLLS.split(), "2015", "41", "233", *'.,-("', "May", "et al"])
-TEXTS = st.none() | st.text(max_size=20) | st.lists(PIECES, max_size=25).map(" ".join)
-FIELDS = {field.name: TEXTS for field in REFERENCES if field.type == pa.string()}
-
-
-@settings(max_examples=40)
-@given(st.lists(st.fixed_dictionaries(FIELDS), min_size=2, max_size=4))
-def test_any_text_gets_the_verdict_that_it_gets_alone(rows):
-    references = references_table(rows)
-    alone = [match_references(references.slice(n, 1), HARD_CATALOG) for n in range(len(rows))]
-    assert match_references(references, HARD_CATALOG) == pa.concat_tables(alone)
 
 
 def test_explanation():

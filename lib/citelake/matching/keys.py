@@ -71,9 +71,13 @@ class _Keys:
 
     def distinct(self) -> tuple[ndarray, ndarray]:
         rows, keys = np.concatenate(self._rows), np.concatenate(self._keys)
-        _, index = np.unique(keys + (FAMILY_MASK + 1) * rows, return_index=True)
-        index.sort()
-        return rows[index], keys[index]
+        # Several times faster than `lexsort`, since small integers get a radix sort.
+        order = np.argsort(keys)
+        small_rows = rows[order].astype(np.min_scalar_type(len(self._all_rows)))
+        order = order[np.argsort(small_rows, kind="stable")]
+        rows, keys = rows[order], keys[order]
+        is_new = ragged.starts_group(rows) | ragged.starts_group(keys)
+        return rows[is_new], keys[is_new]
 
 
 def _mix(hashes: ndarray, part: ndarray) -> ndarray:

@@ -1,6 +1,8 @@
 """Loops over groups of unequal size, as array operations.
 
-Items lie in one flat array, and `group` gives each item's group, in ascending order.
+Items lie in one flat array, and `group` gives each item's group, in ascending order. A group is
+one reference, work or pair, and must not feel the others: mask what `before` and `after` bring
+across a border, and never measure a distance from the index -1, which means "none".
 """
 
 import numpy as np

@@ -75,7 +75,9 @@ def _first_initial(pairs: Pairs, is_family: ndarray, first_found: ndarray) -> nd
     """Whether the first author's initial stands by the surname: it tells the Wangs apart."""
     given, text, tokens = pairs.works.given, pairs.text, pairs.references.tokens
     initial = ragged.pick(given.initial, given.nth(~given.is_number))[pairs.work]
-    distance = np.abs(pairs.index - text.nth(is_family)[text.pair])
+    surname = text.nth(is_family)[text.pair]
+    # An author can be found with no word for a surname: Li, as "L I".
+    distance = np.abs(pairs.index - surname) * (surname >= 0)
     is_beside = (distance > 0) & (distance <= 2)
     agrees = text.any(is_beside & (tokens.initial[text.token] == initial[text.pair]))
     is_stated = text.any((distance == 1) & pairs.references.is_initials[text.token])

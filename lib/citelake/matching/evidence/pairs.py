@@ -11,6 +11,8 @@ from citelake.matching.works import Works
 Evidence = dict[str, ndarray]
 
 _PAIR_BITS = np.uint64(20)
+# With more in a batch, two pairs would share a tag and find each other's words.
+MAX_PAIRS = 1 << int(_PAIR_BITS)
 
 
 class Side:
@@ -71,6 +73,8 @@ class Pairs:
     def __init__(
         self, references: References, works: Works, reference: ndarray, work: ndarray
     ) -> None:
+        if len(reference) > MAX_PAIRS:
+            raise ValueError(f"{len(reference):,} pairs are too many for one batch")
         self.references, self.works = references, works
         self.reference, self.work = reference, work
         self.size = len(reference)

@@ -119,7 +119,8 @@ def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
     main_end = np.minimum(pairs.works.main_title_end[pairs.work], end)
     titles = title.cut(start, end)
 
-    whole = np.array(list(map(_locate, titles, texts))).reshape(-1, 3)
+    # Exact finds and misses alone would make integers, which could not hold a retry's similarity.
+    whole = np.array(list(map(_locate, titles, texts)), float).reshape(-1, 3)
     main = whole.copy()
     retried = np.flatnonzero((whole[:, 0] < 1) & (main_end < end))
     for pair, part in zip(retried, title.cut(start[retried], main_end[retried]), strict=True):

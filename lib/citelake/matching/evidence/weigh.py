@@ -19,7 +19,8 @@ def gather_evidence(pairs: Pairs) -> Evidence:
 
     # The container follows the title or, failing that, the first author.
     opening = np.where(title.last >= 0, title.last, text.nth(is_family))
-    is_initial = pairs.references.is_initials[text.token] & ragged.before(is_family)
+    follows_family = ragged.before(is_family) & ~ragged.starts_group(text.pair)
+    is_initial = pairs.references.is_initials[text.token] & follows_family
     is_initial &= title.last[text.pair] < 0
     is_later = (pairs.index > opening[text.pair]) | (pairs.field == CONTAINER)
     is_free = is_later & ~title.is_title & ~is_family & ~is_initial
