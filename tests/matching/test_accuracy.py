@@ -1,0 +1,15 @@
+"""The shipped model on an invented set that it was not fitted to."""
+
+from citelake.pipeline.evaluation import evaluate_set
+from tests.conftest import CHECKOUT
+
+LABELLED_SET = CHECKOUT / "tests" / "fixtures" / "matching"
+
+
+def test_the_shipped_model_keeps_its_precision_and_recall():
+    scores, was_fitted_to = evaluate_set(LABELLED_SET)
+    assert not was_fitted_to
+    assert (scores.reference_count, scores.matchable_count) == (149, 107)
+    # Room for one more false link and one more miss than docs/matching.md reports.
+    assert scores.precision >= 0.99
+    assert scores.recall >= 0.98
