@@ -10,17 +10,34 @@ from urllib.parse import parse_qsl, urlsplit
 
 from waitress import create_server, wasyncore
 
+from citelake.web import transport
 from citelake.web.client import Client
 from citelake.web.messages import Policy
 
 PDF = b"%PDF-1.4\n1 0 obj <<>> endobj\n%%EOF\n"
 CHALLENGE = b"<!DOCTYPE html><html><head><title>Just a moment...</title></head></html>"
-QUICK = Policy("curator@example.org", allow_private=True, timeout=5, first_pause=0.001)
+# For every time limit that is not the subject of its test. It only ends a test that hangs.
+AMPLE_SECONDS = 3600
+QUICK = Policy("curator@example.org", allow_private=True, timeout=AMPLE_SECONDS, first_pause=0.001)
 FETCHING = ["--allow-private", "--delay", "0", "--contact", "curator@example.org"]
+FETCHING += ["--timeout", str(AMPLE_SECONDS)]
 
 
 def quick_client():
     return Client(QUICK)
+
+
+class Clock:
+    """Stands in for a module's `time`, and moves only by `sleep`."""
+
+    def __init__(self):
+        self._now = 0
+
+    def monotonic(self):
+        return self._now
+
+    def sleep(self, seconds):
+        self._now += seconds
 
 
 @dataclass
@@ -127,3 +144,10 @@ def dripping(chunk=b" "):
     while True:
         yield chunk
         time.sleep(0.02)
+
+
+def hanging():
+    """A body that outlasts its request's deadline, which it brings forward to now."""
+    for deadline in transport._running.copy():
+        deadline._ends_at = time.monotonic()
+    yield from dripping()

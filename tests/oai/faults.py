@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import zstandard
 
 from citelake.oai.protocol import DC
-from tests.servers import Reply, dripping
+from tests.servers import Reply, hanging
 
 SECOND_PAGE = {"verb": "ListRecords", "resumptionToken": "4_"}
 ODD_TOKEN = "a+b c%2F="
@@ -126,7 +126,7 @@ SURVIVABLE = {
         lambda archive, page: Reply(page[:-300], headers={"Content-Length": str(len(page))})
     ),
     "always cut": second_page(lambda archive, page: page[:-300], ALWAYS),
-    "hanging once": second_page(lambda archive, page: Reply(dripping())),
+    "hanging once": second_page(lambda archive, page: Reply(hanging())),
     "unknown error code": second_page(lambda archive, page: archive.error("InternalException"), 2),
     "passing 502": second_page(lambda archive, page: Reply(b"", 502), 2),
     "503 with a date": second_page(

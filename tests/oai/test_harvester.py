@@ -5,8 +5,7 @@ import gzip
 import subprocess
 import sys
 import threading
-import time
-from dataclasses import replace
+from concurrent.futures import Future
 
 import pytest
 from hypothesis import given
@@ -18,19 +17,29 @@ from citelake.oai.pages import NotOai, parse_page
 from citelake.oai.progress import EndpointFolder, Scope
 from citelake.oai.repository import Repository
 from citelake.sources.formats.oai import read_record
+from citelake.web import rounds
 from citelake.web.rounds import Turn
 from tests.conftest import CHECKOUT
 from tests.oai import faults
 from tests.oai.repositories import Archive, link_of, real_server, title_of
-from tests.servers import CHALLENGE, QUICK, Reply, StandIn, free_port, quick_client, redirect
+from tests.servers import (
+    AMPLE_SECONDS,
+    CHALLENGE,
+    QUICK,
+    Clock,
+    Reply,
+    StandIn,
+    free_port,
+    quick_client,
+    redirect,
+)
 
 ALL = {f"oai:x:{n}": (title_of(n), [link_of(n)]) for n in range(10)}
-POLICY = replace(QUICK, timeout=1)
 
 
-def run(url, path, order=None, seconds=60, policy=POLICY):
+def run(url, path, order=None, seconds=AMPLE_SECONDS):
     folder = EndpointFolder(Location.parse(path))
-    harvest(Endpoint(url), folder, order or Order(), Turn(policy, seconds, None))
+    harvest(Endpoint(url), folder, order or Order(), Turn(QUICK, seconds, None))
     return EndpointFolder(Location.parse(path))
 
 
@@ -162,16 +171,16 @@ def test_an_endpoint_that_has_moved_waits_for_its_new_hosts_task(tmp_path):
     ):
         endpoint, order = Endpoint(f"{old.url}/oai"), Order()
         folder = EndpointFolder(Location.parse(tmp_path))
-        harvest(endpoint, folder, order, Turn(POLICY, 60, {endpoint.host}))
+        harvest(endpoint, folder, order, Turn(QUICK, AMPLE_SECONDS, {endpoint.host}))
         assert (new.visits, endpoint.host) == ([], "127.0.0.2")
-        harvest(endpoint, folder, order, Turn(POLICY, 60, {endpoint.host}))
+        harvest(endpoint, folder, order, Turn(QUICK, AMPLE_SECONDS, {endpoint.host}))
     assert (records(folder), len(old.visits)) == (ALL, 1)
 
 
 @pytest.mark.parametrize("name", ["oaipmh", "oai-repo"])
 def test_real_servers(tmp_path, name):
     with real_server(name) as url:
-        folder = run(url, tmp_path, policy=QUICK)
+        folder = run(url, tmp_path)
         repository = Repository(url, quick_client())
         assert repository.list_metadata_formats() == ["oai_dc"]
         assert list(repository.list_sets()) == []
@@ -254,12 +263,18 @@ def test_a_programs_default_date_is_no_checkpoint(tmp_path):
         assert [run(f"{site.url}/oai", tmp_path).progress.status for _ in "12"] == ["complete"] * 2
 
 
-def test_a_slow_host_holds_up_no_other(tmp_path):
+def test_a_slow_host_holds_up_no_other(tmp_path, monkeypatch):
     """The slow one answers only once the other is done, long after the round's time is up."""
-    is_done, statuses = threading.Event(), {}
+    is_asked, is_done, statuses, clock = threading.Event(), threading.Event(), {}, Clock()
+    monkeypatch.setattr(rounds, "time", clock)
 
     def slow(visit):
-        return Reply(b"", 403 if is_done.wait(10) else 404)
+        is_asked.set()
+        return Reply(b"", 403 if is_done.wait(AMPLE_SECONDS) else 404)
+
+    def outlasts_the_round(archive, arguments):
+        is_asked.wait(AMPLE_SECONDS)
+        clock.sleep(2)
 
     def work(endpoint):
         folder = EndpointFolder(Location.parse(tmp_path / endpoint.host))
@@ -267,9 +282,9 @@ def test_a_slow_host_holds_up_no_other(tmp_path):
         statuses[endpoint.host] = folder.progress.status
         is_done.set()
 
-    unhurried = Archive(fault=lambda archive, arguments: time.sleep(0.2))
+    unhurried = Archive(fault=outlasts_the_round)
     with StandIn(slow) as first, StandIn(unhurried, "127.0.0.2") as second:
-        turn = Turn(replace(QUICK, timeout=20), 0.3, None)
+        turn = Turn(QUICK, 1, None)
         turn.run([Endpoint(f"{site.url}/oai") for site in (first, second)], work)
     assert statuses == {"127.0.0.1": "blocked", "127.0.0.2": "complete"}
 
@@ -280,13 +295,13 @@ def test_a_slow_host_holds_up_no_other(tmp_path):
 def test_after_a_kill_it_goes_on_from_the_last_sound_page(tmp_path, spoilt, asked):
     def kill(archive, arguments):
         if arguments.get("resumptionToken") == "8_":
-            process.kill()
+            process.result().kill()
 
-    archive = Archive(fault=kill)
+    archive, process = Archive(fault=kill), Future()
     with StandIn(archive) as site:
         code = f"from tests.oai.test_harvester import run; run('{site.url}/oai', r'{tmp_path}')"
-        process = subprocess.Popen([sys.executable, "-c", code], cwd=CHECKOUT)
-        assert process.wait() < 0
+        process.set_result(subprocess.Popen([sys.executable, "-c", code], cwd=CHECKOUT))
+        assert process.result().wait() < 0
         if spoilt is not None:
             (tmp_path / "00000001.xml.gz").write_bytes(spoilt)
         archive.fault, archive.asked = None, []

@@ -9,7 +9,7 @@ import requests
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lxml import etree
-from oaipmh_scythe import Scythe
+from oaipmh_scythe import HTTPConfig, Scythe
 from sickle import Sickle
 from werkzeug.test import Client
 
@@ -19,6 +19,7 @@ from citelake.oai.serve import application as application_module
 from citelake.web.sitemap_files import read_sitemap
 from tests.conftest import CHECKOUT
 from tests.oai.conftest import HIDDEN, LINKS, SHOWN, YEAR_2020
+from tests.servers import AMPLE_SECONDS
 
 FILES = "http://localhost/files/"
 URLS = [FILES + quote(os.fsencode(name)) for name in SHOWN]
@@ -72,9 +73,9 @@ def test_a_link_within_the_folder_is_shown(client, folder):
 
 
 def test_other_harvesters_get_every_item_and_every_file(served):
-    by_sickle = list(Sickle(served, timeout=10).ListRecords(metadataPrefix="oai_dc"))
+    by_sickle = list(Sickle(served).ListRecords(metadataPrefix="oai_dc"))
     by_post = list(Sickle(served, http_method="POST").ListIdentifiers(metadataPrefix="oai_didl"))
-    with Scythe(served) as scythe:
+    with Scythe(served, http_config=HTTPConfig(timeout=AMPLE_SECONDS)) as scythe:
         by_scythe = [record.header.identifier for record in scythe.list_records()]
     urls = [record.metadata["identifier"][0] for record in by_sickle]
     assert urls == by_scythe == [header.identifier for header in by_post]
@@ -224,7 +225,7 @@ def test_responses_are_valid(client, schema):
         schema.assertValid(page.root)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(
     st.sampled_from(["GetRecord", "ListRecords", "ListMetadataFormats", "ListSets"]),
     st.dictionaries(

@@ -4,8 +4,9 @@ from citelake.papers import providers
 from citelake.papers.settings import DEFAULTS, SERVER_SUFFIX
 from citelake.web import client
 from citelake.web.pacing import Pace
+from citelake.web.transport import Deadline
 from tests.papers.services import KEYS, Services
-from tests.servers import StandIn
+from tests.servers import AMPLE_SECONDS, StandIn
 
 
 @pytest.fixture
@@ -14,6 +15,7 @@ def services(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(providers, "PACES", dict.fromkeys(providers.PACES, Pace()))
     monkeypatch.setattr(client, "_LONGEST_PAUSE", 0.001)
+    monkeypatch.setattr(client, "Deadline", lambda seconds: Deadline(AMPLE_SECONDS))
     with StandIn(Services()) as server:
         for name in [*DEFAULTS, "TAPOSAUR_DATA", "CITELAKE_PMC_IDS", "ELSEVIER_INST_TOKEN"]:
             monkeypatch.delenv(name, raising=False)

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
@@ -218,9 +219,10 @@ def test_a_service_that_is_down_is_named(papers):
 def test_a_killed_sweep_resumes_without_java(papers, services):
     def answer(visit):
         if len(grobid.visits) == 2:
-            sweep.kill()
+            sweep.result().kill()
         return tei()
 
+    sweep = Future()
     with StandIn(answer) as grobid:
         command = [
             sys.executable,
@@ -233,10 +235,9 @@ def test_a_killed_sweep_resumes_without_java(papers, services):
             "-n",
             "1",
         ]
-        sweep = subprocess.Popen(
-            [*command, "--grobid", grobid.url], env=os.environ | {"JAVA_HOME": "/absent"}
-        )
-        assert sweep.wait() < 0
+        environment = os.environ | {"JAVA_HOME": "/absent"}
+        sweep.set_result(subprocess.Popen([*command, "--grobid", grobid.url], env=environment))
+        assert sweep.result().wait() < 0
     assert papers("tei-batch", "--ns", "pmc").out.endswith("1 converted, 0 failed, 1 up to date\n")
 
 

@@ -17,7 +17,16 @@ from citelake.web import rounds
 from tests.conftest import CHECKOUT
 from tests.helpers import read_table, rows_of
 from tests.oai.repositories import STAMP, Archive, real_server
-from tests.servers import CHALLENGE, FETCHING, PDF, Reply, StandIn, free_port, redirect
+from tests.servers import (
+    AMPLE_SECONDS,
+    CHALLENGE,
+    FETCHING,
+    PDF,
+    Reply,
+    StandIn,
+    free_port,
+    redirect,
+)
 from tests.web.test_sitemaps import index, urlset
 
 ROOT = "/index.php/j"
@@ -61,7 +70,8 @@ def lake(tmp_path_factory):
 
 
 @pytest.fixture
-def run(spark, cli, lake):
+def run(spark, cli, lake, monkeypatch):
+    monkeypatch.setattr(rounds, "FIRST_ROUND_SECONDS", AMPLE_SECONDS)
     return lambda *arguments: cli(*arguments, "--lake", lake, *FETCHING)
 
 
@@ -115,7 +125,7 @@ def test_sitemaps_of_the_lakes_endpoints(run, site, lake):
 
 def test_links_are_checked_resumed_and_checked_again(run, site, lake, monkeypatch):
     def killed_after_one_round():
-        yield 60
+        yield AMPLE_SECONDS
         raise KeyboardInterrupt
 
     def checks(number):
@@ -211,23 +221,20 @@ def pywb(captures, tmp_path):
     url = f"http://127.0.0.1:{port}/c/cdx"
     with subprocess.Popen([program, "-b", "127.0.0.1", "-p", str(port), "-d", tmp_path]) as server:
         try:
-            for _ in range(300):
+            while server.poll() is None:
                 with suppress(requests.ConnectionError):
                     requests.get(f"{url}?url=example.org")
                     break
                 time.sleep(0.1)
+            assert server.poll() is None, "pywb did not start"
             yield url
         finally:
             server.kill()
 
 
 def test_a_cdx_server_gives_the_same_seeds(cli, spark, site, lake, pywb, tmp_path):
-    assert (
-        cli(
-            "seeds", "--holdings", pywb, "--out", tmp_path / "job", "--lake", lake, "--delay", 0
-        ).code
-        == 0
-    )
+    flags = ["--lake", lake, "--delay", 0, "--timeout", AMPLE_SECONDS]
+    assert cli("seeds", "--holdings", pywb, "--out", tmp_path / "job", *flags).code == 0
     assert (tmp_path / "job" / "seeds.txt").read_text().split() == expected_seeds(site)
 
 

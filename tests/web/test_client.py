@@ -7,13 +7,13 @@ from itertools import pairwise, repeat
 
 import pytest
 
-from citelake.web import failures
+from citelake.web import failures, pacing
 from citelake.web.addresses import host_of, is_public
 from citelake.web.client import Client
 from citelake.web.messages import Request, Service
 from citelake.web.pacing import Gate, Pace, retry_after
 from citelake.web.robots import Robots
-from tests.servers import CHALLENGE, QUICK, Reply, StandIn, dripping, quick_client, redirect
+from tests.servers import CHALLENGE, QUICK, Clock, Reply, StandIn, dripping, quick_client, redirect
 
 
 def fetch(url, client=None, **terms):
@@ -22,6 +22,13 @@ def fetch(url, client=None, **terms):
 
 def gaps(site):
     return [later.at - earlier.at for earlier, later in pairwise(site.visits)]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The clock by which requests are paced."""
+    monkeypatch.setattr(pacing, "time", Clock())
+    return pacing.time
 
 
 def test_it_says_who_is_asking_and_asks_robots_once():
@@ -75,21 +82,30 @@ FAULTS = {
         failures.TooLarge,
         "larger than",
     ),
-    "dripping": (lambda: Reply(dripping()), failures.TimedOut, "within 0.3 s"),
     "challenge": (lambda: Reply(CHALLENGE, 503), failures.Blocked, "challenge"),
     "long wait": (lambda: Reply(b"", 429, {"Retry-After": "3600"}), failures.Postponed, "3,600 s"),
     "always failing": (lambda: Reply(b"", 502), failures.ServerTrouble, "HTTP 502"),
 }
 
 
+@pytest.mark.usefixtures("clock")
 @pytest.mark.parametrize(("reply", "kind", "message"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_ends_within_bounds_and_names_no_url(reply, kind, message):
     with StandIn(lambda visit: reply()) as site, pytest.raises(kind, match=message) as raised:
-        fetch(f"{site.url}/a?key=secret", obeys_robots=False, most_bytes=2**20, timeout=0.3)
+        fetch(f"{site.url}/a?key=secret", obeys_robots=False, most_bytes=2**20)
     assert len(site.visits) <= 11
     assert "secret" not in str(raised.value)
     if kind in (failures.Blocked, failures.Postponed):
         assert len(site.visits) == 1
+
+
+def test_a_dripping_answer_ends_at_the_deadline():
+    with StandIn(lambda visit: Reply(dripping())) as site:
+        start = time.monotonic()
+        with pytest.raises(failures.TimedOut, match=r"^no whole answer within 0\.3 s$"):
+            fetch(f"{site.url}/a?key=secret", obeys_robots=False, timeout=0.3)
+        assert time.monotonic() - start >= 0.3
+    assert len(site.visits) <= 2
 
 
 def test_retry_after_is_obeyed_on_503_and_not_on_200():
@@ -102,7 +118,13 @@ def test_retry_after_is_obeyed_on_503_and_not_on_200():
         client = quick_client()
         assert [fetch(site.url, client, obeys_robots=False).body for _ in "ab"] == [b"a", b"b"]
     assert gaps(site)[0] >= 0.3
-    assert 50 < retry_after(formatdate(time.time() + 60, usegmt=True)) <= 60
+
+
+def test_retry_after_may_be_a_date():
+    earliest = int(time.time())
+    date = earliest + 86_400
+    wait = retry_after(formatdate(date, usegmt=True))
+    assert earliest <= date - wait <= time.time() + 1
     assert [retry_after(text) for text in ("soon", "-1", None)] == [None] * 3
 
 
@@ -141,12 +163,12 @@ def test_threads_take_turns_at_a_host_with_its_crawl_delay():
     assert host_of("https://WWW.Example.org:8443/a") == host_of("http://example.org/b")
 
 
-def test_a_quota_holds_within_its_window():
+def test_a_quota_holds_within_its_window(clock):
     gate, starts = Gate(), []
-    for _ in range(3):
-        with gate.turn(Pace(quota=2, window=0.2)):
-            starts.append(time.monotonic())
-    assert starts[2] - starts[0] >= 0.199
+    for _ in range(5):
+        with gate.turn(Pace(quota=2, window=60)):
+            starts.append(clock.monotonic())
+    assert starts == [0, 0, 60, 60, 120]
 
 
 def test_a_redirect_to_another_tasks_host_is_put_off():

@@ -10,7 +10,7 @@ from citelake.web.failures import FetchError
 from citelake.web.rounds import Turn
 from citelake.web.sitemap_files import NotASitemap, read_sitemap
 from citelake.web.sitemap_walk import Budget, Walker, plan_walks
-from tests.servers import CHALLENGE, QUICK, Reply, StandIn, redirect
+from tests.servers import AMPLE_SECONDS, CHALLENGE, QUICK, Reply, StandIn, redirect
 
 A, B = "http://example.org/a?x=1&copy=2", "http://example.org/b"
 
@@ -125,7 +125,7 @@ def walk(replies, start="/", budget=(100, 100)):
     rows = []
     with StandIn(replies) as site:
         (walked,) = plan_walks([site.url + start])
-        Walker(walked, Turn(QUICK, 60, None), Budget(*budget), rows.extend).advance()
+        Walker(walked, Turn(QUICK, AMPLE_SECONDS, None), Budget(*budget), rows.extend).advance()
     assert walked.is_done
     return walked, [row["url"] for row in rows], site.paths
 
