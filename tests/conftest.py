@@ -5,14 +5,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from citelake.cli.main import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 
 CHECKOUT = Path(__file__).parent.parent
+SAMPLES = Path(os.environ.get("CITELAKE_SAMPLES", CHECKOUT.parent / "shared" / "data"))
 # Small jobs end before the optimising compiler pays, and it takes a core from the other worker.
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 
@@ -25,13 +28,29 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skip((yield))
+
+
+def _refuse_skip(report):
+    """Where everything is at hand, a skipped test is one that has stopped guarding."""
+    if report.skipped and os.environ.get("CITELAKE_NO_SKIPS") and SAMPLES.is_dir():
+        report.outcome, report.longrepr = "failed", f"skipped, which CI forbids: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def samples():
     """The folder of real sample data, which is not part of the project."""
-    folder = Path(os.environ.get("CITELAKE_SAMPLES", CHECKOUT.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not SAMPLES.is_dir():
         pytest.skip("no real sample data: set CITELAKE_SAMPLES to its folder")
-    return folder
+    return SAMPLES
 
 
 @pytest.fixture(scope="session")

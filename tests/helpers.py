@@ -9,14 +9,18 @@ from citelake.lake.store import spark_schema
 from citelake.lake.tables import INGEST_LOG, TABLES
 
 
-def read_table(lake, name, columns="*"):
+def read_table(lake, name, columns="*", where="true"):
     """Through delta-rs, which shares no code with the writer."""
     query = QueryBuilder().register("t", DeltaTable(str(lake / name)))
-    return pa.table(query.execute(f"SELECT {columns} FROM t").read_all()).to_pylist()
+    return pa.table(query.execute(f"SELECT {columns} FROM t WHERE {where}").read_all()).to_pylist()
 
 
 def rows_of(lake, name, columns):
     return sorted((tuple(row.values()) for row in read_table(lake, name, columns)), key=repr)
+
+
+def status(cli, lake):
+    return json.loads(cli("status", "--json", "--lake", lake).out)
 
 
 def frame_of(spark, table, rows):

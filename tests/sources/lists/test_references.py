@@ -237,7 +237,7 @@ PIECES = [*'",;\t\n\r{}[]\\%#$= ', "@a{k,", "title", "doi", "TY  - ", "ER  - ", 
     ("suffix", "start"),
     [("txt", ""), ("csv", "title,doi\n"), ("jsonl", ""), ("bib", "@a{k,title="), ("ris", "TY  - ")],
 )
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture])
 @given(pieces=st.lists(st.sampled_from(PIECES), max_size=25))
 def test_any_text_is_refused_or_given_back(saved, suffix, start, pieces):
     path = saved(f"a.{suffix}", start + "".join(pieces))
