@@ -1,6 +1,8 @@
 import os
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from citelake.cli.console import show_table
 from citelake.cli.failures import describe_failure
 from tests.conftest import CHECKOUT
 from tests.helpers import crossref_work, rows_of, write_lines
+from tests.servers import FETCHING, StandIn
 
 WRONG_CALLS = {
     "no command": ([], "see `citelake --help`"),
@@ -47,6 +50,24 @@ def test_only_our_own_bugs_keep_their_traceback():
 def test_each_job_is_its_command(job):
     done = subprocess.run([sys.executable, job, "--help"], capture_output=True, text=True)
     assert done.stdout.startswith(f"usage: citelake {job.stem.replace('_', '-')} ")
+
+
+def test_ctrl_c_during_a_spark_call_gets_one_line(tmp_path):
+    is_asked, may_answer = threading.Event(), threading.Event()
+
+    def answer(_):
+        is_asked.set()
+        may_answer.wait()
+
+    with StandIn(answer) as site:
+        command = [sys.executable, "-m", "citelake", "sitemaps", site.url, *FETCHING]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
+            while not is_asked.wait(0.1):
+                assert job.poll() is None, job.stderr.read()
+            job.send_signal(signal.SIGINT)
+            lines = [line for line in job.stderr if not line.startswith("[")]
+        may_answer.set()
+    assert (job.returncode, [line[:21] for line in lines]) == (130, ["citelake: interrupted"])
 
 
 def submit(flags, *arguments):

@@ -1,7 +1,9 @@
 """One line for a failure of the machine or of Spark. Our own bugs keep their tracebacks."""
 
+import logging
 import re
 import traceback
+from pathlib import Path
 
 _REMEDIES = {
     "No space left on device": "the disk is full: free some space, or set SPARK_LOCAL_DIRS to a "
@@ -15,7 +17,19 @@ _CAUSE = re.compile(
 _LONGEST_CAUSE = 300
 
 
-def describe_failure(error: Exception) -> str | None:
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether Ctrl-C lies behind the error: py4j wraps it in errors of its own."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
+def is_not_from_py4j(record: logging.LogRecord) -> bool:
+    """A filter for the root logger. py4j logs each error there, Ctrl-C too, and also raises it."""
+    return Path(record.pathname).parent.name != "py4j"
+
+
+def describe_failure(error: BaseException) -> str | None:
     is_from_spark = type(error).__module__.startswith(("py4j", "pyspark"))
     if not is_from_spark and not isinstance(error, OSError):
         return None
@@ -31,7 +45,7 @@ def describe_failure(error: Exception) -> str | None:
     return f"Spark failed ({cause}): {_keep_traceback(error)}"
 
 
-def _keep_traceback(error: Exception) -> str:
+def _keep_traceback(error: BaseException) -> str:
     from citelake.lake.session import log_file
 
     with log_file().open("a") as log:

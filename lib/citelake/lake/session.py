@@ -7,6 +7,8 @@ import time
 from functools import cache
 from pathlib import Path
 
+import psutil
+from py4j.java_gateway import JavaGateway
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
@@ -71,16 +73,26 @@ def local_session(*, with_s3: bool = False) -> SparkSession:
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
 
-    # Spark logs to the JVM's standard error, so that is where the file goes.
-    with log_file().open("ab") as log:
-        try:
-            gateway = launch_gateway(conf, popen_kwargs={"stdout": log, "stderr": log})
-        except PySparkException as error:
-            raise CitelakeError(f"Spark did not start: see {log_file()}") from error
+    gateway = _launch_jvm(conf)
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
     SparkContext(conf=conf, gateway=gateway)
     return SparkSession.builder.getOrCreate()
+
+
+def _launch_jvm(conf: SparkConf) -> JavaGateway:
+    others = psutil.Process().children()
+    # Spark logs to the JVM's standard error, so that is where the file goes.
+    with log_file().open("ab") as log:
+        try:
+            return launch_gateway(conf, popen_kwargs={"stdout": log, "stderr": log})
+        except PySparkException as error:
+            raise CitelakeError(f"Spark did not start: see {log_file()}") from error
+        except KeyboardInterrupt:
+            # The JVM ignores Ctrl-C, and one that is still starting would stay for ever.
+            for jvm in set(psutil.Process().children()).difference(others):
+                jvm.kill()
+            raise
 
 
 def _local_settings(jars: list[Path]) -> dict[str, str]:

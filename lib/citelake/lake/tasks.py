@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 Plan = TypeVar("Plan")
 Result = TypeVar("Result")
@@ -31,9 +32,11 @@ def run_tasks(
 
 def deal(spark: SparkSession, plans: Sequence[Plan]) -> DataFrame:
     """A frame with one plan in each partition, for `plans_in` to read."""
-    rows = [(bytearray(msgspec.msgpack.encode(plan)),) for plan in plans]
-    # Only from a single partition are rows dealt out strictly in turn.
-    return spark.createDataFrame(rows, "plan binary").coalesce(1).repartition(len(plans))
+    rows = [(number, bytearray(msgspec.msgpack.encode(plan))) for number, plan in enumerate(plans)]
+    numbered = spark.createDataFrame(rows, "id long, plan binary")
+    # A range has exactly the partitions asked for, and a broadcast join keeps them.
+    partitions = spark.range(0, len(plans), numPartitions=len(plans))
+    return partitions.join(F.broadcast(numbered), on="id", how="left").select("plan")
 
 
 def plans_in(batches: Batches, plan_type: type[Plan]) -> Iterator[Plan]:
