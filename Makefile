@@ -38,7 +38,7 @@ test-faults: install-dev
 # BENCH=--full runs the full sizes, which take hours.
 bench: install-dev
 	$(INSTALL) '.[bench]'
-	for name in overlap ingest growth small_jobs neighbours harvest folders; do \
+	for name in overlap ingest growth small_jobs neighbours harvest folders many_files; do \
 		$(BIN)/python -m tests.benchmarks.$$name $(BENCH) || exit; done
 
 # The archive has citelake and all that it needs but Spark and Delta, which the cluster has.

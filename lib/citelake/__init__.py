@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from citelake.outputs.lake import Lake
     from citelake.pipeline.jobs import Pipeline
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CitelakeError", "Lake", "Pipeline", "__version__", "charts"]
 
 _HOMES = {"Lake": "citelake.outputs.lake", "Pipeline": "citelake.pipeline.jobs"}

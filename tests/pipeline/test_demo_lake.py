@@ -13,11 +13,7 @@ from deltalake import DeltaTable
 
 from citelake.lake.tables import TABLES
 from citelake.pipeline.demo.world import expected_record_counts, true_edges
-from tests.helpers import crossref_work, read_table, rows_of, write_lines
-
-
-def status(cli, lake):
-    return json.loads(cli("status", "--json", "--lake", lake).out)
+from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 
 
 @pytest.fixture
@@ -104,7 +100,7 @@ def test_only_what_depends_on_a_change_goes_stale(spark, cli, lake_copy):
     assert rows_of(lake_copy, "overlap_pairs", "source_a, source_b") == [("crossref", "pubmed")]
     shutil.rmtree(lake_copy / "overlap_pairs")
     shutil.rmtree(lake_copy / "work_keys")
-    assert "work_keys is missing or damaged" in cli("explain", "a", "--lake", lake_copy).err
+    assert "work_keys of the build of" in cli("explain", "a", "--lake", lake_copy).err
     assert status(cli, lake_copy)["stale"] == ["overlap", "domains", "graph"]
 
 

@@ -55,13 +55,15 @@ NAMES = [
     ("crossref", "dump/._0.json.gz", True),
     ("crossref", ".cache/0.json.gz", False),
     ("crossref", "license-survey.jsonl", False),
-    ("datacite", "dois/updated_2024-01/2024-01.csv.gz", True),
+    ("datacite", "dois/updated_2024-01/2024-01.csv.gz", False),
     ("openalex", "data/works/manifest", True),
-    ("openalex", "data/authors/updated_date=2024-01-01/part_000.gz", True),
-    ("openalex", "data/merged_ids/authors/2024-01-01.csv.gz", True),
+    ("openalex", "sources/deleted_ids.csv", False),
     ("openalex", "data/merged_ids/works/2024-01-01.csv.gz", False),
     ("openalex", "sources/works/updated_date=2024-01-01/part_000.gz", False),
     ("jats", "PMC1/figure.JPG", True),
+    ("jats", "PMC1.1/PMC1.1.json", True),
+    ("jats", "PMC1.1/supplement.zip", True),
+    ("jats", "PMC1.1/PMC1.1.xml", False),
     ("tei", "paper.pdf", True),
 ]
 

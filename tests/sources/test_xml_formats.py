@@ -143,6 +143,51 @@ def test_pubmed_versions_follow_the_order_of_delivery():
     assert loose.version < baseline.version < deletion.version < update.version < second.version
 
 
+def citation(tag, source, doi=None, name="Wren"):
+    identifier = f'<pub-id pub-id-type="doi">10.5555/{doi}</pub-id>' if doi else ""
+    author = f"<name><surname>{name}</surname></name>"
+    return f"<{tag}>{author} <source>{source}</source> {identifier}</{tag}>"
+
+
+MIXED, TAGGED = "mixed-citation", "element-citation"
+TWO_FORMS = citation(MIXED, "Б", name="Рен") + citation(TAGGED, "B", "b")
+ALTERNATIVES = f"<citation-alternatives>{TWO_FORMS}</citation-alternatives>"
+REFS = {
+    "(a) and (b)": (citation(MIXED, "A") + citation(MIXED, "B", "b"), [("A", None), ("B", "b")]),
+    "within a note": (
+        f"<note><p>See {citation(TAGGED, 'A', 'a')} and {citation(TAGGED, 'B')}</p></note>",
+        [("A", "a"), ("B", None)],
+    ),
+    "alternatives": (ALTERNATIVES, [("Б", "b")]),
+    "a citation and alternatives": (citation(MIXED, "A") + ALTERNATIVES, [("A", None), ("Б", "b")]),
+    "one work in two forms": (citation(TAGGED, "A") + citation(MIXED, "A", "a"), [("A", "a")]),
+    "two works in two forms": (
+        citation(TAGGED, "A") + citation(MIXED, "B", "b", name="Finch"),
+        [("A", None), ("B", "b")],
+    ),
+    "one author's two works": (
+        citation(TAGGED, "A", "a") + citation(MIXED, "B", "b"),
+        [("A", "a"), ("B", "b")],
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "expected"), REFS.values(), ids=REFS)
+def test_each_citation_of_a_jats_ref_is_a_reference(content, expected):
+    front = "<front><article-meta/></front>"
+    article = (
+        f'<article>{front}<back><ref-list><ref id="r1">{content}</ref></ref-list></back></article>'
+    )
+    (record,) = read("jats", article.encode())
+    found = [(cited.key, cited.title, cited.doi) for cited in record.refs]
+    assert found == [("r1", title, doi and f"10.5555/{doi}") for title, doi in expected]
+
+
+def test_a_later_version_in_pmc_s_folders_wins():
+    first, second = (read("jats", fixture("jats"), f"/PMC5.{n}/PMC5.{n}.xml")[0] for n in (1, 2))
+    assert (first.record_id, first.version < second.version) == (second.record_id, True)
+
+
 def test_medline_citations_are_records_of_their_own():
     data = b"""<MedlineCitationSet><MedlineCitation><PMID>1</PMID><CommentsCorrectionsList>
         <CommentsCorrections RefType="Cites"><PMID>2</PMID></CommentsCorrections>

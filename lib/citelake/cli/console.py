@@ -15,12 +15,12 @@ def complain(message: str) -> None:
     print(f"citelake: {plain(message)}", file=sys.stderr)
 
 
-def name_problems(problems: Sequence[str], where: str = "") -> int:
-    """Returns the exit code."""
+def name_problems(problems: Sequence[str], where: str = "", total: int = 0) -> int:
+    """Returns the exit code. `total` is for a list that has only the first problems."""
     for problem in problems[:_MOST_PROBLEMS_NAMED]:
         complain(problem)
-    if more := problems[_MOST_PROBLEMS_NAMED:]:
-        complain(f"and {len(more):,} more{where}")
+    if (more := max(total, len(problems)) - _MOST_PROBLEMS_NAMED) > 0:
+        complain(f"and {more:,} more{where}")
     return 1 if problems else 0
 
 

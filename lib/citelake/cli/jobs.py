@@ -13,15 +13,13 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.lake.web_tables import ENDPOINTS
 from citelake.outputs.edition import Edition
-from citelake.outputs.report import write_report
+from citelake.outputs.report import require_own_report, write_report
 from citelake.overlap.tally import Overlap
 from citelake.pipeline import stages
 from citelake.pipeline.config import Config, load_config, source_name, source_names
 from citelake.pipeline.runner import RunResult, StageResult
 from citelake.pipeline.status import source_counts
 from citelake.sources.ingest.report import IngestReport
-
-_MOST_UNLISTED_NAMED = 5
 
 
 def demo(options: Options) -> int:
@@ -30,6 +28,7 @@ def demo(options: Options) -> int:
     folder = LakeFolder(lake_location(options))
     with running(folder) as runner:
         runner.keep_demo_apart(synthetic=True)
+        require_own_report(folder)
         config = Config(write_corpus(folder.root / "_demo_dumps"))
         result = runner.run(config, synthetic=True)
         write_report(Edition(folder), folder.report_file)
@@ -42,6 +41,7 @@ def run(options: Options) -> int:
     config = load_config(options.config)
     folder = LakeFolder(lake_location(options, config.lake))
     with running(folder, rebuild=_rebuilt(options, *stages.STAGES)) as runner:
+        require_own_report(folder)
         result = runner.run(config)
         write_report(Edition(folder), folder.report_file)
     return _show_run(folder, config, result)
@@ -50,10 +50,14 @@ def run(options: Options) -> int:
 def ingest(options: Options) -> int:
     if options.force and not options.replace:
         raise UsageError("--force goes with --replace: add that, or leave --force out")
+    if not options.paths and (options.replace or not options.reread):
+        raise UsageError("ingest needs a PATH: name a file, folder, glob or URI")
     paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
     folder = LakeFolder(lake_location(options))
     with running(folder) as runner:
-        reports = runner.ingest(paths, replace=options.replace, force=options.force)
+        reports = runner.ingest(
+            paths, replace=options.replace, force=options.force, reread=options.reread
+        )
     _show_ingest(folder, reports)
     return _name_problems(reports)
 
@@ -69,9 +73,13 @@ def drop(options: Options) -> int:
 
 def compact(options: Options) -> int:
     with running(existing_lake(options)) as runner:
-        dropped_count, freed_bytes = runner.compact()
+        dropped_count, vacuumed = runner.compact()
     say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
-    say(f"Deleted {decimal(freed_bytes)} of files that neither of the last two builds needs.")
+    say(f"Deleted {decimal(vacuumed.freed_bytes)} of files that no kept build needs.")
+    for path in vacuumed.others:
+        say(f"Left {path}, which citelake did not write.")
+    if more := vacuumed.other_count - len(vacuumed.others):
+        say(f"Left {counted(more, 'more such file')}.")
     return 0
 
 
@@ -141,17 +149,18 @@ def _note_current(**results: StageResult) -> None:
 
 def _name_problems(reports: Sequence[IngestReport]) -> int:
     problems = [problem for report in reports for problem in report.problems]
-    return name_problems(problems, ": see the file rows of ingest_log")
+    total = sum(report.problem_count for report in reports)
+    return name_problems(problems, ": see the file rows of ingest_log", total)
 
 
 def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestReport]) -> None:
     """A run never removes records, so say which ones the config no longer accounts for."""
     for report in reports:
         if report.unlisted:
-            named = ", ".join(report.unlisted[:_MOST_UNLISTED_NAMED])
-            rest = ", ..." if len(report.unlisted) > _MOST_UNLISTED_NAMED else ""
+            named = ", ".join(report.unlisted)
+            rest = ", ..." if report.unlisted_count > len(report.unlisted) else ""
             complain(
-                f"the lake keeps the records of {counted(len(report.unlisted), 'file')} that the "
+                f"the lake keeps the records of {counted(report.unlisted_count, 'file')} that the "
                 f"config does not list ({named}{rest}): `citelake ingest {report.source} PATH "
                 "--replace` removes them"
             )

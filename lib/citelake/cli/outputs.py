@@ -13,7 +13,7 @@ from citelake.errors import UsageError
 from citelake.lake import tables
 from citelake.lake.location import Location
 from citelake.outputs.edition import Edition, table_named
-from citelake.outputs.report import write_report
+from citelake.outputs.report import require_own_report, write_report
 from citelake.pipeline.config import known_name
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ def report(options: Options) -> int:
     out = Location.parse(options.out) if options.out else folder.report_file
     if out.info().type == fs.FileType.Directory:
         raise UsageError(f"{out} is a folder: --out takes a file, such as report.html")
+    if not options.out:
+        require_own_report(folder)
     with showing_progress():
         write_report(Edition(folder), out)
     say(f"The report is {out}")

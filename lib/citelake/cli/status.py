@@ -33,6 +33,12 @@ def status(options: Options) -> int:
                 "any job brings it up to date" if name == "records" else f"run `citelake {name}`"
             )
             say(f"{name}: {stage['state']}; {remedy}")
+    if edited := ", ".join(report["edited_stages"]):
+        say(f"Edited by hand in citelake.json, and so dropped: the builds of {edited}")
+    for name in report["deleted_tables"]:
+        say(f"Deleted, wholly or in part: the table {name}; restore it, or run its job again")
+    for one in report["to_reread"]:
+        say(f"Read {one['source']} again for {one['gain']}: `{one['command']}`")
     for file in report["truncated_files"]:
         say(f"Truncated: {file['path']} ({file['problem']})")
     return 0

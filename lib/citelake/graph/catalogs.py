@@ -35,6 +35,8 @@ def searchable_build(folder: LakeFolder) -> Build:
     if keys is None or keys["scheme"] != KEY_SCHEME:
         cause = "with --exact-only" if keys is None else "by another version of citelake"
         raise UsageError(f"the graph of {folder.root} was built {cause}: run `citelake graph`")
+    for table in (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS):
+        folder.built(table, build)
     return build
 
 

@@ -79,7 +79,7 @@ def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -
 
     if exact_only:
         # Keys of an earlier build would name the wrong works.
-        store.replace(WORK_KEYS, store.empty(WORK_KEYS), already_sorted=True)
+        store.commit(WORK_KEYS, [], replace=True)
         return SparkCatalog(works, identifiers, keys=None)
     step("Indexing the works")
     store.replace(WORK_KEYS, index_works(works, workspace.scratch.keep), already_sorted=True)

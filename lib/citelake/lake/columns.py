@@ -59,7 +59,9 @@ SOURCE = Column("source", STRING, "The source's name")
 RECORD_ID = Column("record_id", STRING, "The record's key; for oai, identifier@repository")
 REPOSITORY = Column("repository", STRING, "For oai: the endpoint, else the host of the record")
 VERSION = Column("version", STRING, "The record's version; the greatest as text is the newest")
-PATH = Column("path", STRING, "The file that was read")
+PATH = Column(
+    "path", STRING, "The file that was read, by the path under which the lake first saw it"
+)
 WORK_ID = Column("work_id", STRING, "doi:, else pmid:, else <source>:, and the value")
 CITING_ID = Column("citing_id", STRING, "The citing work")
 CITED_ID = Column("cited_id", STRING, "The cited work")

@@ -1,7 +1,7 @@
 """Parquet files that tasks write with Arrow, and the one commit that adds them to a Delta table.
 
-Records are born in Python and deeply nested, and Arrow writes them several times faster than the
-JVM does. Until the commit, no reader sees the files.
+Arrow writes nested records several times faster than the JVM does, and under names by which
+`compact` knows a killed job's leftovers. Until the commit, no reader sees the files.
 """
 
 import json
@@ -13,16 +13,19 @@ from contextlib import contextmanager
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import CommitProperties, Schema
+from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.transaction import AddAction, create_table_with_add_actions
-from pyarrow import fs
 
+from citelake.lake.delta_paths import storage_options, table_uri
+from citelake.lake.listing import files_below
 from citelake.lake.location import Location
-from citelake.lake.snapshot import Snapshot, storage_options
+from citelake.lake.own_files import require_own_folder
+from citelake.lake.snapshot import Snapshot
 from citelake.lake.tables import TABLE_PROPERTIES, Table
 
 _BYTES_PER_FILE = 512 * 2**20  # before compression
 _ROWS_PER_FILE = 1_000_000
+_BYTES_PER_WRITE = 8 * 2**20  # so that small batches share a row group
 _COMPRESSION = 3  # about the ratio between memory and file
 
 
@@ -53,6 +56,8 @@ class DataFileWriter:
         self._finished: list[DataFile] = []
 
     def write(self, table: Table, rows: pa.Table, **partition: str) -> None:
+        if not len(rows):
+            return
         key = (table.name, *partition.values())
         if key not in self._open:
             self._open[key] = _OpenFile(self._delivery, table, partition)
@@ -83,14 +88,16 @@ class _OpenFile:
             store_schema=False,
         )
         self._unpacked_bytes = 0
+        self._held: list[pa.Table] = []
 
     @property
     def is_full(self) -> bool:
         return self._unpacked_bytes >= _BYTES_PER_FILE or self._file.row_count >= _ROWS_PER_FILE
 
     def write(self, rows: pa.Table) -> None:
-        rows_per_group = self._table.row_group_bytes * _COMPRESSION * len(rows) // rows.nbytes + 1
-        self._writer.write_table(rows.select(self._schema.names).cast(self._schema), rows_per_group)
+        self._held.append(conform(rows, self._schema))
+        if sum(held.nbytes for held in self._held) >= _BYTES_PER_WRITE:
+            self._flush()
         for name in self._table.rising_columns:
             self._file.least.setdefault(name, rows[name][0].as_py())
             self._file.greatest[name] = rows[name][-1].as_py()
@@ -98,23 +105,40 @@ class _OpenFile:
         self._unpacked_bytes += rows.nbytes
 
     def close(self) -> DataFile:
+        if self._held:
+            self._flush()
         self._writer.close()
         self._file.size = self._location.info().size
         return self._file
+
+    def _flush(self) -> None:
+        rows, self._held = pa.concat_tables(self._held), []
+        rows_per_group = self._table.row_group_bytes * _COMPRESSION * len(rows) // rows.nbytes + 1
+        self._writer.write_table(rows, rows_per_group)
+
+
+def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The rows with just these columns. One that an older file lacks is null."""
+    columns = [
+        rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema.names).cast(schema)
 
 
 @contextmanager
 def delivering(lake: Location, *tables: Table) -> Iterator[Delivery]:
     """Write files within the block, and commit them after it. If it fails, they are deleted."""
+    for table in tables:
+        require_own_folder(lake, table)
     delivery = Delivery(str(lake), uuid.uuid4().hex[:12])
     try:
         yield delivery
     except BaseException:
-        for folder in (lake / table.name for table in tables):
-            files = fs.FileSelector(folder.arrow_path, recursive=True, allow_not_found=True)
-            for file in folder.filesystem.get_file_info(files):
-                if file.base_name.startswith(delivery.token):
-                    folder.filesystem.delete_file(file.path)
+        for table in tables:
+            for file in files_below(lake / table.name):
+                if file.location.name.startswith(f"{delivery.token}-"):
+                    file.location.remove_file()
         raise
 
 
@@ -149,6 +173,8 @@ def commit_files(
     properties = CommitProperties(custom_metadata={"userMetadata": provenance})
 
     if current := Snapshot.if_present(folder):
+        if not replace:
+            _add_new_columns(current.delta_table, schema)
         current.delta_table.create_write_transaction(
             [*actions],
             "overwrite" if replace else "append",
@@ -159,7 +185,7 @@ def commit_files(
         )
     else:
         create_table_with_add_actions(
-            str(folder),
+            table_uri(folder),
             schema,
             actions,
             partition_by=list(table.partition_by),
@@ -167,3 +193,16 @@ def commit_files(
             storage_options=storage_options(folder),
             commit_properties=properties,
         )
+
+
+def _add_new_columns(table: DeltaTable, declared: Schema) -> None:
+    """An overwrite brings its schema along, but an append does not."""
+    stored = {field.name: field for field in table.schema().fields}
+    changed = [
+        # Delta refuses another comment for a column that it has.
+        Field(field.name, field.type) if field.name in stored else field
+        for field in declared.fields
+        if field.name not in stored or stored[field.name].type != field.type
+    ]
+    if changed:
+        table.alter.add_columns(changed)

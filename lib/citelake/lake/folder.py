@@ -1,31 +1,31 @@
 """A lake as it lies in storage: its state file and its tables' logs. Starts no JVM."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from pyarrow import fs
 
-from citelake.errors import UsageError
+from citelake.errors import CitelakeError, UsageError
 from citelake.lake.location import Location
-from citelake.lake.lock import writer_lock
+from citelake.lake.lock import LOCK_FILES, writer_lock
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import STATE_FILE, Build, State, load_state, save_state
 from citelake.lake.tables import INGEST_LOG, Table
+from citelake.lake.web_tables import ALL_TABLES
 
 
 class LakeFolder:
     def __init__(self, root: Location) -> None:
         if root.info().type == fs.FileType.File:
             raise UsageError(f"{root} is a file: name a folder for the lake")
-        if re.search("%[0-9a-fA-F]{2}", root.path):
-            raise UsageError(f"{root} has a percent escape, which Delta misreads: rename it")
         self.root = root
         self.state = load_state(root) or State()
 
     @classmethod
     def existing(cls, root: Location) -> "LakeFolder":
         folder = cls(root)
+        folder.refuse_lost_log()
         if folder.snapshot(INGEST_LOG) is None:
             raise UsageError(
                 f"no lake at {root}: name one with --lake, or make one with "
@@ -46,8 +46,18 @@ class LakeFolder:
         return self.root / "link-pass.json"
 
     @property
+    def replacement_file(self) -> Location:
+        return self.root / "_citelake_replacement.json"
+
+    @property
     def report_file(self) -> Location:
         return self.root / "report.html"
+
+    @property
+    def loose_files(self) -> list[Location]:
+        """Those beside the tables."""
+        own = [self.overrides_file, self.link_pass_file, self.replacement_file, self.report_file]
+        return [self.root / STATE_FILE, *own]
 
     def snapshot(self, table: Table) -> Snapshot | None:
         """The newest version, which may belong to a build that did not complete."""
@@ -57,13 +67,47 @@ class LakeFolder:
         return Snapshot(self.root / table.name)
 
     def built(self, table: Table, build: Build) -> Snapshot:
-        return Snapshot(self.root / table.name, build.version_of(table.name))
+        """The version that a build wrote or read, if all of it is still there."""
+        with suppress(CitelakeError, KeyError):
+            snapshot = Snapshot(self.root / table.name, build.version_of(table.name))
+            is_same_table = build.table_ids.get(table.name) in (None, snapshot.table_id)
+            if is_same_table and not snapshot.missing_files():
+                return snapshot
+        raise CitelakeError(
+            f"the table {table.name} of the build of {build.finished_at} was deleted or compacted "
+            "away: open the lake again, after any jobs that `citelake status` names"
+        )
+
+    def deleted_tables(self) -> list[str]:
+        """Those that the lake has had, and that are gone or have lost data files."""
+        had = {name for builds in self.state.stages.values() for b in builds for name in b.tables}
+        had.update(self.state.tables)
+        snapshots = {table.name: self.snapshot(table) for table in ALL_TABLES if table.name in had}
+        return [name for name, one in snapshots.items() if one is None or one.missing_files()]
+
+    def refuse_lost_log(self) -> None:
+        """A new log would empty every table, which may be all that is left of the records."""
+        records = self.state.last_build("records")
+        if records and records.readings and self.snapshot(INGEST_LOG) is None:
+            raise UsageError(
+                f"{self.root} has lost its table ingest_log: restore it, or delete {STATE_FILE} "
+                "and ingest every dump again"
+            )
 
     def require_build(self, stage: str) -> Build:
         build = self.state.last_build(stage)
+        self.refuse_edited(stage)
         if build is None:
             raise UsageError(f"{self.root} has no {stage} yet: run `citelake {stage}` first")
         return build
+
+    def refuse_edited(self, stage: str) -> None:
+        if stage in self.state.edited_stages:
+            command = "graph" if stage == "records" else stage
+            raise UsageError(
+                f"{self.root / STATE_FILE} was edited, and its builds of {stage} cannot be "
+                f"trusted: run `citelake {command}`"
+            )
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -75,10 +119,25 @@ class LakeFolder:
             self.scratch_folder.remove_folder()
             try:
                 yield
+                self._note_tables()
             finally:
-                # A wrong call leaves no empty lake behind.
-                is_unused = is_new and not (self.root / STATE_FILE).exists()
-                (self.root if is_unused else self.scratch_folder).remove_folder()
+                self.scratch_folder.remove_folder()
+                if is_new and not (self.root / STATE_FILE).exists():
+                    self._remove_if_empty()
 
     def save_state(self) -> None:
         save_state(self.root, self.state)
+
+    def _note_tables(self) -> None:
+        """So that a table which no build names is missed too, if it is deleted."""
+        new = [t.name for t in ALL_TABLES if t.name not in self.state.tables and self.snapshot(t)]
+        if new:
+            self.state.tables += new
+            self.save_state()
+
+    def _remove_if_empty(self) -> None:
+        """A wrong call leaves no empty lake behind."""
+        for name in LOCK_FILES:
+            (self.root / name).remove_file()
+        with suppress(OSError):
+            Path(self.root.path).rmdir()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from pyarrow import NativeFile, fs
 
@@ -39,7 +40,8 @@ class Location:
                 f"cannot open {scheme}:// addresses: give a path, or an s3, gs or hdfs URI"
             )
         if scheme == "file":
-            return cls.parse(uri[2])
+            # A URI spells a space as %20, but a folder can also have that in its name.
+            return cls.parse(uri[2] if Path(uri[2]).exists() else unquote(uri[2]))
         return cls(scheme, uri[2].rstrip("/"))
 
     def __truediv__(self, name: str) -> "Location":
@@ -96,6 +98,10 @@ class Location:
         if self.exists():
             self.filesystem.delete_dir(self.arrow_path)
 
+    def remove_file(self) -> None:
+        if self.exists():
+            self.filesystem.delete_file(self.arrow_path)
+
     def read_bytes(self) -> bytes:
         with self.filesystem.open_input_file(self.arrow_path) as file:
             return bytes(file.read())
@@ -114,13 +120,12 @@ class Location:
     @contextmanager
     def replacing(self, *, syncs: bool = True) -> Iterator[NativeFile]:
         """For content that comes bit by bit, and may fail half-way."""
-        draft = Location(self.scheme, f"{self.path}.draft")
+        draft = self.parent / f".{os.urandom(8).hex()}.draft"
         try:
             with draft._opened() as stream:
                 yield stream
         except BaseException:
-            if draft.exists():
-                self.filesystem.delete_file(draft.arrow_path)
+            draft.remove_file()
             raise
         if self.is_local and syncs:
             with Path(draft.path).open("rb+") as file:

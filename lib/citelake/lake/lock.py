@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 from citelake.errors import CitelakeError
 from citelake.lake.location import Location
 
+LOCK_FILES = (".lock", ".lock-holder")
+
 
 @contextmanager
 def writer_lock(root: Location) -> Iterator[None]:
@@ -20,8 +22,8 @@ def writer_lock(root: Location) -> Iterator[None]:
         yield
         return
 
-    lock = FileLock(Path(root.path) / ".lock")
-    holder = Path(root.path) / ".lock-holder"
+    lock_file, holder = (Path(root.path) / name for name in LOCK_FILES)
+    lock = FileLock(lock_file)
     try:
         root.make_folder()
         lock.acquire(blocking=False)

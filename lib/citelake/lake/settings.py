@@ -6,21 +6,13 @@ from contextlib import contextmanager
 from pyspark.sql import SparkSession
 
 from citelake.lake import s3
-from citelake.lake.tables import TABLE_PROPERTIES
-
-_TABLE_DEFAULT = "spark.databricks.delta.properties.defaults"
 
 JOB_SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.adaptive.enabled": "true",
-    "spark.sql.parquet.compression.codec": "zstd",
-    # These would shuffle or rewrite the sorted tables.
-    "spark.databricks.delta.optimizeWrite.enabled": "false",
-    "spark.databricks.delta.autoCompact.enabled": "false",
     # These tables have short logs, for which Delta's 50 partitions only cost seconds a commit.
     "spark.databricks.delta.snapshotPartitions": "1",
-    **{f"{_TABLE_DEFAULT}.{name}": value for name, value in TABLE_PROPERTIES.items()},
 }
 
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"

@@ -10,19 +10,16 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
 from citelake.errors import CitelakeError
-from citelake.lake import s3
+from citelake.lake.delta_paths import storage_options, table_uri
+from citelake.lake.listing import files_below
 from citelake.lake.location import Location
-
-
-def storage_options(folder: Location) -> dict[str, str] | None:
-    return s3.delta_rs_options() if folder.scheme == "s3" else None
 
 
 class Snapshot:
     def __init__(self, folder: Location, version: int | None = None) -> None:
         self.folder = folder
         try:
-            self.delta_table = DeltaTable(str(folder), version, storage_options(folder))
+            self.delta_table = DeltaTable(table_uri(folder), version, storage_options(folder))
         except DeltaError as error:
             cause = str(error).partition("\n")[0]
             raise CitelakeError(
@@ -34,12 +31,28 @@ class Snapshot:
     def if_present(cls, folder: Location) -> "Snapshot | None":
         # A writer that was killed may have left a folder with no commit in it.
         has_log = (folder / "_delta_log").exists()
-        is_table = has_log and DeltaTable.is_deltatable(str(folder), storage_options(folder))
+        is_table = has_log and DeltaTable.is_deltatable(table_uri(folder), storage_options(folder))
         return cls(folder) if is_table else None
 
     @property
     def version(self) -> int:
         return self.delta_table.version()
+
+    @property
+    def table_id(self) -> str:
+        return str(self.delta_table.metadata().id)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [field.name for field in self.delta_table.schema().fields]
+
+    @property
+    def data_paths(self) -> set[str]:
+        return {str(self.data_file(path)) for path in self.files["path"].to_pylist()}
+
+    def missing_files(self) -> set[str]:
+        """The data files that the log names, and that are gone."""
+        return self.data_paths - {file.path for file in files_below(self.folder)}
 
     @cached_property
     def files(self) -> pa.Table:
@@ -48,10 +61,9 @@ class Snapshot:
 
     def has_data_of(self, version: int) -> bool:
         """Whether the table holds what it held then. A vacuum adds versions, but no change."""
-        if version >= self.version:
+        if not 0 <= version < self.version:
             return version == self.version
-        earlier = Snapshot(self.folder, version)
-        return set(earlier.files["path"].to_pylist()) == set(self.files["path"].to_pylist())
+        return Snapshot(self.folder, version).data_paths == self.data_paths
 
     def row_count(self, **partition: str) -> int:
         return self._total("num_records", partition)
@@ -64,16 +76,23 @@ class Snapshot:
 
     def read(self, columns: list[str], **partition: str) -> pa.Table | None:
         """A small table or partition, whole. None if it has no files."""
-        paths = [self.data_file(path) for path in self._files_in(partition)["path"].to_pylist()]
-        parts = [self.open(path).read(columns) for path in paths]
+        parts = [self.open(file).read(columns) for file in self.data_files(**partition)]
         return pa.concat_tables(parts, promote_options="default") if parts else None
+
+    def data_files(self, **partition: str) -> list[Location]:
+        return [self.data_file(path) for path in self._files_in(partition)["path"].to_pylist()]
 
     def data_file(self, logged_path: str) -> Location:
         return self.folder / unquote(logged_path)
 
     @staticmethod
     def open(file: Location) -> pq.ParquetFile:
-        return pq.ParquetFile(file.arrow_path, filesystem=file.filesystem)
+        try:
+            return pq.ParquetFile(file.arrow_path, filesystem=file.filesystem)
+        except FileNotFoundError:
+            raise CitelakeError(
+                f"{file} was compacted away or deleted: open the lake again, or restore the file"
+            ) from None
 
     def _total(self, column: str, partition: dict[str, str]) -> int:
         return int(pc.sum(self._files_in(partition)[column]).as_py() or 0)

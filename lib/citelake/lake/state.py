@@ -1,5 +1,6 @@
 """The state file: which versions of the tables make up each stage's completed builds."""
 
+import hashlib
 from typing import Any
 
 import msgspec
@@ -7,12 +8,12 @@ import msgspec
 from citelake.errors import CitelakeError
 from citelake.lake.location import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STATE_FILE = "citelake.json"
 BUILDS_KEPT = 2
 
 
-class Build(msgspec.Struct, frozen=True):
+class Build(msgspec.Struct, frozen=True, omit_defaults=True):
     digest: str  # of the readings, the settings and the code version
     finished_at: str
     readings: dict[str, int]  # by source: the last ingest that this build has seen
@@ -20,6 +21,8 @@ class Build(msgspec.Struct, frozen=True):
     inputs: dict[str, int]  # Delta versions of the tables read
     tables: dict[str, int]  # Delta versions of the tables written
     summary: dict[str, Any]
+    # Delta's ids of those tables: one that is deleted and made again counts from version 0 anew.
+    table_ids: dict[str, str] = msgspec.field(default_factory=dict)
 
     def version_of(self, table: str) -> int:
         """The version that the build wrote or read."""
@@ -30,12 +33,18 @@ class State(msgspec.Struct):
     format_version: int = FORMAT_VERSION
     synthetic: bool = False
     stages: dict[str, list[Build]] = msgspec.field(default_factory=dict)  # the newest first
+    checksums: dict[str, str] = msgspec.field(default_factory=dict)  # of each stage's builds
+    edited_stages: list[str] = msgspec.field(default_factory=list)  # whose builds were dropped
+    tables: list[str] = msgspec.field(default_factory=list)  # all that the lake has had
+    roots: list[str] = msgspec.field(default_factory=list)  # where the lake lay at its ingests
+    overrides_digest: str | None = None  # of the file as citelake last wrote it
 
     def last_build(self, stage: str) -> Build | None:
         return next(iter(self.stages.get(stage, [])), None)
 
     def add_build(self, stage: str, build: Build) -> None:
         self.stages[stage] = [build, *self.stages.get(stage, [])][:BUILDS_KEPT]
+        self.edited_stages = [name for name in self.edited_stages if name != stage]
 
 
 class _Header(msgspec.Struct):
@@ -45,6 +54,7 @@ class _Header(msgspec.Struct):
 
 
 def load_state(root: Location) -> State | None:
+    """Builds that were edited by hand are dropped, so their stages run again."""
     file = root / STATE_FILE
     if not file.exists():
         return None
@@ -56,12 +66,31 @@ def load_state(root: Location) -> State | None:
                 f"{root} has format version {version}, and this citelake reads up to "
                 f"{FORMAT_VERSION}: upgrade citelake"
             )
-        return msgspec.json.decode(content, type=State)
-    except msgspec.DecodeError as error:
+        state = msgspec.json.decode(content, type=State)
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise CitelakeError(
             f"{file} is damaged ({error}): delete it, and the next job rebuilds it from the log"
         ) from None
+    # Format 1 has no checksums.
+    if state.checksums or version != 1:
+        _drop_edited_builds(state)
+    return state
 
 
 def save_state(root: Location, state: State) -> None:
+    """Writes the present format. Every field that format 1 lacks has a default."""
+    state.format_version = FORMAT_VERSION
+    state.checksums = {stage: _checksum(builds) for stage, builds in state.stages.items()}
     (root / STATE_FILE).replace_bytes(msgspec.json.format(msgspec.json.encode(state)) + b"\n")
+
+
+def _drop_edited_builds(state: State) -> None:
+    for stage in sorted(state.stages.keys() | state.checksums.keys()):
+        if state.checksums.get(stage) != _checksum(state.stages.get(stage, [])):
+            state.stages.pop(stage, None)
+            state.edited_stages.append(stage)
+
+
+def _checksum(builds: list[Build]) -> str:
+    as_stored = msgspec.json.decode(msgspec.json.encode(builds))
+    return hashlib.sha256(msgspec.json.encode(as_stored, order="sorted")).hexdigest()[:16]

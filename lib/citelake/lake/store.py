@@ -1,17 +1,19 @@
 """Reads and writes the declared tables through Spark."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
-from citelake.lake.data_files import DataFile, commit_files
+from citelake.lake.data_files import DataFile, DataFileWriter, Delivery, commit_files, delivering
 from citelake.lake.location import Location
-from citelake.lake.settings import applied
 from citelake.lake.state import Build
 from citelake.lake.tables import Table
+from citelake.lake.tasks import Batches, as_result, gather
 
 
 def spark_schema(table: Table) -> StructType:
@@ -46,21 +48,18 @@ class Store:
     def replace(self, table: Table, rows: DataFrame, *, already_sorted: bool = False) -> None:
         if table.sort_by and not already_sorted:
             rows = sort_globally(rows, table.sort_by)
-        self._write(table, rows, "overwrite")
+        self._write(table, rows, replace=True)
 
     def append(self, table: Table, rows: DataFrame) -> None:
-        self._write(table, rows, "append")
+        self._write(table, rows, replace=False)
 
-    def _write(self, table: Table, rows: DataFrame, mode: str) -> None:
+    def _write(self, table: Table, rows: DataFrame, *, replace: bool) -> None:
         # Under ANSI rules the casts fail on a frame that does not fit the declaration.
-        declared = [
-            F.col(field.name).cast(field.dataType).alias(field.name, metadata=field.metadata)
-            for field in spark_schema(table)
-        ]
-        writer = rows.select(declared).write.format("delta").mode(mode)
-        # Delta passes no Parquet options on, so this has to be a setting of the session.
-        with applied(self.spark, {"parquet.block.size": str(table.row_group_bytes)}):
-            writer.option("userMetadata", self.provenance).save(self._uri(table))
+        declared = [F.col(field.name).cast(field.dataType) for field in spark_schema(table)]
+        with delivering(self.root, table) as delivery:
+            write = partial(_write_partition, table=table, delivery=delivery)
+            written = gather(rows.select(declared), write, list[DataFile])
+        self.commit(table, [file for files in written for file in files], replace=replace)
 
     def commit(
         self,
@@ -79,3 +78,10 @@ class Store:
 
     def _uri(self, table: Table) -> str:
         return (self.root / table.name).spark_uri
+
+
+def _write_partition(batches: Batches, table: Table, delivery: Delivery) -> Batches:
+    writer = DataFileWriter(delivery)
+    for batch in batches:
+        writer.write(table, pa.table(batch))
+    yield as_result(writer.finish())

@@ -46,7 +46,9 @@ INGEST_LOG = Table(
     "a version, a deletion or a reject that ingest read, or a file that it opened (internal)",
     (
         c.SOURCE,
-        Column("kind", STRING, "version, deletion, reject or file"),
+        Column(
+            "kind", STRING, "version, deletion, reject, file, or alias for a known file found again"
+        ),
         Column("reading", LONG, "The ingest that wrote the row; later ones have greater numbers"),
         Column("position", LONG, "The row's number within that ingest; the last tie-break"),
         c.PATH,
@@ -57,6 +59,8 @@ INGEST_LOG = Table(
         *c.RECORD_CONTENT,
         *c.REJECT_DETAILS,
         Column("file", c.FILE_READING, "How the reading of a file ended"),
+        Column("found_at", STRING, "For a file or an alias: where it lay, if not at path"),
+        Column("checksum", STRING, "For a file or an alias: of its bytes, by which it is known"),
     ),
     partition_by=("source", "kind"),
 )

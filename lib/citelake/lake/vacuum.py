@@ -1,21 +1,42 @@
-"""Delete the data files that no kept version of a table needs. Starts no JVM."""
+"""Deletes citelake's data files that no kept version of a table needs. Starts no JVM.
 
-from collections.abc import Iterable
+Delta's own VACUUM deletes by age, and deletes whatever it finds in the folder.
+"""
 
-from pyarrow import fs
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 
+from citelake.errors import CitelakeError
 from citelake.lake.folder import LakeFolder
+from citelake.lake.listing import files_below
+from citelake.lake.location import Location
+from citelake.lake.own_files import is_litter, is_own
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.tables import INGEST_LOG, Table
 from citelake.lake.web_tables import ALL_TABLES
 
-
-def vacuum_lake(folder: LakeFolder) -> int:
-    """Returns the bytes freed. Delta's own VACUUM goes by age, and would break an old build."""
-    return sum(_vacuum(list(_kept_versions(folder, table))) for table in ALL_TABLES)
+_MAX_FILES_NAMED = 10
 
 
-def _kept_versions(folder: LakeFolder, table: Table) -> Iterable[Snapshot]:
+@dataclass
+class VacuumResult:
+    freed_bytes: int = 0
+    other_count: int = 0  # of files that citelake did not write
+    others: list[str] = field(default_factory=list)  # the first few of them
+
+
+def vacuum_lake(folder: LakeFolder) -> VacuumResult:
+    result = VacuumResult()
+    # Without its log, a table's files may be all that is left of it.
+    deleted = folder.deleted_tables()
+    for table in (table for table in ALL_TABLES if table.name not in deleted):
+        needed = {path for kept in _kept_versions(folder, table) for path in kept.data_paths}
+        _vacuum(table, folder.root / table.name, needed, result)
+    return result
+
+
+def _kept_versions(folder: LakeFolder, table: Table) -> Iterator[Snapshot]:
     latest = folder.snapshot(table)
     if latest is None:
         return
@@ -23,32 +44,23 @@ def _kept_versions(folder: LakeFolder, table: Table) -> Iterable[Snapshot]:
     if table is INGEST_LOG:
         # Nothing reads an earlier log.
         return
-    builds = [build for builds in folder.state.stages.values() for build in builds]
-    versions = {
-        build.version_of(table.name)
-        for build in builds
-        if table.name in build.tables or table.name in build.inputs
-    }
-    yield from (
-        Snapshot(latest.folder, version) for version in versions if version < latest.version
-    )
+    for builds in folder.state.stages.values():
+        for build in builds:
+            if table.name in build.tables or table.name in build.inputs:
+                with suppress(CitelakeError):  # a table that was deleted since
+                    yield Snapshot(latest.folder, build.version_of(table.name))
 
 
-def _vacuum(kept: list[Snapshot]) -> int:
-    if not kept:
-        return 0
-    needed = {
-        snapshot.data_file(path).name
-        for snapshot in kept
-        for path in snapshot.files["path"].to_pylist()
-    }
-    table = kept[0].folder
-    freed_bytes = 0
-    for file in table.filesystem.get_file_info(fs.FileSelector(table.arrow_path, recursive=True)):
-        # Hadoop keeps a checksum `.NAME.crc` beside each local file.
-        name = file.base_name.removeprefix(".").removesuffix(".crc")
-        is_data = name.endswith(".parquet") and "/_delta_log/" not in file.path
-        if is_data and name not in needed:
-            table.filesystem.delete_file(file.path)
-            freed_bytes += file.size
-    return freed_bytes
+def _vacuum(table: Table, folder: Location, needed: set[str], result: VacuumResult) -> None:
+    for file in files_below(folder):
+        if file.path in needed or file.path.startswith(f"{folder}/_delta_log/") or is_litter(file):
+            continue
+        if not is_own(table, folder, file):
+            result.other_count += 1
+            result.others = [*result.others, file.path][:_MAX_FILES_NAMED]
+        else:
+            location = file.location
+            location.remove_file()
+            # Hadoop keeps a checksum beside each local file.
+            (location.parent / f".{location.name}.crc").remove_file()
+            result.freed_bytes += file.size

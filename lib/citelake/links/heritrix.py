@@ -14,7 +14,7 @@ SEEDS, CONFIGURATION, PARTS = "seeds.txt", "crawler-beans.cxml", "parts"
 
 def write_job(folder: Path, seeds: Iterable[str], part_size: int, **settings: object) -> int:
     """Returns the number of parts. The first is seeds.txt, which the crawl starts with."""
-    for stale in (folder / PARTS).glob("*.seeds"):
+    for stale in (folder / PARTS).glob("[0-9][0-9][0-9][0-9][0-9].seeds"):
         stale.unlink()
     rest = iter(seeds)
     _write_part(folder / SEEDS, islice(rest, part_size))

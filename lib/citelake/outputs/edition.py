@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from citelake.errors import UsageError
+from citelake.errors import CitelakeError, UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import Build
@@ -33,6 +33,7 @@ class Edition:
         """
         self.folder = folder
         kept = folder.state.stages
+        folder.refuse_edited(_STAGE_OF[of].name if of in _STAGE_OF else GRAPH.name)
         default = GRAPH if GRAPH.name in kept else RECORDS
         self.stage = _STAGE_OF.get(of, default) if of else default
         builds, age = (
@@ -67,6 +68,8 @@ class Edition:
         if table in self._versions:
             return self._versions[table]
         stage = _STAGE_OF.get(table)
+        if stage:
+            self.folder.refuse_edited(stage.name)
         if stage is None or stage is RECORDS:
             raise UsageError(
                 f"{self.folder.root} has no {table.name}: it has {', '.join(self.versions)}"
@@ -79,12 +82,21 @@ class Edition:
         raise UsageError(f"{self.folder.root} has no {table.name} yet: run `citelake {stage.name}`")
 
     def snapshot(self, table: Table) -> Snapshot:
-        return Snapshot(self.folder.root / table.name, self.version(table))
+        """Raises if the table's files have been deleted or compacted away since."""
+        version = self.version(table)
+        if build := self._build_with(table):
+            return self.folder.built(table, build)
+        snapshot = Snapshot(self.folder.root / table.name, version)
+        if snapshot.missing_files():
+            raise CitelakeError(
+                f"this version of {table.name} was deleted or compacted away: open the lake again"
+            )
+        return snapshot
 
     def frame(self, spark: "SparkSession", table: Table) -> "DataFrame":
         from citelake.lake.store import Store
 
-        return Store(spark, self.folder.root).read(table, self.version(table))
+        return Store(spark, self.folder.root).read(table, self.snapshot(table).version)
 
     def compared_sources(
         self, having: str | Iterable[str] | None, lacking: str | Iterable[str] | None
@@ -109,10 +121,15 @@ class Edition:
                 return build
         return None
 
-    def _find(self, table: Table) -> int | None:
+    def _build_with(self, table: Table) -> Build | None:
         stage = _STAGE_OF.get(table)
         if stage is None:
+            return None
+        return self.build if stage is RECORDS else self.build_of(stage)
+
+    def _find(self, table: Table) -> int | None:
+        if table not in _STAGE_OF:
             latest = self.folder.snapshot(table)
             return latest.version if latest else None
-        build = self.build if stage is RECORDS else self.build_of(stage)
+        build = self._build_with(table)
         return (build.inputs | build.tables).get(table.name) if build else None

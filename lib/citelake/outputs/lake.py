@@ -153,7 +153,7 @@ class Lake:
 
     def _frame(self, table: tables.Table) -> "DataFrame":
         # A table that is missing says so before Spark starts.
-        self._edition.version(table)
+        self._edition.snapshot(table)
         return self._edition.frame(self._session(), table)
 
     def _session(self) -> "SparkSession":

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 
 import msgspec
 import pyarrow as pa
@@ -19,6 +18,7 @@ from citelake.overlap import blocks
 from citelake.overlap.tally import Tally
 from citelake.sources.cutting.archives import is_tar
 from citelake.sources.cutting.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.sources.cutting.verifying import verified
 from citelake.sources.problems import Truncated, WrongSource
 from citelake.sources.recognising import unreadable_format
 
@@ -59,7 +59,7 @@ def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
     for one in lists:
         largest = max(one.files, key=lambda file: file.size)
         try:
-            with _opened(largest) as stream:
+            with _opened(largest, verifies=False) as stream:
                 _require_dois(stream.peek(_HEAD_BYTES))
         except (WrongSource, OSError) as error:
             raise UsageError(_not_a_list(largest, error)) from None
@@ -89,10 +89,13 @@ def _read_dois(file: ListedFile, source: int, notes: Tally) -> Iterator[pa.Array
 
 
 @contextmanager
-def _opened(file: ListedFile) -> Iterator[Stream]:
+def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream]:
     location = file.location
-    with location.filesystem.open_input_file(location.arrow_path) as raw:
-        stream = decompressed(Stream(iter(partial(raw.read, BLOCK_BYTES), b"")))
+    with (
+        location.filesystem.open_input_file(location.arrow_path) as opened,
+        verified(opened) if verifies else nullcontext(Stream.of_file(opened)) as raw,
+    ):
+        stream = decompressed(raw)
         if is_tar(stream):
             raise WrongSource("it is a tar archive; unpack it first")
         if stream.peek(len(_BYTE_ORDER_MARK)) == _BYTE_ORDER_MARK:

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from citelake.lake.local_files import replacing
+from citelake.papers.corpus import SHARD_NAMES
 
 _LINES_PER_WRITE = 1000
 
@@ -43,8 +44,9 @@ class Index:
             self.problems.append(f"{manifest} was not written: {error}")
 
     def drop_others(self, folder: Path, shards: Collection[str]) -> None:
+        """Deletes the manifests of shards that have gone, and no file of another name."""
         for manifest in folder.glob("*.jsonl"):
-            if manifest.stem not in shards:
+            if manifest.stem not in shards and SHARD_NAMES[folder.name].fullmatch(manifest.stem):
                 manifest.unlink()
 
     def _encode(self, block: list[msgspec.Struct]) -> bytes:

@@ -39,6 +39,8 @@ def evaluate_lake(folder: LakeFolder, build: Build, sample_size: int) -> "SelfCh
     from citelake.lake.store import Store
 
     key_bytes = folder.built(tables.WORK_KEYS, build).size_bytes()
+    for table in (tables.RECORDS, tables.MATCHES):
+        folder.built(table, build)
     with temporary_scratch(folder.root) as scratch, job_settings(scratch.spark, key_bytes):
         store = Store(scratch.spark, folder.root)
         records, matches = (store.built(table, build) for table in (tables.RECORDS, tables.MATCHES))

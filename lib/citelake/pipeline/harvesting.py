@@ -114,7 +114,7 @@ def _area(folder: LakeFolder, prefix: str) -> str:
     if prefix != INGESTED_PREFIX:
         return f"{HARVEST_FOLDER}/{re.sub('[^A-Za-z0-9_-]', '_', prefix)}"
     ledger = Ledger(folder)
-    in_use = filter(_INGESTED_AREA.fullmatch, ledger.files(SOURCE))
+    in_use = filter(_INGESTED_AREA.fullmatch, ledger.harvested_paths(SOURCE))
     return next(in_use, f"{HARVEST_FOLDER}/{prefix}@{ledger.next_reading()}")
 
 

@@ -35,14 +35,19 @@ class Pipeline:
             _raise_problems(runner.run(loaded).ingest)
 
     def ingest(
-        self, source: str, *paths: AnyPath, replace: bool = False, force: bool = False
+        self,
+        source: str,
+        *paths: AnyPath,
+        replace: bool = False,
+        force: bool = False,
+        reread: bool = False,
     ) -> None:
         """A truncated or stray file raises CitelakeError, after the rest has been committed."""
-        if not paths:
+        if not paths and (replace or not reread):
             raise CitelakeError("ingest needs a path: name a file, folder, glob or URI")
         where = {source_name(source): list(map(Location.parse, paths))}
         with self._running() as runner:
-            _raise_problems(runner.ingest(where, replace=replace, force=force))
+            _raise_problems(runner.ingest(where, replace=replace, force=force, reread=reread))
 
     def overlap(self, sources: str | Iterable[str] | None = None) -> None:
         with self._running(must_exist=True) as runner:
@@ -65,5 +70,6 @@ class Pipeline:
 
 def _raise_problems(reports: Sequence[IngestReport]) -> None:
     if problems := [problem for report in reports for problem in report.problems]:
-        more = f" (and {len(problems) - 1:,} more)" if problems[1:] else ""
+        count = sum(report.problem_count for report in reports)
+        more = f" (and {count - 1:,} more)" if problems[1:] else ""
         raise CitelakeError(problems[0] + more)

@@ -1,28 +1,34 @@
 """Runs the stages on a lake. Spark starts only when one of them has work to do."""
 
+import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
 from citelake import __version__
-from citelake.errors import UsageError
+from citelake.errors import CitelakeError, UsageError
 from citelake.lake import tables
 from citelake.lake.clock import now
 from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
+from citelake.lake.own_files import require_own_folder
 from citelake.lake.small_tables import write_rows
 from citelake.lake.state import Build
-from citelake.lake.vacuum import vacuum_lake
+from citelake.lake.vacuum import VacuumResult, vacuum_lake
 from citelake.pipeline import stages
 from citelake.pipeline.config import Config
 from citelake.pipeline.stages import Settings, Stage
+from citelake.progress import step
+from citelake.sources.ingest import loading
+from citelake.sources.ingest.file_index import FileIndex
 from citelake.sources.ingest.ledger import Kind, Ledger
 from citelake.sources.ingest.report import IngestReport, report_on
-from citelake.sources.ingest.selection import select_files
+from citelake.sources.ingest.selection import Selection, select_files
 from citelake.sources.lists.overrides import parse_overrides
 
 if TYPE_CHECKING:
@@ -62,6 +68,7 @@ class Runner:
         self._to_rebuild = set(rebuild)
 
     def run(self, config: Config, *, synthetic: bool = False) -> RunResult:
+        self._require_own_folders(*(table for stage in stages.STAGES for table in stage.tables))
         if config.overrides:
             # A mistake in it should not wait for the ingest to end.
             _read_overrides(config.overrides)
@@ -75,28 +82,24 @@ class Runner:
         *,
         replace: bool = False,
         force: bool = False,
+        reread: bool = False,
         synthetic: bool = False,
     ) -> list[IngestReport]:
         self.keep_demo_apart(synthetic)
         ledger = Ledger(self.folder)
-        selections = [
-            select_files(source, where, {} if replace else ledger.files(source), self.folder.root)
-            for source, where in paths.items()
-        ]
-        if to_read := [selection for selection in selections if selection.to_read]:
-            from citelake.sources.ingest import job
-
-            self._begin_lake(synthetic)
-            size = sum(file.size for selection in to_read for file in selection.to_read)
-            current_count = self._record_count(to_read[0].source) if replace and not force else 0
-            with self.workspace({"job": "ingest", "replace": replace}, size) as workspace:
-                if replace:
-                    job.replace(workspace, to_read[0], ledger.next_reading(), current_count)
-                else:
-                    job.append(workspace, to_read, ledger.next_reading())
-        self.records()
-        ledger = Ledger(self.folder)
-        return [report_on(selection, ledger.files(selection.source)) for selection in selections]
+        with ExitStack() as stack:
+            selections = []
+            for source, where in paths.items():
+                index = FileIndex(() if replace else ledger.dump_files(source))
+                stack.callback(index.close)
+                selections.append(select_files(source, where, index, self.folder, reread))
+            if any(
+                any(one.files_to_check()) or any(one.index.outdated_copies()) for one in selections
+            ):
+                self._begin_lake(synthetic)
+                self._load(selections, replace, force)
+            self.records()
+            return list(map(report_on, selections))
 
     def drop(self, source: str) -> None:
         from citelake.sources.ingest import job
@@ -106,8 +109,8 @@ class Runner:
             job.drop(workspace, source)
         self.records()
 
-    def compact(self) -> tuple[int, int]:
-        """Returns the rows dropped from the log, and the bytes deleted. Nothing goes stale."""
+    def compact(self) -> tuple[int, VacuumResult]:
+        """Returns the rows dropped from the log, and what was deleted. Nothing goes stale."""
         self.records()
         log, records = (self.folder.latest(table) for table in (tables.INGEST_LOG, tables.RECORDS))
         superseded = [
@@ -121,6 +124,7 @@ class Runner:
             with self.workspace({"job": "compact"}, log.size_bytes()) as workspace:
                 job.compact(workspace, log, superseded)
         dropped_count = log.row_count() - self.folder.latest(tables.INGEST_LOG).row_count()
+        self.folder.replacement_file.remove_file()
         return dropped_count, vacuum_lake(self.folder)
 
     def records(self) -> Build:
@@ -145,6 +149,11 @@ class Runner:
         unchanged = {name: last.summary[name] for name in before if last and name not in changed}
 
         log = self.folder.latest(tables.INGEST_LOG)
+        if lost := log.missing_files():
+            raise CitelakeError(
+                f"the table ingest_log has lost {min(lost)}: restore it, or ingest that source "
+                "again with --replace --force"
+            )
 
         def derive(workspace: "Workspace") -> Summary:
             return unchanged | job.derive(workspace, log, changed, readings)
@@ -178,7 +187,7 @@ class Runner:
         """The lake keeps a copy of the overrides, which every later build applies."""
         file = self.folder.overrides_file
         if new_overrides:
-            file.replace_bytes(_read_overrides(new_overrides))
+            self._keep_overrides(_read_overrides(new_overrides))
         overrides = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
 
         def link(workspace: "Workspace", records: "DataFrame") -> Summary:
@@ -197,16 +206,48 @@ class Runner:
             write_rows(self.folder.root, tables.INGEST_LOG, [], replace=False)
 
     def keep_demo_apart(self, synthetic: bool) -> None:
+        self.folder.refuse_lost_log()
         if Ledger(self.folder).readings() and synthetic != self.folder.state.synthetic:
             held = "the synthetic demo corpus" if self.folder.state.synthetic else "real data"
             raise UsageError(f"{self.folder.root} holds {held}: name another lake with --lake")
 
+    def _require_own_folders(self, *written: tables.Table) -> None:
+        """Before the work, which can take hours."""
+        for table in written:
+            require_own_folder(self.folder.root, table)
+
     def _begin_lake(self, synthetic: bool) -> None:
+        self._require_own_folders(tables.INGEST_LOG, *stages.RECORDS.tables)
         if self.folder.snapshot(tables.INGEST_LOG) is None:
             # A new log counts its readings from the start, so old builds would seem current.
             self.folder.state.stages.clear()
         self.folder.state.synthetic = synthetic
+        if str(self.folder.root) not in self.folder.state.roots:
+            self.folder.state.roots.append(str(self.folder.root))
         self.folder.save_state()
+
+    def _keep_overrides(self, content: bytes) -> None:
+        """A file that was typed or edited in the lake is set aside, and not overwritten."""
+        file, state = self.folder.overrides_file, self.folder.state
+        old = file.read_bytes() if file.exists() else content
+        if old != content and (digest := _digest(old)) != state.overrides_digest:
+            (file.parent / f"overrides-{digest[:8]}.csv").replace_bytes(old)
+            step(f"Keeping the lake's edited overrides as overrides-{digest[:8]}.csv")
+        file.replace_bytes(content)
+        state.overrides_digest = _digest(content)
+        self.folder.save_state()
+
+    def _load(self, selections: list[Selection], replace: bool, force: bool) -> None:
+        provenance = {"job": "ingest", "replace": replace}
+        size = sum(file.size for selection in selections for file in selection.files_to_check())
+        if replace:
+            current_count = 0 if force else self._record_count(selections[0].source)
+            with self.workspace(provenance, size) as workspace:
+                loading.replace(self.folder, selections[0], workspace, current_count)
+            return
+        with ExitStack() as stack:
+            lazy_workspace = cache(lambda: stack.enter_context(self.workspace(provenance, size)))
+            loading.append(self.folder, selections, lazy_workspace, _commit_note(provenance))
 
     def _on_records(
         self, stage: Stage, settings: Settings, job: Callable[["Workspace", "DataFrame"], Summary]
@@ -238,6 +279,7 @@ class Runner:
     ) -> Build:
         """The state file names a build only once all of its tables are written."""
         provenance = {"job": stage.name, "inputs": inputs, "settings": settings}
+        self._require_own_folders(*stage.tables)
         with self.workspace(provenance, input_bytes) as workspace:
             summary = job(workspace)
         build = Build(
@@ -248,6 +290,10 @@ class Runner:
             inputs=inputs,
             tables={table.name: self.folder.latest(table).version for table in stage.tables},
             summary=summary,
+            table_ids={
+                table.name: self.folder.latest(table).table_id
+                for table in (*stages.RECORDS.tables, *stage.tables)
+            },
         )
         self._to_rebuild.discard(stage)
         self.folder.state.add_build(stage.name, build)
@@ -258,7 +304,7 @@ class Runner:
     def workspace(self, provenance: dict[str, Any], input_bytes: int) -> Iterator["Workspace"]:
         from citelake.lake.workspace import open_workspace
 
-        note = msgspec.json.encode({"citelake": __version__, **provenance}).decode()
+        note = _commit_note(provenance)
         with open_workspace(self.folder, self._spark, note, input_bytes) as workspace:
             self._spark = workspace.spark
             yield workspace
@@ -275,6 +321,14 @@ class Runner:
                 f"{self.folder.root} has no {missing[0]}: its sources are "
                 f"{', '.join(present) or 'none'}"
             )
+
+
+def _commit_note(provenance: dict[str, Any]) -> str:
+    return msgspec.json.encode({"citelake": __version__, **provenance}).decode()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _read_overrides(file: Path) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from citelake.errors import CitelakeError
 from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
@@ -49,22 +50,27 @@ class Stage:
         return build.digest == self.digest(readings, settings) and self._is_intact(build, folder)
 
     def _is_intact(self, build: Build, folder: LakeFolder) -> bool:
-        """False if a table has been deleted, or a later build got only half-way."""
-        snapshots = {table.name: folder.snapshot(table) for table in self.tables}
-        return all(
-            snapshot is not None and snapshot.has_data_of(build.tables[name])
-            for name, snapshot in snapshots.items()
-        )
+        """False if a table that it wrote or read is gone, or a later build got only half-way."""
+        for table in self.tables:
+            latest = folder.snapshot(table)
+            if latest is None or not latest.has_data_of(build.tables.get(table.name, -1)):
+                return False
+        try:
+            for table in {*self.tables, *RECORDS.tables}:
+                folder.built(table, build)
+        except CitelakeError:
+            return False
+        return True
 
 
-RECORDS = Stage("records", 1, (tables.RECORDS, tables.REJECTS))
+RECORDS = Stage("records", 2, (tables.RECORDS, tables.REJECTS))
 OVERLAP = Stage(
     "overlap", 1, (tables.OVERLAP_SOURCES, tables.OVERLAP_PAIRS, tables.OVERLAP_REGIONS)
 )
 DOMAINS = Stage("domains", 1, (tables.URLS, tables.HOSTS, tables.DOMAINS))
 GRAPH = Stage(
     "graph",
-    1,
+    2,
     (
         tables.WORKS,
         tables.WORK_IDENTIFIERS,

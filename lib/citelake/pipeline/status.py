@@ -1,12 +1,17 @@
 """The state of a lake, from its state file and Delta logs alone."""
 
+import shlex
+from contextlib import closing
 from typing import Any
 
 from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
+from citelake.lake.location import Location
 from citelake.lake.web_tables import ALL_TABLES
 from citelake.pipeline import stages
-from citelake.sources.ingest.ledger import Ledger
+from citelake.sources.ingest.file_index import FileIndex
+from citelake.sources.ingest.ledger import Ledger, Outcome
+from citelake.sources.ingest.rereading import gain_of_rereading
 
 CURRENT, STALE, MISSING = "current", "stale", "missing"
 
@@ -39,12 +44,30 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
             for table in ALL_TABLES
             if (snapshot := folder.snapshot(table))
         },
-        "truncated_files": [
-            {"source": source, "path": path, "problem": file.problem}
-            for source in readings
-            for path, file in ledger.truncated_files(source).items()
-        ],
+        "edited_stages": folder.state.edited_stages,
+        "deleted_tables": folder.deleted_tables(),
+        **_doubtful_files(folder, ledger),
     }
+
+
+def _doubtful_files(folder: LakeFolder, ledger: Ledger) -> dict[str, list[dict[str, Any]]]:
+    """The truncated files that are still there, and the sources that gain from a new reading."""
+    truncated, to_reread = [], []
+    for source in filter(ledger.has_doubtful_files, ledger.readings()):
+        with closing(FileIndex(ledger.dump_files(source))) as index:
+            truncated += [
+                {"source": source, "path": file.found_at, "problem": file.problem}
+                for file in index.current_files()
+                if file.outcome == Outcome.TRUNCATED and not _is_gone(Location.parse(file.found_at))
+            ]
+            if gain := gain_of_rereading(source, index):
+                command = ["citelake", "ingest", source, "--reread", "--lake", str(folder.root)]
+                to_reread.append({"source": source, "gain": gain, "command": shlex.join(command)})
+    return {"truncated_files": truncated, "to_reread": to_reread}
+
+
+def _is_gone(file: Location) -> bool:
+    return file.is_local and not file.exists()
 
 
 def source_counts(folder: LakeFolder) -> dict[str, dict[str, int]]:
@@ -64,7 +87,8 @@ def _stage_status(
 ) -> dict[str, Any]:
     build = folder.state.last_build(stage.name)
     if build is None:
-        return {"state": MISSING, "finished_at": None, "settings": None}
+        state = STALE if stage.name in folder.state.edited_stages else MISSING
+        return {"state": state, "finished_at": None, "settings": None}
     return {
         "state": CURRENT if stage.is_current(build, readings, folder) else STALE,
         "finished_at": build.finished_at,

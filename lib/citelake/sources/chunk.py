@@ -16,6 +16,7 @@ class Chunk(Struct, omit_defaults=True):
     offset: int = 0  # of the data within the unpacked file
     sizes: tuple[int, ...] = ()  # of each of the values
     problem: str = ""  # why the data, then only an excerpt, is to be rejected
+    header: bytes = b""  # of a CSV file
     encoding: str = "utf-8"
     namespaces: bytes = b""  # declarations on the records' ancestors
     entities: tuple[bytes, ...] = ()  # those that the DOCTYPE declares

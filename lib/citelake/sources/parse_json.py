@@ -11,6 +11,7 @@ import msgspec
 
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
+from citelake.sources.cutting.csv_files import Header
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.cutting.stream import Stream
 from citelake.sources.formats import crossref, datacite, doaj, fatcat, oai_json, openalex
@@ -28,6 +29,11 @@ READERS: dict[str, tuple[type, Callable[[Any], Entry | None]]] = {
     "openalex": (openalex.Work, openalex.read),
     "fatcat": (fatcat.Release, fatcat.read),
 }
+# Per source, the sets of columns that mark a CSV file, and the reader of its rows.
+DELETION_LISTS = {
+    "datacite": (datacite.DELETION_COLUMNS, datacite.read_deletion),
+    "openalex": (openalex.DELETION_COLUMNS, openalex.read_deletion),
+}
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
     source: msgspec.json.Decoder(shape) for source, (shape, _) in READERS.items()
 }
@@ -42,12 +48,14 @@ def parse_json_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
             yield from _read_slowly(source, text, chunk.locate(f"{unit} {number}"))
 
 
-def parse_csv_chunk(chunk: Chunk) -> Iterator[Entry]:
-    for number, text in json_texts(chunk):
-        if deletion := openalex.read_deletion(text):
-            yield deletion
-        elif not openalex.DELETIONS_HEADER.match(text):
-            yield reject(chunk.locate(f"line {number}"), problems.BAD_ROW, text)
+def parse_csv_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
+    header, read = Header(chunk.header), DELETION_LISTS[source][1]
+    for number, line in enumerate(chunk.data.splitlines(), chunk.first):
+        try:
+            if (row := header.row(line)) and (deletion := read(row)):
+                yield deletion
+        except BadRecord as error:
+            yield reject(chunk.locate(f"line {number}"), str(error), line)
 
 
 def parse_arrow_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import IO
 
@@ -11,15 +10,23 @@ from msgspec.structs import replace
 
 from citelake.sources import problems, recognising
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
-from citelake.sources.cutting.archives import is_tar, tar_members, zip_members
-from citelake.sources.cutting.json_files import cut_csv, cut_json
+from citelake.sources.cutting.archives import (
+    DEEPEST_NESTING,
+    ZIP_MAGIC,
+    is_tar,
+    tar_members,
+    zip_members,
+)
+from citelake.sources.cutting.csv_files import cut_csv, find_header
+from citelake.sources.cutting.json_files import cut_json
 from citelake.sources.cutting.json_walk import json_values
-from citelake.sources.cutting.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.sources.cutting.stream import Stream, decompressed
+from citelake.sources.cutting.verifying import verified
 from citelake.sources.cutting.xml_files import cut_xml
-from citelake.sources.formats import openalex
 from citelake.sources.formats.paper_paths import JATS_COPY
 from citelake.sources.model import Entry, Reject
 from citelake.sources.parse_json import (
+    DELETION_LISTS,
     READERS,
     load_leniently,
     parse_arrow_chunk,
@@ -38,7 +45,6 @@ _HEAD_BYTES = 1 << 18
 # How much is tried before a file without one good record is taken for another source's.
 _PROBED_RECORDS = 1000
 _PROBED_BYTES = 32 << 20
-_DEEPEST_MEMBER = 16
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x1e]*[\[{]")
 _LIMITS = {problems.TOO_LARGE, problems.TOO_DEEP, problems.OWN_ENTITY}
 
@@ -47,21 +53,16 @@ def cut(source: str, path: str, stream: IO[bytes], size: int = CHUNK_BYTES) -> I
     """The file's whole records, in chunks of about `size` bytes.
 
     Raises Truncated after the last whole record of a damaged file, and WrongSource or NotRecords
-    before any chunk.
+    before any chunk. A compressed part that fails its checksum gives no records.
     """
     _refuse_by_name(source, path)
-    blank = Chunk(encodable(path))
-    raw = Stream(iter(partial(stream.read, BLOCK_BYTES), b""))
-    magic = raw.peek(4)
-    if magic == b"PAR1" and source == "openalex":
-        # pyarrow is slow to import, and only Parquet needs it.
-        from citelake.sources.cutting.parquet_files import cut_parquet
+    with verified(stream) as raw:
+        yield from _cut_file(source, Chunk(encodable(path)), stream, raw, size)
 
-        yield from _probed(source, cut_parquet(stream, blank, size), b"")
-    elif magic == b"PK\3\4":
-        yield from _cut_members(source, zip_members(stream), blank, size)
-    else:
-        yield from _cut_stream(source, raw, blank, size)
+
+def glance(source: str, path: str, stream: IO[bytes]) -> Iterator[Chunk]:
+    """Like `cut`, but quick to start: it skips the checksums, so the chunks may be garbled."""
+    return _cut_file(source, Chunk(encodable(path)), stream, Stream.of_file(stream), CHUNK_BYTES)
 
 
 def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
@@ -71,7 +72,7 @@ def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
     if chunk.layout in LAYOUTS:
         return parse_xml_chunk(chunk)
     if chunk.layout == "csv":
-        return parse_csv_chunk(chunk)
+        return parse_csv_chunk(source, chunk)
     if chunk.layout == "arrow":
         return parse_arrow_chunk(source, chunk)
     return parse_json_chunk(source, chunk)
@@ -80,6 +81,17 @@ def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
 def _refuse_by_name(source: str, path: str) -> None:
     if passed_over(source, path):
         raise NotRecords("holds no records, by its name")
+
+
+@contextmanager
+def _passing_over_strays(source: str, path: str) -> Iterator[None]:
+    """Where a dump keeps other things beside its records, another content is no mistake."""
+    try:
+        yield
+    except WrongSource as error:
+        if recognising.may_hold_no_records(source, path):
+            raise NotRecords(str(error)) from error
+        raise
 
 
 def _locate_problem(chunk: Chunk) -> str:
@@ -91,12 +103,28 @@ def _locate_problem(chunk: Chunk) -> str:
     return chunk.locate(f"line {line}")
 
 
+def _cut_file(
+    source: str, blank: Chunk, file: IO[bytes], raw: Stream, size: int
+) -> Iterator[Chunk]:
+    magic = raw.peek(4)
+    with _passing_over_strays(source, blank.path):
+        if magic == b"PAR1" and source == "openalex":
+            # pyarrow is slow to import, and only Parquet needs it.
+            from citelake.sources.cutting.parquet_files import cut_parquet
+
+            yield from _probed(source, cut_parquet(file, blank, size), b"")
+        elif magic == ZIP_MAGIC:
+            yield from _cut_members(source, zip_members(file, raw.checksums), blank, size)
+        else:
+            yield from _cut_stream(source, raw, blank, size)
+
+
 def _cut_stream(source: str, raw: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
     if not (blank.member or raw.peek(1)):
         raise Truncated("the file is empty")
     stream = decompressed(raw)
     if is_tar(stream):
-        if blank.member.count("/") > _DEEPEST_MEMBER:
+        if blank.member.count("/") > DEEPEST_NESTING:
             raise WrongSource("is an archive inside too many others")
         yield from _cut_members(source, tar_members(stream), blank, size)
         return
@@ -119,7 +147,8 @@ def _cut_members(
         member = replace(blank, member=f"{blank.member}/{name}" if blank.member else name)
         try:
             _refuse_by_name(source, name)
-            yield from _cut_stream(source, content, member, size)
+            with _passing_over_strays(source, name):
+                yield from _cut_stream(source, content, member, size)
             has_records = True
         except NotRecords:
             continue
@@ -149,8 +178,8 @@ def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterat
         return iter(())  # an empty last part
     if name := recognising.unreadable_format(head):
         raise WrongSource(f"looks like {name}")
-    if source == "openalex" and openalex.DELETIONS_HEADER.match(head):
-        return _probed(source, cut_csv(stream, openalex.DELETION_ROW, blank, size), head)
+    if source in DELETION_LISTS and (header := find_header(head, DELETION_LISTS[source][0])):
+        return _probed(source, cut_csv(stream, header, blank, size), head)
     if source in READERS and (source not in LAYOUTS or _is_json(head)):
         return _probed(source, cut_json(stream, head, blank, size), head)
     chunks = cut_xml(source, stream, blank, size)

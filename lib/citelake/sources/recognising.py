@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from citelake.sources.formats import oai, paper_paths, pubmed
 from citelake.sources.xml_layouts import LAYOUTS
 
 # The keys under which APIs and exports put a list of records, or a single one.
@@ -31,16 +32,22 @@ _ENTITIES = (
 )
 _BESIDE_FULL_TEXT = (
     r"\.(?:pdf|png|jpe?g|gif|tiff?|svg|eps|bmp|webp|mp[34]|mov|avi|mpg|wmv|wav|docx?|xlsx?|pptx?"
-    r"|csv|tsv|txt|md|log)$"
+    r"|csv|tsv|txt|md|log|json)$"
 )
+# PMC keeps each version of an article in a folder, with media and supplements of any kind.
+_IN_PMC_FOLDER = r"(?:^|/)pmc[0-9]+\.[0-9]+/"
 _NOT_RECORDS_OF = {
-    "datacite": r"\.csv$",
     "doaj": r"(?:^|/)(?:journal_batch_|doaj_journal_data_)[^/]*$",
-    # Only the folder just above counts: a user's own folders can be called "sources" too.
-    "openalex": rf"(?:^|/)(?:{_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[^/]*\.csv)$|/browse\.html$",
+    "openalex": r"/browse\.html$",
     "pubmed": r"_stats\.html$",
     "tei": _BESIDE_FULL_TEXT,
-    "jats": _BESIDE_FULL_TEXT,
+    "jats": rf"{_BESIDE_FULL_TEXT}|{_IN_PMC_FOLDER}(?![^/]*xml$)[^/]*$",
+}
+# Here only the content tells: a user's own folder of works can be called "sources" too.
+_MAYBE_NOT_RECORDS_OF = {
+    "datacite": r"(?<![0-9]{4}-[0-9]{2})\.csv$",
+    "openalex": rf"(?:^|/)(?:{_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[^/]*\.csv)$",
+    "jats": rf"{_IN_PMC_FOLDER}(?!pmc[0-9.]+xml$)[^/]*$",
 }
 
 _MAGIC = {
@@ -76,6 +83,23 @@ def passed_over(source: str, path: str) -> bool:
     name = _COMPRESSION.sub("", path.lower())
     own_pattern = _NOT_RECORDS_OF.get(source)
     return bool(_NEVER_RECORDS.search(name) or (own_pattern and re.search(own_pattern, name)))
+
+
+def may_hold_no_records(source: str, path: str) -> bool:
+    """Whether the file lies where a dump keeps other things too."""
+    pattern = _MAYBE_NOT_RECORDS_OF.get(source)
+    return bool(pattern and re.search(pattern, _COMPRESSION.sub("", path.lower())))
+
+
+def meaning_of_path(source: str, path: str) -> str:
+    """What a reader takes from a file's path. Files alike in this and in content are the same."""
+    meanings = {
+        "oai": oai.metha_repository,
+        "pubmed": pubmed.file_number,
+        "tei": paper_paths.telling_part,
+        "jats": paper_paths.telling_part,
+    }
+    return (meanings[source](path) if source in meanings else None) or ""
 
 
 def unreadable_format(head: bytes) -> str | None:

@@ -8,8 +8,10 @@ import codecs
 import html
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, tee
 from typing import NamedTuple
 
 from citelake.web.failures import FetchError, TooLarge
@@ -44,6 +46,10 @@ class CutShort(FetchError):
     pass
 
 
+class Garbled(CutShort):
+    pass
+
+
 class Entry(NamedTuple):
     link: str
     modified: str | None = None
@@ -73,13 +79,27 @@ def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
     if not first.startswith(b"\x1f\x8b"):
         yield from chain([first], chunks)
         return
+    # Garbled URLs look like any others, so none is given before the checksum has been seen.
+    for_checking, for_reading = tee(chain([first], chunks))
+    try:
+        deque(_gunzip(for_checking), maxlen=0)
+    except Garbled:
+        raise
+    except FetchError as fault:
+        with suppress(CutShort):
+            yield from _gunzip(for_reading)
+        raise fault
+    yield from _gunzip(for_reading)
+
+
+def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
     inflater, size = zlib.decompressobj(31), 0
-    for packed in chain([first], chunks):
+    for packed in chunks:
         while packed:
             try:
                 block = inflater.decompress(packed, MIB)
             except zlib.error:
-                raise CutShort("its gzip data is corrupt") from None
+                raise Garbled("its gzip data is corrupt") from None
             size += len(block)
             if size > MOST_BYTES:
                 raise TooLarge(f"it unpacks to more than {MOST_BYTES // MIB} MiB")

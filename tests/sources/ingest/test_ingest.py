@@ -2,14 +2,16 @@
 
 import gzip
 import json
+import os
 import random
+import shutil
 from collections import Counter
 
 import pytest
 from deltalake import DeltaTable
 
-from citelake.sources.ingest import reading_tasks
-from tests.helpers import crossref_work, read_table, rows_of, write_lines
+from citelake.sources.ingest import batches, reading_tasks
+from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 
 DATACITE = {"id": "10.5072/x", "type": "dois", "attributes": {"doi": "10.5072/x", "titles": []}}
 
@@ -101,6 +103,73 @@ def test_a_large_stream_is_cut_for_all_tasks(spark, cli, tmp_path, monkeypatch):
     assert (kinds["version"], kinds["reject"]) == (8000, 1)
     assert kinds["file"] > 2
     assert not (lake / "_citelake_scratch").exists()
+
+
+def test_a_corrupt_file_gives_nothing_until_the_good_one_takes_its_place(spark, cli, tmp_path):
+    dump, lake, good = tmp_path / "0.gz", tmp_path / "lake", packed(range(300), title_length=4000)
+    dump.write_bytes(good[:9000] + bytes([good[9000] ^ 1]) + good[9001:])
+    outcome = cli("ingest", "crossref", dump, "--lake", lake)
+    assert (outcome.code, "gzip data is corrupt" in outcome.err, titles(lake)) == (1, True, {})
+
+    modified_ns = dump.stat().st_mtime_ns
+    dump.write_bytes(good)
+    os.utime(dump, ns=(0, modified_ns))  # as wget and rsync do
+    assert (cli("ingest", "crossref", dump, "--lake", lake).code, len(titles(lake))) == (0, 300)
+
+
+NAMELESS = """<article><front><article-meta>
+<title-group><article-title>{}</article-title></title-group></article-meta></front></article>"""
+
+
+def test_a_moved_dump_changes_nothing(spark, cli, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    for number in range(30):
+        folder = old / "dump" / f"PMC{number}.1"
+        write_lines(folder / f"PMC{number}.1.json", [{"pmcid": f"PMC{number}", "version": 1}])
+        (folder / "supplement.xml").write_text("<table/>")
+        (folder / f"PMC{number}.1.xml").write_text(NAMELESS.format(number))
+    (old / "dump" / "bad.xml").write_text("<article><front></article>")
+    assert cli("ingest", "jats", old / "dump", "--lake", old / "lake").code == 0
+    assert cli("overlap", "--sources", "jats", "--lake", old / "lake").code == 0
+    before = titles(old / "lake"), read_table(old / "lake", "rejects")
+    assert list(map(len, before)) == [30, 1]
+
+    shutil.copytree(old, new, copy_function=shutil.copy)
+    lake = new / "lake"
+    assert "Read 0 files" in cli("ingest", "jats", new / "dump", "--lake", lake).out
+    assert (titles(lake), read_table(lake, "rejects")) == before
+    assert status(cli, lake)["stale"] == []
+
+    (new / "dump" / "PMC0.1" / "PMC0.1.xml").write_text(NAMELESS.format("corrected"))
+    assert "Read 1 file" in cli("ingest", "jats", new / "dump", "--lake", lake).out
+    assert cli("compact", "--lake", lake).code == 0
+    assert "Read 0 files" in cli("ingest", "jats", new / "dump", "--lake", lake).out
+    assert (titles(lake).keys(), "corrected" in titles(lake).values()) == (before[0].keys(), True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--replace"]], ids=["append", "replace"])
+def test_an_interrupted_ingest_goes_on_after_its_last_batch(
+    spark, cli, tmp_path, monkeypatch, flags
+):
+    monkeypatch.setattr(batches, "FIRST_BATCH_BYTES", 1)
+    monkeypatch.setattr(batches, "DRIVER_CHECKS_BYTES", 0)
+    monkeypatch.setattr(batches.BatchReader, "_slots", lambda _: 2)
+    for number in range(3):
+        write_lines(tmp_path / "dump" / f"{number}.jsonl", [crossref_work(number)])
+    lake, read = tmp_path / "lake", batches.BatchReader.read
+    call = ["ingest", "crossref", tmp_path / "dump", *flags, "--lake", lake]
+
+    def read_full_batches(reader, batch, *arguments):
+        if len(batch) < 2:
+            raise KeyboardInterrupt
+        return read(reader, batch, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batches.BatchReader, "read", read_full_batches)
+        assert cli(*call).code == 130
+    assert (lake / "ingest_log" / "_delta_log").exists() == (not flags)
+    assert "Read 1 file" in cli(*call).out
+    assert len(titles(lake)) == len(read_table(lake, "ingest_log", where="kind = 'version'")) == 3
 
 
 def test_repositories_keep_their_own_records(spark, cli, tmp_path):

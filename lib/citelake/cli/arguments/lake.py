@@ -27,12 +27,17 @@ def _add_pipeline(commands: Commands) -> None:
 
     ingest = commands.add("ingest", "jobs:ingest", "read new and changed files into the lake")
     ingest.add_argument("source", metavar="SOURCE", help=_SOURCE_HELP)
-    ingest.add_argument("paths", metavar="PATH", nargs="+", help="a file, folder, glob or URI")
+    ingest.add_argument("paths", metavar="PATH", nargs="*", help="a file, folder, glob or URI")
     ingest.add_argument(
         "--replace", action="store_true", help="this is a full dump: records that it lacks go"
     )
     ingest.add_argument(
         "--force", action="store_true", help="replace even with under 90%% of the current records"
+    )
+    ingest.add_argument(
+        "--reread",
+        action="store_true",
+        help="also read the files that an earlier release misread; this needs no PATH",
     )
 
     drop = commands.add("drop", "jobs:drop", "remove a source from the lake")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -26,7 +27,8 @@ MANIFEST = "_manifest.json"
 _FILE_SUFFIX = re.compile(
     r"\.(?:txt|tsv|csv|json|jsonl|ndjson|parquet|gz|zst|bz2|xz|zip|xlsx?)$", re.I
 )
-_OURS = re.compile(rf"part-[0-9]{{5,}}\.\w+|{MANIFEST}(?:\.draft)?|_staging")
+_STAGING = "_citelake_staging"
+_PART = re.compile(r"part-[0-9]{5,}\.\w+")
 # By a format's own suffix, those that promise nothing else of the file.
 _FITTING = {
     ".csv": (".csv", ".txt"),
@@ -35,6 +37,11 @@ _FITTING = {
     ".jsonl": (".jsonl", ".json", ".ndjson", ".txt"),
     ".parquet": (".parquet",),
 }
+
+
+class _Manifest(msgspec.Struct):
+    citelake: str
+    files: list[Part]
 
 
 def export(edition: Edition, order: Export, out: Location) -> int:
@@ -58,7 +65,7 @@ def export(edition: Edition, order: Export, out: Location) -> int:
             out.parent.make_folder()
             join_parts(content, folder, parts, out)
         else:
-            parts = write_parts(content, out / "_staging", suffix, header=content.header)
+            parts = write_parts(content, out / _STAGING, suffix, header=content.header)
             _publish(out, parts, suffix, _describe(edition, order, versions))
     return sum(part.row_count for part in parts)
 
@@ -72,11 +79,21 @@ def _names_a_file(out: Location, order: Export) -> bool:
     if kind == fs.FileType.File or (kind == fs.FileType.NotFound and _FILE_SUFFIX.search(out.name)):
         _require_fitting_name(out, order)
         return True
-    names = _names_in(out)
-    is_an_export = MANIFEST in names or "_staging" in names
-    if strangers := [name for name in names if not (is_an_export and _OURS.fullmatch(name))]:
+    own = _own_names(out)
+    if strangers := [name for name in _names_in(out) if name not in own]:
         raise UsageError(f"{out} holds other files, such as {strangers[0]}: name an empty folder")
     return False
+
+
+def _own_names(out: Location) -> set[str]:
+    """Those of an earlier export's manifest or, if it was killed, those that look like parts."""
+    names = _names_in(out)
+    if _STAGING in names:
+        return {_STAGING, MANIFEST, *filter(_PART.fullmatch, names)}
+    with suppress(OSError, msgspec.DecodeError):
+        manifest = msgspec.json.decode((out / MANIFEST).read_bytes(), type=_Manifest)
+        return {MANIFEST, *(part.name for part in manifest.files)}
+    return set()
 
 
 def _require_fitting_name(out: Location, order: Export) -> None:
@@ -99,12 +116,12 @@ def _names_in(folder: Location) -> list[str]:
 def _publish(out: Location, parts: list[Part], suffix: str, description: dict[str, Any]) -> None:
     """The old manifest goes first and the new one comes last, so it is never wrong."""
     for name in _names_in(out):
-        if name != "_staging":
+        if name != _STAGING:
             out.filesystem.delete_file((out / name).arrow_path)
     for number, part in enumerate(parts):
-        staged, part.name = out / "_staging" / part.name, f"part-{number:05}{suffix}"
+        staged, part.name = out / _STAGING / part.name, f"part-{number:05}{suffix}"
         out.filesystem.move(staged.arrow_path, (out / part.name).arrow_path)
-    (out / "_staging").remove_folder()
+    (out / _STAGING).remove_folder()
     manifest = {**description, "row_count": sum(part.row_count for part in parts), "files": parts}
     (out / MANIFEST).replace_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 

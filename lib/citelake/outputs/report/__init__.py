@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from citelake import __version__
+from citelake.errors import UsageError
+from citelake.lake.folder import LakeFolder
 from citelake.lake.location import Location
 from citelake.lake.web_tables import AUDITS, LINK_CHECKS
 from citelake.outputs.edition import Edition
@@ -16,6 +18,13 @@ if TYPE_CHECKING:
 # Raised whenever the page changes, so that lakes get the new one.
 _REVISION = 1
 _NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name)
+
+
+def require_own_report(folder: LakeFolder) -> None:
+    """A lake may lie in a folder that has someone else's report.html."""
+    file = folder.report_file
+    if file.exists() and b'name="citelake-basis"' not in file.read_bytes():
+        raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
 
 
 def write_report(edition: Edition, out: Location, spark: "SparkSession | None" = None) -> None:

@@ -1,18 +1,33 @@
 """The members of tar and zip archives, as streams."""
 
+import copy
+import errno
+import lzma
 import re
+import struct
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import count
 from typing import IO
 
+from citelake.sources.cutting.checksums import Checksums, Corrupt
 from citelake.sources.cutting.stream import BLOCK_BYTES, Stream
 from citelake.sources.problems import Truncated
 
+ZIP_MAGIC = b"PK\3\4"
+DEEPEST_NESTING = 16
+
 _BLOCK = tarfile.BLOCKSIZE
 _PAX_FIELD = re.compile(rb"^[0-9]+ (path|size)=(.*)$", re.MULTILINE)
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+# zipfile passes on whatever its decompressors and its own arithmetic raise.
+_ZIP_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error),
+    *(EOFError, MemoryError, OSError, OverflowError, RuntimeError, ValueError),
+)
+# zipfile does not cap what LZMA unpacks to, so it is fed in sips.
+_LZMA_SIP = 4096
 
 
 def is_tar(stream: Stream) -> bool:
@@ -21,7 +36,7 @@ def is_tar(stream: Stream) -> bool:
 
 def tar_members(stream: Stream) -> Iterator[tuple[str, Stream]]:
     """Each regular file. Walked here, since `tarfile` takes a cut archive for a whole one."""
-    is_closed = False
+    is_closed, numbers = False, count()
     overrides: dict[bytes, bytes] = {}
     while block := stream.take(_BLOCK):
         if not block.strip(b"\0"):
@@ -34,7 +49,7 @@ def tar_members(stream: Stream) -> Iterator[tuple[str, Stream]]:
         except (tarfile.HeaderError, ValueError) as error:
             raise Truncated(stream.damage or "a tar header is cut or corrupt") from error
         name = overrides.get(b"path", b"").decode(errors="replace") or header.name
-        content = Stream(_member_blocks(stream, size))
+        content = Stream(_member_blocks(stream, size), stream.checksums.within(next(numbers)))
 
         if header.type == tarfile.GNUTYPE_LONGNAME:
             overrides[b"path"] = content.take(BLOCK_BYTES).rstrip(b"\0")
@@ -53,15 +68,16 @@ def tar_members(stream: Stream) -> Iterator[tuple[str, Stream]]:
         raise Truncated("the tar archive has no end marker")
 
 
-def zip_members(file: IO[bytes]) -> Iterator[tuple[str, Stream]]:
+def zip_members(file: IO[bytes], checksums: Checksums) -> Iterator[tuple[str, Stream]]:
     try:
         archive = zipfile.ZipFile(file)
     except _ZIP_ERRORS as error:
         raise Truncated("the zip archive is cut or corrupt") from error
     with archive:
-        for member in archive.infolist():
-            if not member.is_dir():
-                yield member.filename, Stream(_zip_blocks(archive, member))
+        for number, member in enumerate(archive.infolist()):
+            if not member.filename.endswith("/"):
+                blocks = _zip_blocks(archive, member, checksums, number)
+                yield member.filename, Stream(blocks, checksums.within(number))
 
 
 def _member_blocks(stream: Stream, size: int) -> Iterator[bytes]:
@@ -73,10 +89,26 @@ def _member_blocks(stream: Stream, size: int) -> Iterator[bytes]:
         yield block
 
 
-def _zip_blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    try:
-        with archive.open(member) as content:
-            while block := content.read(BLOCK_BYTES):
-                yield block
-    except _ZIP_ERRORS as error:
-        raise Truncated("the zip member is corrupt or encrypted") from error
+def _zip_blocks(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, checksums: Checksums, number: int
+) -> Iterator[bytes]:
+    size = _LZMA_SIP if member.compress_type == zipfile.ZIP_LZMA else BLOCK_BYTES
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        member = _as_stored(member)
+    with checksums.part(number):
+        try:
+            with archive.open(member) as content:
+                while block := content.read(size):
+                    yield block
+        except _ZIP_ERRORS as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise  # the storage failed, not the file
+            raise Corrupt("the zip member is corrupt or encrypted") from error
+
+
+def _as_stored(member: zipfile.ZipInfo) -> zipfile.ZipInfo:
+    """A bzip2 member as the `.bz2` file that it is. zipfile would unpack a bomb at one go."""
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC  # of the unpacked bytes; bzip2 has checksums of its own
+    return stored

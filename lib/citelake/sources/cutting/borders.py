@@ -24,7 +24,7 @@ def cut_at(
 ) -> Generator[Chunk, None, Chunk]:
     """Yields all before the last border, and returns the rest, which may be cut short."""
     buffer = bytearray()
-    line, offset, searched = 1, 0, 0
+    line, offset, searched = blank.first, 0, 0
 
     def take(end: int) -> Chunk:
         nonlocal line, offset

@@ -1,4 +1,4 @@
-"""Cuts JSON lines, JSON documents and CSV into chunks."""
+"""Cuts JSON lines and JSON documents into chunks."""
 
 import re
 from collections.abc import Iterator
@@ -37,15 +37,6 @@ def cut_json(stream: Stream, head: bytes, blank: Chunk, size: int) -> Iterator[C
         start = b"\n" if last.data.startswith(b"\n") else b""
         yield replace(last, data=start + b"\x1e".join(whole))
         raise Truncated("the last line is cut short") from None
-    yield last
-
-
-def cut_csv(stream: Stream, row: re.Pattern[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
-    last = yield from cut_at(_LINE_BREAK, stream, replace(blank, layout="csv"), size)
-    if last.problem or not last.data.strip():
-        return
-    if not row.fullmatch(last.data.strip()):
-        raise Truncated("the last line is cut short")
     yield last
 
 

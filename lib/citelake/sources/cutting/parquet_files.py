@@ -21,7 +21,9 @@ def cut_parquet(file: IO[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
     wanted = field_names(openalex.Work) | _LEVELS
     number = 1
     try:
-        table = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        table = pq.ParquetFile(
+            file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+        )
         paths = [column.path for column in table.schema]
         columns = [
             path
@@ -33,7 +35,7 @@ def cut_parquet(file: IO[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
         for batch in table.iter_batches(rows, columns=columns or paths[:1], use_threads=False):
             yield replace(blank, layout="arrow", data=_serialize(batch), first=number)
             number += batch.num_rows
-    except (pa.ArrowInvalid, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         if getattr(error, "errno", None):
             raise  # the storage failed, not the file
         raise Truncated("the Parquet file is cut or corrupt") from error

@@ -3,20 +3,30 @@
 import bz2
 import lzma
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from typing import Any
+from itertools import count
+from typing import IO, Any
 
 import zstandard
 from isal import igzip_lib
 
+from citelake.sources.cutting.checksums import Checksums, Corrupt
 from citelake.sources.problems import Truncated, WrongSource
 
 BLOCK_BYTES = 1 << 20
 # zstandard cannot cap its output, and four bytes can unpack to 128 KiB: so it is fed in sips.
 _ZSTD_SIP = 2048
 _ZSTD_WINDOW = 1 << 31
-_ZSTD_MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9])|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+)
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "gzip": partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP),
+    "bzip2": bz2.BZ2Decompressor,
+    "xz": lzma.LZMADecompressor,
+}
 _MOST_LAYERS = 3
 _CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
 
@@ -24,11 +34,16 @@ _CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
 class Stream:
     """Damage ends the stream and is noted, so that what came before it can still be used."""
 
-    def __init__(self, blocks: Iterable[bytes]) -> None:
+    def __init__(self, blocks: Iterable[bytes], checksums: Checksums | None = None) -> None:
+        self.checksums = checksums or Checksums()
         self.damage: str | None = None
         self._blocks = iter(blocks)
         self._block = b""
         self._position = 0
+
+    @classmethod
+    def of_file(cls, file: IO[bytes], checksums: Checksums | None = None) -> "Stream":
+        return cls(iter(partial(file.read, BLOCK_BYTES), b""), checksums)
 
     def read(self, most: int = BLOCK_BYTES) -> bytes:
         """Some bytes, or none at the end."""
@@ -67,57 +82,79 @@ class Stream:
             return b""
 
 
+def is_compressed(stream: Stream) -> bool:
+    return _compression_of(stream) is not None
+
+
 def decompressed(stream: Stream) -> Stream:
     """The content of a stream, whatever it is compressed with."""
     for _ in range(_MOST_LAYERS + 1):
-        magic = stream.peek(6)
-        if magic.startswith(b"\x1f\x8b"):
-            gzip = partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP)
-            stream = Stream(_inflate(stream, "gzip", gzip))
-        elif _ZSTD_MAGIC.match(magic):
-            stream = Stream(_inflate_zstd(stream))
-        elif re.match(rb"BZh[1-9]", magic):
-            stream = Stream(_inflate(stream, "bzip2", bz2.BZ2Decompressor))
-        elif magic == b"\xfd7zXZ\0":
-            stream = Stream(_inflate(stream, "xz", lzma.LZMADecompressor))
-        else:
+        name = _compression_of(stream)
+        if name is None:
             return stream
+        blocks = _inflate_zstd(stream) if name == "zstd" else _inflate(stream, name)
+        stream = Stream(blocks, stream.checksums.within())
     raise WrongSource(f"is compressed more than {_MOST_LAYERS} times over")
 
 
-def _inflate(stream: Stream, name: str, new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
+def _compression_of(stream: Stream) -> str | None:
+    magic = _MAGIC.match(stream.peek(6))
+    return magic.lastgroup if magic else None
+
+
+def _inflate(stream: Stream, name: str) -> Iterator[bytes]:
     data = stream.read()
-    while data:
-        member = new_decompressor()
-        while not member.eof:
-            if member.needs_input and not data:
-                data = stream.read()
-            try:
-                block = member.decompress(data, BLOCK_BYTES)
-            except _CORRUPT as error:
-                raise Truncated(f"the {name} data is corrupt") from error
-            if not (data or block or member.eof):
-                raise Truncated(stream.damage or f"the {name} data ends early")
-            data = b""
-            yield block
+    for number in count():
+        if not data:
+            break
+        with stream.checksums.part(number):
+            rest = yield from _inflate_member(stream, name, data)
         # Some writers pad with zeros after a member.
-        data = member.unused_data.lstrip(b"\0")
+        data = rest.lstrip(b"\0")
         while not data and (more := stream.read()):
             data = more.lstrip(b"\0")
     stream.check()
 
 
+def _inflate_member(stream: Stream, name: str, data: bytes) -> Generator[bytes, None, bytes]:
+    """Returns the bytes that were read beyond the member's end."""
+    member, size, tail = _DECOMPRESSORS[name](), 0, b""
+    while not member.eof:
+        if member.needs_input and not data:
+            data = stream.read()
+        try:
+            block = member.decompress(data, BLOCK_BYTES)
+        except _CORRUPT as error:
+            raise Corrupt(f"the {name} data is corrupt") from error
+        if not (data or block or member.eof):
+            if name == "gzip" and _is_gzip_trailer(tail, size):
+                raise Corrupt("the gzip data is corrupt")
+            raise Truncated(stream.damage or f"the {name} data ends early")
+        size, tail, data = size + len(block), (tail + data[-4:])[-4:], b""
+        yield block
+    return bytes(member.unused_data)
+
+
+def _is_gzip_trailer(tail: bytes, unpacked_size: int) -> bool:
+    """A flipped bit can hide a member's end. It then looks cut, but still ends in its size."""
+    difference = (int.from_bytes(tail, "little") - unpacked_size) % 2**32
+    return min(difference, 2**32 - difference) < min(unpacked_size, BLOCK_BYTES)
+
+
 def _inflate_zstd(stream: Stream) -> Iterator[bytes]:
     decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
     data = stream.read(_ZSTD_SIP)
-    while data:
+    for number in count():
+        if not data:
+            break
         frame = decompressor.decompressobj()
-        while data and not frame.eof:
-            try:
-                yield frame.decompress(data)
-            except zstandard.ZstdError as error:
-                raise Truncated("the zstd data is corrupt") from error
-            data = frame.unused_data or stream.read(_ZSTD_SIP)
+        with stream.checksums.part(number):
+            while data and not frame.eof:
+                try:
+                    yield frame.decompress(data)
+                except zstandard.ZstdError as error:
+                    raise Corrupt("the zstd data is corrupt") from error
+                data = frame.unused_data or stream.read(_ZSTD_SIP)
         if not frame.eof:
             raise Truncated(stream.damage or "the zstd data ends early")
     stream.check()

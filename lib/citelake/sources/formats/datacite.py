@@ -1,4 +1,6 @@
-"""DataCite's DOI records, flat or as JSON:API."""
+"""DataCite's DOI records, flat or as JSON:API, and its monthly lists of the DOIs' states."""
+
+import re
 
 from msgspec import Struct
 
@@ -14,7 +16,12 @@ from citelake.sources.formats import dates, fields, people
 from citelake.sources.formats.fields import first, plain, text
 from citelake.sources.formats.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
+from citelake.sources.problems import BAD_ROW, BadRecord
 
+DELETION_COLUMNS = ({"doi", "state", "updated"},)
+
+_WITHDRAWN_STATES = ("registered", "draft")
+_ISO_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _CITING_RELATIONS = ("References", "Cites")
 
 
@@ -150,6 +157,18 @@ def read(resource: Resource) -> Record | Deletion | None:
             if related.relation_type in _CITING_RELATIONS
         ],
     )
+
+
+def read_deletion(row: dict[str, str]) -> Deletion | None:
+    """A withdrawn DOI leaves the JSON files, and is only listed here, with another state."""
+    state, updated = row["state"].lower(), row["updated"]
+    if state == "findable":
+        return None
+    doi = normalize_doi(row["doi"])
+    # A date that a spreadsheet has respelled could mean two days.
+    if doi is None or state not in _WITHDRAWN_STATES or (updated and not _ISO_DAY.match(updated)):
+        raise BadRecord(BAD_ROW)
+    return Deletion(doi, dates.deletion_version(updated))
 
 
 def _known(value: str | None) -> str | None:

@@ -70,7 +70,11 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
         first_page=first_page,
         last_page=fields.last_page(first_page, text_at(meta, "lpage")),
         urls=_urls(article),
-        refs=[_reference(ref) for ref in article.xpath("(body | back)//ref-list/ref")],
+        refs=[
+            _reference(part, ref.get("id"))
+            for ref in article.xpath("(body | back)//ref-list/ref")
+            for part in _cited_works(ref)
+        ],
     )
     yield identified(record, origin.path)
 
@@ -116,7 +120,27 @@ def _urls(article: Element) -> list[str]:
     return fields.urls(links, prose)
 
 
-def _reference(ref: Element) -> Reference:
+def _cited_works(ref: Element) -> list[Element]:
+    """The parts of a `ref` that each cite one work, as in chemistry's "(a) ... (b) ..."."""
+    kinds = (*_CITATIONS, "citation-alternatives")
+    parts = [part for part in ref.iter(*kinds) if next(part.iterancestors(*kinds), None) is None]
+    return [ref] if len(parts) < 2 or _are_alternatives(parts) else parts
+
+
+def _are_alternatives(parts: list[Element]) -> bool:
+    """Some publishers give a work as printed and as fields, with nothing to say that it is one."""
+    by_tag = {part.tag: part for part in parts}
+    printed = by_tag.pop("mixed-citation", None)
+    if printed is None or len(parts) != 2 or not by_tag.keys() & set(_CITATIONS):
+        return False
+    (tagged,) = by_tag.values()
+    dois = {text_at(part, ".//pub-id[@pub-id-type='doi']") for part in parts} - {None}
+    facts = [text_at(tagged, path) for path in (".//surname", ".//year", ".//fpage")]
+    facts = list(filter(None, facts)) or [text_at(tagged, "article-title", "source")]
+    return len(dois) < 2 and all(fact and fact in _raw_string(printed) for fact in facts)
+
+
+def _reference(ref: Element, key: str | None) -> Reference:
     citations = list(ref.iter(*_CITATIONS))
     cited = next((found for found in citations if found.find("source") is not None), None)
     cited = next(iter(citations), ref) if cited is None else cited
@@ -134,7 +158,7 @@ def _reference(ref: Element) -> Reference:
     mixed = next((found for found in citations if found.tag == "mixed-citation"), cited)
     has_raw_string = mixed.tag == "mixed-citation" or not (part or source)
     reference = Reference(
-        key=text(ref.get("id")),
+        key=text(key),
         doi=doi,
         doi_as_written=doi_as_written,
         pmid=normalize_pmid(ids.get("pmid")),

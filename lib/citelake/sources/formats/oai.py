@@ -63,9 +63,14 @@ def check_page_without_records(page: bytes) -> None:
         raise NotRecords(f"is a response to {verb[1].decode()}")
 
 
+def metha_repository(path: str) -> str | None:
+    """The endpoint that the file's folder names, if it is one of metha's."""
+    return dublin_core.repository_name(_metha_url(path))
+
+
 @lru_cache(maxsize=256)
 def _repository(endpoint: str, path: str) -> str | None:
-    return dublin_core.repository_name(endpoint) or dublin_core.repository_name(_metha_url(path))
+    return dublin_core.repository_name(endpoint) or metha_repository(path)
 
 
 def _metha_url(path: str) -> str | None:

@@ -10,11 +10,10 @@ from citelake.sources.formats import dates, fields, people
 from citelake.sources.formats.fields import first, plain, text
 from citelake.sources.formats.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
+from citelake.sources.problems import BAD_ROW, BadRecord
 
-DELETIONS_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:work_id"?,"?deleted_date|merge_date"?,"?id)')
-_DAY = rb'"?[0-9]{4}-[0-9]{2}-[0-9]{2}[^,]*'
-_ID = rb'"?(?:https://openalex\.org/)?(W[0-9]+)"?'
-DELETION_ROW = re.compile(rb"%s,(?:%s)?|%s,%s,.+" % (_ID, _DAY, _DAY, _ID))
+# Those of deleted_ids.csv, and of the older merged_ids.
+DELETION_COLUMNS = ({"work_id", "deleted_date"}, {"merge_date", "id"})
 
 _WORK_ID = re.compile(r"(?:https?://openalex\.org/)?(W[0-9]+)")
 
@@ -118,10 +117,12 @@ def read(work: Work) -> Record | None:
     )
 
 
-def read_deletion(row: bytes) -> Deletion | None:
+def read_deletion(row: dict[str, str]) -> Deletion | None:
     """An id is never used again, so its deletion holds whatever date a copy of the work has."""
-    found = DELETION_ROW.fullmatch(row.strip())
-    return Deletion((found[1] or found[2]).decode(), dates.ALWAYS_NEWEST) if found else None
+    record_id = _short_id(row.get("work_id") or row.get("id"))
+    if record_id is None:
+        raise BadRecord(BAD_ROW)
+    return Deletion(record_id, dates.ALWAYS_NEWEST)
 
 
 def _short_id(value: str | None) -> str | None:

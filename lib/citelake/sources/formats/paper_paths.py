@@ -1,4 +1,4 @@
-"""What a file's place in the tree of `citelake papers` says about its paper."""
+"""What a file's place in the tree of `citelake papers`, or in PMC's, says about its paper."""
 
 import re
 
@@ -14,10 +14,17 @@ _SUFFIX = "|".join(map(re.escape, (FROM_PDF, FROM_XML, JATS_COPY)))
 _IN_TREE = re.compile(
     rf"(?:/doi/(?P<doi>{PREFIX}/.+)|/pmc/[0-9]+/(?P<pmcid>PMC[0-9]+))(?P<suffix>{_SUFFIX})$"
 )
+_PMC_VERSION = re.compile(r"/PMC[0-9]+\.([0-9]+)\.xml(?:\.\w+)?$")
 # What a publisher's template has where the DOI will go.
 _PLACEHOLDER = re.compile(r"/(?:[nx.]{5,}|1122445\.1122456)$")
 # These sort after any date, so the better route wins whenever it was converted.
 _VERSION_PREFIXES = {FROM_PDF: "", FROM_XML: "publisher ", JATS_COPY: "publisher-jats "}
+
+
+def telling_part(path: str) -> str | None:
+    """The end of the path that `identified` reads, if there is one."""
+    found = _IN_TREE.search(path) or _PMC_VERSION.search(path)
+    return found[0] if found else None
 
 
 def identified(record: Record, path: str) -> Record:
@@ -25,6 +32,8 @@ def identified(record: Record, path: str) -> Record:
     place = _IN_TREE.search(path)
     if not place:
         record.record_id = record.doi or record.pmcid or record.pmid or path
+        if (version := _PMC_VERSION.search(path)) and version[1] != "1":
+            record.version = f"v{version[1]:0>3}-{record.version}"
         return record
     doi = normalize_doi(place["doi"] and doi_at(place["doi"]))
     record.record_id = doi or place["pmcid"] or path

@@ -18,7 +18,7 @@ from citelake.sources.formats.fields import first
 from citelake.sources.model import Author, Deletion, Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
 
-_FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2})n([0-9]{4})[^/]*$")
+_FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2}n[0-9]{4})[^/]*$")
 _MEDLINE_DATE = re.compile(r"([0-9]{4}) ([A-Z][a-z]{2})")
 
 
@@ -31,14 +31,24 @@ def read(element: Element, origin: Origin) -> Iterator[Entry]:
         yield _record(element, origin)
 
 
+def file_number(path: str) -> str | None:
+    """The year and number in the name of one of NLM's files, such as `26n0001`."""
+    name = _FILE_NAME.search(path)
+    return name[1] if name else None
+
+
 def _version(pmid: Element, revised: str, origin: Origin) -> str:
-    """The order in which NLM sent the records or, in a file of another name, the date."""
-    name = _FILE_NAME.search(origin.path)
-    order = f"20{name[1]}n{name[2]}" if name else revised
+    """The order in which NLM sent the records or, in a file of another name, the date.
+
+    `ingest.pubmed_order` compares the two kinds.
+    """
     number = pmid.get("Version", "1")
     # A later version of an article outranks an earlier one, even if that is revised afterwards.
-    rank = f"v{number:0>3}-" if number.isdigit() and number != "1" else ""
-    return f"{rank}{order or '0000'}-{origin.offset:012}"
+    rank = f"v{number if number.isdigit() else 1:0>3}-"
+    if name := file_number(origin.path):
+        # The year comes first, since its baseline replaces all before it.
+        return f"20{name[:2]}-00-{rank}{name[2:]}-{origin.offset:012}-{revised}"
+    return f"{rank}{revised or '0000'}-{origin.offset:012}".removeprefix("v001-")
 
 
 def _record(element: Element, origin: Origin) -> Record:

@@ -55,7 +55,7 @@ class Deriver(Copier):
             record_count=len(records),
             with_doi_count=pc.count(records["doi"]).as_py(),
             with_title_count=pc.count(records["title"]).as_py(),
-            with_references_count=pc.count(rows["refs"]).as_py(),
+            with_references_count=int(np.count_nonzero(pc.list_value_length(records["refs"]))),
         )
 
 

@@ -1,21 +1,22 @@
 """What the log says of the files that have been read. Starts no JVM."""
 
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 import msgspec
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.lake.folder import LakeFolder
 from citelake.lake.listing import ListedFile
 from citelake.lake.location import Location
+from citelake.lake.snapshot import Snapshot
 from citelake.lake.tables import INGEST_LOG
 
-# Raised when readers take more from a dump, so that a later release can tell which files to reread.
-READER_REVISION = 1
+# Raised when readers take more from a dump. `rereading` says which files then gain.
+READER_REVISION = 2
 # In the log, what was harvested has paths within the lake. A dump's are absolute.
 HARVEST_FOLDER = "harvest"
-FILE_COLUMNS = ["path", "reading", "file"]
+_FILE_COLUMNS = ["path", "reading", "file", "found_at", "checksum"]
 
 
 class Kind(StrEnum):
@@ -23,6 +24,7 @@ class Kind(StrEnum):
     DELETION = "deletion"
     REJECT = "reject"
     FILE = "file"
+    ALIAS = "alias"  # a file that was read before, found at another path or with another time
 
 
 class Outcome(StrEnum):
@@ -31,6 +33,13 @@ class Outcome(StrEnum):
     TRUNCATED = "truncated"
     WRONG_SOURCE = "wrong_source"
     UNREADABLE = "unreadable"
+
+    def describe(self, path: str, problem: str | None) -> str:
+        if self is Outcome.TRUNCATED:
+            return f"{path} is truncated or damaged ({problem}): download it again"
+        if self is Outcome.WRONG_SOURCE:
+            return f"{path} is of the wrong source ({problem}): check the source and the path"
+        return f"{path} cannot be read ({problem})"
 
 
 class FileReading(msgspec.Struct):
@@ -43,25 +52,25 @@ class FileReading(msgspec.Struct):
     deletion_count: int = 0
     reject_count: int = 0
 
-    def is_current_for(self, file: ListedFile) -> bool:
-        if (self.size, self.modified_ns) != (file.size, file.modified_ns):
-            return False
-        # A permission or a connection can be mended without a change to the file.
-        return self.outcome != Outcome.UNREADABLE or not file.can_be_opened()
-
     def add_counts(self, other: "FileReading") -> None:
         self.version_count += other.version_count
         self.deletion_count += other.deletion_count
         self.reject_count += other.reject_count
 
-    def describe_problem(self, path: str) -> str | None:
-        if self.outcome == Outcome.TRUNCATED:
-            return f"{path} is truncated or damaged ({self.problem}): download it again"
-        if self.outcome == Outcome.WRONG_SOURCE:
-            return f"{path} is of the wrong source ({self.problem}): check the source and the path"
-        if self.outcome == Outcome.UNREADABLE:
-            return f"{path} cannot be read ({self.problem})"
-        return None
+
+class FileRow(msgspec.Struct):
+    """A row of the kind `file` or `alias`."""
+
+    path: str
+    reading: int
+    file: FileReading
+    found_at: str | None = None
+    checksum: str | None = None
+    is_alias: bool = False
+
+    @property
+    def listed(self) -> ListedFile:
+        return ListedFile(self.found_at or self.path, self.file.size, self.file.modified_ns)
 
 
 class Ledger:
@@ -83,46 +92,37 @@ class Ledger:
                 last_readings[source] = pc.max(rows["reading"]).as_py()
         return last_readings
 
-    def files(self, source: str) -> dict[str, FileReading]:
-        """By path, the last reading of each file."""
-        rows = self._file_rows(source)
-        if rows is None:
-            return {}
-        return last_readings(rows.to_pylist())
+    def dump_files(self, source: str) -> Iterator[FileRow]:
+        """Every row on a file of the source's dumps, in no order."""
+        return (row for row in self._file_rows(source) if not _is_harvested(row.path))
 
-    def truncated_files(self, source: str) -> dict[str, FileReading]:
-        """Those that are still there. Of a million files, only these become objects."""
-        rows = self._file_rows(source)
-        if rows is None:
-            return {}
-        ever = rows.filter(pc.field("file", "outcome") == Outcome.TRUNCATED.value)["path"]
-        files = last_readings(rows.filter(pc.is_in(rows["path"], ever)).to_pylist())
-        return {
-            path: file
-            for path, file in files.items()
-            if file.outcome == Outcome.TRUNCATED and not _is_gone(Location.parse(path))
-        }
+    def harvested_paths(self, source: str) -> Iterator[str]:
+        return (row.path for row in self._file_rows(source) if _is_harvested(row.path))
 
-    def _file_rows(self, source: str) -> pa.Table | None:
-        return self._log.read(FILE_COLUMNS, source=source, kind=Kind.FILE) if self._log else None
+    def has_doubtful_files(self, source: str) -> bool:
+        """Whether any file was ever truncated, or read by an earlier reader."""
+        for part in self._parts(source, Kind.FILE):
+            files = Snapshot.open(part).read(["file.outcome", "file.reader_revision"]).flatten()
+            is_truncated = pc.field("file.outcome") == Outcome.TRUNCATED.value
+            if files.filter(is_truncated | (pc.field("file.reader_revision") < READER_REVISION)):
+                return True
+        return False
+
+    def _file_rows(self, source: str) -> Iterator[FileRow]:
+        yield from file_rows(self._parts(source, Kind.FILE))
+        yield from file_rows(self._parts(source, Kind.ALIAS), are_aliases=True)
+
+    def _parts(self, source: str, kind: Kind) -> list[Location]:
+        return self._log.data_files(source=source, kind=kind) if self._log else []
 
 
-def is_harvested(path: str) -> bool:
+def file_rows(parts: Iterable[Location], *, are_aliases: bool = False) -> Iterator[FileRow]:
+    for part in parts:
+        for batch in Snapshot.open(part).iter_batches(10_000, columns=_FILE_COLUMNS):
+            for row in msgspec.convert(batch.to_pylist(), list[FileRow]):
+                row.is_alias = are_aliases
+                yield row
+
+
+def _is_harvested(path: str) -> bool:
     return path.startswith(f"{HARVEST_FOLDER}/")
-
-
-def _is_gone(file: Location) -> bool:
-    return file.is_local and not file.exists()
-
-
-def last_readings(file_rows: list[dict]) -> dict[str, FileReading]:
-    """A stream that was cut has a row for each of its parts, which add up."""
-    numbers: dict[str, int] = {}
-    files: dict[str, FileReading] = {}
-    for row in sorted(file_rows, key=lambda row: (row["reading"], row["path"])):
-        path, reading = row["path"], msgspec.convert(row["file"], FileReading)
-        if numbers.get(path) == row["reading"]:
-            files[path].add_counts(reading)
-        else:
-            numbers[path], files[path] = row["reading"], reading
-    return files

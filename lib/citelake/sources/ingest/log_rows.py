@@ -10,7 +10,7 @@ from isal.isal_zlib import crc32
 from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
 from citelake.lake.tables import INGEST_LOG
 from citelake.sources.arrow_rows import table_of_lines
-from citelake.sources.ingest.ledger import FileReading, Kind
+from citelake.sources.ingest.ledger import FileReading, FileRow, Kind
 from citelake.sources.model import Deletion, Entry, Record, Reject
 
 _KINDS = {Record: Kind.VERSION, Deletion: Kind.DELETION, Reject: Kind.REJECT}
@@ -52,7 +52,10 @@ class LogWriter:
         self._add(path, kind, self._encode(entry))
 
     def add_file(self, path: str, file: FileReading) -> None:
-        self._add(path, Kind.FILE, self._encode({"file": file}))
+        self.add_row(FileRow(path, self._reading, file))
+
+    def add_row(self, row: FileRow) -> None:
+        self._add(row.path, Kind.ALIAS if row.is_alias else Kind.FILE, self._encode(row))
 
     def finish(self) -> list[DataFile]:
         for kind in Kind:

@@ -1,0 +1,58 @@
+"""Tells the files that citelake wrote in a table's folder from anyone else's."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import pyarrow as pa
+
+from citelake.errors import UsageError
+from citelake.lake.listing import ListedFile, files_below
+from citelake.lake.location import Location
+from citelake.lake.snapshot import Snapshot
+from citelake.lake.tables import Table
+
+_ARROW_NAME = r"[0-9a-f]{12}-[0-9a-f]{32}\.zstd\.parquet"
+# In format 1, Spark wrote some of the tables.
+_SPARK_NAME = re.compile(r"part-[0-9]{5}-[0-9a-f-]{36}[-.]c[0-9]{3}\.zstd\.parquet")
+_LITTER_OF_WINDOWS = ("Thumbs.db", "desktop.ini")
+
+
+def is_own(table: Table, folder: Location, file: ListedFile) -> bool:
+    """Whether citelake wrote the file, committed or not. The table's log counts as its own."""
+    path = file.path.removeprefix(f"{folder}/")
+    partitions = "".join(f"{column}=[^/]+/" for column in table.partition_by)
+    if path.startswith("_delta_log/") or re.fullmatch(partitions + _ARROW_NAME, path):
+        return True
+    if _SPARK_NAME.fullmatch(path):
+        # Any Spark job names its files so.
+        with suppress(pa.ArrowInvalid):
+            return _has_columns_of(table, Snapshot.open(file.location).schema_arrow.names)
+    return False
+
+
+def is_litter(file: ListedFile) -> bool:
+    return file.path.rpartition("/")[2] in _LITTER_OF_WINDOWS
+
+
+def require_own_folder(root: Location, table: Table) -> None:
+    """Refuses to write where someone else's files or table lie."""
+    folder = root / table.name
+    if snapshot := Snapshot.if_present(folder):
+        if not _has_columns_of(table, snapshot.column_names):
+            raise UsageError(f"{folder} is not citelake's table: move it, or name another lake")
+    elif other := next(_other_files(table, folder), None):
+        raise UsageError(
+            f"the table {table.name} belongs in {folder}, which holds other files, such as "
+            f"{other.path}: move them, or name another lake"
+        )
+
+
+def _other_files(table: Table, folder: Location) -> Iterator[ListedFile]:
+    return (f for f in files_below(folder) if not (is_litter(f) or is_own(table, folder, f)))
+
+
+def _has_columns_of(table: Table, names: list[str]) -> bool:
+    """Either side may have gained columns at its end. Every table has at least two."""
+    shared = max(min(len(names), len(table.columns)), 2)
+    return names[:shared] == table.column_names[:shared]

@@ -1,0 +1,65 @@
+"""Cuts the CSV lists of deleted records that some dumps have."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from citelake.sources.chunk import Chunk
+from citelake.sources.cutting.borders import cut_at
+from citelake.sources.cutting.stream import Stream
+from citelake.sources.problems import BAD_ROW, BadRecord, Truncated
+
+_LINE_BREAK = re.compile(rb"\n")
+_SEPARATOR = re.compile(r"[,;\t|]")
+# A spreadsheet may have put a title above the header.
+_LINES_SEARCHED = 10
+_BYTES_SEARCHED = 4096
+
+
+class Header:
+    """The names of the columns, in lower case, and what separates them."""
+
+    def __init__(self, line: bytes) -> None:
+        self.line = line
+        separator = _SEPARATOR.search(line.decode(errors="replace"))
+        self._separator = separator[0] if separator else ","
+        self.names = [name.lower() for name in self.cells(line)]
+
+    def cells(self, line: bytes) -> list[str]:
+        text = line.decode("utf-8-sig", errors="replace").strip()
+        try:
+            cells = next(csv.reader([text], delimiter=self._separator, skipinitialspace=True))
+        except csv.Error:
+            return [text]
+        return [cell.strip() for cell in cells]
+
+    def row(self, line: bytes) -> dict[str, str] | None:
+        """The line's cells by name. None for an empty line, and for the header itself."""
+        cells = self.cells(line)
+        if not any(cells) or cells[0].lower() == self.names[0] != "":
+            return None
+        if len(cells) < len(self.names):
+            raise BadRecord(BAD_ROW)
+        return dict(zip(self.names, cells, strict=False))
+
+
+def find_header(head: bytes, layouts: Collection[set[str]]) -> Header | None:
+    """The first line that has all the columns of one of the layouts."""
+    for line in head[:_BYTES_SEARCHED].splitlines()[:_LINES_SEARCHED]:
+        header = Header(line)
+        if any(columns <= set(header.names) for columns in layouts):
+            return header
+    return None
+
+
+def cut_csv(stream: Stream, header: Header, blank: Chunk, size: int) -> Iterator[Chunk]:
+    title = stream.take(stream.peek(_BYTES_SEARCHED).index(header.line))
+    blank = replace(blank, layout="csv", header=header.line, first=title.count(b"\n") + 1)
+    last = yield from cut_at(_LINE_BREAK, stream, blank, size)
+    if last.problem or not last.data.strip():
+        return
+    if stream.damage or len(header.cells(last.data.splitlines()[-1])) < len(header.names):
+        raise Truncated("the last line is cut short")
+    yield last

@@ -1,0 +1,30 @@
+"""Ranks PubMed's two kinds of record against each other.
+
+Those in NLM's numbered files follow the files' order, and those from E-utilities their dates of
+revision. No single text can sort both ways, so the winners of the two series meet by date.
+"""
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+# The year, the PMID's version, the file and offset, and the date of revision.
+_NUMBERED = r"^([0-9]{4})-00-(v[0-9]+-)n[0-9]{4}-[0-9]+-(.*)$"
+_FORMAT_1 = r"^(?:v([0-9]+)-)?([0-9]{4})(n[0-9]{4}-[0-9]+)$"
+
+
+def in_present_form(version: Column) -> Column:
+    """A version of format 1, where the PMID's version came before the year, as it is now."""
+    respelled = F.regexp_replace(version, _FORMAT_1, "$2-00-v$1-$3-")
+    return F.replace(respelled, F.lit("-v-"), F.lit("-v001-"))
+
+
+def is_from_numbered_file(version: Column) -> Column:
+    return version.rlike(_NUMBERED)
+
+
+def as_dated(version: Column, is_deletion: Column) -> Column:
+    """The version that a record of a numbered file would have if E-utilities had sent it."""
+    year, rank, revised = (F.regexp_extract(version, _NUMBERED, group) for group in (1, 2, 3))
+    # A baseline is cut in the December before its year. A deletion has no date within its year.
+    date = F.when(is_deletion, F.concat(year, F.lit("-99"))).otherwise(F.greatest(year, revised))
+    return F.concat(F.replace(rank, F.lit("v001-"), F.lit("")), date)

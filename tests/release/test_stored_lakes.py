@@ -1,0 +1,142 @@
+"""Lakes that the first release wrote, in format 1. `write_lakes.py` says what they hold."""
+
+import json
+import os
+import shlex
+import tarfile
+
+import pytest
+
+import citelake
+from citelake.lake.state import FORMAT_VERSION
+from citelake.lake.web_tables import WEB_TABLES
+from tests.conftest import CHECKOUT
+from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
+
+ARCHIVE = CHECKOUT / "tests" / "fixtures" / "release" / "format-1.tar.xz"
+SURFACE = json.loads(ARCHIVE.with_name("surface.json").read_text())
+RELEASED_FIELDS = {
+    table: {leaf.partition(":")[0].replace("[]", "") for one in columns.values() for leaf in one}
+    for table, columns in SURFACE["tables"].items()
+}
+# A new matcher may find other works, but a reference with an identifier keeps its link.
+COMPARED = dict.fromkeys(RELEASED_FIELDS.keys() - {"ingest_log", "work_keys", "cited_by"}, "true")
+COMPARED |= {"matches": "status IN ('exact', 'forbidden')", "citations": "status = 'exact'"}
+
+
+@pytest.fixture
+def unpacked(tmp_path):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    # The archive has rounded the dumps' times, which a move would keep.
+    for lake in tmp_path.glob("*/lake"):
+        for row in read_table(lake, "ingest_log", "path, file", "path LIKE '/%' AND kind = 'file'"):
+            dump = tmp_path / row["path"].removeprefix("/example/")
+            os.utime(dump, ns=(0, row["file"]["modified_ns"]))
+    return tmp_path
+
+
+def released_part(value, fields, prefix=""):
+    """The value without the columns and fields that were added since."""
+    if isinstance(value, list):
+        return [released_part(item, fields, prefix) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: released_part(inner, fields, f"{prefix}{key}.")
+        for key, inner in value.items()
+        if any(f"{field}.".startswith(f"{prefix}{key}.") for field in fields)
+    }
+
+
+def contents(lake):
+    return {
+        name: sorted(
+            repr(released_part(row, RELEASED_FIELDS[name]))
+            for row in read_table(lake, name, where=condition)
+        )
+        for name, condition in COMPARED.items()
+        if (lake / name).exists()
+    }
+
+
+def edges(lake):
+    return set(rows_of(lake, "cited_by", "citing_id, cited_id"))
+
+
+def test_it_opens_whole_and_reading_changes_nothing(spark, cli, unpacked):
+    lake = unpacked / "sound" / "lake"
+    files = {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()}
+    report = status(cli, lake)
+    assert (report["format_version"], len(report["sources"]), report["missing"]) == (1, 10, [])
+    assert (report["deleted_tables"], report["edited_stages"]) == ([], [])
+
+    opened = citelake.Lake(lake)
+    citing, cited = min(edges(lake))
+    assert citing in set(opened.cited_by(cited)["work_id"])
+    assert opened.records.where("source = 'oai'").count() == 33
+    assert opened.link_checks.count() == opened.sitemap_urls.count() == 2
+    assert [row.change for row in opened.changes().collect()] == ["lost"]  # by the override
+    assert {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()} == files
+
+
+def test_it_takes_more_and_rebuilds_to_the_same_rows(spark, cli, unpacked):
+    folder, lake = unpacked / "sound", unpacked / "sound" / "lake"
+    before, edges_before = contents(lake), edges(lake)
+    assert {table.name for table in WEB_TABLES} - before.keys() == {"seed_lists", "audits"}
+
+    # The dumps have moved with the lake.
+    outcome = cli("run", folder / "run.toml", "--rebuild", "--lake", lake)
+    assert (outcome.code, "citelake:" in outcome.err) == (0, False), outcome.err
+    assert contents(lake) == before
+    assert len(edges(lake) & edges_before) > 0.98 * len(edges(lake) | edges_before)
+
+    assert cli("compact", "--lake", lake).code == 0
+    report = status(cli, lake)
+    assert (report["format_version"], report["stale"]) == (FORMAT_VERSION, [])
+    assert contents(lake) == before
+    # Spark wrote the first build, which is no longer kept, and the second, which is.
+    assert len(list(lake.glob("cited_by/part-*"))) == len(list(lake.glob("cited_by/.part-*"))) == 1
+
+    new = write_lines(folder / "dumps" / "crossref" / "new.jsonl", [crossref_work("new")])
+    assert "Read 1 file; 3 unchanged" in cli("ingest", "crossref", new.parent, "--lake", lake).out
+    added = set(contents(lake)["records"]) ^ set(before["records"])
+    assert ["10.5555/new" in row for row in added] == [True]
+
+
+def test_what_the_release_misread_is_mended(spark, cli, unpacked):
+    folder, lake = unpacked / "faulty", unpacked / "faulty" / "lake"
+
+    def ids(source):
+        return {
+            row["record_id"] for row in read_table(lake, "records", where=f"source = '{source}'")
+        }
+
+    def to_reread():
+        return {one["source"]: one["command"] for one in status(cli, lake)["to_reread"]}
+
+    assert "10.5555/w" in ids("crossref")
+    assert to_reread().keys() == {"crossref", "datacite", "jats", "openalex", "pubmed"}
+
+    (folder / "good.jsonl.gz").replace(folder / "dumps" / "crossref" / "0.jsonl.gz")
+    for source in ("crossref", "datacite", "jats"):
+        assert cli("ingest", source, folder / "dumps" / source, "--lake", lake).code == 0
+    assert ids("crossref") == {f"10.5555/{name}" for name in [*range(300), "whole"]}
+    assert (ids("pubmed"), read_table(lake, "rejects")) == ({"1"}, [])
+
+    assert ids("datacite") == {"10.5072/a", "10.5072/b"}
+    for source in ("datacite", "jats"):
+        assert cli(*shlex.split(to_reread()[source])[1:]).code == 0
+    assert ids("datacite") == {"10.5072/a"}
+    (chemistry,) = read_table(lake, "records", where="source = 'jats'")
+    assert [cited["doi"] for cited in chemistry["refs"]] == [None, "10.5555/second"]
+    assert to_reread().keys() == {"openalex", "pubmed"}
+
+    # The false record does not come back once the log has forgotten the corrupt reading.
+    dump = lake / "works" / "updated_date=2026-01-01" / "part_0000.parquet"
+    (lake / "works" / ".DS_Store").touch()
+    assert f"Left {dump}, which citelake did not write" in cli("compact", "--lake", lake).out
+    assert "10.5555/w" not in {row["record_id"] for row in read_table(lake, "ingest_log")}
+    assert cli("graph", "--exact-only", "--lake", lake).code == 0
+    assert citelake.Lake(lake).work("W1")["title"] == "Mine"
+    assert dump.exists()
