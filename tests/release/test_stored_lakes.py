@@ -116,7 +116,7 @@ def test_what_the_release_misread_is_mended(spark, cli, unpacked):
         return {one["source"]: one["command"] for one in status(cli, lake)["to_reread"]}
 
     assert "10.5555/w" in ids("crossref")
-    assert to_reread().keys() == {"crossref", "datacite", "jats", "openalex", "pubmed"}
+    assert to_reread().keys() == {"crossref", "datacite", "jats", "pubmed"}
 
     (folder / "good.jsonl.gz").replace(folder / "dumps" / "crossref" / "0.jsonl.gz")
     for source in ("crossref", "datacite", "jats"):
@@ -130,7 +130,7 @@ def test_what_the_release_misread_is_mended(spark, cli, unpacked):
     assert ids("datacite") == {"10.5072/a"}
     (chemistry,) = read_table(lake, "records", where="source = 'jats'")
     assert [cited["doi"] for cited in chemistry["refs"]] == [None, "10.5555/second"]
-    assert to_reread().keys() == {"openalex", "pubmed"}
+    assert to_reread().keys() == {"pubmed"}
 
     # The false record does not come back once the log has forgotten the corrupt reading.
     dump = lake / "works" / "updated_date=2026-01-01" / "part_0000.parquet"

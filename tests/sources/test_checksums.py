@@ -45,6 +45,7 @@ CORRUPT = {
     "zstd": (lambda: flipped(zstd(LARGE)), []),
     "bzip2": (lambda: flipped(bz2.compress(LARGE)), []),
     "xz": (lambda: flipped(lzma.compress(LARGE, preset=0)), []),
+    "gzip that ends in zeros": (lambda: gz(LARGE)[:500_000] + bytes(100_000), []),
     "the second gzip member": (lambda: gz(LINES) + flipped(gz(LARGE)), IDS),
     "the second zstd frame": (lambda: zstd(LINES) + flipped(zstd(LARGE)), IDS),
     "around a tar": (lambda: flipped(gz(tar({"a": FRONT, "b": LARGE}))), []),

@@ -41,6 +41,8 @@ def test_a_row_that_could_be_misread_is_a_reject(row):
 def test_a_cut_row_deletes_nothing():
     entries, is_truncated = read_damaged("openalex", b"work_id,deleted_date\nW1,2026-01-01\nW2")
     assert (outline(entries), is_truncated) == (["W1"], True)
+    entries, is_truncated = read_damaged("datacite", f"{STATES}10.5072/x,draft,a.b,".encode())
+    assert (outline(entries), is_truncated) == (["10.5072/gone,too"], True)
 
 
 def test_only_the_monthly_csv_must_be_one():
@@ -58,8 +60,16 @@ def test_openalex_works_are_read_whatever_their_folder_is_called(folder):
     assert outline(read("openalex", works, f"{folder}/updated_date=2026-01-01/part_0.gz")) == ["W2"]
 
 
+def test_no_list_of_deletions_is_passed_over_unread():
+    assert (
+        read("openalex", b"author_id,deleted_date\nA1,2026-01-01\n", "authors/deleted_ids.csv")
+        == []
+    )
+    with pytest.raises(WrongSource):
+        read("openalex", b"Work,Deleted\nW1,2026-01-01\n", "sources/deleted_ids.csv")
+
+
 OTHER_ENTITIES = {
-    "authors/deleted_ids.csv": b"author_id,deleted_date\nA1,2026-01-01\n",
     "merged_ids/authors/2024-01-01.csv": b"merge_date,id,merge_into_id\n2024-01-01,A1,A2\n",
     "keywords/updated_date=2026-01-01/part_0.gz": b'{"id": "https://openalex.org/keywords/x"}',
 }

@@ -165,6 +165,14 @@ REFS = {
         citation(TAGGED, "A") + citation(MIXED, "B", "b", name="Finch"),
         [("A", None), ("B", "b")],
     ),
+    "two works, each in two forms": (
+        "".join(citation(tag, one, name=one) for one in "AB" for tag in (TAGGED, MIXED)),
+        [("A", None), ("B", None)],
+    ),
+    "a name within another": (
+        citation(TAGGED, "A", name="Li") + citation(MIXED, "B", "b", name="Lin"),
+        [("A", None), ("B", "b")],
+    ),
     "one author's two works": (
         citation(TAGGED, "A", "a") + citation(MIXED, "B", "b"),
         [("A", "a"), ("B", "b")],

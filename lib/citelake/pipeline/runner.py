@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from citelake import __version__
-from citelake.errors import CitelakeError, UsageError
+from citelake.errors import UsageError
 from citelake.lake import tables
 from citelake.lake.clock import now
 from citelake.lake.folder import LakeFolder
@@ -149,11 +149,6 @@ class Runner:
         unchanged = {name: last.summary[name] for name in before if last and name not in changed}
 
         log = self.folder.latest(tables.INGEST_LOG)
-        if lost := log.missing_files():
-            raise CitelakeError(
-                f"the table ingest_log has lost {min(lost)}: restore it, or ingest that source "
-                "again with --replace --force"
-            )
 
         def derive(workspace: "Workspace") -> Summary:
             return unchanged | job.derive(workspace, log, changed, readings)

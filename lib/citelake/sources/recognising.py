@@ -46,7 +46,7 @@ _NOT_RECORDS_OF = {
 # Here only the content tells: a user's own folder of works can be called "sources" too.
 _MAYBE_NOT_RECORDS_OF = {
     "datacite": r"(?<![0-9]{4}-[0-9]{2})\.csv$",
-    "openalex": rf"(?:^|/)(?:{_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[^/]*\.csv)$",
+    "openalex": rf"(?:^|/)(?:{_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[0-9-]+\.csv)$",
     "jats": rf"{_IN_PMC_FOLDER}(?!pmc[0-9.]+xml$)[^/]*$",
 }
 

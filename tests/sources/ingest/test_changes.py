@@ -10,6 +10,7 @@ from citelake.lake.location import Location
 from citelake.sources.ingest.changes import ChangeFinder, LakeRoots
 from citelake.sources.ingest.file_index import FileIndex
 from citelake.sources.ingest.ledger import FileReading, FileRow
+from citelake.sources.ingest.rereading import files_to_reread, gain_of_rereading
 from citelake.sources.ingest.streams import checksum_of
 
 
@@ -104,11 +105,25 @@ def test_copies_that_part_ways_are_two_files(log, changed, read):
     assert log.ingest("old/dump", "copy") == []
 
 
-def test_the_original_does_not_undo_its_updated_copy(log):
+def test_the_original_does_not_undo_what_changed_in_a_copy_of_the_lake(log):
     shutil.copytree("old", "new")
-    log.ingest("new/dump")
+    log.ingest("new/dump", lake="new/lake")
     log.write("new/dump/a", "A2")
-    assert (log.ingest("new/dump"), log.ingest("old/dump")) == (["old/dump/a"], [])
+    assert log.ingest("new/dump", lake="new/lake") == ["old/dump/a"]
+    assert log.ingest("old/dump", lake="new/lake") == []
+
+
+def test_an_edited_copy_leaves_its_original_alone(log):
+    shutil.copytree("old/dump", "copy")
+    log.ingest("copy", lake="old/lake")
+    log.write("copy/a", "A2")
+    assert log.ingest("copy", lake="old/lake") == ["copy/a"]
+
+
+def test_format_1_knows_a_copy_that_is_listed_before_its_original(log):
+    log.as_in_format_1()
+    shutil.copytree("old", "backup")
+    assert log.ingest("backup", "old") == []
 
 
 def test_a_file_that_takes_anothers_content_is_read_to_supersede_its_own(log):
@@ -147,3 +162,14 @@ def test_format_1_tells_namesakes_apart_while_both_are_there(log):
     log.as_in_format_1()
     log.write("other/a", "X")
     assert log.ingest("other") == ["other/a"]
+
+
+def test_a_list_that_format_1_passed_over_is_found_beside_its_dump(log):
+    log.as_in_format_1()
+    assert gain_of_rereading("openalex", FileIndex(log.rows)) is None
+    log.write("old/deleted_ids.csv", "work_id,deleted_date")
+    log.ingest("old/dump")
+    assert "list of deletions" in gain_of_rereading("openalex", FileIndex(log.rows))
+    *_, found = files_to_reread("openalex", FileIndex(log.rows))
+    log.ingest(found.path)
+    assert gain_of_rereading("openalex", FileIndex(log.rows)) is None

@@ -45,7 +45,11 @@ CASES = {
     ],
     "back after a deletion": [deletion("26n1400"), article("26n1401", "2026-03-01")],
     "version 2 before a revised version 1": [
-        *(article("26n1400", "2026-03-01"), NOVEMBER, article("26n0001", "2020-01-01", 2))
+        *(article("26n1400", "2026-03-01"), article("26n0001", "2020-01-01", 2))
+    ],
+    "fetched just after the baseline was cut": [BASELINE, article("-efetch", "2025-12-28")],
+    "fetched version 2 deleted before a baseline": [
+        *(article("-efetch", "2025-01-10", 2), deletion("25n1400", 2), BASELINE)
     ],
     "version 2 deleted": [article("26n0001", "2020-01-01", 2), deletion("26n1400", 2)],
     "version 2 deleted before a baseline": [

@@ -19,6 +19,7 @@ from citelake.sources.problems import Truncated
 ZIP_MAGIC = b"PK\3\4"
 DEEPEST_NESTING = 16
 
+_ZIP_ENTRY = b"PK\1\2"  # a wrong length hides the later entries in a comment
 _BLOCK = tarfile.BLOCKSIZE
 _PAX_FIELD = re.compile(rb"^[0-9]+ (path|size)=(.*)$", re.MULTILINE)
 # zipfile passes on whatever its decompressors and its own arithmetic raise.
@@ -78,6 +79,8 @@ def zip_members(file: IO[bytes], checksums: Checksums) -> Iterator[tuple[str, St
             if not member.filename.endswith("/"):
                 blocks = _zip_blocks(archive, member, checksums, number)
                 yield member.filename, Stream(blocks, checksums.within(number))
+            if _ZIP_ENTRY in member.comment:
+                raise Truncated("the zip archive's directory is corrupt")
 
 
 def _member_blocks(stream: Stream, size: int) -> Iterator[bytes]:

@@ -60,6 +60,7 @@ def cut_csv(stream: Stream, header: Header, blank: Chunk, size: int) -> Iterator
     last = yield from cut_at(_LINE_BREAK, stream, blank, size)
     if last.problem or not last.data.strip():
         return
-    if stream.damage or len(header.cells(last.data.splitlines()[-1])) < len(header.names):
+    cells = header.cells(last.data.splitlines()[-1])
+    if stream.damage or len(cells) < len(header.names) or (any(cells) and not cells[-1]):
         raise Truncated("the last line is cut short")
     yield last

@@ -28,6 +28,7 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "xz": lzma.LZMADecompressor,
 }
 _MOST_LAYERS = 3
+_TAIL_BYTES = 256
 _CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
 
 
@@ -127,18 +128,22 @@ def _inflate_member(stream: Stream, name: str, data: bytes) -> Generator[bytes, 
         except _CORRUPT as error:
             raise Corrupt(f"the {name} data is corrupt") from error
         if not (data or block or member.eof):
-            if name == "gzip" and _is_gzip_trailer(tail, size):
+            if name == "gzip" and _is_garbled_gzip(tail, size):
                 raise Corrupt("the gzip data is corrupt")
             raise Truncated(stream.damage or f"the {name} data ends early")
-        size, tail, data = size + len(block), (tail + data[-4:])[-4:], b""
+        size, tail, data = size + len(block), (tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:], b""
         yield block
     return bytes(member.unused_data)
 
 
-def _is_gzip_trailer(tail: bytes, unpacked_size: int) -> bool:
-    """A flipped bit can hide a member's end. It then looks cut, but still ends in its size."""
-    difference = (int.from_bytes(tail, "little") - unpacked_size) % 2**32
-    return min(difference, 2**32 - difference) < min(unpacked_size, BLOCK_BYTES)
+def _is_garbled_gzip(tail: bytes, unpacked_size: int) -> bool:
+    """Tells two kinds of damage from a cut, which looks the same to the decompressor."""
+    # An unfinished download can end in zeros, which unpack to copies of earlier text.
+    if tail == bytes(_TAIL_BYTES):
+        return True
+    # A flipped bit can hide the member's end, but its last bytes still give about its size.
+    difference = (int.from_bytes(tail[-4:], "little") - unpacked_size) % 2**32
+    return min(difference, 2**32 - difference) < min(unpacked_size, 2**17)
 
 
 def _inflate_zstd(stream: Stream) -> Iterator[bytes]:

@@ -1,6 +1,8 @@
 """JATS articles, from PubMed Central or from publishers."""
 
+import re
 from collections.abc import Iterator
+from copy import deepcopy
 
 from citelake.identifiers.doi import find_dois, normalize_doi
 from citelake.identifiers.url import clean_url
@@ -124,20 +126,28 @@ def _cited_works(ref: Element) -> list[Element]:
     """The parts of a `ref` that each cite one work, as in chemistry's "(a) ... (b) ..."."""
     kinds = (*_CITATIONS, "citation-alternatives")
     parts = [part for part in ref.iter(*kinds) if next(part.iterancestors(*kinds), None) is None]
-    return [ref] if len(parts) < 2 or _are_alternatives(parts) else parts
+    works = parts[:1]
+    for part in parts[1:]:
+        if _are_alternatives(works[-1], part):
+            both = ref.makeelement("citation-alternatives")
+            both.extend([deepcopy(works.pop()), deepcopy(part)])
+            part = both
+        works.append(part)
+    return works if len(works) > 1 else [ref]
 
 
-def _are_alternatives(parts: list[Element]) -> bool:
+def _are_alternatives(first: Element, second: Element) -> bool:
     """Some publishers give a work as printed and as fields, with nothing to say that it is one."""
-    by_tag = {part.tag: part for part in parts}
-    printed = by_tag.pop("mixed-citation", None)
-    if printed is None or len(parts) != 2 or not by_tag.keys() & set(_CITATIONS):
+    printed, tagged = (first, second) if first.tag == "mixed-citation" else (second, first)
+    if printed.tag != "mixed-citation" or tagged.tag in (printed.tag, "citation-alternatives"):
         return False
-    (tagged,) = by_tag.values()
-    dois = {text_at(part, ".//pub-id[@pub-id-type='doi']") for part in parts} - {None}
+    dois = {text_at(part, ".//pub-id[@pub-id-type='doi']") for part in (first, second)} - {None}
     facts = [text_at(tagged, path) for path in (".//surname", ".//year", ".//fpage")]
-    facts = list(filter(None, facts)) or [text_at(tagged, "article-title", "source")]
-    return len(dois) < 2 and all(fact and fact in _raw_string(printed) for fact in facts)
+    stated = list(filter(None, facts)) or [text_at(tagged, "article-title", "source") or "\0"]
+    raw = _raw_string(printed)
+    return len(dois) < 2 and all(
+        re.search(rf"(?<!\w){re.escape(one)}(?!\w)", raw) for one in stated
+    )
 
 
 def _reference(ref: Element, key: str | None) -> Reference:

@@ -13,7 +13,7 @@ from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
 
 # Those of deleted_ids.csv, and of the older merged_ids.
-DELETION_COLUMNS = ({"work_id", "deleted_date"}, {"merge_date", "id"})
+DELETION_COLUMNS = ({"deleted_date"}, {"merge_date", "id"})
 
 _WORK_ID = re.compile(r"(?:https?://openalex\.org/)?(W[0-9]+)")
 
@@ -119,6 +119,8 @@ def read(work: Work) -> Record | None:
 
 def read_deletion(row: dict[str, str]) -> Deletion | None:
     """An id is never used again, so its deletion holds whatever date a copy of the work has."""
+    if "deleted_date" in row and re.fullmatch(r"(?!work|openalex)[a-z_]+_id", next(iter(row))):
+        return None  # another entity's list
     record_id = _short_id(row.get("work_id") or row.get("id"))
     if record_id is None:
         raise BadRecord(BAD_ROW)

@@ -104,8 +104,7 @@ class BatchReader:
             step("Looking for changed files")
             checksums = take_checksums(self._workspace().spark, files)
 
-        root = str(self._folder.root)
-        roots = LakeRoots(root, [one for one in self._folder.state.roots if one != root])
+        roots = LakeRoots(str(self._folder.root), self._folder.state.roots)
         rows = []
         for (selection, file), checksum in zip(batch, checksums, strict=True):
             finder = ChangeFinder(selection.source, selection.index, roots, selection.rereads)

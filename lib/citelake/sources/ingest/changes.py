@@ -35,7 +35,7 @@ class ChangeFinder:
         elif same:
             path, is_alias = same.path, True
         elif known and is_untouched and not known.is_current and known.path == file.path:
-            return None  # the original of a copy that has been updated since
+            return None  # left behind when the lake was copied, and changed there since
         else:
             path, is_alias = self._path_in_log(file, earlier), False
 
@@ -60,18 +60,20 @@ class ChangeFinder:
         return same if same and same.outcome != Outcome.UNREADABLE else None
 
     def _path_in_log(self, file: ListedFile, earlier: KnownFile | None) -> str:
-        """A changed file keeps the name that it had before it moved, unless a copy has it too."""
-        if (
-            earlier
-            and earlier.is_current
-            and not self._index.is_listed_elsewhere(earlier.path, file.path)
-        ):
-            return earlier.path
-        return file.path
+        """A changed file keeps its name from before a move. A changed copy gets its own."""
+        if not earlier or not earlier.is_current or earlier.path == file.path:
+            return file.path
+        if self._index.is_listed_elsewhere(earlier.path, file.path):
+            return file.path
+        twin = self._before_the_lake_moved(file)
+        came_with_lake = twin is not None and twin.path == earlier.path
+        has_moved = came_with_lake or not Location.parse(earlier.path).exists()
+        return earlier.path if has_moved else file.path
 
     def _before_the_lake_moved(self, file: ListedFile) -> KnownFile | None:
         for root in reversed(self._roots.earlier):
-            if all(path.startswith("/") for path in (root, self._roots.now, file.path)):
+            are_local = all(path.startswith("/") for path in (root, self._roots.now, file.path))
+            if are_local and root != self._roots.now:
                 from_lake = os.path.relpath(file.path, self._roots.now)
                 if known := self._index.at(os.path.normpath(f"{root}/{from_lake}")):
                     return known

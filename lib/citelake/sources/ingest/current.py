@@ -105,7 +105,7 @@ def _series_winners(claims: DataFrame, key: list[str]) -> DataFrame:
 def _overall_winners(series_winners: DataFrame) -> DataFrame:
     """One row per key: the place of its winning claim, and whether that is a deletion."""
     version = F.col("winner.version")
-    dated = pubmed_order.as_dated(version, F.col("winner.is_deletion"))
-    rank = F.when(F.col("is_numbered"), dated).otherwise(version)
+    date = pubmed_order.date_of(version, F.col("winner.is_deletion"))
+    rank = F.when(F.col("source") == "pubmed", date)
     best = F.max(F.struct(rank.alias("rank"), "winner")).alias("best")
     return series_winners.groupBy(*_KEY).agg(best).select("best.winner.*")

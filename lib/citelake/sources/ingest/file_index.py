@@ -98,7 +98,9 @@ class FileIndex:
     def files_to_check(self, *, with_older_readings: bool) -> Iterator[ListedFile]:
         """The listed files that may have to be read: their checksums will tell."""
         revision = READER_REVISION if with_older_readings else 0
-        return self._listed_where(_MAY_NEED_READING, revision=revision)
+        # Known ones go first, so that a new file is compared with their present checksums.
+        yield from self._listed_where(f"path NOTNULL AND ({_MAY_NEED_READING})", revision=revision)
+        yield from self._listed_where("path ISNULL")
 
     def outdated_copies(self) -> Iterator[ListedFile]:
         """Listed copies of a file that has since been read with other content."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 import msgspec
 import pyarrow.compute as pc
 
+from citelake.errors import CitelakeError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.listing import ListedFile
 from citelake.lake.location import Location
@@ -85,6 +86,11 @@ class Ledger:
         """For each source in the lake, its last ingest."""
         if self._log is None:
             return {}
+        if lost := self._log.missing_files():
+            raise CitelakeError(
+                f"the table ingest_log has lost {min(lost)}: restore it, or delete that table and "
+                "citelake.json, and ingest every dump again"
+            )
         last_readings = {}
         for source in sorted(self._log.partition_values("source")):
             rows = self._log.read(["reading"], source=source, kind=Kind.FILE)

@@ -8,7 +8,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 # The year, the PMID's version, the file and offset, and the date of revision.
-_NUMBERED = r"^([0-9]{4})-00-(v[0-9]+-)n[0-9]{4}-[0-9]+-(.*)$"
+_NUMBERED = r"^([0-9]{4})-00-v[0-9]+-n[0-9]{4}-[0-9]+-(.*)$"
 _FORMAT_1 = r"^(?:v([0-9]+)-)?([0-9]{4})(n[0-9]{4}-[0-9]+)$"
 
 
@@ -22,9 +22,13 @@ def is_from_numbered_file(version: Column) -> Column:
     return version.rlike(_NUMBERED)
 
 
-def as_dated(version: Column, is_deletion: Column) -> Column:
-    """The version that a record of a numbered file would have if E-utilities had sent it."""
-    year, rank, revised = (F.regexp_extract(version, _NUMBERED, group) for group in (1, 2, 3))
+def date_of(version: Column, is_deletion: Column) -> Column:
+    """The date by which the winners of the two series are compared."""
+    year, revised = (F.regexp_extract(version, _NUMBERED, group) for group in (1, 2))
     # A baseline is cut in the December before its year. A deletion has no date within its year.
-    date = F.when(is_deletion, F.concat(year, F.lit("-99"))).otherwise(F.greatest(year, revised))
-    return F.concat(F.replace(rank, F.lit("v001-"), F.lit("")), date)
+    baseline = F.concat((year.cast("int") - 1).cast("string"), F.lit("-12"))
+    in_file = F.when(is_deletion, F.concat(year, F.lit("-99"))).otherwise(
+        F.greatest(baseline, revised)
+    )
+    fetched = F.regexp_replace(version, "^v[0-9]+-", "")
+    return F.when(is_from_numbered_file(version), in_file).otherwise(fetched)

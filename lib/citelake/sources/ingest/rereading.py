@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
-from citelake.lake.listing import ListedFile, files_below
+from citelake.errors import UsageError
+from citelake.lake.listing import ListedFile, files_below, list_files
 from citelake.lake.location import Location
 from citelake.sources.formats.paper_paths import JATS_COPY
 from citelake.sources.ingest.file_index import FileIndex, KnownFile
 from citelake.sources.parse_json import DELETION_LISTS
+from citelake.sources.recognising import passed_over
 
 _ARCHIVE = r"\.(?:tar|tgz|zip)(?:\.\w+)?$"
-_CSV = re.compile(r"\.csv(?:\.\w+)?$", re.IGNORECASE)
+_PLACES_OF_LISTS = ("deleted_ids.csv*", "../deleted_ids.csv*", "updated_*/*.csv*", "20??-??.csv*")
 # What the log says of a file that failed its checksum.
 CORRUPT = "corrupt"
 
@@ -40,13 +44,10 @@ def gains_from_rereading(source: str, file: KnownFile) -> bool:
 
 def gain_of_rereading(source: str, index: FileIndex) -> str | None:
     """What `ingest SOURCE --reread` would bring, in words."""
-    is_improved = is_garbled = has_checksums = has_files = False
-    for file in index.current_files():
-        has_files, has_checksums = True, has_checksums or file.checksum is not None
-        is_garbled |= _may_be_garbled(file)
-        is_improved |= not _may_be_garbled(file) and gains_from_rereading(source, file)
-    # Lists that were passed over are not in the log. The first ingest with checksums finds them.
-    is_improved |= source in DELETION_LISTS and has_files and not has_checksums
+    is_garbled = any(map(_may_be_garbled, index.current_files()))
+    sound = (file for file in index.current_files() if not _may_be_garbled(file))
+    is_improved = any(gains_from_rereading(source, file) for file in sound)
+    is_improved = is_improved or any(_lists_passed_over(source, index))
     gains = [IMPROVEMENTS[source].gain] if is_improved else []
     gains += ["the removal of false records from a corrupt file"] if is_garbled else []
     return ", and ".join(gains) or None
@@ -54,19 +55,24 @@ def gain_of_rereading(source: str, index: FileIndex) -> str | None:
 
 def files_to_reread(source: str, index: FileIndex) -> Iterator[ListedFile]:
     """The source's files that still lie where they were last found, and lists beside them."""
-    dump_folders = set()
     for known in index.current_files():
         yield from files_below(Location.parse(known.found_at))
-        if source in DELETION_LISTS:
-            dump_folders.add(known.found_at.rpartition("/")[0].partition("/updated_")[0])
-    for folder in sorted(dump_folders):
-        yield from (file for file in files_below(Location.parse(folder)) if _is_list(file, folder))
+    yield from _lists_passed_over(source, index)
 
 
-def _is_list(file: ListedFile, folder: str) -> bool:
-    name = file.path.removeprefix(f"{folder}/")
-    is_in_place = name.startswith(("deleted_ids.", "updated_")) or re.match("[0-9]{4}-", name)
-    return bool(is_in_place and _CSV.search(name))
+def _lists_passed_over(source: str, index: FileIndex) -> Iterator[ListedFile]:
+    """Lists of deletions beside the dumps that the first reader read. It left no trace of them."""
+    if source in DELETION_LISTS:
+        old = (file.found_at for file in index.current_files() if file.reader_revision == 1)
+        dumps = sorted({path.rpartition("/")[0].partition("/updated_")[0] for path in old})
+        for dump, place in product(dumps, _PLACES_OF_LISTS):
+            with suppress(UsageError):
+                found = list_files(Location.parse(f"{dump}/{place}"))
+                yield from (
+                    file
+                    for file in found
+                    if not index.at(file.path) and not passed_over(source, file.path)
+                )
 
 
 def _may_be_garbled(file: KnownFile) -> bool:
