@@ -58,7 +58,7 @@ lint: install-dev
 	$(BIN)/mypy
 
 docs: install
-	$(BIN)/python -m citelake.lake.manual > docs/tables.md
+	$(BIN)/python -m tests.schema.tables_page > docs/tables.md
 
 install: $(VENV)/installed
 	@$(BIN)/citelake setup > /dev/null
@@ -70,7 +70,7 @@ clean:
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "citelake needs Python 3.11 or newer: install it, and name it with PYTHON=python3.11")'
-	@PYTHONPATH=lib $(PYTHON) -m citelake.lake.java
+	@PYTHONPATH=lib $(PYTHON) -m citelake.engine.java
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: setup.py | $(BIN)/python

@@ -56,8 +56,8 @@ def samples():
 @pytest.fixture(scope="session")
 def spark():
     """One session for the whole run, with the settings that jobs have."""
-    from citelake.lake.session import local_session
-    from citelake.lake.settings import job_settings
+    from citelake.engine.session import local_session
+    from citelake.engine.settings import job_settings
 
     session = local_session()
     with job_settings(session, input_bytes=0):
@@ -66,7 +66,7 @@ def spark():
 
 @pytest.fixture
 def keep(spark, tmp_path):
-    from citelake.lake.scratch import Scratch
+    from citelake.engine.scratch import Scratch
 
     return Scratch(spark, str(tmp_path / "scratch")).keep
 

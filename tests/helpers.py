@@ -5,8 +5,8 @@ import json
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 
-from citelake.lake.store import spark_schema
-from citelake.lake.tables import INGEST_LOG, TABLES
+from citelake.engine.store import spark_schema
+from citelake.schema.tables import INGEST_LOG, TABLES
 
 
 def read_table(lake, name, columns="*", where="true"):

@@ -17,8 +17,8 @@ from pathlib import Path
 import zstandard
 from isal import igzip
 
-from citelake.lake.location import Location
-from citelake.pipeline.demo.files import write_corpus
+from citelake.demo.files import write_corpus
+from citelake.storage.location import Location
 
 CHECKOUT = Path(__file__).parents[2]
 SAMPLES = Path(os.environ.get("CITELAKE_SAMPLES", CHECKOUT.parent / "shared" / "data")) / "sources"

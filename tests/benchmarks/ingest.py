@@ -5,11 +5,11 @@ import time
 from functools import partial
 from pathlib import Path
 
-from citelake.lake.listing import list_files
-from citelake.lake.location import Location
+from citelake.ingest.reading_tasks import STAGED_PART_BYTES
+from citelake.ingest.streams import FileStream, stage_chunks
 from citelake.lake.snapshot import Snapshot
-from citelake.sources.ingest.reading_tasks import STAGED_PART_BYTES
-from citelake.sources.ingest.streams import FileStream, stage_chunks
+from citelake.storage.listing import list_files
+from citelake.storage.location import Location
 from tests.benchmarks import dumps
 from tests.benchmarks.measuring import (
     GB,

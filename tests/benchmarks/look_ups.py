@@ -10,12 +10,12 @@ from random import Random
 import msgspec
 from isal import igzip
 
-from citelake.graph.catalogs import StoredCatalog
-from citelake.graph.local import link_locally
-from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
+from citelake.resolve.catalogs import StoredCatalog
+from citelake.resolve.local import link_locally
+from citelake.schema import tables
 from citelake.sources.model import Reference
+from citelake.storage.location import Location
 from tests.benchmarks.distractors import make_distractors, real_works
 from tests.benchmarks.dumps import SAMPLES
 from tests.benchmarks.measuring import citelake, generated, input_folder, parse_options, report

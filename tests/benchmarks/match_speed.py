@@ -22,10 +22,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import tantivy
 
+from citelake.engine.scratch import Scratch
+from citelake.engine.session import local_session
+from citelake.engine.settings import job_settings, task_slots
 from citelake.graph.fuzzy import index_works, match_fuzzily
-from citelake.lake.scratch import Scratch
-from citelake.lake.session import local_session
-from citelake.lake.settings import job_settings, task_slots
 from citelake.matching.fit.styles import as_string
 from citelake.matching.schema import REFERENCES, conform
 from tests.benchmarks.distractors import make_distractors, real_works

@@ -7,13 +7,13 @@ from random import Random
 from pyspark.sql import functions as F
 
 import citelake
-from citelake.lake import tables
-from citelake.lake.clock import now
+from citelake.clock import now
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
 from citelake.lake.state import Build
 from citelake.pipeline.runner import Runner
 from citelake.pipeline.stages import GRAPH
+from citelake.schema import tables
+from citelake.storage.location import Location
 from tests.benchmarks.measuring import generated, input_folder, parse_options
 
 REFERENCES = 20

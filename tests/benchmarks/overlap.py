@@ -5,7 +5,7 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 
-from citelake.lake.machine import core_count
+from citelake.engine.machine import core_count
 from tests.benchmarks import doi_lists
 from tests.benchmarks.measuring import (
     citelake,

@@ -4,7 +4,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from citelake.lake.jars import DELTA_SETTINGS, local_jars
+from citelake.engine.jars import DELTA_SETTINGS, local_jars
 from tests.benchmarks.measuring import citelake, parse_options, peer, report, report_ratio
 
 WRITES = 15

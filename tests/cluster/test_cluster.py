@@ -8,13 +8,13 @@ import time
 
 import pytest
 
-from citelake.lake.location import Location
-from citelake.pipeline.demo.files import write_corpus
+from citelake.demo.files import write_corpus
+from citelake.storage.location import Location
 from tests.cluster.conftest import kill_tree
 from tests.helpers import derived_tables, write_config
 from tests.oai.repositories import Archive, link_of, real_server
+from tests.preservation.test_sitemaps import urlset
 from tests.servers import FETCHING, PDF, StandIn
-from tests.web.test_sitemaps import urlset
 
 pytestmark = pytest.mark.cluster
 PLAIN_HTTP = {"allow_http": "true"}

@@ -10,11 +10,11 @@ import time
 import psutil
 import pytest
 
+from citelake.demo.files import write_corpus
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
-from citelake.lake.tables import INGEST_LOG
-from citelake.pipeline.demo.files import write_corpus
 from citelake.pipeline.stages import STAGES
+from citelake.schema.tables import INGEST_LOG
+from citelake.storage.location import Location
 from tests.helpers import derived_tables, write_config
 
 pytestmark = pytest.mark.faults

@@ -5,18 +5,18 @@ import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
 
+from citelake.engine.scratch import Scratch
 from citelake.graph import rules
-from citelake.graph.catalogs import ListedCatalog
 from citelake.graph.citations import as_matches, distinct_edges
 from citelake.graph.fuzzy import index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
-from citelake.graph.local import link_locally
 from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
-from citelake.graph.works import list_identifiers
-from citelake.lake import tables
-from citelake.lake.scratch import Scratch
-from citelake.sources.lists.overrides import Override
+from citelake.lists.overrides import Override
+from citelake.resolve.catalogs import ListedCatalog
+from citelake.resolve.local import link_locally
+from citelake.schema import tables
 from citelake.sources.model import Reference
+from citelake.works.identity import list_identifiers
 from tests.helpers import frame_of
 
 

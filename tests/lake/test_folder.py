@@ -5,15 +5,15 @@ import pytest
 
 from citelake.errors import CitelakeError
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
-from citelake.lake.manual import describe_tables
 from citelake.lake.state import Build, State
+from citelake.storage.location import Location
 from tests.conftest import CHECKOUT
+from tests.schema.tables_page import describe_tables
 
 HOLD_THE_LOCK = """
 import sys
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
+from citelake.storage.location import Location
 with LakeFolder(Location.parse(sys.argv[1])).writing():
     print("holding", flush=True)
     sys.stdin.read()

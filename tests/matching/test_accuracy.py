@@ -1,6 +1,6 @@
 """The shipped model on an invented set that it was not fitted to."""
 
-from citelake.pipeline.evaluation import evaluate_set
+from citelake.resolve.evaluation import evaluate_set
 from tests.conftest import CHECKOUT
 
 LABELLED_SET = CHECKOUT / "tests" / "fixtures" / "matching"

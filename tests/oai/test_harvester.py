@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citelake.lake.location import Location
-from citelake.oai.harvester import Endpoint, Order, harvest
+from citelake.oai.harvest.harvester import Endpoint, Order, harvest
+from citelake.oai.harvest.progress import EndpointFolder, Scope
 from citelake.oai.pages import NotOai, parse_page
-from citelake.oai.progress import EndpointFolder, Scope
 from citelake.oai.repository import Repository
 from citelake.sources.formats.oai import read_record
+from citelake.storage.location import Location
 from citelake.web import rounds
 from citelake.web.rounds import Turn
 from tests.conftest import CHECKOUT

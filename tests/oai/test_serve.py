@@ -16,7 +16,7 @@ from werkzeug.test import Client
 from citelake.oai.pages import parse_page
 from citelake.oai.protocol import ARGUMENTS, DIDL, HTTP_HEADER, OAI, OAI_DC
 from citelake.oai.serve import application as application_module
-from citelake.web.sitemap_files import read_sitemap
+from citelake.preservation.sitemaps.parsing import read_sitemap
 from tests.conftest import CHECKOUT
 from tests.oai.conftest import HIDDEN, LINKS, SHOWN, YEAR_2020
 from tests.servers import AMPLE_SECONDS

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citelake.errors import UsageError
-from citelake.lake.location import Location
 from citelake.overlap import blocks
 from citelake.overlap.lists import ListPlan, gather_lists, read_list_files
 from citelake.overlap.tally import Tally, tabulate
+from citelake.storage.location import Location
 from tests.benchmarks import doi_lists
 from tests.helpers import rows_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from citelake.papers import walking
-from citelake.sources.formats.paper_paths import identified
+from citelake.sources.cleaning.paper_paths import identified
 from citelake.sources.model import Record
 from tests.helpers import rows_of
 from tests.papers.services import elsevier_xml, jats, tei

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import citelake
 from citelake.cli.arguments import build_parser
-from citelake.lake.web_tables import ALL_TABLES
+from citelake.schema.web_tables import ALL_TABLES
 from citelake.sources import reading
 
 JOBS = Path(citelake.__file__).parents[2] / "jobs"

@@ -9,7 +9,7 @@ import pytest
 
 import citelake
 from citelake.lake.state import FORMAT_VERSION
-from citelake.lake.web_tables import WEB_TABLES
+from citelake.schema.web_tables import WEB_TABLES
 from tests.conftest import CHECKOUT
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 

@@ -1,8 +1,8 @@
 import pytest
 
-from citelake.sources.formats import dates, fields
-from citelake.sources.formats.people import split_author
-from citelake.sources.formats.work_types import work_type
+from citelake.sources.cleaning import dates, fields
+from citelake.sources.cleaning.people import split_author
+from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author
 
 NAMES = {

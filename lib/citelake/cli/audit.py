@@ -53,7 +53,7 @@ def _show_findings(url: str, findings: list[Finding]) -> None:
 def _audit_list(urls: list[str], depth: Depth, options: Options) -> int:
     from citelake.cli.lakes import lake_location, running
     from citelake.lake.folder import LakeFolder
-    from citelake.pipeline.auditing import audit_all
+    from citelake.oai.audit.job import audit_all
 
     policy = policy_of(options)
     with running(LakeFolder(lake_location(options))) as runner:

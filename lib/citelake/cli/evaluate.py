@@ -9,9 +9,9 @@ from citelake.cli.console import Cell, counted, say, show_table
 from citelake.cli.lakes import existing_lake
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
-from citelake.graph.catalogs import searchable_build
 from citelake.matching.metrics import Scores, wilson_interval
-from citelake.pipeline.evaluation import evaluate_lake, evaluate_set
+from citelake.resolve.catalogs import searchable_build
+from citelake.resolve.evaluation import evaluate_lake, evaluate_set
 
 _MEASURES = ["references", "in catalog", "links", "correct", "precision", "recall", "F1"]
 _INTERVALS = "In brackets: 95% Wilson intervals. Recall counts only works that the catalog has."

@@ -46,7 +46,7 @@ def describe_failure(error: BaseException) -> str | None:
 
 
 def _keep_traceback(error: BaseException) -> str:
-    from citelake.lake.session import log_file
+    from citelake.engine.session import log_file
 
     with log_file().open("a") as log:
         traceback.print_exception(error, file=log)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain, counted, show_table
 from citelake.errors import UsageError
-from citelake.sources.lists.addresses import AddressList
+from citelake.lists.addresses import AddressList
 from citelake.web.addresses import host_of, is_public
 from citelake.web.messages import Policy
 

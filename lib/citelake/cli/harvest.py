@@ -8,12 +8,12 @@ from citelake.cli.fetching import policy_of, read_addresses, show_statuses
 from citelake.cli.lakes import lake_location, running
 from citelake.errors import CitelakeError, UsageError
 from citelake.lake.folder import LakeFolder
-from citelake.oai.harvester import Order
-from citelake.oai.mirror import DIDL_PREFIX, list_identifiers, mirror_files
-from citelake.oai.progress import COMPLETE, Scope
+from citelake.oai.harvest.harvester import Order
+from citelake.oai.harvest.mirror import DIDL_PREFIX, list_identifiers, mirror_files
+from citelake.oai.harvest.progress import COMPLETE, Scope
 from citelake.oai.protocol import distinct_endpoints, granularity_of
 from citelake.oai.repository import Repository
-from citelake.sources.formats.elements import content, local_name
+from citelake.sources.cleaning.elements import content, local_name
 from citelake.web.client import Client
 from citelake.web.failures import FetchError
 
@@ -30,7 +30,7 @@ def harvest(options: Options) -> int:
     if is_lakeless:
         return _take_from(Repository(urls[0], Client(policy)), scope, options)
 
-    from citelake.pipeline.harvesting import harvest_endpoints
+    from citelake.oai.harvest.job import harvest_endpoints
 
     folder = LakeFolder(lake_location(options))
     with running(folder) as runner:

@@ -9,21 +9,21 @@ from citelake.cli.arguments import Options
 from citelake.cli.console import complain, counted, name_problems, say
 from citelake.cli.lakes import existing_lake, lake_location, running
 from citelake.errors import UsageError
+from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
-from citelake.lake.web_tables import ENDPOINTS
-from citelake.outputs.edition import Edition
-from citelake.outputs.report import require_own_report, write_report
 from citelake.overlap.tally import Overlap
 from citelake.pipeline import stages
 from citelake.pipeline.config import Config, load_config, source_name, source_names
 from citelake.pipeline.runner import RunResult, StageResult
-from citelake.pipeline.status import source_counts
-from citelake.sources.ingest.report import IngestReport
+from citelake.queries.status import source_counts
+from citelake.queries.view import Edition
+from citelake.report.writing import require_own_report, write_report
+from citelake.schema.web_tables import ENDPOINTS
+from citelake.storage.location import Location
 
 
 def demo(options: Options) -> int:
-    from citelake.pipeline.demo.files import write_corpus
+    from citelake.demo.files import write_corpus
 
     folder = LakeFolder(lake_location(options))
     with running(folder) as runner:

@@ -8,10 +8,10 @@ from citelake.cli.arguments import Options
 from citelake.cli.console import complain
 from citelake.cli.progress import showing_progress
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
+from citelake.lake.ingest_log import Ledger
 from citelake.pipeline.runner import Runner
 from citelake.pipeline.stages import GRAPH, Stage
-from citelake.sources.ingest.ledger import Ledger
+from citelake.storage.location import Location
 
 
 def lake_location(options: Options, configured: Location | None = None) -> Location:

@@ -15,22 +15,22 @@ from citelake.cli.fetching import (
 from citelake.cli.lakes import existing_lake, lake_location, running
 from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
-from citelake.lake.listing import list_files
-from citelake.lake.location import Location
 from citelake.lake.small_tables import read_rows
-from citelake.lake.tables import URLS, Table
-from citelake.lake.web_tables import ENDPOINTS, SITEMAP_URLS
-from citelake.links.heritrix import CONFIGURATION, PARTS, SEEDS
-from citelake.links.holdings import layout_of
-from citelake.oai.progress import BLOCKED, UNREACHABLE
-from citelake.pipeline import checking_links
+from citelake.lists.addresses import AddressList
+from citelake.oai.harvest.progress import BLOCKED, UNREACHABLE
 from citelake.pipeline.config import known_name
-from citelake.pipeline.seeding import SeedOrder, write_seeds
-from citelake.pipeline.sitemapping import walk_sitemaps
-from citelake.sources.lists.addresses import AddressList
-from citelake.sources.recognising import passed_over
+from citelake.preservation.link_checks import job
+from citelake.preservation.seeds.heritrix import CONFIGURATION, PARTS, SEEDS
+from citelake.preservation.seeds.holdings import layout_of
+from citelake.preservation.seeds.job import SeedOrder, write_seeds
+from citelake.preservation.sitemaps.job import walk_sitemaps
+from citelake.preservation.sitemaps.walk import COMPLETE, NONE, Budget
+from citelake.schema.tables import URLS, Table
+from citelake.schema.web_tables import ENDPOINTS, SITEMAP_URLS
+from citelake.sources.recognition import passed_over
+from citelake.storage.listing import list_files
+from citelake.storage.location import Location
 from citelake.web.addresses import origin_of
-from citelake.web.sitemap_walk import COMPLETE, NONE, Budget
 
 _LINK_TABLES = {table.name: table for table in (URLS, SITEMAP_URLS)}
 
@@ -79,7 +79,7 @@ def check_links(options: Options) -> int:
             raise UsageError(f"{folder.root} has no {description}: run `citelake {command}` first")
     policy = policy_of(options)
     with running(folder) as runner:
-        result = checking_links.check_links(runner, links, description, policy)
+        result = job.check_links(runner, links, description, policy)
     _show_pass(result)
     return 0
 
@@ -120,7 +120,7 @@ def seeds(options: Options) -> int:
     return name_problems(funnel.problems)
 
 
-def _show_pass(result: checking_links.PassResult) -> None:
+def _show_pass(result: job.PassResult) -> None:
     verdicts: Counter[str] = Counter()
     changes: Counter[str] = Counter()
     for verdict, change, count in sorted(result.counts, key=str):

@@ -7,10 +7,10 @@ from citelake.cli.console import complain, counted, say
 from citelake.cli.progress import showing_progress
 from citelake.cli.summaries import show_overlap
 from citelake.errors import CitelakeError, UsageError
-from citelake.lake.location import Location
 from citelake.lake.state import STATE_FILE
 from citelake.overlap.lists import DoiList, gather_lists
 from citelake.overlap.tally import Overlap, Tally, tabulate
+from citelake.storage.location import Location
 
 
 def compare_lists(options: Options) -> int:
@@ -44,8 +44,8 @@ def _name_and_path(argument: str) -> tuple[str, Location]:
 
 
 def _compare(lists: list[DoiList], out: Location | None) -> tuple[Tally, Overlap]:
-    from citelake.lake.session import get_session
-    from citelake.lake.settings import job_settings
+    from citelake.engine.session import get_session
+    from citelake.engine.settings import job_settings
     from citelake.overlap.job import tally_lists, write_overlap
 
     spark = get_session()

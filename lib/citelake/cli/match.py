@@ -7,16 +7,16 @@ from citelake.cli.arguments import Options
 from citelake.cli.console import Cell, complain, counted, say, share, show_table
 from citelake.cli.lakes import lake_to_search
 from citelake.cli.progress import showing_progress
+from citelake.engine.machine import is_submitted
 from citelake.errors import UsageError
-from citelake.graph.catalogs import StoredCatalog
-from citelake.graph.local import as_table, link_locally, stated_identifiers
 from citelake.graph.rules import EXACT, EXTERNAL
-from citelake.lake.machine import is_submitted
+from citelake.lists.references import open_references
+from citelake.lists.results import Result, check_output, write_results
 from citelake.matching.search import Candidate, explain_reference
-from citelake.pipeline.matching_lists import WorksFile, match_list
-from citelake.sources.formats.citing import cite
-from citelake.sources.lists.references import open_references
-from citelake.sources.lists.results import Result, check_output, write_results
+from citelake.queries.citing import cite
+from citelake.resolve.catalogs import StoredCatalog
+from citelake.resolve.local import as_table, link_locally, stated_identifiers
+from citelake.resolve.match import WorksFile, match_list
 from citelake.sources.model import Reference
 from citelake.sources.shapes import encodable
 

@@ -10,14 +10,14 @@ from citelake.cli.console import complain, counted, say
 from citelake.cli.lakes import existing_lake
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
-from citelake.lake import tables
-from citelake.lake.location import Location
-from citelake.outputs.edition import Edition, table_named
-from citelake.outputs.report import require_own_report, write_report
 from citelake.pipeline.config import known_name
+from citelake.queries.view import Edition, table_named
+from citelake.report.writing import require_own_report, write_report
+from citelake.schema import tables
+from citelake.storage.location import Location
 
 if TYPE_CHECKING:
-    from citelake.outputs.exports.formats import Export
+    from citelake.export.formats import Export
 
 
 def report(options: Options) -> int:
@@ -34,7 +34,7 @@ def report(options: Options) -> int:
 
 
 def export(options: Options) -> int:
-    from citelake.outputs.exports import job
+    from citelake.export import job
 
     edition, order = _order(options)
     out = Location.parse(options.out)
@@ -50,7 +50,7 @@ def export(options: Options) -> int:
 
 
 def _order(options: Options) -> tuple[Edition, "Export"]:
-    from citelake.outputs.exports.formats import GRAPH_FORMATS, SUFFIXES, TABLE_FORMATS, Export
+    from citelake.export.formats import GRAPH_FORMATS, SUFFIXES, TABLE_FORMATS, Export
 
     name = _format_name(options.format, list(SUFFIXES))
     flags = {

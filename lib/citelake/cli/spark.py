@@ -5,8 +5,8 @@ import os
 from citelake.cli.arguments import Options
 from citelake.cli.console import say
 from citelake.cli.progress import showing_progress
-from citelake.lake.jars import SUBMIT_SETTINGS, local_jars
-from citelake.lake.java import find_java
+from citelake.engine.jars import SUBMIT_SETTINGS, local_jars
+from citelake.engine.java import find_java
 
 
 def setup(options: Options) -> int:

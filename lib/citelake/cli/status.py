@@ -8,7 +8,7 @@ from citelake.cli.arguments import Options
 from citelake.cli.console import say, show_table
 from citelake.cli.lakes import existing_lake
 from citelake.cli.summaries import show_sources
-from citelake.pipeline.status import CURRENT, lake_status
+from citelake.queries.status import CURRENT, lake_status
 
 
 def status(options: Options) -> int:

@@ -5,10 +5,10 @@ from typing import Any
 
 from citelake.cli.console import Cell, complain, counted, say, share, show_table
 from citelake.graph.rules import STATUSES
-from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
 from citelake.overlap.tally import Overlap
+from citelake.schema import tables
 
 _FIELD_COUNTS = ("with_doi_count", "with_title_count", "with_references_count")
 

@@ -1,1 +1,1 @@
-"""Works, matches and citations."""
+"""Links references to works, and builds the citation graph."""

@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from citelake.graph import rules
 from citelake.graph.linking import doi_of
-from citelake.graph.works import rank_in
+from citelake.works.identity import rank_in
 
 
 def as_matches(linked: DataFrame) -> DataFrame:

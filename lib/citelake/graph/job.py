@@ -6,21 +6,21 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.store import Store
+from citelake.engine.workspace import Workspace
 from citelake.graph.citations import as_matches, count_verdicts, distinct_edges
 from citelake.graph.fuzzy import Keep, index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
-from citelake.graph.merging import merge_records
-from citelake.graph.numbering import write_numbered
 from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
-from citelake.graph.works import adopted_dois, in_merging_order, list_identifiers, with_work_ids
 from citelake.lake.data_files import delivering
 from citelake.lake.state import Build
-from citelake.lake.store import Store
-from citelake.lake.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_KEYS, WORKS
-from citelake.lake.workspace import Workspace
+from citelake.lists.overrides import Override
 from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
 from citelake.progress import step
-from citelake.sources.lists.overrides import Override
+from citelake.schema.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_KEYS, WORKS
+from citelake.works.identity import adopted_dois, in_merging_order, list_identifiers, with_work_ids
+from citelake.works.merging import merge_records
+from citelake.works.numbering import write_numbered
 
 
 def run(

@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph import rules
-from citelake.sources.lists.overrides import Override
+from citelake.lists.overrides import Override
 
 _RULES = "line int, action string, citing_id string, reference string, work_id string"
 _REASON = "override"

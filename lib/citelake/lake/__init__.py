@@ -1,1 +1,1 @@
-"""The Spark session, the tables, and the store that reads and writes them."""
+"""A lake on storage, without Spark: its state, lock, snapshots, commits and upkeep."""

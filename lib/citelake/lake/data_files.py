@@ -17,11 +17,11 @@ from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
 from citelake.lake.delta_paths import storage_options, table_uri
-from citelake.lake.listing import files_below
-from citelake.lake.location import Location
 from citelake.lake.own_files import require_own_folder
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.tables import TABLE_PROPERTIES, Table
+from citelake.schema.tables import TABLE_PROPERTIES, Table
+from citelake.storage.listing import files_below
+from citelake.storage.location import Location
 
 _BYTES_PER_FILE = 512 * 2**20  # before compression
 _ROWS_PER_FILE = 1_000_000

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from citelake.errors import UsageError
-from citelake.lake import s3
-from citelake.lake.location import Location
+from citelake.storage import s3
+from citelake.storage.location import Location
 
 _PERCENT_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from pyarrow import fs
 
 from citelake.errors import CitelakeError, UsageError
-from citelake.lake.location import Location
 from citelake.lake.lock import LOCK_FILES, writer_lock
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import STATE_FILE, Build, State, load_state, save_state
-from citelake.lake.tables import INGEST_LOG, Table
-from citelake.lake.web_tables import ALL_TABLES
+from citelake.schema.tables import INGEST_LOG, Table
+from citelake.schema.web_tables import ALL_TABLES
+from citelake.storage.location import Location
 
 
 class LakeFolder:

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from citelake.errors import CitelakeError
-from citelake.lake.location import Location
+from citelake.storage.location import Location
 
 LOCK_FILES = (".lock", ".lock-holder")
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 import pyarrow as pa
 
 from citelake.errors import UsageError
-from citelake.lake.listing import ListedFile, files_below
-from citelake.lake.location import Location
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.tables import Table
+from citelake.schema.tables import Table
+from citelake.storage.listing import ListedFile, files_below
+from citelake.storage.location import Location
 
 _ARROW_NAME = r"[0-9a-f]{12}-[0-9a-f]{32}\.zstd\.parquet"
 # In format 1, Spark wrote some of the tables.

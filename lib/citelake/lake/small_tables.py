@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from citelake.lake.data_files import DataFileWriter, commit_files, delivering
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
-from citelake.lake.tables import Table
+from citelake.schema.tables import Table
+from citelake.storage.location import Location
 
 Row = dict[str, Any]
 

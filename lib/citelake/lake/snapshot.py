@@ -11,8 +11,8 @@ from deltalake.exceptions import DeltaError
 
 from citelake.errors import CitelakeError
 from citelake.lake.delta_paths import storage_options, table_uri
-from citelake.lake.listing import files_below
-from citelake.lake.location import Location
+from citelake.storage.listing import files_below
+from citelake.storage.location import Location
 
 
 class Snapshot:

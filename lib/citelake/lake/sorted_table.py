@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.tables import Table
+from citelake.schema.tables import Table
 
 Bounds = tuple[Any, Any] | None  # None where the writer gave none
 # Rows that are not asked for are dropped after each such batch.

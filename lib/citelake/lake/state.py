@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from citelake.errors import CitelakeError
-from citelake.lake.location import Location
+from citelake.storage.location import Location
 
 FORMAT_VERSION = 2
 STATE_FILE = "citelake.json"

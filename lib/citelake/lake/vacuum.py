@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from citelake.errors import CitelakeError
 from citelake.lake.folder import LakeFolder
-from citelake.lake.listing import files_below
-from citelake.lake.location import Location
 from citelake.lake.own_files import is_litter, is_own
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.tables import INGEST_LOG, Table
-from citelake.lake.web_tables import ALL_TABLES
+from citelake.schema.tables import INGEST_LOG, Table
+from citelake.schema.web_tables import ALL_TABLES
+from citelake.storage.listing import files_below
+from citelake.storage.location import Location
 
 _MAX_FILES_NAMED = 10
 

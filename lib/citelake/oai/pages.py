@@ -13,13 +13,13 @@ from lxml import etree
 
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
-from citelake.sources.cutting.stream import Stream, decompressed
+from citelake.sources.cleaning.elements import Element, content, local_name
 from citelake.sources.cutting.xml_files import declared_namespaces
-from citelake.sources.formats.elements import Element, content, local_name
 from citelake.sources.parse_xml import parse_records
 from citelake.sources.problems import BadRecord, WrongSource
 from citelake.sources.xml_layouts import LAYOUTS, record_end
 from citelake.sources.xml_repair import declared_encoding, parse_if_sound, parse_xml
+from citelake.storage.stream import Stream, decompressed
 from citelake.web.failures import BadCompression, TooLarge, Transient
 from citelake.web.messages import MIB
 

@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode
 
 from citelake.oai.pages import LARGEST_PAGE, NotOai, Page, parse_page
 from citelake.oai.protocol import ERROR_CODES
-from citelake.sources.formats.elements import text_at
+from citelake.sources.cleaning.elements import text_at
+from citelake.web.bot_challenges import REFUSALS, refuse_challenge
 from citelake.web.client import Client
 from citelake.web.failures import Blocked, FetchError, Transient
 from citelake.web.messages import Request, Response
-from citelake.web.walls import REFUSALS, refuse_challenge
 
 _MOST_PAGES_OF_SETS = 10_000
 

@@ -9,15 +9,15 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from citelake.lake.location import Location
-from citelake.lake.settings import task_slots
+from citelake.engine.settings import task_slots
+from citelake.engine.tasks import Batches, as_result, balance, deal, gather, plans_in
 from citelake.lake.small_tables import write_rows
-from citelake.lake.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
-from citelake.lake.tasks import Batches, as_result, balance, deal, gather, plans_in
 from citelake.overlap import blocks
 from citelake.overlap.lists import DoiList, ListPlan, read_list_files
 from citelake.overlap.tally import Overlap, Tally, tabulate
 from citelake.progress import step
+from citelake.schema.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
+from citelake.storage.location import Location
 
 # A small bucket's hash table stays near the processor's cache.
 _DOIS_PER_BUCKET = 500_000

@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.doi_arrays import normalize_dois
-from citelake.lake.listing import ListedFile, list_files
-from citelake.lake.location import Location
 from citelake.overlap import blocks
 from citelake.overlap.tally import Tally
-from citelake.sources.cutting.archives import is_tar
-from citelake.sources.cutting.stream import BLOCK_BYTES, Stream, decompressed
-from citelake.sources.cutting.verifying import verified
 from citelake.sources.problems import Truncated, WrongSource
-from citelake.sources.recognising import unreadable_format
+from citelake.sources.recognition import unreadable_format
+from citelake.storage.archives import is_tar
+from citelake.storage.listing import ListedFile, list_files
+from citelake.storage.location import Location
+from citelake.storage.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.storage.verification import verified
 
 _HEAD_BYTES = 32 * 1024
 _LONGEST_LINE = BLOCK_BYTES

@@ -2,10 +2,10 @@
 
 from lxml import etree
 
-from citelake.sources.formats.elements import Element, content, local_name
+from citelake.sources.cleaning.elements import Element, content, local_name
 from citelake.sources.xml_repair import parse_document
+from citelake.web.bot_challenges import is_html, is_login_wall, is_pdf
 from citelake.web.messages import Response
-from citelake.web.walls import is_html, is_login_wall, is_pdf
 
 _PDF_TAIL_BYTES = 2048
 _ELSEVIER_ROOT = "full-text-retrieval-response"

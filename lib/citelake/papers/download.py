@@ -11,7 +11,7 @@ from citelake.papers.corpus import find_stem
 from citelake.papers.identify import Biblio, Handle, NoPaper, look_up
 from citelake.papers.providers import Unavailable
 from citelake.papers.strategies import PDF, XML, Attempt, Sources, strategy_for
-from citelake.web.walls import is_pdf
+from citelake.web.bot_challenges import is_pdf
 
 PRESENT = "present"
 _HEAD_BYTES = 1024

@@ -13,9 +13,9 @@ from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
 from citelake.identifiers.works import normalize_pmcid, normalize_pmid
 from citelake.papers.documents import NotThePaper
 from citelake.papers.providers import Providers, Unavailable, json_of
+from citelake.sources.cleaning.dates import year
+from citelake.sources.cleaning.fields import distinct, first, plain
 from citelake.sources.formats.crossref import Date
-from citelake.sources.formats.dates import year
-from citelake.sources.formats.fields import distinct, first, plain
 from citelake.web.messages import Response
 
 _LOOKUP = "biblio lookup"

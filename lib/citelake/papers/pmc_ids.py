@@ -8,8 +8,8 @@ from pathlib import Path
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_pmcid
-from citelake.sources.lists.table import find_header, rows_below
-from citelake.sources.lists.text import read_head, read_lines
+from citelake.lists.table import find_header, rows_below
+from citelake.lists.text import read_head, read_lines
 
 _COLUMNS = {"pmcid": "pmcid", "pmc": "pmcid", "doi": "doi"}
 

@@ -11,11 +11,11 @@ from citelake.errors import UsageError
 from citelake.papers.documents import NotThePaper
 from citelake.papers.settings import Settings, server_variable
 from citelake.web.addresses import origin_of
+from citelake.web.bot_challenges import refuse_challenge
 from citelake.web.client import Client
 from citelake.web.failures import FetchError
 from citelake.web.messages import MIB, Request, Response, Service
 from citelake.web.pacing import Pace
-from citelake.web.walls import refuse_challenge
 
 Found = TypeVar("Found")
 

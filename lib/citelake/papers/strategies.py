@@ -15,10 +15,10 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.papers.documents import NotThePaper, require_full_text_xml, require_pdf
 from citelake.papers.identify import Biblio, open_access_links
 from citelake.papers.providers import Providers, json_of
-from citelake.sources.formats.fields import arxiv_of
+from citelake.sources.cleaning.fields import arxiv_of
 from citelake.web.addresses import resolve
+from citelake.web.bot_challenges import is_html
 from citelake.web.messages import MIB, Request, Response
-from citelake.web.walls import is_html
 
 PDF, XML = ".pdf", ".xml"
 _PDF_TAG = re.compile(r"<meta\s[^<>]*citation_pdf_url[^<>]*>", re.IGNORECASE)

@@ -15,7 +15,7 @@ from citelake.lake.local_files import replace_bytes
 from citelake.papers.converters import GROBID, PUB2TEI, Converters, Failed, UnusableXml
 from citelake.papers.corpus import Paper
 from citelake.papers.documents import has_content
-from citelake.sources.formats.paper_paths import FROM_PDF, FROM_XML, JATS_COPY
+from citelake.sources.cleaning.paper_paths import FROM_PDF, FROM_XML, JATS_COPY
 
 CONVERTED, FAILED, UP_TO_DATE, GIVEN_UP = "converted", "failed", "up to date", "unconvertible"
 NO_PDF = "without a PDF"

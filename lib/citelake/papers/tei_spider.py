@@ -12,9 +12,9 @@ from citelake.papers.corpus import DOI, PMC, PmcDoi, identifier_at, shards_in
 from citelake.papers.manifests import Index
 from citelake.papers.sweep import TEI_SUFFIXES, is_done
 from citelake.papers.walking import stems_in
+from citelake.sources.cleaning.elements import Element, content, texts_at
+from citelake.sources.cleaning.paper_paths import FROM_PDF, FROM_XML
 from citelake.sources.formats import tei
-from citelake.sources.formats.elements import Element, content, texts_at
-from citelake.sources.formats.paper_paths import FROM_PDF, FROM_XML
 from citelake.sources.model import Author
 
 

@@ -1,1 +1,1 @@
-"""The config, the stages of a run, and the demo corpus."""
+"""What a stage declares, the runner that builds stages, and the config file."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from citelake.errors import UsageError
-from citelake.lake.location import Location
 from citelake.sources.names import SOURCES
+from citelake.storage.location import Location
 
 _KEYS = ("lake", "sources", "exact_only", "overrides")
 

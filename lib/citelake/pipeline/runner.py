@@ -11,30 +11,30 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from citelake import __version__
+from citelake.clock import now
 from citelake.errors import UsageError
-from citelake.lake import tables
-from citelake.lake.clock import now
+from citelake.ingest import loading
+from citelake.ingest.file_index import FileIndex
+from citelake.ingest.report import IngestReport, report_on
+from citelake.ingest.selection import Selection, select_files
 from citelake.lake.folder import LakeFolder
-from citelake.lake.location import Location
+from citelake.lake.ingest_log import Kind, Ledger
 from citelake.lake.own_files import require_own_folder
 from citelake.lake.small_tables import write_rows
 from citelake.lake.state import Build
 from citelake.lake.vacuum import VacuumResult, vacuum_lake
+from citelake.lists.overrides import parse_overrides
 from citelake.pipeline import stages
 from citelake.pipeline.config import Config
 from citelake.pipeline.stages import Settings, Stage
 from citelake.progress import step
-from citelake.sources.ingest import loading
-from citelake.sources.ingest.file_index import FileIndex
-from citelake.sources.ingest.ledger import Kind, Ledger
-from citelake.sources.ingest.report import IngestReport, report_on
-from citelake.sources.ingest.selection import Selection, select_files
-from citelake.sources.lists.overrides import parse_overrides
+from citelake.schema import tables
+from citelake.storage.location import Location
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from citelake.lake.workspace import Workspace
+    from citelake.engine.workspace import Workspace
 
 Summary = dict[str, Any]
 
@@ -102,7 +102,7 @@ class Runner:
             return list(map(report_on, selections))
 
     def drop(self, source: str) -> None:
-        from citelake.sources.ingest import job
+        from citelake.ingest import job
 
         self._require_sources([source])
         with self.workspace({"job": "drop", "source": source}, 0) as workspace:
@@ -119,7 +119,7 @@ class Runner:
             if log.row_count(source=source, kind=Kind.VERSION) > records.row_count(source=source)
         ]
         if superseded:
-            from citelake.sources.ingest import job
+            from citelake.ingest import job
 
             with self.workspace({"job": "compact"}, log.size_bytes()) as workspace:
                 job.compact(workspace, log, superseded)
@@ -138,7 +138,7 @@ class Runner:
         if last and last.readings == readings:
             return last
 
-        from citelake.sources.ingest import job
+        from citelake.ingest import job
 
         before = last.readings if last else {}
         changed = [
@@ -172,7 +172,7 @@ class Runner:
 
     def domains(self) -> StageResult:
         def count(workspace: "Workspace", records: "DataFrame") -> Summary:
-            from citelake.links import job
+            from citelake.domains import job
 
             return job.run(workspace, records)
 
@@ -297,7 +297,7 @@ class Runner:
 
     @contextmanager
     def workspace(self, provenance: dict[str, Any], input_bytes: int) -> Iterator["Workspace"]:
-        from citelake.lake.workspace import open_workspace
+        from citelake.engine.workspace import open_workspace
 
         note = _commit_note(provenance)
         with open_workspace(self.folder, self._spark, note, input_bytes) as workspace:

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from citelake.errors import CitelakeError
-from citelake.lake import tables
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
-from citelake.lake.tables import Table
 from citelake.matching.model import model_digest
+from citelake.schema import tables
+from citelake.schema.tables import Table
 from citelake.sources.names import SOURCES
 
 # The seven catalogs. The other sources are derived from them, or from papers.

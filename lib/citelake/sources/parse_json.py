@@ -13,12 +13,12 @@ from citelake.sources import problems
 from citelake.sources.chunk import Chunk
 from citelake.sources.cutting.csv_files import Header
 from citelake.sources.cutting.json_walk import json_values
-from citelake.sources.cutting.stream import Stream
 from citelake.sources.formats import crossref, datacite, doaj, fatcat, oai_json, openalex
 from citelake.sources.model import Entry
 from citelake.sources.problems import BadRecord, Truncated, reason_for, reject
-from citelake.sources.recognising import LIST_KEYS, source_of_json, unwrapped
+from citelake.sources.recognition import LIST_KEYS, source_of_json, unwrapped
 from citelake.sources.shapes import fit
+from citelake.storage.stream import Stream
 
 # Per source, the fields that are used, and a reader that gives None if they identify nothing.
 READERS: dict[str, tuple[type, Callable[[Any], Entry | None]]] = {

@@ -8,8 +8,8 @@ from lxml import etree
 
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
+from citelake.sources.cleaning.elements import Element, Origin
 from citelake.sources.formats import dblp, jats, oai, pubmed, tei
-from citelake.sources.formats.elements import Element, Origin
 from citelake.sources.model import Entry
 from citelake.sources.problems import BadRecord, reason_for, reject
 from citelake.sources.xml_layouts import LAYOUTS, record_end

@@ -8,22 +8,13 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from citelake.sources import problems, recognising
+from citelake.sources import problems, recognition
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
-from citelake.sources.cutting.archives import (
-    DEEPEST_NESTING,
-    ZIP_MAGIC,
-    is_tar,
-    tar_members,
-    zip_members,
-)
+from citelake.sources.cleaning.paper_paths import JATS_COPY
 from citelake.sources.cutting.csv_files import cut_csv, find_header
 from citelake.sources.cutting.json_files import cut_json
 from citelake.sources.cutting.json_walk import json_values
-from citelake.sources.cutting.stream import Stream, decompressed
-from citelake.sources.cutting.verifying import verified
 from citelake.sources.cutting.xml_files import cut_xml
-from citelake.sources.formats.paper_paths import JATS_COPY
 from citelake.sources.model import Entry, Reject
 from citelake.sources.parse_json import (
     DELETION_LISTS,
@@ -35,9 +26,12 @@ from citelake.sources.parse_json import (
 )
 from citelake.sources.parse_xml import parse_xml_chunk
 from citelake.sources.problems import BadRecord, NotRecords, Truncated, WrongSource, reject
-from citelake.sources.recognising import passed_over
+from citelake.sources.recognition import passed_over
 from citelake.sources.shapes import encodable
 from citelake.sources.xml_layouts import LAYOUTS
+from citelake.storage.archives import DEEPEST_NESTING, ZIP_MAGIC, is_tar, tar_members, zip_members
+from citelake.storage.stream import Stream, decompressed
+from citelake.storage.verification import verified
 
 __all__ = ["Chunk", "NotRecords", "Truncated", "WrongSource", "cut", "parse", "passed_over"]
 
@@ -89,7 +83,7 @@ def _passing_over_strays(source: str, path: str) -> Iterator[None]:
     try:
         yield
     except WrongSource as error:
-        if recognising.may_hold_no_records(source, path):
+        if recognition.may_hold_no_records(source, path):
             raise NotRecords(str(error)) from error
         raise
 
@@ -176,7 +170,7 @@ def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterat
         source = "jats"
     if not head:
         return iter(())  # an empty last part
-    if name := recognising.unreadable_format(head):
+    if name := recognition.unreadable_format(head):
         raise WrongSource(f"looks like {name}")
     if source in DELETION_LISTS and (header := find_header(head, DELETION_LISTS[source][0])):
         return _probed(source, cut_csv(stream, header, blank, size), head)
@@ -227,7 +221,7 @@ def _refuse_if_alien(source: str, head: bytes, rejects: list[Reject], is_whole: 
     """For a file with no good record so far. It may still be empty, cut, or merely bad."""
     found = _describe(head)
     reasons = {entry.reason for entry in rejects}
-    beside_records = {"openalex": recognising.OPENALEX_ENTITY, "doaj": recognising.DOAJ_JOURNAL}
+    beside_records = {"openalex": recognition.OPENALEX_ENTITY, "doaj": recognition.DOAJ_JOURNAL}
     if found and found == beside_records.get(source):
         raise NotRecords(f"holds {found}")
     if found and found != source:
@@ -247,9 +241,9 @@ def _refuse_if_alien(source: str, head: bytes, rejects: list[Reject], is_whole: 
 
 def _describe(head: bytes) -> str | None:
     if not _JSON_START.match(head):
-        return recognising.source_of_markup(head)
+        return recognition.source_of_markup(head)
     with suppress(Truncated, BadRecord, RecursionError):
         for text, problem in islice(json_values(Stream([head])), 20):
-            if not problem and (found := recognising.source_of_json(load_leniently(text))):
+            if not problem and (found := recognition.source_of_json(load_leniently(text))):
                 return found
     return None

@@ -18,6 +18,7 @@ from requests.utils import get_environ_proxies, select_proxy
 
 from citelake.web import robots
 from citelake.web.addresses import host_of, origin_of, public_addresses, resolve
+from citelake.web.bot_challenges import refuse_challenge
 from citelake.web.failures import (
     BadCompression,
     Blocked,
@@ -34,7 +35,6 @@ from citelake.web.messages import Policy, Request, Response, Service
 from citelake.web.pacing import LONGEST_WAIT, Gate, Pace
 from citelake.web.robots import Robots
 from citelake.web.transport import NETWORK_ERRORS, Adapter, Deadline
-from citelake.web.walls import refuse_challenge
 
 Result = TypeVar("Result")
 

@@ -72,7 +72,7 @@ def round_lengths() -> Iterator[float]:
 
 
 def task_count(spark: "SparkSession", host_count: int) -> int:
-    from citelake.lake.settings import task_slots
+    from citelake.engine.settings import task_slots
 
     if spark.conf.get("spark.speculation", "false") == "true":
         raise UsageError("speculation would ask hosts twice at once: set spark.speculation=false")
@@ -87,7 +87,7 @@ def run_round(
     work: Callable[[int, list[AnyErrand], Turn], Result],
 ) -> list[Result]:
     """`work` gets each task's number, errands and turn. Its result must be small."""
-    from citelake.lake.tasks import balance, run_tasks
+    from citelake.engine.tasks import balance, run_tasks
 
     hosts = _by_host(errands)
     shares = balance(hosts, len, task_count(spark, len(hosts)))

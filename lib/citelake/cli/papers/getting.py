@@ -12,11 +12,11 @@ from citelake.cli.console import complain, say
 from citelake.cli.fetching import policy_of
 from citelake.cli.papers import settings_of
 from citelake.errors import UsageError
+from citelake.lists.papers import read_papers
 from citelake.papers import download as downloading
 from citelake.papers.identify import Handle, handle_of, look_up, open_access_links, quoted
 from citelake.papers.providers import Providers, Unavailable
 from citelake.papers.strategies import Sources, strategy_for
-from citelake.sources.lists.papers import read_papers
 from citelake.web.client import Client
 
 _FORMS = "give a DOI, a URL with one, or a Nature, ScienceDirect, PubMed or PMC page"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from urllib.parse import parse_qsl
 
 from citelake.oai.audit.findings import SKIP, Finding, finding
-from citelake.oai.listing import IDENTIFIERS, RECORDS
+from citelake.oai.harvest.listing import IDENTIFIERS, RECORDS
 from citelake.oai.pages import Item, Page
 from citelake.oai.protocol import granularity_of, read_moment
 from citelake.oai.repository import Answer, Repository
-from citelake.sources.formats.elements import content, texts_at
+from citelake.sources.cleaning.elements import content, texts_at
 from citelake.web.failures import FetchError, is_told_to_stop
 
 _DC = {"metadataPrefix": "oai_dc"}

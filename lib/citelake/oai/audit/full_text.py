@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 from citelake.identifiers.domain import registrable_domain
 from citelake.oai.audit.findings import SKIP, WARN, Finding, finding
 from citelake.oai.pages import Item
-from citelake.sources.formats.elements import texts_at
+from citelake.sources.cleaning.elements import texts_at
 from citelake.web import ojs
 from citelake.web.addresses import host_of, origin_of, resolve
+from citelake.web.bot_challenges import HEAD_BYTES, is_html, is_pdf, refuse_challenge
 from citelake.web.client import Client
 from citelake.web.failures import Blocked, FetchError
 from citelake.web.messages import Request, Response
-from citelake.web.walls import HEAD_BYTES, is_html, is_pdf, refuse_challenge
 
 _ABSOLUTE, _SUFFIX, _DIRECT = "fulltext-absolute", "fulltext-suffix", "fulltext-direct"
 _DOMAIN, _IS_FILE = "fulltext-domain", "fulltext-is-file"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from citelake.oai.audit.findings import Finding, finding
 from citelake.oai.protocol import DAYS, OAI, SECONDS, XSI, granularity_of
 from citelake.oai.repository import Answer
-from citelake.sources.formats.elements import content
+from citelake.sources.cleaning.elements import content
 
 _EMAIL = re.compile(r"[^@\s]+@(?!localhost\b)[^@\s]+\.[^@\s]+", re.IGNORECASE)
 _DOMAIN_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9-]*(?:\.[a-zA-Z0-9][a-zA-Z0-9-]*)+")

@@ -14,7 +14,7 @@ from werkzeug import Request, Response
 from werkzeug.exceptions import BadRequest, HTTPException, MethodNotAllowed, NotFound
 from werkzeug.wsgi import FileWrapper
 
-from citelake.lake.clock import stamp
+from citelake.clock import stamp
 from citelake.oai.protocol import FILES_PATH
 from citelake.oai.serve import verbs
 from citelake.oai.serve.folder import Folder

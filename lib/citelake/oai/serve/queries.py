@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from citelake.lake.clock import stamp
+from citelake.clock import stamp
 from citelake.oai.protocol import granularity_of
 from citelake.oai.serve.folder import File
 

@@ -6,13 +6,13 @@ from lxml import etree
 from lxml.builder import ElementMaker
 from msgspec.structs import replace
 
-from citelake.lake.clock import now, stamp
+from citelake.clock import now, stamp
 from citelake.oai.protocol import OAI, SECONDS, XSI
 from citelake.oai.serve import formats
 from citelake.oai.serve.folder import File, Folder, set_spec_of
 from citelake.oai.serve.formats import FORMATS, SCHEMA_LOCATION, Site
 from citelake.oai.serve.queries import TOKEN, ListQuery, OaiError, checked_arguments
-from citelake.sources.formats.elements import Element
+from citelake.sources.cleaning.elements import Element
 
 PAGE_SIZES = {"ListRecords": 100, "ListIdentifiers": 500}
 _INLINE_BYTES_PER_PAGE = 8 * 2**20

@@ -6,7 +6,6 @@ from collections.abc import Generator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.cutting.stream import Stream
 from citelake.sources.problems import (
     EXCERPT_BYTES,
     LARGEST_RECORD,
@@ -14,6 +13,7 @@ from citelake.sources.problems import (
     TOO_LARGE,
     Truncated,
 )
+from citelake.storage.stream import Stream
 
 # A border can straddle two reads, and is never longer than this.
 _OVERLAP = 4096

@@ -8,9 +8,9 @@ import msgspec
 
 from citelake.sources import problems
 from citelake.sources.cutting.borders import check_gap
-from citelake.sources.cutting.stream import BLOCK_BYTES, Stream
 from citelake.sources.problems import EXCERPT_BYTES, LARGEST_RECORD, BadRecord, Truncated
-from citelake.sources.recognising import LIST_KEYS, WRAPPER_KEYS, source_of_json
+from citelake.sources.recognition import LIST_KEYS, WRAPPER_KEYS, source_of_json
+from citelake.storage.stream import BLOCK_BYTES, Stream
 
 _FILLER = re.compile(rb"(?:[\s,:\x1e]++|\xef\xbb\xbf)*+")
 _OBJECT_START = re.compile(rb'\{\s{0,200}"')

@@ -1,1 +1,1 @@
-"""One module per format, each from a single record to entries."""
+"""One module for each source."""

@@ -5,8 +5,8 @@ from functools import lru_cache
 from msgspec import Struct, field
 
 from citelake.identifiers.doi import is_sound, normalize_doi
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Author, Record, Reference
 
 

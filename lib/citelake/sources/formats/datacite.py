@@ -12,9 +12,9 @@ from citelake.identifiers.works import (
     normalize_pmcid,
     normalize_pmid,
 )
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.fields import first, plain, text
-from citelake.sources.formats.work_types import work_type
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.fields import first, plain, text
+from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
 

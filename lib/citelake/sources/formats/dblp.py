@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.elements import Element, Origin, content
-from citelake.sources.formats.fields import first, text
-from citelake.sources.formats.work_types import work_type
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.elements import Element, Origin, content
+from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
 

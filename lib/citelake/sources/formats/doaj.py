@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from citelake.identifiers.doi import repair_doi
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.fields import first, plain, text
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Record
 
 

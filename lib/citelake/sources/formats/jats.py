@@ -7,8 +7,8 @@ from copy import deepcopy
 from citelake.identifiers.doi import find_dois, normalize_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.elements import (
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.elements import (
     Element,
     Origin,
     by_attribute,
@@ -18,8 +18,8 @@ from citelake.sources.formats.elements import (
     text_at,
     texts_at,
 )
-from citelake.sources.formats.fields import first, text
-from citelake.sources.formats.paper_paths import identified
+from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.paper_paths import identified
 from citelake.sources.model import Author, Entry, Record, Reference
 from citelake.sources.problems import ALIEN, BadRecord
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from lxml import etree
 
-from citelake.sources.formats import dates, dublin_core
-from citelake.sources.formats.elements import Element, Origin, content, local_name
+from citelake.sources.cleaning import dates, dublin_core
+from citelake.sources.cleaning.elements import Element, Origin, content, local_name
 from citelake.sources.model import Deletion, Entry
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
 

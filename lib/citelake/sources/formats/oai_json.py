@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from citelake.identifiers.doi import repair_doi
-from citelake.sources.formats import dates, dublin_core, fields
-from citelake.sources.formats.fields import text
+from citelake.sources.cleaning import dates, dublin_core, fields
+from citelake.sources.cleaning.fields import text
 from citelake.sources.model import Deletion, Record
 
 Values = list[str] | None

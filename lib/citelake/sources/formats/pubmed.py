@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.elements import (
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.elements import (
     Element,
     Origin,
     by_attribute,
@@ -14,7 +14,7 @@ from citelake.sources.formats.elements import (
     text_at,
     texts_at,
 )
-from citelake.sources.formats.fields import first
+from citelake.sources.cleaning.fields import first
 from citelake.sources.model import Author, Deletion, Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.formats import dates, fields, people
-from citelake.sources.formats.elements import (
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.elements import (
     Element,
     Origin,
     by_attribute,
@@ -15,8 +15,8 @@ from citelake.sources.formats.elements import (
     text_at,
     texts_at,
 )
-from citelake.sources.formats.fields import first, text
-from citelake.sources.formats.paper_paths import identified
+from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.paper_paths import identified
 from citelake.sources.model import Author, Entry, Record, Reference
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"

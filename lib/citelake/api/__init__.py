@@ -1,0 +1,1 @@
+"""`Lake` and `Pipeline`, the interface for Python programs."""

@@ -1,0 +1,163 @@
+"""`citelake.Lake`: a lake's results, for Python programs and notebooks."""
+
+import os
+from collections.abc import Iterable
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from citelake.errors import UsageError
+from citelake.lake.folder import LakeFolder
+from citelake.pipeline.config import known_name
+from citelake.queries.look_ups import LookUps
+from citelake.queries.view import Edition, table_named
+from citelake.report.writing import write_report
+from citelake.schema import tables
+from citelake.schema.web_tables import ALL_TABLES
+from citelake.storage.location import Location
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame, SparkSession
+
+Sources = str | Iterable[str]
+
+
+class Lake:
+    """The tables of one completed build, whatever is written to the lake afterwards.
+
+    `path` defaults to CITELAKE_LAKE, else ./lake. `build` is "last" or "previous". Without `spark`,
+    the active session is used, or a local one starts when it is first needed.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        build: str = "last",
+        spark: "SparkSession | None" = None,
+    ) -> None:
+        root = Location.parse(path or os.environ.get("CITELAKE_LAKE") or "lake")
+        self._edition = Edition(LakeFolder.existing(root), build)
+        self._look_ups = LookUps(self._edition)
+        self._spark = spark
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """Each table's name, and its Delta version in this build."""
+        return self._edition.versions
+
+    def table(self, name: str) -> "DataFrame":
+        """A table as a Spark DataFrame. `lake.works` is short for `lake.table("works")`."""
+        return self._frame(table_named(name))
+
+    def work(self, identifier: str | int) -> dict[str, Any]:
+        """A work by DOI, PMID, PMCID, arXiv id, or `<source>:<record_id>`. Needs no Spark."""
+        return self._look_ups.work(identifier)
+
+    def cites(self, identifier: str | int, *, titles: bool = False) -> "pd.DataFrame":
+        """The works that it cites, then the DOIs that the lake lacks. Needs no Spark."""
+        rows = self._look_ups.cites(identifier)
+        return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
+
+    def cited_by(self, identifier: str | int, *, titles: bool = False) -> "pd.DataFrame":
+        """The works that cite it. Needs no Spark."""
+        rows = self._look_ups.cited_by(identifier)
+        return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
+
+    def most_cited(self, count: int = 20) -> "DataFrame":
+        """By their citations within this lake."""
+        from citelake.queries.citations import most_cited
+
+        return most_cited(self._frame(tables.CITED_BY), self._frame(tables.WORKS), count)
+
+    def journals(self) -> "DataFrame":
+        """Each journal, with its ISSNs and the share of its works that have references."""
+        from citelake.queries.journals import describe_journals, with_journals
+
+        return describe_journals(with_journals(self._frame(tables.WORKS)))
+
+    def journal_citations(self) -> "DataFrame":
+        """Citations from journal to journal, beside each one's share of works with references."""
+        from citelake.queries.journals import journal_citations, with_journals
+
+        placed = with_journals(self._frame(tables.WORKS))
+        return journal_citations(self._frame(tables.CITATIONS), placed)
+
+    def dois(self, sources: Sources, lacking: Sources | None = None) -> "DataFrame":
+        """The DOIs of `sources` that all of `lacking` lack: by default, all the lake's others."""
+        from citelake.queries.citations import dois_lacking
+
+        compared = self._edition.compared_sources(sources, lacking)
+        return dois_lacking(self._frame(tables.RECORDS), *compared)
+
+    def changes(self, since: "Lake | None" = None) -> "DataFrame":
+        """The edges `gained` and `lost` since another build: by default, the previous one."""
+        from citelake.queries.citations import edge_changes, renamed_works
+
+        old = since._edition if since else Edition(self._edition.folder, "previous")
+        if not since and old.build == self._edition.build:
+            raise UsageError("no build before the previous one is kept: ask the last for changes")
+        old_ids, old_edges = (
+            old.frame(self._session(), table)
+            for table in (tables.WORK_IDENTIFIERS, tables.CITATIONS)
+        )
+        renamed = renamed_works(old_ids, self._frame(tables.WORK_IDENTIFIERS))
+        return edge_changes(old_edges, self._frame(tables.CITATIONS), renamed)
+
+    def summary(self, name: str) -> "pd.DataFrame":
+        """One of the report's small tables, which `citelake.charts` can draw."""
+        import pandas as pd
+
+        from citelake.report.summaries import SUMMARIES, summarise
+
+        chosen = known_name(name, SUMMARIES, "summary")
+        return pd.DataFrame(summarise(chosen, self._edition, self._session))
+
+    def report(self, out: str | os.PathLike[str]) -> None:
+        """Write this build's report, as one HTML file."""
+        write_report(self._edition, Location.parse(out), self._spark)
+
+    def __getattr__(self, name: str) -> "DataFrame":
+        if name not in {table.name for table in ALL_TABLES}:
+            raise AttributeError(f"'Lake' object has no attribute {name!r}", name=name, obj=self)
+        return self.table(name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self.versions})
+
+    def __repr__(self) -> str:
+        return f"<Lake {self._heading()}; tables: {', '.join(self.versions)}>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            f"<tr><td style='text-align: left'><code>{table.name}</code></td>"
+            f"<td>{self._edition.snapshot(table).row_count():,}</td>"
+            f"<td style='text-align: left'>{escape(table.row)}</td></tr>"
+            for table in ALL_TABLES
+            if self._edition.has(table) and "(internal)" not in table.row
+        ]
+        return (
+            f"<p><b>Lake</b> {escape(self._heading())}</p><table><tr><th>Table</th><th>Rows</th>"
+            f"<th>A row is</th></tr>{''.join(rows)}</table>"
+        )
+
+    def _heading(self) -> str:
+        edition = self._edition
+        facts = [
+            str(edition.folder.root),
+            edition.build and f"built {edition.build.finished_at}",
+            edition.folder.state.synthetic and "the synthetic demo corpus",
+            edition.is_behind and "older than the last ingest",
+        ]
+        return ", ".join(fact for fact in facts if isinstance(fact, str))
+
+    def _frame(self, table: tables.Table) -> "DataFrame":
+        # A table that is missing says so before Spark starts.
+        self._edition.snapshot(table)
+        return self._edition.frame(self._session(), table)
+
+    def _session(self) -> "SparkSession":
+        from citelake.engine.session import reading_session
+
+        self._spark = reading_session(self._edition.folder.root, self._spark)
+        return self._spark

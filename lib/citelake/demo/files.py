@@ -1,0 +1,177 @@
+"""Writes the demo world as dumps, each packaged as its source packages it."""
+
+import gzip
+import io
+import tarfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import msgspec
+from lxml import etree
+from lxml.builder import E
+
+from citelake.demo import json_records, xml_records
+from citelake.demo.world import Work, expected_record_counts, true_edges, world
+from citelake.demo.xml_records import OAI
+from citelake.sources.cleaning.elements import Element
+from citelake.storage.location import Location
+
+__all__ = ["expected_record_counts", "true_edges", "write_corpus"]
+
+Files = dict[str, bytes]  # by their paths within a dump
+
+_EARLIER, _LATER = "2025-01-15", "2025-03-01"
+_REVISED_COUNT = 5
+_README = b"""\
+Everything in this folder is synthetic. `citelake demo` invented the works, authors, journals and
+identifiers, and wrote them in the formats of the real sources. A few records are broken on
+purpose, to show how rejects are reported.
+"""
+
+
+def write_corpus(folder: Location) -> dict[str, list[Location]]:
+    """The folder of each source's dump. Every call writes the same bytes."""
+    _write(folder, "README.txt", _README)
+    for source, dump in _DUMPS.items():
+        for path, content in dump(world().listed_by(source)).items():
+            _write(folder / source, path, content)
+    return {source: [folder / source] for source in _DUMPS}
+
+
+def _write(folder: Location, path: str, content: bytes) -> None:
+    file = folder / path
+    # A new modification time would make the next run ingest the file again.
+    if file.exists() and file.read_bytes() == content:
+        return
+    Location(file.scheme, file.path.rpartition("/")[0]).make_folder()
+    file.replace_bytes(content)
+
+
+def _crossref(works: list[Work]) -> Files:
+    parts = [_lines(json_records.crossref(work, _LATER) for work in part) for part in _split(works)]
+    parts[0] = b'{"DOI": "10.5555/demo.broken", "title": [broken on purpose]}\n' + parts[0]
+    parts.append(_lines(json_records.crossref(work, _EARLIER) for work in _drafts(works)))
+    return {f"{number}.jsonl.gz": _gzip(part) for number, part in enumerate(parts)}
+
+
+def _datacite(works: list[Work]) -> Files:
+    members = {
+        f"dois/updated_2025-03/part_{number:04}.jsonl.gz": _gzip(
+            _lines(json_records.datacite(work, _LATER) for work in part)
+        )
+        for number, part in enumerate(_split(works))
+    }
+    return {"datacite-synthetic.tar": _tar(members)}
+
+
+def _dblp(works: list[Work]) -> Files:
+    records = [xml_records.dblp(work, _LATER) for work in works]
+    without_key = E.article(E.title("Broken on purpose."), mdate=_LATER)
+    return {"dblp.xml.gz": _gzip(_xml(E.dblp(*records, without_key)))}
+
+
+def _doaj(works: list[Work]) -> Files:
+    members = {
+        f"doaj_article_data_{_LATER}/article_batch_{number}.json": msgspec.json.encode(
+            [json_records.doaj(work, _LATER) for work in part]
+        )
+        for number, part in enumerate(_split(works), 1)
+    }
+    return {f"doaj_article_data_{_LATER}.tar.gz": _gzip(_tar(members))}
+
+
+def _oai(works: list[Work]) -> Files:
+    pages, parts = {}, _split(works)
+    for number, part in enumerate(parts, 1):
+        token = OAI.resumptionToken(f"page-{number + 1}" if number < len(parts) else "")
+        page = OAI(
+            "OAI-PMH",
+            OAI.responseDate(f"{_LATER}T00:00:00Z"),
+            OAI.request("https://repository.example.org/oai", verb="ListRecords"),
+            OAI.ListRecords(*(xml_records.oai(work, _LATER) for work in part), token),
+        )
+        pages[f"page-{number}.xml"] = _xml(page)
+    return pages
+
+
+def _openalex(works: list[Work]) -> Files:
+    return {
+        f"data/works/updated_date={day}/part_000.gz": _gzip(
+            _lines(json_records.openalex(work, day) for work in part)
+        )
+        for day, part in ((_EARLIER, _drafts(works)), (_LATER, works))
+    }
+
+
+def _pubmed(works: list[Work]) -> Files:
+    withdrawn = world().withdrawn
+    baseline = [*_drafts(works), *works[_REVISED_COUNT:-20], withdrawn]
+    update = [*works[:_REVISED_COUNT], *works[-20:]]
+    without_pmid = E.PubmedArticle(E.MedlineCitation(E.Article(E.ArticleTitle("Broken."))))
+    deletion = E.DeleteCitation(E.PMID(withdrawn.pmid, Version="1"))
+    documents = {
+        "baseline/pubmed25n0001.xml.gz": [*map(xml_records.pubmed, baseline), without_pmid],
+        "updatefiles/pubmed25n0002.xml.gz": [*map(xml_records.pubmed, update), deletion],
+    }
+    return {path: _gzip(_xml(E.PubmedArticleSet(*parts))) for path, parts in documents.items()}
+
+
+def _fatcat(works: list[Work]) -> Files:
+    return {"release_export_expanded.json.gz": _gzip(_lines(map(json_records.fatcat, works)))}
+
+
+def _tei(works: list[Work]) -> Files:
+    return {f"{work.number}.grobid.tei.xml": _xml(xml_records.tei(work)) for work in works}
+
+
+def _jats(works: list[Work]) -> Files:
+    return {f"{work.number}.nxml": _xml(xml_records.jats(work)) for work in works}
+
+
+_DUMPS: dict[str, Callable[[list[Work]], Files]] = {
+    "crossref": _crossref,
+    "datacite": _datacite,
+    "dblp": _dblp,
+    "doaj": _doaj,
+    "oai": _oai,
+    "openalex": _openalex,
+    "pubmed": _pubmed,
+    "fatcat": _fatcat,
+    "tei": _tei,
+    "jats": _jats,
+}
+
+
+def _drafts(works: list[Work]) -> list[Work]:
+    """Earlier versions of the first few works."""
+    return [
+        replace(work, title="Title to be announced", references={})
+        for work in works[:_REVISED_COUNT]
+    ]
+
+
+def _split(works: list[Work]) -> Sequence[list[Work]]:
+    middle = len(works) // 2
+    return works[:middle], works[middle:]
+
+
+def _lines(records: Iterable[json_records.Json]) -> bytes:
+    return msgspec.json.Encoder().encode_lines(records)
+
+
+def _xml(root: Element) -> bytes:
+    return bytes(etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True))
+
+
+def _gzip(content: bytes) -> bytes:
+    return gzip.compress(content, compresslevel=6, mtime=0)
+
+
+def _tar(members: Files) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for path, content in members.items():
+            member = tarfile.TarInfo(path)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()

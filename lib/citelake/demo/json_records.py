@@ -1,0 +1,171 @@
+"""A work as each of the JSON sources describes it."""
+
+from typing import Any
+
+from citelake.demo.styles import citation_text
+from citelake.demo.vocabulary import PUBLISHER, REPOSITORY
+from citelake.demo.world import Citation, Form, Work
+
+Json = dict[str, Any]
+
+
+def crossref(work: Work, day: str) -> Json:
+    assert work.journal
+    return {
+        "DOI": work.doi,
+        "type": "journal-article",
+        "indexed": {"date-time": f"{day}T00:00:00Z"},
+        "deposited": {"date-time": f"{day}T00:00:00Z"},
+        "title": [work.title],
+        "author": [
+            _known({"given": person.given, "family": person.family, "ORCID": person.orcid})
+            for person in work.authors
+        ],
+        "issued": {"date-parts": [[work.year]]},
+        "publisher": PUBLISHER,
+        "container-title": [work.journal.title],
+        "short-container-title": [work.journal.abbreviation],
+        "ISSN": [work.journal.issn],
+        "volume": work.volume,
+        "issue": work.issue,
+        "page": "-".join(work.pages),
+        "abstract": f"<jats:p>{work.abstract}</jats:p>",
+        "resource": {"primary": {"URL": work.url}},
+        "reference": [
+            {"key": f"ref{number}", **_crossref_reference(citation)}
+            for number, citation in enumerate(work.references.get("crossref", ()), 1)
+        ],
+    }
+
+
+def _crossref_reference(citation: Citation) -> Json:
+    cited = citation.cited
+    if citation.form is Form.DOI:
+        return {"DOI": cited.doi, "doi-asserted-by": "publisher"}
+    if citation.form is not Form.FIELDS:
+        return {"unstructured": citation_text(citation)}
+    fields = {"author": cited.authors[0].family, "year": str(cited.year)}
+    if not cited.journal:
+        return fields | {"volume-title": cited.title}
+    return fields | {
+        "article-title": cited.title,
+        "journal-title": cited.journal.abbreviation,
+        "volume": cited.volume,
+        "first-page": cited.pages[0],
+    }
+
+
+def datacite(work: Work, day: str) -> Json:
+    attributes = {
+        "doi": work.doi,
+        "state": "findable",
+        "updated": f"{day}T00:00:00Z",
+        "types": {"resourceTypeGeneral": "Dataset"},
+        "titles": [{"title": work.title}],
+        "creators": [
+            {"name": f"{person.family}, {person.given}", "nameType": "Personal"}
+            for person in work.authors
+        ],
+        "publisher": REPOSITORY,
+        "publicationYear": work.year,
+        "url": work.url,
+        "descriptions": [{"description": work.abstract, "descriptionType": "Abstract"}],
+        "relatedIdentifiers": [
+            {
+                "relationType": "References",
+                "relatedIdentifierType": "DOI",
+                "relatedIdentifier": citation.cited.doi,
+            }
+            for citation in work.references.get("datacite", ())
+        ],
+    }
+    return {"id": work.doi, "type": "dois", "attributes": attributes}
+
+
+def doaj(work: Work, day: str) -> Json:
+    assert work.journal
+    bibjson = {
+        "title": work.title,
+        "year": str(work.year),
+        "start_page": work.pages[0],
+        "end_page": work.pages[1],
+        "identifier": [{"type": "doi", "id": work.doi}, {"type": "eissn", "id": work.journal.issn}],
+        "author": [{"name": person.name} for person in work.authors],
+        "link": [{"type": "fulltext", "url": f"{work.url}.pdf"}],
+        "journal": {
+            "title": work.journal.title,
+            "publisher": PUBLISHER,
+            "volume": work.volume,
+            "number": work.issue,
+        },
+    }
+    return {"id": f"{work.number:032x}", "last_updated": f"{day}T00:00:00Z", "bibjson": bibjson}
+
+
+def openalex(work: Work, day: str) -> Json:
+    source = work.journal and {"display_name": work.journal.title, "issn_l": work.journal.issn}
+    biblio = {
+        "volume": work.volume,
+        "issue": work.issue,
+        "first_page": work.pages[0],
+        "last_page": work.pages[1],
+    }
+    return {
+        "id": _openalex_id(work),
+        "doi": f"https://doi.org/{work.doi}",
+        "ids": _known({"pmid": work.pmid and f"https://pubmed.ncbi.nlm.nih.gov/{work.pmid}"}),
+        "updated_date": f"{day}T00:00:00.000000",
+        "type": work.kind,
+        "title": work.title,
+        "authorships": [
+            {"author": {"display_name": person.name, "orcid": person.orcid}}
+            for person in work.authors
+        ],
+        "publication_year": work.year,
+        "biblio": biblio if work.journal else {},
+        "primary_location": {"landing_page_url": work.url, "source": source},
+        "referenced_works": [
+            _openalex_id(citation.cited) for citation in work.references.get("openalex", ())
+        ],
+    }
+
+
+def _openalex_id(work: Work) -> str:
+    return f"https://openalex.org/W{990_000_000_000 + work.number}"
+
+
+def fatcat(work: Work) -> Json:
+    release: Json = {
+        "ident": f"syntheticrelease{work.number:010}",
+        "work_id": f"syntheticwork{work.number:013}",
+        "state": "active",
+        "ext_ids": _known({"doi": work.doi, "pmid": work.pmid}),
+        "release_type": "article-journal" if work.journal else "dataset",
+        "title": work.title,
+        "contribs": [{"role": "author", "raw_name": person.name} for person in work.authors],
+        "release_year": work.year,
+        "files": [{"urls": [{"url": f"https://archive.example.net/{work.number}.pdf"}]}],
+        "refs": [_fatcat_reference(citation) for citation in work.references.get("fatcat", ())],
+    }
+    if work.journal:
+        release["container"] = {"name": work.journal.title, "issnl": work.journal.issn}
+        release |= {"volume": work.volume, "issue": work.issue, "pages": "-".join(work.pages)}
+    return release
+
+
+def _fatcat_reference(citation: Citation) -> Json:
+    cited = citation.cited
+    if citation.form is Form.DOI:
+        return {"extra": {"doi": cited.doi}}
+    return _known(
+        {
+            "title": cited.title,
+            "year": cited.year,
+            "container_name": cited.journal and cited.journal.title,
+            "extra": {"authors": [person.name for person in cited.authors]},
+        }
+    )
+
+
+def _known(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,256 @@
+"""An invented literature: its works, which sources list them, and who cites whom."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache
+from random import Random
+from typing import NamedTuple
+
+from citelake.demo import vocabulary
+from citelake.demo.vocabulary import Journal
+
+WORK_COUNT = 1500
+FIRST_YEAR, LAST_YEAR = 1995, 2024
+_FULL_TEXT_COUNT = 6
+
+
+class Form(Enum):
+    """How a reference names the work that it cites."""
+
+    DOI = auto()
+    PMID = auto()
+    SOURCE_ID = auto()
+    DOI_IN_TEXT = auto()
+    FIELDS = auto()
+    TEXT = auto()
+
+
+class Person(NamedTuple):
+    given: str
+    family: str
+    orcid: str | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.given} {self.family}"
+
+
+@dataclass(eq=False)
+class Work:
+    number: int
+    kind: str  # article, dataset, thesis or book
+    title: str
+    authors: list[Person]
+    year: int
+    journal: Journal | None = None
+    doi: str | None = None
+    sources: set[str] = field(default_factory=set)  # empty for a work outside the corpus
+    references: dict[str, list["Citation"]] = field(default_factory=dict)  # by source
+
+    @property
+    def pmid(self) -> str | None:
+        # Like the other identifiers here, far from any that has been issued.
+        return str(990_000_000 + self.number) if "pubmed" in self.sources else None
+
+    @property
+    def volume(self) -> str:
+        return str(self.year - FIRST_YEAR + 1)
+
+    @property
+    def issue(self) -> str:
+        return str(1 + self.number % 4)
+
+    @property
+    def pages(self) -> tuple[str, str]:
+        first_page = 1 + self.number % 97 * 13
+        return str(first_page), str(first_page + 4 + self.number % 9)
+
+    @property
+    def url(self) -> str:
+        host = self.journal.host if self.journal else "repository.example.org"
+        return f"https://{host}/{self.kind}/{self.number}"
+
+    @property
+    def abstract(self) -> str:
+        if self.number % 7:
+            return "A synthetic record."
+        return f"A synthetic record. Code: https://gitlab.example.org/demo/study-{self.number}."
+
+
+class Citation(NamedTuple):
+    cited: Work
+    form: Form
+    style: int  # picks the citation style of a string
+
+
+class World(NamedTuple):
+    works: list[Work]
+    withdrawn: Work  # PubMed lists it, and deletes it in an update
+
+    def listed_by(self, source: str) -> list[Work]:
+        return [work for work in self.works if source in work.sources]
+
+
+# A repeated form is likelier.
+_FORMS = {
+    "crossref": (*[Form.DOI] * 5, Form.DOI_IN_TEXT, *[Form.FIELDS, Form.TEXT] * 2),
+    "datacite": (Form.DOI,),
+    "dblp": (Form.SOURCE_ID,),
+    "openalex": (Form.SOURCE_ID,),
+    "pubmed": (Form.PMID, Form.PMID, Form.TEXT),
+    "fatcat": (Form.DOI, Form.FIELDS),
+    "tei": (Form.FIELDS,),
+    "jats": (Form.DOI, Form.TEXT),
+}
+# The share of a source's records that have their references.
+_WITH_REFERENCES = {"crossref": 0.7, "dblp": 0.3, "openalex": 0.6, "pubmed": 0.6, "fatcat": 0.5}
+
+
+@cache
+def world() -> World:
+    inventor = _Inventor(Random(2025))
+    years = range(FIRST_YEAR, LAST_YEAR + 1)
+    # Each year brings more works than the last.
+    drawn = inventor.random.choices(years, [year - 1985 for year in years], k=WORK_COUNT)
+    works = [inventor.work(year) for year in sorted(drawn)]
+    articles = [work for work in works if "crossref" in work.sources]
+    for source in ("tei", "jats"):
+        for work in inventor.random.sample(articles[-300:], _FULL_TEXT_COUNT):
+            work.sources.add(source)
+    inventor.cite(works)
+
+    withdrawn = inventor.article(LAST_YEAR, vocabulary.JOURNALS[0])
+    withdrawn.sources = {"pubmed"}
+    return World(works, withdrawn)
+
+
+def true_edges() -> set[tuple[str, str]]:
+    """The citing and cited DOI of each citation between two works of the corpus that have one."""
+    return {
+        (work.doi, cited.doi)
+        for work in world().works
+        for citations in work.references.values()
+        for cited, _, _ in citations
+        if work.doi and cited.doi and cited.sources and cited is not work
+    }
+
+
+def expected_record_counts() -> dict[str, int]:
+    """Each source's distinct records, after updates and deletions."""
+    sources = sorted({source for work in world().works for source in work.sources})
+    return {source: len(world().listed_by(source)) for source in sources}
+
+
+class _Inventor:
+    def __init__(self, random: Random) -> None:
+        self.random = random
+        self.count = 0
+        self.topics: set[tuple[str, ...]] = set()
+        self.people = [self._person(number) for number in range(900)]
+
+    def work(self, year: int) -> Work:
+        kind = self.random.choices(("article", "dataset", "thesis"), (78, 16, 6))[0]
+        if kind == "article":
+            journal = self.random.choice(vocabulary.JOURNALS)
+            work = self.article(year, journal)
+            work.sources = self._sources_of_article(journal)
+            return work
+        work = self._blank(kind, year, self.random.choice(list(vocabulary.SUBJECTS)))
+        if kind == "dataset":
+            work.doi = f"10.5072/demo.data.{work.number}"
+            work.sources = {"datacite"} | self._some(openalex=0.3, oai=0.15, fatcat=0.1)
+        else:
+            work.authors = work.authors[:1]
+            work.sources = {"oai"}
+        return work
+
+    def article(self, year: int, journal: Journal) -> Work:
+        work = self._blank("article", year, journal.field)
+        work.journal = journal
+        work.doi = f"10.5555/demo.{year}.{work.number}"
+        return work
+
+    def cite(self, works: list[Work]) -> None:
+        """A work enters the urn again each time that it is cited, so the rich get richer."""
+        outside = [self.article(FIRST_YEAR, journal) for journal in vocabulary.JOURNALS * 5]
+        outside += [self._book() for _ in range(30)]
+        urn: list[Work] = []
+        for work in works:
+            wanted = self.random.randint(4, 12) if work.journal else self.random.randint(0, 2)
+            cited = list(dict.fromkeys(self.random.sample(urn, min(wanted, len(urn)))))
+            urn += [*cited, *[work] * (3 if work.journal else 1)]
+            cited += self.random.sample(outside, self.random.randint(0, 2))
+            for source, forms in _FORMS.items():
+                if source in work.sources and self._chance(_WITH_REFERENCES.get(source, 1)):
+                    work.references[source] = self._citations(source, forms, cited)
+            if "crossref" in work.references and work.number % 150 == 0:
+                work.references["crossref"].append(Citation(work, Form.DOI, 0))
+
+    def _citations(self, source: str, forms: tuple[Form, ...], cited: list[Work]) -> list[Citation]:
+        style = self.random.randrange(100)
+        citations = []
+        for work in cited:
+            if possible := [form for form in forms if _can_name(work, form, source)]:
+                citations.append(Citation(work, self.random.choice(possible), style))
+        return citations
+
+    def _sources_of_article(self, journal: Journal) -> set[str]:
+        indexes = {"pubmed"} if journal.field == "life" else set()
+        indexes |= {"dblp"} if journal.field == "computing" else set()
+        indexes |= {"doaj"} if journal.is_open else set()
+        if self._chance(0.08):
+            # A DOI from another registry, which just one source has come across.
+            return {self.random.choice([*sorted(indexes), "openalex", "oai"])}
+        others = self._some(openalex=0.9, fatcat=0.2, oai=0.5 if journal.is_open else 0.08)
+        return {"crossref"} | (indexes | others if self._chance(0.93) else set())
+
+    def _blank(self, kind: str, year: int, field_name: str) -> Work:
+        self.count += 1
+        authors = self.random.sample(self.people, self.random.choice((1, 2, 2, 3, 3, 4, 6)))
+        return Work(self.count, kind, self._title(field_name), authors, year)
+
+    def _title(self, field_name: str) -> str:
+        choice = self.random.choice
+        while True:
+            subject, other = self.random.sample(vocabulary.SUBJECTS[field_name], 2)
+            setting = choice(vocabulary.SETTINGS[field_name])
+            if (topic := (*sorted((subject, other)), setting)) not in self.topics:
+                break
+        self.topics.add(topic)
+        title = choice(vocabulary.TITLE_PATTERNS).format(
+            subject=subject,
+            other=other,
+            setting=setting,
+            quality=choice(vocabulary.QUALITIES),
+            method=choice(vocabulary.METHODS),
+        )
+        return title[0].upper() + title[1:]
+
+    def _book(self) -> Work:
+        field_name = self.random.choice(list(vocabulary.SUBJECTS))
+        book = self._blank("book", self.random.randint(1960, FIRST_YEAR), field_name)
+        subject = self.random.choice(vocabulary.SUBJECTS[field_name])
+        pattern = self.random.choice(vocabulary.BOOK_PATTERNS)
+        book.title = pattern.format(subject=subject).capitalize()
+        return book
+
+    def _person(self, number: int) -> Person:
+        return Person(
+            given=self.random.choice(vocabulary.GIVEN_NAMES),
+            family=self.random.choice(vocabulary.FAMILY_NAMES),
+            orcid=f"0000-0000-0000-{number:04}" if self._chance(0.3) else None,
+        )
+
+    def _some(self, **shares: float) -> set[str]:
+        return {source for source, share in shares.items() if self._chance(share)}
+
+    def _chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+
+def _can_name(work: Work, form: Form, source: str) -> bool:
+    if form in (Form.DOI, Form.DOI_IN_TEXT):
+        return work.doi is not None
+    if form in (Form.PMID, Form.SOURCE_ID):
+        return source in work.sources
+    return True

@@ -1,0 +1,162 @@
+"""A work as each of the XML sources describes it."""
+
+from lxml.builder import E, ElementMaker
+
+from citelake.demo.styles import citation_text
+from citelake.demo.vocabulary import PUBLISHER, REPOSITORY
+from citelake.demo.world import Citation, Form, Work
+from citelake.sources.cleaning.elements import Element
+
+
+def _maker(namespace: str, prefix: str | None = None) -> ElementMaker:
+    return ElementMaker(namespace=namespace, nsmap={prefix: namespace})
+
+
+OAI = _maker("http://www.openarchives.org/OAI/2.0/")
+_OAI_DC = _maker("http://www.openarchives.org/OAI/2.0/oai_dc/", "oai_dc")
+_DC = _maker("http://purl.org/dc/elements/1.1/", "dc")
+_TEI = _maker("http://www.tei-c.org/ns/1.0")
+
+
+def dblp(work: Work, day: str) -> Element:
+    assert work.journal
+    return E.article(
+        *(E.author(person.name) for person in work.authors),
+        E.title(f"{work.title}."),
+        E.pages("-".join(work.pages)),
+        E.year(str(work.year)),
+        E.volume(work.volume),
+        E.journal(work.journal.abbreviation),
+        E.number(work.issue),
+        E.ee(f"doi:{work.doi}"),
+        E.ee(work.url),
+        *(E.cite(_dblp_key(citation.cited)) for citation in work.references.get("dblp", ())),
+        mdate=day,
+        key=_dblp_key(work),
+    )
+
+
+def _dblp_key(work: Work) -> str:
+    return f"journals/synthetic/Demo{work.number}"
+
+
+def oai(work: Work, day: str) -> Element:
+    fields = _OAI_DC.dc(
+        _DC.title(work.title),
+        *(_DC.creator(f"{person.family}, {person.given}") for person in work.authors),
+        _DC.description(work.abstract),
+        _DC.publisher(REPOSITORY),
+        _DC.date(str(work.year)),
+        _DC.type(work.kind),
+        _DC.identifier(f"https://repository.example.org/record/{work.number}"),
+    )
+    if work.doi:
+        fields.append(_DC.identifier(work.doi))
+    if work.journal:
+        issue = f"Vol. {work.volume} No. {work.issue} ({work.year})"
+        fields.append(_DC.source(f"{work.journal.title}; {issue}; {'-'.join(work.pages)}"))
+    identifier = OAI.identifier(f"oai:repository.example.org:{work.number}")
+    return OAI.record(OAI.header(identifier, OAI.datestamp(day)), OAI.metadata(fields))
+
+
+def pubmed(work: Work) -> Element:
+    assert work.journal
+    issue = E.JournalIssue(
+        E.Volume(work.volume), E.Issue(work.issue), E.PubDate(E.Year(str(work.year)))
+    )
+    authors = (
+        E.Author(E.LastName(person.family), E.ForeName(person.given)) for person in work.authors
+    )
+    article = E.Article(
+        E.Journal(
+            E.ISSN(work.journal.issn),
+            issue,
+            E.Title(work.journal.title),
+            E.ISOAbbreviation(work.journal.abbreviation),
+        ),
+        E.ArticleTitle(f"{work.title}."),
+        E.Pagination(E.MedlinePgn("-".join(work.pages))),
+        E.Abstract(E.AbstractText(work.abstract)),
+        E.AuthorList(*authors),
+    )
+    return E.PubmedArticle(
+        E.MedlineCitation(E.PMID(work.pmid, Version="1"), article),
+        E.PubmedData(
+            E.ArticleIdList(E.ArticleId(work.doi, IdType="doi")),
+            E.ReferenceList(*map(_pubmed_reference, work.references.get("pubmed", ()))),
+        ),
+    )
+
+
+def _pubmed_reference(citation: Citation) -> Element:
+    reference = E.Reference(E.Citation(citation_text(citation)))
+    if citation.form is Form.PMID:
+        reference.append(E.ArticleIdList(E.ArticleId(citation.cited.pmid, IdType="pubmed")))
+    return reference
+
+
+def tei(work: Work) -> Element:
+    own = _tei_entry(work)
+    own.append(_TEI.idno(work.doi, type="DOI"))
+    description = _TEI.fileDesc(
+        _TEI.titleStmt(_TEI.title(work.title, level="a", type="main")),
+        _TEI.publicationStmt(_TEI.publisher(PUBLISHER)),
+        _TEI.sourceDesc(own),
+    )
+    entries = (_tei_entry(citation.cited) for citation in work.references["tei"])
+    back = _TEI.back(_TEI.div(_TEI.listBibl(*entries), type="references"))
+    return _TEI.TEI(_TEI.teiHeader(description), _TEI.text(_TEI.body(_TEI.p(work.abstract)), back))
+
+
+def _tei_entry(work: Work) -> Element:
+    authors = [
+        _TEI.author(_TEI.persName(_TEI.forename(person.given), _TEI.surname(person.family)))
+        for person in work.authors
+    ]
+    date = _TEI.date(type="published", when=str(work.year))
+    if not work.journal:
+        title = _TEI.title(work.title, level="m")
+        return _TEI.biblStruct(_TEI.monogr(title, *authors, _TEI.imprint(date)))
+    imprint = _TEI.imprint(
+        _TEI.biblScope(work.volume, unit="volume"),
+        _TEI.biblScope({"unit": "page", "from": work.pages[0], "to": work.pages[1]}),
+        date,
+    )
+    return _TEI.biblStruct(
+        _TEI.analytic(_TEI.title(work.title, level="a"), *authors),
+        _TEI.monogr(_TEI.title(work.journal.title, level="j"), imprint),
+    )
+
+
+def jats(work: Work) -> Element:
+    assert work.journal
+    journal = E(
+        "journal-meta",
+        E("journal-title-group", E("journal-title", work.journal.title)),
+        E.issn(work.journal.issn),
+        E.publisher(E("publisher-name", PUBLISHER)),
+    )
+    authors = (
+        E.contrib(E.name(E.surname(person.family), E("given-names", person.given)))
+        for person in work.authors
+    )
+    meta = E(
+        "article-meta",
+        E("article-id", work.doi, {"pub-id-type": "doi"}),
+        E("title-group", E("article-title", work.title)),
+        E("contrib-group", *authors),
+        E("pub-date", E.year(str(work.year)), {"pub-type": "epub"}),
+        E.volume(work.volume),
+        E.issue(work.issue),
+        E.fpage(work.pages[0]),
+        E.lpage(work.pages[1]),
+    )
+    references = E("ref-list", *map(_jats_reference, work.references["jats"]))
+    return E.article(E.front(journal, meta), E.body(E.p(work.abstract)), E.back(references))
+
+
+def _jats_reference(citation: Citation) -> Element:
+    printed = E("mixed-citation", f"{citation_text(citation)} ")
+    if citation.form is Form.DOI:
+        printed.append(E("pub-id", citation.cited.doi, {"pub-id-type": "doi"}))
+    return E.ref(printed)

@@ -1,0 +1,1 @@
+"""Counts the URLs of records by host and by domain."""

@@ -1,0 +1,28 @@
+"""Build `urls`, `hosts` and `domains`."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.domains.urls import count_domains, count_hosts, distinct_urls, with_domains
+from citelake.engine.workspace import Workspace
+from citelake.progress import step
+from citelake.schema.tables import DOMAINS, HOSTS, URLS
+
+_TOP_HOSTS = 10
+
+
+def run(workspace: Workspace, records: DataFrame) -> dict[str, Any]:
+    store = workspace.store
+    step("Finding URLs")
+    urls = workspace.scratch.keep(distinct_urls(records))
+
+    step("Counting hosts and domains")
+    store.replace(HOSTS, count_hosts(urls))
+    hosts = store.read(HOSTS)
+    store.replace(DOMAINS, count_domains(hosts))
+    store.replace(URLS, with_domains(urls, hosts))
+
+    top_hosts = hosts.orderBy(F.desc("url_count"), "source", "host").limit(_TOP_HOSTS)
+    return {"top_hosts": [row.asDict() for row in top_hosts.collect()]}

@@ -1,0 +1,1 @@
+"""Runs work on Spark: sessions, tasks, scratch files, and reading and writing frames."""

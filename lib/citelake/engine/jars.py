@@ -1,0 +1,96 @@
+"""Delta's jars: fetched from Maven once, then taken from a cache."""
+
+import os
+import subprocess
+import tempfile
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+from citelake.engine.java import find_java
+from citelake.errors import CitelakeError
+from citelake.progress import step
+
+DELTA_SETTINGS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+SUBMIT_SETTINGS = DELTA_SETTINGS | {"spark.log.level": "ERROR"}
+_DELTA_FOR_SPARK = {"3.5": "3.3.3", "4.0": "4.4.1", "4.1": "4.4.1", "4.2": "4.4.1"}
+_KERNEL = ["delta-kernel-api", "delta-kernel-defaults", "delta-kernel-unitycatalog"]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "citelake"
+
+
+def delta_coordinates(spark_version: str) -> list[str]:
+    """Delta's own artifacts, the main one first. Spark already has all that they depend on."""
+    minor = ".".join(spark_version.split(".")[:2])
+    if minor not in _DELTA_FOR_SPARK:
+        known = ", ".join(_DELTA_FOR_SPARK)
+        raise CitelakeError(f"no Delta is known for Spark {spark_version}: use Spark {known}")
+    if minor == "3.5":
+        artifacts = ["delta-spark_2.12", "delta-storage"]
+    else:
+        artifacts = [f"delta-spark_{minor}_2.13", "delta-storage", *_KERNEL]
+    return [f"io.delta:{artifact}:{_DELTA_FOR_SPARK[minor]}" for artifact in artifacts]
+
+
+def local_jars(*, with_s3: bool = False) -> list[Path]:
+    """What the installed PySpark lacks. S3's client is 700 MB, and so comes only when needed."""
+    if own_folder := os.environ.get("CITELAKE_JARS"):
+        jars = sorted(Path(own_folder).resolve().glob("*.jar"))
+        if not jars:
+            raise CitelakeError(f"no jars in CITELAKE_JARS ({own_folder}): put Delta's there")
+        return jars
+    jars = [jar for name in delta_coordinates(version("pyspark")) for jar in cached_jars(name)]
+    if with_s3:
+        hadoop = _spark_jar("hadoop-client-api").stem.rpartition("-")[2]
+        jars += cached_jars(f"org.apache.hadoop:hadoop-aws:{hadoop}", with_dependencies=True)
+    return jars
+
+
+def cached_jars(coordinate: str, *, with_dependencies: bool = False) -> list[Path]:
+    _, artifact, release = coordinate.split(":")
+    folder = cache_folder() / "jars" / f"{artifact}-{release}"
+    if not folder.exists():
+        step(f"Fetching {artifact} from Maven, once")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as workspace:
+            fetched = _fetch(coordinate, with_dependencies, Path(workspace))
+            # Another process may have fetched it meanwhile.
+            if not folder.exists():
+                fetched.rename(folder)
+    return sorted(folder.glob("*.jar"))
+
+
+def _fetch(coordinate: str, with_dependencies: bool, workspace: Path) -> Path:
+    """Ivy comes with Spark, knows where Maven Central is, and verifies checksums."""
+    mirror = os.environ.get("CITELAKE_MAVEN_REPOSITORY")
+    root = f"root={quoteattr(mirror)}" if mirror else ""
+    (workspace / "settings.xml").write_text(
+        '<ivysettings><settings defaultResolver="maven"/><resolvers>'
+        f'<ibiblio name="maven" m2compatible="true" usepoms="{str(with_dependencies).lower()}" '
+        f"{root}/></resolvers></ivysettings>"
+    )
+    command = [find_java(), "-jar", str(_spark_jar("ivy")), "-settings", "settings.xml"]
+    command += ["-cache", "ivy", "-confs", "default", "-dependency", *coordinate.split(":")]
+    if subprocess.run(command, cwd=workspace, capture_output=True, check=False).returncode:
+        raise CitelakeError(
+            f"could not fetch {coordinate} from Maven: check the network, name a mirror in "
+            "CITELAKE_MAVEN_REPOSITORY, or name a folder of the jars in CITELAKE_JARS"
+        )
+    fetched = workspace / "jars"
+    fetched.mkdir()
+    for jar in (workspace / "ivy").rglob("*.jar"):
+        jar.rename(fetched / jar.name)
+    return fetched
+
+
+def _spark_jar(artifact: str) -> Path:
+    pyspark = find_spec("pyspark")
+    assert pyspark is not None
+    home = os.environ.get("SPARK_HOME") or Path(str(pyspark.origin)).parent
+    return next((Path(home) / "jars").glob(f"{artifact}-*.jar"))

@@ -1,0 +1,144 @@
+"""The SparkSession: the user's own where there is one, else a local one sized to the machine."""
+
+import logging
+import os
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import psutil
+from py4j.java_gateway import JavaGateway
+from py4j.protocol import Py4JJavaError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from citelake.engine import machine
+from citelake.engine.jars import (
+    DELTA_SETTINGS,
+    SUBMIT_SETTINGS,
+    cache_folder,
+    delta_coordinates,
+    local_jars,
+)
+from citelake.engine.java import find_java
+from citelake.engine.settings import JOB_SETTINGS
+from citelake.errors import CitelakeError, UsageError
+from citelake.progress import step
+from citelake.storage import s3
+from citelake.storage.location import Location
+
+_LOGS_KEPT = 20
+
+
+def get_session(*places: Location) -> SparkSession:
+    """`places` are where Spark itself will read or write."""
+    if existing := SparkSession.getActiveSession():
+        return existing
+    if machine.is_submitted():
+        return _submitted_session()
+    return local_session(with_s3=any(place.scheme == "s3" for place in places))
+
+
+def reading_session(lake: Location, given: SparkSession | None) -> SparkSession:
+    """For frames that a user runs later. A session that we start keeps the jobs' settings."""
+    if given:
+        return given
+    is_new = SparkSession.getActiveSession() is None
+    spark = get_session(lake)
+    require_delta(spark)
+    if is_new:
+        for key, value in (JOB_SETTINGS | s3.hadoop_settings()).items():
+            spark.conf.set(key, value)
+    return spark
+
+
+def _submitted_session() -> SparkSession:
+    """Master and memory stay as submitted; Delta's settings are added where none are given."""
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
+    for key, value in (SUBMIT_SETTINGS | s3.executor_settings()).items():
+        conf.setIfMissing(key, value)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def local_session(*, with_s3: bool = False) -> SparkSession:
+    if existing := SparkSession.getActiveSession():
+        return existing
+    find_java()
+    settings = _local_settings(local_jars(with_s3=with_s3))
+    step("Starting Spark")
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
+
+    gateway = _launch_jvm(conf)
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    SparkContext(conf=conf, gateway=gateway)
+    return SparkSession.builder.getOrCreate()
+
+
+def _launch_jvm(conf: SparkConf) -> JavaGateway:
+    others = psutil.Process().children()
+    # Spark logs to the JVM's standard error, so that is where the file goes.
+    with log_file().open("ab") as log:
+        try:
+            return launch_gateway(conf, popen_kwargs={"stdout": log, "stderr": log})
+        except PySparkException as error:
+            raise CitelakeError(f"Spark did not start: see {log_file()}") from error
+        except KeyboardInterrupt:
+            # The JVM ignores Ctrl-C, and one that is still starting would stay for ever.
+            for jvm in set(psutil.Process().children()).difference(others):
+                jvm.kill()
+            raise
+
+
+def _local_settings(jars: list[Path]) -> dict[str, str]:
+    memory, cores = machine.memory_bytes(), machine.core_count()
+    slots = machine.task_slots(memory, cores)
+    return {
+        **DELTA_SETTINGS,
+        "spark.master": f"local[{slots}]",
+        "spark.app.name": "citelake",
+        "spark.driver.memory": os.environ.get("CITELAKE_MEMORY")
+        or machine.heap_size(memory, slots),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
+        # Batch jobs want throughput, not short pauses.
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.sql.catalogImplementation": "in-memory",
+        "spark.sql.warehouse.dir": (cache_folder() / "warehouse").as_uri(),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+    }
+
+
+@cache
+def log_file() -> Path:
+    """Where this process's local Spark writes its log."""
+    folder = cache_folder() / "logs"
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in sorted(folder.glob("spark-*.log"))[:-_LOGS_KEPT]:
+        old.unlink(missing_ok=True)
+    return folder / f"spark-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+
+
+def require_delta(spark: SparkSession) -> None:
+    if not _has_delta(spark):
+        settings = " ".join(f"--conf {key}={value}" for key, value in DELTA_SETTINGS.items())
+        package = delta_coordinates(spark.version)[0]
+        raise UsageError(
+            f"this Spark session has no Delta Lake: start it with --packages {package} {settings}"
+        )
+
+
+def _has_delta(spark: SparkSession) -> bool:
+    # Managed platforms build Delta in under other names, so try it, rather than read settings.
+    try:
+        spark.sql("DESCRIBE HISTORY citelake_probe.no_such_table")
+    except (PySparkException, Py4JJavaError) as error:
+        return "NOT_FOUND" in str(error) and "Cannot find catalog plugin" not in str(error)
+    return True

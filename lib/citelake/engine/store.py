@@ -1,0 +1,87 @@
+"""Reads and writes the declared tables through Spark."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.types import StructField, StructType
+
+from citelake.engine.tasks import Batches, as_result, gather
+from citelake.lake.data_files import DataFile, DataFileWriter, Delivery, commit_files, delivering
+from citelake.lake.state import Build
+from citelake.schema.tables import Table
+from citelake.storage.location import Location
+
+
+def spark_schema(table: Table) -> StructType:
+    return StructType(
+        [
+            StructField(name, from_arrow_type(arrow_type), metadata={"comment": comment})
+            for name, arrow_type, comment in table.columns
+        ]
+    )
+
+
+def sort_globally(frame: DataFrame, columns: Iterable[str]) -> DataFrame:
+    """Reads `frame` twice, the first time to sample it, so it should be cheap to compute."""
+    return frame.repartitionByRange(*columns).sortWithinPartitions(*columns)
+
+
+class Store:
+    def __init__(self, spark: SparkSession, root: Location, provenance: str = "{}") -> None:
+        self.spark = spark
+        self.root = root
+        self.provenance = provenance  # recorded with each commit
+
+    def read(self, table: Table, version: int | None = None) -> DataFrame:
+        reader = self.spark.read.format("delta")
+        if version is not None:
+            reader = reader.option("versionAsOf", version)
+        return reader.load(self._uri(table))
+
+    def built(self, table: Table, build: Build) -> DataFrame:
+        return self.read(table, build.version_of(table.name))
+
+    def replace(self, table: Table, rows: DataFrame, *, already_sorted: bool = False) -> None:
+        if table.sort_by and not already_sorted:
+            rows = sort_globally(rows, table.sort_by)
+        self._write(table, rows, replace=True)
+
+    def append(self, table: Table, rows: DataFrame) -> None:
+        self._write(table, rows, replace=False)
+
+    def _write(self, table: Table, rows: DataFrame, *, replace: bool) -> None:
+        # Under ANSI rules the casts fail on a frame that does not fit the declaration.
+        declared = [F.col(field.name).cast(field.dataType) for field in spark_schema(table)]
+        with delivering(self.root, table) as delivery:
+            write = partial(_write_partition, table=table, delivery=delivery)
+            written = gather(rows.select(declared), write, list[DataFile])
+        self.commit(table, [file for files in written for file in files], replace=replace)
+
+    def commit(
+        self,
+        table: Table,
+        files: Sequence[DataFile],
+        *,
+        replace: bool = False,
+        sources: Collection[str] = (),
+    ) -> None:
+        """Add the table's files among those that tasks wrote. `sources` limits what is replaced."""
+        commit_files(self.root / table.name, table, files, self.provenance, replace, sources)
+
+    def empty(self, table: Table) -> DataFrame:
+        nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
+        return self.spark.range(0).select(nulls)
+
+    def _uri(self, table: Table) -> str:
+        return (self.root / table.name).spark_uri
+
+
+def _write_partition(batches: Batches, table: Table, delivery: Delivery) -> Batches:
+    writer = DataFileWriter(delivery)
+    for batch in batches:
+        writer.write(table, pa.table(batch))
+    yield as_result(writer.finish())

@@ -1,0 +1,72 @@
+"""What each format is made from, and what it writes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.export.biblioref import PLACE, as_biblioref
+from citelake.export.lines import csv_lines
+from citelake.export.opencitations import as_opencitations
+from citelake.export.writing import Content
+from citelake.queries.citations import dois_lacking, external_edges
+from citelake.schema import tables
+from citelake.schema.tables import Table
+
+GRAPH_FORMATS = ("doi-pairs", "biblioref", "opencitations")
+TABLE_FORMATS = ("csv", "parquet")
+SUFFIXES = {
+    "doi-pairs": ".tsv",
+    "biblioref": ".jsonl",
+    "opencitations": ".csv",
+    "dois": ".txt",
+    "csv": ".csv",
+    "parquet": ".parquet",
+}
+_CRLF = "\r\n"
+_PAIR = ["citing_doi", "cited_doi"]
+
+Read = Callable[[Table], DataFrame]
+Sort = Callable[[DataFrame, Sequence[str]], DataFrame]
+
+
+@dataclass(frozen=True)
+class Export:
+    format: str
+    table: Table  # the one to write, or the main one that the format reads
+    include_external: bool = False
+    sources: Sequence[str] = ()
+    lacking: Sequence[str] = ()
+
+    def content(self, read: Read, sort: Sort) -> Content:
+        if self.format == "doi-pairs":
+            pairs = sort(self._pairs(read), _PAIR)
+            return Content(pairs.select(F.concat_ws("\t", *_PAIR).alias("line")))
+        if self.format == "opencitations":
+            rows = sort(
+                as_opencitations(self._pairs(read), read(tables.WORKS)), ["citing", "cited"]
+            )
+            # A negative timespan is the format's own, and holds no text from the data.
+            return _csv(rows, as_they_are=("timespan",))
+        if self.format == "biblioref":
+            inputs = map(read, (tables.MATCHES, tables.RECORDS, tables.WORK_IDENTIFIERS))
+            matches, records, identifiers = inputs
+            rows = as_biblioref(matches, records, identifiers, self.include_external)
+            return Content(sort(rows, ["citing_id", *PLACE]).select("line"))
+        if self.format == "dois":
+            dois = dois_lacking(read(tables.RECORDS), self.sources, self.lacking)
+            return Content(sort(dois, ["doi"]).toDF("line"))
+        rows = read(self.table).select(self.table.column_names)
+        return _csv(rows) if self.format == "csv" else Content(rows, schema=self.table.arrow_schema)
+
+    def _pairs(self, read: Read) -> DataFrame:
+        pairs = read(tables.CITATIONS).select(_PAIR)
+        if self.include_external:
+            pairs = pairs.unionByName(external_edges(read(tables.MATCHES)).select(_PAIR))
+        return pairs.dropna()
+
+
+def _csv(rows: DataFrame, as_they_are: tuple[str, ...] = ()) -> Content:
+    lines = csv_lines(rows, as_they_are=as_they_are)
+    return Content(lines, header=",".join(rows.columns) + _CRLF, line_end=_CRLF)

@@ -1,0 +1,139 @@
+"""An export from its call to its files: one file, or a folder of parts with a manifest."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from pyarrow import fs
+from pyspark.sql import DataFrame
+
+from citelake import __version__
+from citelake.clock import now
+from citelake.engine.scratch import Scratch, temporary_scratch
+from citelake.engine.settings import job_settings
+from citelake.engine.store import sort_globally
+from citelake.errors import UsageError
+from citelake.export.formats import SUFFIXES, Export
+from citelake.export.writing import Part, join_parts, write_parts
+from citelake.progress import step
+from citelake.queries.view import Edition
+from citelake.schema.tables import Table
+from citelake.storage.location import Location
+
+# Readers of a folder of data pass over a name that starts with an underscore.
+MANIFEST = "_manifest.json"
+_FILE_SUFFIX = re.compile(
+    r"\.(?:txt|tsv|csv|json|jsonl|ndjson|parquet|gz|zst|bz2|xz|zip|xlsx?)$", re.I
+)
+_STAGING = "_citelake_staging"
+_PART = re.compile(r"part-[0-9]{5,}\.\w+")
+# By a format's own suffix, those that promise nothing else of the file.
+_FITTING = {
+    ".csv": (".csv", ".txt"),
+    ".tsv": (".tsv", ".txt"),
+    ".txt": (".txt", ".tsv"),
+    ".jsonl": (".jsonl", ".json", ".ndjson", ".txt"),
+    ".parquet": (".parquet",),
+}
+
+
+class _Manifest(msgspec.Struct):
+    citelake: str
+    files: list[Part]
+
+
+def export(edition: Edition, order: Export, out: Location) -> int:
+    """Returns the number of rows."""
+    is_file = _names_a_file(out, order)
+    size = edition.snapshot(order.table).size_bytes()
+    versions: dict[str, int] = {}
+
+    with temporary_scratch(edition.folder.root) as scratch, job_settings(scratch.spark, size):
+
+        def read(table: Table) -> DataFrame:
+            versions[table.name] = edition.version(table)
+            return edition.frame(scratch.spark, table)
+
+        step(f"Exporting {order.format}")
+        content = order.content(read, lambda rows, key: _sorted(rows, key, scratch))
+        suffix = SUFFIXES[order.format]
+        if is_file:
+            folder = scratch.new_folder()
+            parts = write_parts(content, folder, suffix, header="")
+            out.parent.make_folder()
+            join_parts(content, folder, parts, out)
+        else:
+            parts = write_parts(content, out / _STAGING, suffix, header=content.header)
+            _publish(out, parts, suffix, _describe(edition, order, versions))
+    return sum(part.row_count for part in parts)
+
+
+def _sorted(rows: DataFrame, key: Sequence[str], scratch: Scratch) -> DataFrame:
+    return sort_globally(scratch.keep(rows), key)
+
+
+def _names_a_file(out: Location, order: Export) -> bool:
+    kind = out.info().type
+    if kind == fs.FileType.File or (kind == fs.FileType.NotFound and _FILE_SUFFIX.search(out.name)):
+        _require_fitting_name(out, order)
+        return True
+    own = _own_names(out)
+    if strangers := [name for name in _names_in(out) if name not in own]:
+        raise UsageError(f"{out} holds other files, such as {strangers[0]}: name an empty folder")
+    return False
+
+
+def _own_names(out: Location) -> set[str]:
+    """Those of an earlier export's manifest or, if it was killed, those that look like parts."""
+    names = _names_in(out)
+    if _STAGING in names:
+        return {_STAGING, MANIFEST, *filter(_PART.fullmatch, names)}
+    with suppress(OSError, msgspec.DecodeError):
+        manifest = msgspec.json.decode((out / MANIFEST).read_bytes(), type=_Manifest)
+        return {MANIFEST, *(part.name for part in manifest.files)}
+    return set()
+
+
+def _require_fitting_name(out: Location, order: Export) -> None:
+    own = SUFFIXES[order.format]
+    name = out.name.lower() if own == ".parquet" else out.name.lower().removesuffix(".gz")
+    if (suffix := _FILE_SUFFIX.search(name)) and suffix[0] not in _FITTING[own]:
+        packed = "" if own == ".parquet" else f" or {own}.gz"
+        raise UsageError(
+            f"{order.format} is not written as {suffix[0]}: end the name in {own}{packed}"
+        )
+
+
+def _names_in(folder: Location) -> list[str]:
+    listed = folder.filesystem.get_file_info(
+        fs.FileSelector(folder.arrow_path, allow_not_found=True)
+    )
+    return sorted(info.base_name for info in listed if not info.base_name.startswith("."))
+
+
+def _publish(out: Location, parts: list[Part], suffix: str, description: dict[str, Any]) -> None:
+    """The old manifest goes first and the new one comes last, so it is never wrong."""
+    for name in _names_in(out):
+        if name != _STAGING:
+            out.filesystem.delete_file((out / name).arrow_path)
+    for number, part in enumerate(parts):
+        staged, part.name = out / _STAGING / part.name, f"part-{number:05}{suffix}"
+        out.filesystem.move(staged.arrow_path, (out / part.name).arrow_path)
+    (out / _STAGING).remove_folder()
+    manifest = {**description, "row_count": sum(part.row_count for part in parts), "files": parts}
+    (out / MANIFEST).replace_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def _describe(edition: Edition, order: Export, versions: dict[str, int]) -> dict[str, Any]:
+    settings = {name: getattr(order, name) for name in ("include_external", "sources", "lacking")}
+    return {
+        "citelake": __version__,
+        "format": order.format,
+        "settings": {name: value for name, value in settings.items() if value},
+        "written_at": now(),
+        "built_at": edition.build and edition.build.finished_at,
+        "synthetic": edition.folder.state.synthetic,
+        "table_versions": versions,
+    }

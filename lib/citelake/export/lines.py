@@ -1,0 +1,25 @@
+"""Rows as lines of text, made by Spark's own functions."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, StringType, StructField, StructType
+
+from citelake.lists.cells import FORMULA_START, HARMLESS
+
+
+def csv_lines(rows: DataFrame, *, as_they_are: tuple[str, ...] = ()) -> DataFrame:
+    """By RFC 4180. Lists and structs become JSON, and null an empty cell."""
+    cells = [_cell(field, is_trusted=field.name in as_they_are) for field in rows.schema]
+    return rows.select(F.concat_ws(",", *cells).alias("line"))
+
+
+def _cell(field: StructField, *, is_trusted: bool) -> Column:
+    value = F.col(field.name)
+    is_nested = isinstance(field.dataType, ArrayType | StructType)
+    text = F.to_json(value) if is_nested else value.cast("string")
+    if isinstance(field.dataType, StringType) and not is_trusted:
+        is_formula = text.rlike(f"(?U)^{FORMULA_START}") & ~text.rlike(rf"(?U)^{HARMLESS}\z")
+        text = F.when(is_formula, F.concat(F.lit("'"), text)).otherwise(text)
+    quoted = F.concat(F.lit('"'), F.replace(text, F.lit('"'), F.lit('""')), F.lit('"'))
+    # A spreadsheet that splits at semicolons or tabs would find a formula after one.
+    return F.coalesce(F.when(text.rlike('[",;\t\r\n]'), quoted).otherwise(text), F.lit(""))

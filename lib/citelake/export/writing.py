@@ -1,0 +1,121 @@
+"""Tasks write an export's parts. For a single file, the driver joins them as a stream."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+
+from citelake.engine.tasks import Batches, as_result, gather
+from citelake.lake.snapshot import Snapshot
+from citelake.storage.location import Location
+
+_BLOCK_BYTES = 2**20
+_ROW_GROUP_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Content:
+    rows: DataFrame  # of one column, `line`, unless there is a schema
+    header: str = ""
+    line_end: str = "\n"
+    schema: pa.Schema | None = None  # for Parquet
+
+
+class Part(msgspec.Struct):
+    name: str
+    row_count: int
+    size_bytes: int
+    sha256: str
+
+
+def write_parts(content: Content, folder: Location, suffix: str, *, header: str) -> list[Part]:
+    """In the rows' order. An export with no rows is one part with none."""
+    folder.make_folder()
+    write = partial(_write_part, folder, suffix, header, content.line_end, content.schema)
+
+    def write_partition(batches: Batches) -> Batches:
+        context = TaskContext.get()
+        if first := next(filter(len, batches), None):
+            yield as_result(write(context.partitionId() if context else 0, chain([first], batches)))
+
+    parts = gather(content.rows, write_partition, Part)
+    return sorted(parts, key=lambda part: part.name) or [write(0, [])]
+
+
+def join_parts(content: Content, folder: Location, parts: list[Part], out: Location) -> None:
+    with out.replacing() as stream:
+        if content.schema is not None:
+            files = (Snapshot.open(folder / part.name) for part in parts)
+            _write_parquet(
+                stream, content.schema, (b for file in files for b in file.iter_batches())
+            )
+            return
+        with (
+            pa.CompressedOutputStream(stream, "gzip")
+            if out.name.lower().endswith(".gz")
+            else stream as text
+        ):
+            text.write(content.header.encode())
+            for part in parts:
+                for block in _blocks(folder / part.name):
+                    text.write(block)
+
+
+def _write_part(
+    folder: Location,
+    suffix: str,
+    header: str,
+    line_end: str,
+    schema: pa.Schema | None,
+    number: int,
+    batches: Iterable[pa.RecordBatch],
+) -> Part:
+    # A name of its own, since Spark may run the task twice; the driver keeps the one it was told.
+    file = folder / f"{number:05}-{uuid.uuid4().hex}{suffix}"
+    with file.filesystem.open_output_stream(file.arrow_path, compression=None) as stream:
+        if schema is not None:
+            row_count = _write_parquet(stream, schema, batches)
+        else:
+            stream.write(header.encode())
+            row_count = sum(_write_lines(stream, batch["line"], line_end) for batch in batches)
+    digest = hashlib.sha256()
+    for block in _blocks(file):
+        digest.update(block)
+    return Part(file.name, row_count, file.info().size, digest.hexdigest())
+
+
+def _write_lines(stream: pa.NativeFile, lines: pa.Array, line_end: str) -> int:
+    if len(lines):
+        all_lines = pa.ListArray.from_arrays([0, len(lines)], lines)
+        stream.write(pc.binary_join(all_lines, pa.scalar(line_end, lines.type))[0].as_buffer())
+        stream.write(line_end.encode())
+    return len(lines)
+
+
+def _write_parquet(
+    stream: pa.NativeFile, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> int:
+    row_count, held = 0, []
+    with pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+        for batch in batches:
+            held.append(batch.cast(schema))
+            row_count += len(batch)
+            if sum(one.nbytes for one in held) >= _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(held))
+                held = []
+        writer.write_table(pa.Table.from_batches(held, schema))
+    return row_count
+
+
+def _blocks(file: Location) -> Iterator[bytes]:
+    with file.filesystem.open_input_stream(file.arrow_path, compression=None) as stream:
+        yield from iter(partial(stream.read, _BLOCK_BYTES), b"")

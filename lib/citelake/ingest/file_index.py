@@ -1,0 +1,180 @@
+"""The files of one source that the lake knows, beside those that a call lists. Starts no JVM.
+
+There can be millions, so they are kept in a temporary SQLite database and not in memory.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from citelake.lake.ingest_log import READER_REVISION, FileRow, Outcome
+from citelake.storage.listing import ListedFile
+
+_PAGE_ROWS = 10_000
+# The log names a file by the path under which it was first read. After a move or a copy it is
+# found at other paths too, each of which is current while it has the bytes that were last read.
+_SCHEMA = """
+CREATE TABLE readings (
+    path TEXT PRIMARY KEY, reading, checksum, reader_revision, outcome, problem, has_records
+) WITHOUT ROWID;
+CREATE TABLE places (
+    found_at TEXT PRIMARY KEY, path, reading, size, modified_ns, checksum
+) WITHOUT ROWID;
+CREATE TABLE listed (found_at TEXT PRIMARY KEY, size, modified_ns) WITHOUT ROWID;
+CREATE VIEW known AS SELECT
+    found_at, path, size, modified_ns, places.checksum, reader_revision, outcome, problem,
+    readings.checksum IS NULL OR readings.checksum IS places.checksum AS is_current, has_records
+FROM places JOIN readings USING (path);
+"""
+# A stream that was cut has a row for each of its parts.
+_ADD_READING = """
+INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    (checksum, reader_revision, outcome, problem)
+        = (excluded.checksum, excluded.reader_revision, excluded.outcome, excluded.problem),
+    has_records = excluded.has_records OR (has_records AND reading = excluded.reading),
+    reading = excluded.reading
+WHERE excluded.reading >= reading
+"""
+_ADD_PLACE = """
+INSERT INTO places VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    (path, reading, size, modified_ns, checksum) = (
+        excluded.path, excluded.reading, excluded.size, excluded.modified_ns, excluded.checksum
+    )
+WHERE excluded.reading >= reading
+"""
+_LISTED = "listed LEFT JOIN known USING (found_at)"
+_IS_OUTDATED_COPY = "NOT is_current AND found_at != path"
+# A damaged file can be mended with no change to its size or time.
+_MAY_NEED_READING = f"""
+    known.checksum IS NULL OR known.size != listed.size OR known.modified_ns != listed.modified_ns
+    OR outcome IN ('{Outcome.TRUNCATED}', '{Outcome.UNREADABLE}') OR reader_revision < :revision
+"""
+
+
+class KnownFile(NamedTuple):
+    """A path at which a file was found, and the last reading of that file."""
+
+    found_at: str
+    path: str  # its name in the log
+    size: int
+    modified_ns: int
+    checksum: str | None  # format 1 has none
+    reader_revision: int
+    outcome: str
+    problem: str | None
+    is_current: bool
+    has_records: bool
+
+
+class FileIndex:
+    def __init__(self, rows: Iterable[FileRow]) -> None:
+        self._database = sqlite3.connect("")
+        self._database.executescript(_SCHEMA)
+        self._indexed: set[str] = set()
+        for row in rows:
+            self.add(row)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, row: FileRow) -> None:
+        file = row.file
+        place = (row.found_at or row.path, row.path, row.reading, file.size, file.modified_ns)
+        self._database.execute(_ADD_PLACE, (*place, row.checksum))
+        if not row.is_alias:
+            has_records = bool(file.version_count or file.deletion_count)
+            ending = (file.reader_revision, file.outcome, file.problem, has_records)
+            self._database.execute(_ADD_READING, (row.path, row.reading, row.checksum, *ending))
+
+    def forget_readings(self) -> None:
+        self._database.executescript("DELETE FROM places; DELETE FROM readings")
+
+    def add_listed(self, files: Iterable[ListedFile]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", files)
+
+    def listed_count(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM listed").fetchone()[0])
+
+    def files_to_check(self, *, with_older_readings: bool) -> Iterator[ListedFile]:
+        """The listed files that may have to be read: their checksums will tell."""
+        revision = READER_REVISION if with_older_readings else 0
+        # Known ones go first, so that a new file is compared with their present checksums.
+        yield from self._listed_where(f"path NOTNULL AND ({_MAY_NEED_READING})", revision=revision)
+        yield from self._listed_where("path ISNULL")
+
+    def outdated_copies(self) -> Iterator[ListedFile]:
+        """Listed copies of a file that has since been read with other content."""
+        return self._listed_where(_IS_OUTDATED_COPY)
+
+    def at(self, found_at: str) -> KnownFile | None:
+        return next(self._known("found_at = ?", found_at), None)
+
+    def with_checksum(self, checksum: str, path: str | None = None) -> KnownFile | None:
+        """A file whose last reading had these bytes. `path` asks for just that one."""
+        if path:
+            self._index("path")
+            return next(
+                self._known("path = ? AND +checksum = ? AND is_current", path, checksum), None
+            )
+        self._index("checksum")
+        return next(self._known("checksum = ? AND is_current", checksum), None)
+
+    def without_checksum(self, size: int) -> Iterator[KnownFile]:
+        self._index("checksum, size")
+        return self._known("checksum IS NULL AND size = ? AND is_current", size)
+
+    def was_read(self, path: str) -> bool:
+        return self._exists("readings WHERE path = ?", path)
+
+    def is_listed_elsewhere(self, path: str, found_at: str) -> bool:
+        """Whether the call also lists this file of the log at another path."""
+        self._index("path")
+        rows = "places JOIN listed USING (found_at) WHERE path = ? AND found_at != ?"
+        return self._exists(rows, path, found_at)
+
+    def current_files(self) -> Iterator[KnownFile]:
+        """Each file of the log, where it was last found."""
+        self._index("path")
+        last = "SELECT found_at FROM places WHERE path = known.path ORDER BY reading DESC LIMIT 1"
+        return self._known(f"found_at = ({last}) ORDER BY found_at")
+
+    def listed_with_problems(self) -> Iterator[KnownFile]:
+        is_listed = "found_at IN (SELECT found_at FROM listed)"
+        return self._known(f"problem IS NOT NULL AND is_current AND {is_listed} ORDER BY found_at")
+
+    def has_listed_records(self) -> bool:
+        return self._exists("known JOIN listed USING (found_at) WHERE has_records")
+
+    def unlisted(self) -> Iterator[str]:
+        """The files that were read, and that the call does not list at any path."""
+        listed = "places JOIN listed USING (found_at)"
+        query = f"SELECT path FROM readings EXCEPT SELECT path FROM {listed} ORDER BY path"
+        return (path for (path,) in self._database.execute(query))
+
+    def are_all_listed_unchanged(self) -> bool:
+        columns = "SELECT found_at, size, modified_ns FROM"
+        return not self._exists(f"({columns} places EXCEPT {columns} listed)")
+
+    def _listed_where(self, condition: str, **values: Any) -> Iterator[ListedFile]:
+        """Page by page, since the caller adds rows meanwhile."""
+        query = f"""
+            SELECT found_at, listed.size, listed.modified_ns FROM {_LISTED}
+            WHERE found_at > :after AND ({condition}) ORDER BY found_at LIMIT {_PAGE_ROWS}
+        """
+        after = ""
+        while page := self._database.execute(query, {"after": after, **values}).fetchall():
+            yield from map(ListedFile._make, page)
+            after = page[-1][0]
+
+    def _known(self, condition: str, *values: Any) -> Iterator[KnownFile]:
+        rows = self._database.execute(f"SELECT * FROM known WHERE {condition}", values)
+        return map(KnownFile._make, rows)
+
+    def _exists(self, rows: str, *values: Any) -> bool:
+        return bool(self._database.execute(f"SELECT 1 FROM {rows} LIMIT 1", values).fetchone())
+
+    def _index(self, columns: str) -> None:
+        """Made when first needed, so that a run with nothing new does without."""
+        if columns not in self._indexed:
+            self._database.execute(f'CREATE INDEX "{columns}" ON places ({columns})')
+            self._indexed.add(columns)

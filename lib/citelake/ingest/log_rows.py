@@ -1,0 +1,85 @@
+"""Entries as rows of the ingest log."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+from isal.isal_zlib import crc32
+
+from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
+from citelake.lake.ingest_log import FileReading, FileRow, Kind
+from citelake.schema.arrow import table_of_lines
+from citelake.schema.tables import INGEST_LOG
+from citelake.sources.model import Deletion, Entry, Record, Reject
+
+_KINDS = {Record: Kind.VERSION, Deletion: Kind.DELETION, Reject: Kind.REJECT}
+_ADDED_COLUMNS = ("source", "kind", "reading", "position", "path", "digest")
+_ENTRY_SCHEMA = pa.schema(
+    [field for field in INGEST_LOG.arrow_schema if field.name not in _ADDED_COLUMNS]
+)
+_BATCH_BYTES = 16 * 2**20
+# Small entries grow in Arrow, where each has all the columns.
+_BATCH_ROWS = 50_000
+# A task numbers its rows from its own multiple of this.
+_POSITIONS_PER_TASK = 2**36
+
+
+@dataclass
+class _Batch:
+    lines: list[bytes] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    size: int = 0
+
+
+class LogWriter:
+    def __init__(self, delivery: Delivery, source: str, reading: int, task_number: int) -> None:
+        self._files = DataFileWriter(delivery)
+        self._source = source
+        self._reading = reading
+        self._next_position = task_number * _POSITIONS_PER_TASK
+        self._encode = msgspec.json.Encoder().encode
+        self._batches = {kind: _Batch() for kind in Kind}
+
+    def add_entry(self, path: str, entry: Entry, file: FileReading) -> None:
+        kind = _KINDS[type(entry)]
+        if kind is Kind.VERSION:
+            file.version_count += 1
+        elif kind is Kind.DELETION:
+            file.deletion_count += 1
+        else:
+            file.reject_count += 1
+        self._add(path, kind, self._encode(entry))
+
+    def add_file(self, path: str, file: FileReading) -> None:
+        self.add_row(FileRow(path, self._reading, file))
+
+    def add_row(self, row: FileRow) -> None:
+        self._add(row.path, Kind.ALIAS if row.is_alias else Kind.FILE, self._encode(row))
+
+    def finish(self) -> list[DataFile]:
+        for kind in Kind:
+            if self._batches[kind].lines:
+                self._write(kind)
+        return self._files.finish()
+
+    def _add(self, path: str, kind: Kind, line: bytes) -> None:
+        batch = self._batches[kind]
+        batch.lines.append(line)
+        batch.paths.append(path)
+        batch.size += len(line)
+        if batch.size >= _BATCH_BYTES or len(batch.lines) >= _BATCH_ROWS:
+            self._write(kind)
+
+    def _write(self, kind: Kind) -> None:
+        batch, self._batches[kind] = self._batches[kind], _Batch()
+        entries = table_of_lines(batch.lines, _ENTRY_SCHEMA)
+        columns = {
+            "reading": pa.repeat(self._reading, len(entries)),
+            "position": np.arange(len(entries)) + self._next_position,
+            "path": batch.paths,
+            "digest": [crc32(line) for line in batch.lines],
+            **dict(zip(entries.column_names, entries.columns, strict=True)),
+        }
+        self._next_position += len(entries)
+        self._files.write(INGEST_LOG, pa.table(columns), source=self._source, kind=kind.value)

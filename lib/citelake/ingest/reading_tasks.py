@@ -1,0 +1,167 @@
+"""Files become rows of the log, in tasks of about equal size."""
+
+import math
+import uuid
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+from pyspark.sql import SparkSession
+
+from citelake.engine.scratch import Scratch
+from citelake.engine.settings import task_slots
+from citelake.engine.tasks import balance, run_tasks
+from citelake.ingest.log_rows import LogWriter
+from citelake.ingest.streams import FileStream, checksum_of, stage_chunks, staged_chunks, weight_of
+from citelake.lake.data_files import DataFile, Delivery
+from citelake.lake.ingest_log import FileRow, Outcome
+from citelake.progress import step
+from citelake.sources.chunk import Chunk
+from citelake.sources.model import Entry, Reject
+from citelake.sources.problems import reason_for, reject
+from citelake.sources.reading import parse
+from citelake.storage.listing import ListedFile
+from citelake.storage.location import Location
+
+_MIB = 2**20
+# Sizes of files as stored, which is mostly compressed.
+NEVER_CUT_BELOW = 32 * _MIB
+_ALWAYS_CUT_ABOVE = 2048 * _MIB
+_SMALLEST_TASK = 2 * _MIB
+_LARGEST_TASK = 128 * _MIB
+# Uncompressed, and a usual ratio between the two.
+STAGED_PART_BYTES = 64 * _MIB
+_COMPRESSION_RATIO = 8
+
+
+class Piece(msgspec.Struct):
+    """A whole file, or one staged part of a stream that was cut."""
+
+    source: str
+    row: FileRow  # of a staged part, it says how the whole stream ended
+    weight: int
+    staged_at: str | None = None
+    reports_problem: bool = True  # only one part of a stream does
+
+    def stream(self) -> FileStream:
+        return FileStream(self.source, self.row.listed, self.row.path)
+
+
+class ReadingPlan(msgspec.Struct):
+    number: int
+    delivery: Delivery
+    pieces: list[Piece]  # of one source
+
+
+class ChecksumPlan(msgspec.Struct):
+    files: list[tuple[int, str, ListedFile]]  # each with its number and its source
+
+
+class CuttingPlan(msgspec.Struct):
+    whole: Piece
+    folder: str
+    part_bytes: int
+
+
+def take_checksums(
+    spark: SparkSession, files: Sequence[tuple[str, ListedFile]]
+) -> list[str | None]:
+    """Those of these sources' files, in order."""
+    numbered = [(number, source, file) for number, (source, file) in enumerate(files)]
+    groups = balance(numbered, lambda item: weight_of(item[2]), task_slots(spark))
+    results = run_tasks(spark, list(map(ChecksumPlan, groups)), _checksums, dict[int, str | None])
+    checksums = {number: checksum for result in results for number, checksum in result.items()}
+    return [checksums[number] for number in range(len(files))]
+
+
+def read_files(
+    rows: Sequence[tuple[str, FileRow]], delivery: Delivery, scratch: Scratch, first_task: int
+) -> list[DataFile]:
+    """Reads these sources' files into new files of the log, which are not yet committed."""
+    slots = task_slots(scratch.spark)
+    pieces = [Piece(source, row, weight_of(row.listed)) for source, row in rows]
+    pieces = _cut_large_streams(pieces, slots, scratch)
+
+    # A few tasks to a slot even out their differences, and show progress.
+    task_weight = sum(piece.weight for piece in pieces) / (4 * slots)
+    task_weight = min(max(task_weight, _SMALLEST_TASK), _LARGEST_TASK)
+    groups = []
+    for source in dict(rows):
+        own = [piece for piece in pieces if piece.source == source]
+        task_count = math.ceil(sum(piece.weight for piece in own) / task_weight)
+        groups += balance(own, lambda piece: piece.weight, task_count)
+
+    step("Reading the dumps")
+    plans = [
+        ReadingPlan(number, delivery, group) for number, group in enumerate(groups, first_task)
+    ]
+    written = run_tasks(scratch.spark, plans, _read_pieces, list[DataFile])
+    scratch.clear()
+    return [file for files in written for file in files]
+
+
+def _checksums(plan: ChecksumPlan) -> dict[int, str | None]:
+    return {number: checksum_of(source, file) for number, source, file in plan.files}
+
+
+def _cut_large_streams(pieces: list[Piece], slots: int, scratch: Scratch) -> list[Piece]:
+    """One task cuts each file that would otherwise keep all the other tasks waiting."""
+    fair_share = sum(piece.weight for piece in pieces) / slots
+    limit = min(max(1.25 * fair_share, NEVER_CUT_BELOW), _ALWAYS_CUT_ABOVE)
+    large = [piece for piece in pieces if piece.weight > limit]
+    if not large:
+        return pieces
+
+    step("Cutting large streams")
+    folder = scratch.new_folder()
+    folder.make_folder()
+    plans = [CuttingPlan(piece, str(folder), STAGED_PART_BYTES) for piece in large]
+    streams = run_tasks(scratch.spark, plans, _cut_stream, list[Piece])
+    parts = [part for stream in streams for part in stream]
+    return [piece for piece in pieces if piece.weight <= limit] + parts
+
+
+def _cut_stream(plan: CuttingPlan) -> list[Piece]:
+    stream = plan.whole.stream()
+    chunks, row = stream.chunks(), replace(plan.whole.row, file=stream.reading)
+    parts = []
+    while True:
+        # A new name each time, since Spark may run this task twice at once.
+        location = Location.parse(plan.folder) / uuid.uuid4().hex
+        size = stage_chunks(chunks, location, plan.part_bytes)
+        is_last = size < plan.part_bytes
+        weight = size // _COMPRESSION_RATIO + 1
+        parts.append(Piece(plan.whole.source, row, weight, str(location), is_last))
+        if is_last:
+            return parts
+
+
+def _read_pieces(plan: ReadingPlan) -> list[DataFile]:
+    first = plan.pieces[0]
+    log = LogWriter(plan.delivery, first.source, first.row.reading, plan.number)
+    for piece in plan.pieces:
+        _read_piece(piece, log)
+    return log.finish()
+
+
+def _read_piece(piece: Piece, log: LogWriter) -> None:
+    if piece.staged_at:
+        chunks, file = staged_chunks(Location.parse(piece.staged_at)), piece.row.file
+    else:
+        stream = piece.stream()
+        chunks, file = stream.chunks(), stream.reading
+
+    path = piece.row.path
+    for chunk in chunks:
+        for entry in _entries(piece.source, chunk):
+            log.add_entry(path, entry, file)
+    if file.outcome == Outcome.TRUNCATED and piece.reports_problem:
+        log.add_entry(path, Reject("end of file", "truncated file", file.problem or ""), file)
+    log.add_row(replace(piece.row, file=file))
+
+
+def _entries(source: str, chunk: Chunk) -> Iterator[Entry]:
+    try:
+        yield from parse(source, chunk)
+    except Exception as error:
+        yield reject(chunk.locate(f"line {chunk.first} and on"), reason_for(error), chunk.data)

@@ -1,0 +1,110 @@
+"""The files that an ingest names. Mistakes in the call are found here, before Spark starts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+from citelake.errors import UsageError
+from citelake.ingest.file_index import FileIndex
+from citelake.ingest.rereading import files_to_reread
+from citelake.ingest.streams import FileStream
+from citelake.lake.folder import LakeFolder
+from citelake.lake.ingest_log import Outcome
+from citelake.lake.own_files import is_own
+from citelake.schema.web_tables import ALL_TABLES
+from citelake.sources.reading import passed_over
+from citelake.storage.listing import ListedFile, stream_files
+from citelake.storage.location import Location
+
+# Enough to tell a wrong call; tasks check every file as they read it.
+_PATHS_PROBED = 20
+_FILES_PROBED = 20
+_TABLES = {table.name: table for table in ALL_TABLES}
+
+
+@dataclass
+class Selection:
+    source: str
+    paths: Sequence[Location]
+    index: FileIndex
+    rereads: bool = False  # whether files that an earlier reader misread are read again
+    samples: list[list[ListedFile]] = field(default_factory=list)  # of the first few paths
+    read_count: int = 0
+
+    def files_to_check(self) -> Iterator[ListedFile]:
+        return self.index.files_to_check(with_older_readings=self.rereads)
+
+
+def select_files(
+    source: str, paths: Sequence[Location], index: FileIndex, lake: LakeFolder, rereads: bool
+) -> Selection:
+    """Lists the paths into the index. With none, it lists the files that the index knows."""
+    selection = Selection(source, paths, index, rereads)
+    for path in paths:
+        sample: list[ListedFile] = []
+        index.add_listed(_sampling(_dump_files(source, path, lake), sample))
+        selection.samples = [*selection.samples, sample][:_PATHS_PROBED]
+    if not paths:
+        index.add_listed(files_to_reread(source, index))
+    if not index.listed_count():
+        raise UsageError(no_records_message(source, paths))
+    if any(selection.files_to_check()):
+        for sample in selection.samples:
+            _refuse_wrong_source(source, sample)
+    return selection
+
+
+def no_records_message(source: str, paths: Sequence[Location]) -> str:
+    if not paths:
+        return f"no {source} file lies where the lake last found it: name the dump's path"
+    where = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+    return f"no {source} records in {where}: check the source and the path"
+
+
+def _dump_files(source: str, path: Location, lake: LakeFolder) -> Iterator[ListedFile]:
+    inside_lake = f"{lake.root}/"
+    # The default lake lies in the working directory, which may be the dump's folder.
+    holds_lake = str(lake.root).startswith(f"{path}/")
+    for file in stream_files(path):
+        if passed_over(source, file.path):
+            continue
+        if file.path.startswith(inside_lake) and (holds_lake or _belongs_to_lake(file, path, lake)):
+            continue
+        yield file
+
+
+def _belongs_to_lake(file: ListedFile, path: Location, lake: LakeFolder) -> bool:
+    name, slash, _ = file.path.removeprefix(f"{lake.root}/").partition("/")
+    if not (slash and name in _TABLES):
+        return file.location in lake.loose_files
+    folder = lake.root / name
+    if f"{path}/".startswith(f"{folder}/") or not is_own(_TABLES[name], folder, file):
+        raise UsageError(
+            f"{file.path} lies in the folder of the lake's table {name}: move the dump out of "
+            "the lake, or name another lake"
+        )
+    return True
+
+
+def _sampling(files: Iterable[ListedFile], sample: list[ListedFile]) -> Iterator[ListedFile]:
+    """Draws at random on the way: every nth file could be of one kind, such as a side file."""
+    random = Random(0)
+    for number, file in enumerate(files):
+        if number < _FILES_PROBED:
+            sample.append(file)
+        elif (place := random.randrange(number + 1)) < _FILES_PROBED:
+            sample[place] = file
+        yield file
+
+
+def _refuse_wrong_source(source: str, files: Sequence[ListedFile]) -> None:
+    """A stray file among good ones is reported afterwards; only wrong ones are a wrong call."""
+    refusals = []
+    for file in sorted(files):
+        stream = FileStream(source, file)
+        if stream.starts_with_records():
+            return
+        if stream.reading.outcome == Outcome.WRONG_SOURCE:
+            refusals.append(Outcome.WRONG_SOURCE.describe(file.path, stream.reading.problem))
+    if refusals:
+        raise UsageError(refusals[0])

@@ -1,0 +1,134 @@
+"""What the log says of the files that have been read. Starts no JVM."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+
+import msgspec
+import pyarrow.compute as pc
+
+from citelake.errors import CitelakeError
+from citelake.lake.folder import LakeFolder
+from citelake.lake.snapshot import Snapshot
+from citelake.schema.tables import INGEST_LOG
+from citelake.storage.listing import ListedFile
+from citelake.storage.location import Location
+
+# Raised when readers take more from a dump. `rereading` says which files then gain.
+READER_REVISION = 2
+# In the log, what was harvested has paths within the lake. A dump's are absolute.
+HARVEST_FOLDER = "harvest"
+_FILE_COLUMNS = ["path", "reading", "file", "found_at", "checksum"]
+
+
+class Kind(StrEnum):
+    VERSION = "version"
+    DELETION = "deletion"
+    REJECT = "reject"
+    FILE = "file"
+    ALIAS = "alias"  # a file that was read before, found at another path or with another time
+
+
+class Outcome(StrEnum):
+    COMPLETE = "complete"
+    PASSED_OVER = "passed_over"
+    TRUNCATED = "truncated"
+    WRONG_SOURCE = "wrong_source"
+    UNREADABLE = "unreadable"
+
+    def describe(self, path: str, problem: str | None) -> str:
+        if self is Outcome.TRUNCATED:
+            return f"{path} is truncated or damaged ({problem}): download it again"
+        if self is Outcome.WRONG_SOURCE:
+            return f"{path} is of the wrong source ({problem}): check the source and the path"
+        return f"{path} cannot be read ({problem})"
+
+
+class FileReading(msgspec.Struct):
+    size: int
+    modified_ns: int
+    reader_revision: int = READER_REVISION
+    outcome: Outcome = Outcome.COMPLETE
+    problem: str | None = None
+    version_count: int = 0
+    deletion_count: int = 0
+    reject_count: int = 0
+
+    def add_counts(self, other: "FileReading") -> None:
+        self.version_count += other.version_count
+        self.deletion_count += other.deletion_count
+        self.reject_count += other.reject_count
+
+
+class FileRow(msgspec.Struct):
+    """A row of the kind `file` or `alias`."""
+
+    path: str
+    reading: int
+    file: FileReading
+    found_at: str | None = None
+    checksum: str | None = None
+    is_alias: bool = False
+
+    @property
+    def listed(self) -> ListedFile:
+        return ListedFile(self.found_at or self.path, self.file.size, self.file.modified_ns)
+
+
+class Ledger:
+    def __init__(self, folder: LakeFolder) -> None:
+        self._log = folder.snapshot(INGEST_LOG)
+
+    def next_reading(self) -> int:
+        """The log's coming version, so that a number is never used again, even after a drop."""
+        return self._log.version + 1 if self._log else 0
+
+    def readings(self) -> dict[str, int]:
+        """For each source in the lake, its last ingest."""
+        if self._log is None:
+            return {}
+        if lost := self._log.missing_files():
+            raise CitelakeError(
+                f"the table ingest_log has lost {min(lost)}: restore it, or delete that table and "
+                "citelake.json, and ingest every dump again"
+            )
+        last_readings = {}
+        for source in sorted(self._log.partition_values("source")):
+            rows = self._log.read(["reading"], source=source, kind=Kind.FILE)
+            if rows is not None:
+                last_readings[source] = pc.max(rows["reading"]).as_py()
+        return last_readings
+
+    def dump_files(self, source: str) -> Iterator[FileRow]:
+        """Every row on a file of the source's dumps, in no order."""
+        return (row for row in self._file_rows(source) if not _is_harvested(row.path))
+
+    def harvested_paths(self, source: str) -> Iterator[str]:
+        return (row.path for row in self._file_rows(source) if _is_harvested(row.path))
+
+    def has_doubtful_files(self, source: str) -> bool:
+        """Whether any file was ever truncated, or read by an earlier reader."""
+        for part in self._parts(source, Kind.FILE):
+            files = Snapshot.open(part).read(["file.outcome", "file.reader_revision"]).flatten()
+            is_truncated = pc.field("file.outcome") == Outcome.TRUNCATED.value
+            if files.filter(is_truncated | (pc.field("file.reader_revision") < READER_REVISION)):
+                return True
+        return False
+
+    def _file_rows(self, source: str) -> Iterator[FileRow]:
+        yield from file_rows(self._parts(source, Kind.FILE))
+        yield from file_rows(self._parts(source, Kind.ALIAS), are_aliases=True)
+
+    def _parts(self, source: str, kind: Kind) -> list[Location]:
+        return self._log.data_files(source=source, kind=kind) if self._log else []
+
+
+def file_rows(parts: Iterable[Location], *, are_aliases: bool = False) -> Iterator[FileRow]:
+    for part in parts:
+        for batch in Snapshot.open(part).iter_batches(10_000, columns=_FILE_COLUMNS):
+            for row in msgspec.convert(batch.to_pylist(), list[FileRow]):
+                row.is_alias = are_aliases
+                yield row
+
+
+def _is_harvested(path: str) -> bool:
+    return path.startswith(f"{HARVEST_FOLDER}/")

@@ -1,1 +1,0 @@
-"""URLs, hosts and domains."""

@@ -1,0 +1,151 @@
+"""Web addresses from the command line, and from lists as people keep them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from citelake.errors import UsageError
+from citelake.identifiers.url import LONGEST_URL
+from citelake.lists.cells import unguarded
+from citelake.lists.table import NO_SEPARATOR, find_header, rows_below
+from citelake.lists.text import read_head, read_lines
+from citelake.web.addresses import origin_of
+
+# The more telling name wins where a table has several, such as `url` beside `oai_url`.
+_COLUMNS = [
+    re.compile(
+        r".*oai.*(?:url|uri|base|address|link|endpoint).*|.*(?:baseurl|endpoint).*|oai(?:pmh)?"
+    ),
+    re.compile(r"sitemap(?:url)?s?"),
+    re.compile(r"(?:url|uri|link|address|site|website)s?"),
+    re.compile(r".{0,20}(?:url|uri|link)s?"),
+]
+# A SICI DOI has a semicolon of its own.
+_SEPARATOR = re.compile(r"[,|]|;(?!2(?:-|$)|jsessionid)", re.IGNORECASE)
+_REST_OF_A_NAME = re.compile(
+    r"(?: +[^\s,;|]+){1,9}\.(?:pdf|docx?|html?|xml|txt|zip)", re.IGNORECASE
+)
+_LINES_PROBED = 50
+_URL = re.compile(r"""(?:^|(?<=[\s,;|"'<(]))https?://(?:(?![,;|]"?https?://)[^\s"])+""", re.I)
+_BARE = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?::[0-9]+)?(?:/[^\s,;]*)?", re.IGNORECASE)
+_COMMENT = re.compile(r'^[\s"]*#.*|\s#.*', re.DOTALL)
+_MOST_WARNINGS = 5
+
+
+@dataclass
+class AddressList:
+    """Iterating gives the addresses in their order, repeats too."""
+
+    arguments: Sequence[str]
+    warnings: list[str] = field(default_factory=list)
+    skipped_count: int = 0
+
+    def __iter__(self) -> Iterator[str]:
+        self.warnings, self.skipped_count = [], 0
+        for argument in self.arguments:
+            if "://" in argument:
+                yield _typed(argument)
+            elif Path(argument).exists():
+                yield from self._read(Path(argument))
+            else:
+                raise UsageError(f"{argument} is no file, and no URL: those start with https://")
+
+    def _read(self, path: Path) -> Iterator[str]:
+        read_head(path, path)
+        _refuse_unnamed_columns(path)
+        has_address = False
+        for line, text, is_cell in _entries(path):
+            try:
+                address = _address_in(text, is_cell)
+            except ValueError as problem:
+                raise UsageError(f"{path}, line {line}: {problem}") from None
+            if address:
+                has_address = True
+                yield address
+            elif text.strip(' \t,;"\x1a') and (has_address or is_cell or "://" in text):
+                # What stands above the first address is a title or a header.
+                self.skipped_count += 1
+                if len(self.warnings) < _MOST_WARNINGS:
+                    self.warnings.append(f"{path}, line {line}: no web address in {text[:60]!r}")
+        if not has_address:
+            raise UsageError(f"{path} has no http or https addresses: give one a line")
+
+
+def _typed(argument: str) -> str:
+    if not origin_of(argument.strip()):
+        raise UsageError(f"{argument} is no http or https address: check its spelling")
+    return _tidy(argument.strip())
+
+
+def _refuse_unnamed_columns(path: Path) -> None:
+    """`https://example.org/oai,Alpha` is a legal URL, so such a table would be misread unseen."""
+    if find_header(read_lines(path, path), _understand):
+        return
+    texts = [text for _, text, _ in islice(_entries(path), _LINES_PROBED)]
+    urls = [_url_in_line(text, found) for text in texts if (found := _URL.search(text))]
+    doubtful = [url for url in urls if _SEPARATOR.search(url)]
+    if len(doubtful) > len(urls) / 2:
+        raise UsageError(
+            f"{path} may have columns, as in {doubtful[0][:80]}: add a header line, "
+            "with url above the addresses"
+        )
+
+
+def _entries(path: Path) -> Iterator[tuple[int, str, bool]]:
+    """Each line's number and text, or its cell where a header names the column."""
+    header = find_header(read_lines(path, path), _understand)
+    if header and header.separator != NO_SEPARATOR:
+        for row in rows_below(header, read_lines(path, path)):
+            if not row.cells[0].lstrip().startswith("#"):
+                yield row.line, unguarded(row.cells[header.places["url"]].strip()), True
+        return
+    for number, line in enumerate(read_lines(path, path), start=1):
+        text = _COMMENT.sub("", line).strip()
+        if not _understand([text]):
+            yield number, text, False
+
+
+def _understand(names: list[str]) -> dict[str, int]:
+    if any("://" in name for name in names):
+        return {}
+    plain = [re.sub("[^a-z]", "", name.lower()) for name in names]
+    places = (at for known in _COLUMNS for at, name in enumerate(plain) if known.fullmatch(name))
+    return next(({"url": place} for place in places), {})
+
+
+def _address_in(text: str, is_cell: bool) -> str | None:
+    found = list(_URL.finditer(text))
+    if len(found) > 1:
+        raise ValueError("it has several addresses: add a header line that calls one column url")
+    if not found:
+        bare = text.strip(' \t,;"')
+        return f"https://{bare}" if _BARE.fullmatch(bare) and _is_no_file_name(bare) else None
+    is_whole_cell = is_cell and not found[0].start()
+    url = text.replace(" ", "%20") if is_whole_cell else _url_in_line(text, found[0])
+    return _tidy(url) if origin_of(url) and len(url) <= LONGEST_URL else None
+
+
+def _url_in_line(text: str, found: re.Match[str]) -> str:
+    url, before, after = found[0], text[: found.start()].rstrip(" "), text[found.end() :]
+    if before.endswith('"'):
+        return (url + after.partition('"')[0]).strip().replace(" ", "%20")
+    if before.endswith((",", ";", "|")):
+        url = url.partition(before[-1])[0]
+    elif name := _REST_OF_A_NAME.fullmatch(after):
+        url += name[0].replace(" ", "%20")
+    elif after.startswith('"') or (after.startswith(" ") and after.strip(" \t,;")):
+        # Words after a separator are the next column.
+        url = _SEPARATOR.split(url)[0]
+    return url.rstrip(",;|").removesuffix({"<": ">", "(": ")", "'": "'"}.get(before[-1:], ""))
+
+
+def _is_no_file_name(text: str) -> bool:
+    return not text.lower().endswith((".txt", ".csv", ".tsv", ".xlsx")) or "/" in text
+
+
+def _tidy(url: str) -> str:
+    """The scheme and host in one spelling, and without credentials, which would end in a table."""
+    rest = re.sub(r"^[^/?#]*", "", url.partition("://")[2]).partition("#")[0]
+    return f"{origin_of(url)}/{rest.removeprefix('/')}"

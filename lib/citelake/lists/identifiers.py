@@ -1,0 +1,41 @@
+"""An identifier as someone typed it, in the form that the lake has."""
+
+import re
+
+from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi, visible
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.lists.cells import whole_number
+from citelake.sources.names import SOURCES
+
+_OPENALEX = re.compile(
+    r"(?:(?:https?://)?(?:api\.|www\.)?openalex\.org/(?:works/)?|openalex:\s*)?(w[0-9]+)/?",
+    re.IGNORECASE,
+)
+
+
+def lake_identifier(text: str) -> str | None:
+    """`doi:`, `pmid:`, `pmcid:`, `arxiv:` or `<source>:` and a value. None for any other text."""
+    text = visible(text).strip()
+    if found := _OPENALEX.fullmatch(text):
+        return f"openalex:{found[1].upper()}"
+    source, _, record_id = text.partition(":")
+    if source.lower() in SOURCES and record_id.strip():
+        return f"{source.lower()}:{record_id.strip()}"
+    if doi := _doi(text):
+        return f"doi:{doi}"
+    text = text.rstrip(".,;")
+    if arxiv := normalize_arxiv(text):
+        return f"arxiv:{arxiv}"
+    if pmid := normalize_pmid(whole_number(text)):
+        return f"pmid:{pmid}"
+    pmcid = normalize_pmcid(text) if "pmc" in text.lower() else None
+    return pmcid and f"pmcid:{pmcid}"
+
+
+def _doi(text: str) -> str | None:
+    doi = normalize_doi(text)
+    # A DOI among words is a reference, and two DOIs name no one work.
+    if len((doi or text).split()) > 1 or len(find_dois(text)) > 1:
+        return None
+    # What was copied from the lake needs no repair, and a few DOIs do end in a dot.
+    return doi if text == f"doi:{doi}" and text.isascii() else repair_doi(text)

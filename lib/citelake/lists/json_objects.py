@@ -1,0 +1,105 @@
+"""The objects of a JSON file, and their fields however they are named and typed."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from citelake.errors import UsageError
+from citelake.lists.columns import find_columns, reference_columns
+from citelake.lists.text import open_text, read_head
+from citelake.lists.values import LONGEST_TEXT, MISSING
+from citelake.sources.cleaning import people
+from citelake.sources.cutting.json_walk import json_values
+from citelake.sources.model import Author
+from citelake.sources.problems import Truncated
+from citelake.sources.shapes import encodable
+from citelake.storage.stream import BLOCK_BYTES, Stream
+
+# A value that needs no cleaning. An object with any other takes the slow way.
+_NOT_MISSING = rf"(?!(?:{'|'.join(map(re.escape, sorted(MISSING)))})\Z)"
+Text = Annotated[str, msgspec.Meta(pattern=rf"\A{_NOT_MISSING}\S", max_length=LONGEST_TEXT)]
+Number = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z]?[0-9]+\Z")]
+Year = Annotated[int, msgspec.Meta(ge=1000, lt=2100)]
+
+_DOCUMENT = re.compile(r'\s*(?:\[\s*[{\]]|\{\s*[\r\n]|\{[^\r\n]*[,\[]\s*[\r\n]\s+["{])')
+_STRINGS = re.compile(r'\s*\[\s*"')
+_NAME_PARTS = {
+    "given": ("given", "givenname", "firstname", "first", "forename"),
+    "family": ("family", "familyname", "lastname", "last", "surname"),
+    "name": ("name", "literal", "displayname"),
+    "orcid": ("orcid",),
+}
+
+
+def object_texts(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, or each value of one array, with its number."""
+    head = read_head(path, path)
+    with open_text(path, path) as file:
+        try:
+            if _STRINGS.match(head):
+                yield from enumerate(map(json.dumps, json.load(file)), 1)
+            elif _DOCUMENT.match(head):
+                blocks = map(str.encode, iter(partial(file.read, BLOCK_BYTES), ""))
+                for number, (value, problem) in enumerate(json_values(Stream(blocks)), 1):
+                    yield number, "" if problem else value.decode()
+            else:
+                yield from (pair for pair in enumerate(file, 1) if not pair[1].isspace())
+        except (Truncated, json.JSONDecodeError) as error:
+            raise UsageError(f"{path} is not whole JSON ({error}): export it again") from None
+
+
+def load_object(text: str) -> dict[str, Any] | None:
+    """None if the text is no JSON object. A JSON string counts as the text of a reference."""
+    try:
+        try:
+            value = msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            # Python writes NaN and halves of surrogate pairs, which JSON does not allow.
+            lenient = json.loads(text.strip("\ufeff, \t\r\n"), strict=False)
+            value = json.loads(encodable(json.dumps(lenient, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(value, str):
+        return {"unstructured": value}
+    return value if isinstance(value, dict) else None
+
+
+def fields_of(item: dict[str, Any]) -> tuple[dict[str, str], list[Author] | None]:
+    """Each field as text, and the authors if they come one by one."""
+    values = {field: item[key] for field, key in _keys_by_field(tuple(item)).items()}
+    names = values.get("authors")
+    if isinstance(names, dict):
+        names = [names]
+    authors = people.present(map(_author, names)) if isinstance(names, list) else None
+    return {field: _text(value) for field, value in values.items()}, authors
+
+
+@lru_cache(maxsize=1024)
+def _keys_by_field(keys: tuple[str, ...]) -> dict[str, str]:
+    return {field: keys[place] for field, place in reference_columns(keys).items()}
+
+
+def _author(name: Any) -> Author | None:
+    if not isinstance(name, dict):
+        return people.split_author(_text(name))
+    values = list(name.values())
+    places = find_columns(list(name), _NAME_PARTS)
+    parts = {part: _text(values[place]) for part, place in places.items()}
+    split = people.author(parts.get("given"), parts.get("family"), parts.get("orcid"))
+    return split or people.split_author(parts.get("name"), parts.get("orcid"))
+
+
+def _text(value: Any) -> str:
+    # CSL JSON has dates as {"date-parts": [[2004, 5]]}, and Crossref titles as lists.
+    if isinstance(value, dict):
+        value = value.get("date-parts") or value.get("raw")
+    while isinstance(value, list) and value:
+        value = value[0]
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if type(value) in (str, int, float) else ""

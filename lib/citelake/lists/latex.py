@@ -1,0 +1,60 @@
+"""The values of BibTeX fields as plain text, and plain text as such a value."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from pylatexenc.latex2text import LatexNodes2Text
+
+from citelake.lists.values import LONGEST_TEXT
+
+_CONVERTER = LatexNodes2Text()
+_MARK = re.compile(r'\\.|[{}"#]', re.DOTALL)
+# People leave these unescaped, and LaTeX would drop them or the rest of the line.
+_BARE_SIGN = re.compile(r"(?<!\\)[%&#]")
+_ESCAPES = str.maketrans({sign: f"\\{sign}" for sign in "%&#_$"} | dict.fromkeys("{}\\", ""))
+
+
+def expanded(value: str, macros: Mapping[str, str]) -> str:
+    """The parts of `name # "text" # {text}` joined, with the @string for each name."""
+    parts, start, depth, is_quoted = [], 0, 0, False
+    for mark in _MARK.finditer(value):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        is_quoted ^= mark[0] == '"' and depth == 0
+        if mark[0] == "#" and depth == 0 and not is_quoted:
+            parts.append(value[start : mark.start()].strip())
+            start = mark.end()
+    parts.append(value[start:].strip())
+    texts = (
+        part[1:-1] if part.startswith(("{", '"')) else macros.get(part.lower(), part)
+        for part in parts
+    )
+    # Strings that are made of each other can double with every line.
+    return "".join(texts)[: 100 * LONGEST_TEXT].replace("\u00a0", " ")
+
+
+def plain(value: str) -> str:
+    value = " ".join(value.split())
+    if len(value) <= LONGEST_TEXT and ("\\" in value or value.count("$") > 1):
+        value = _converted(value)
+    value = value.replace("{", "").replace("}", "").replace("~", " ")
+    return " ".join(value.replace("---", "—").replace("--", "–").split())
+
+
+def verbatim(value: str) -> str:
+    """For identifiers and URLs, where only escapes and braces are LaTeX."""
+    value = re.sub(r"\\textunderscore\s*", "_", value)
+    return re.sub(r"\\url\b|[\\{}]", "", value).strip()
+
+
+def escaped(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+@lru_cache(maxsize=4096)
+def _converted(value: str) -> str:
+    try:
+        return str(_CONVERTER.latex_to_text(_BARE_SIGN.sub(r"\\\g<0>", value)))
+    except Exception:
+        # A command that lacks its arguments raises whatever its handler runs into.
+        return re.sub(r"\\[A-Za-z]*", "", value)

@@ -1,0 +1,128 @@
+"""The CSV file with which a user forces or forbids links."""
+
+from typing import Literal, NamedTuple
+
+from citelake.errors import UsageError
+from citelake.lists.cells import unguarded
+from citelake.lists.columns import find_columns, simplified
+from citelake.lists.identifiers import lake_identifier
+from citelake.lists.table import Header, Row, find_header, rows_below
+from citelake.lists.text import read_head, read_lines
+from citelake.lists.values import LONGEST_TEXT, cleaned
+
+MOST_OVERRIDES = 100_000
+
+Action = Literal["force", "forbid"]
+
+_ACTIONS: dict[str, Action] = {"force": "force", "forbid": "forbid"}
+_COLUMNS = {
+    "action": ("action",),
+    "citing": ("citing", "citingid", "citingwork", "citingdoi"),
+    "reference": ("reference", "referencetext"),
+    "cited": ("cited", "citedid", "citedwork", "citeddoi"),
+}
+_REQUIRED = ("action", "citing", "cited")
+
+
+class Override(NamedTuple):
+    line: int
+    action: Action
+    citing: str
+    reference: str | None  # some words of its text; None for any reference of the citing work
+    cited: str
+
+
+class _BadRow(Exception):
+    pass
+
+
+def parse_overrides(content: bytes, name: str) -> list[Override]:
+    """All rows or none: an override that was silently left out would pass for applied."""
+    header = _header(content, name)
+    overrides: list[Override] = []
+    for row in rows_below(header, read_lines(content, name)):
+        if row.cells[0].lstrip().startswith("#") and header.places["action"] == 0:
+            continue
+        if len(overrides) == MOST_OVERRIDES:
+            raise UsageError(
+                f"{name}, line {row.line}: more than {MOST_OVERRIDES:,} overrides: "
+                "keep the file to the links that matching gets wrong"
+            )
+        try:
+            overrides.append(_override(row, header))
+        except _BadRow as error:
+            raise UsageError(f"{name}, line {row.line}: {error}") from None
+    _refuse_contradictions(overrides, name)
+    return overrides
+
+
+def _header(content: bytes, name: str) -> Header:
+    read_head(content, name)
+    header = find_header(read_lines(content, name), lambda names: find_columns(names, _COLUMNS))
+    missing = [column for column in _REQUIRED if header is None or column not in header.places]
+    if header is None or missing:
+        raise UsageError(
+            f"{name}, line {header.line if header else 1}: there is no column {missing[0]!r}: "
+            f"start the file with the header {','.join(_COLUMNS)}"
+        )
+    return header
+
+
+def _override(row: Row, header: Header) -> Override:
+    if row.problem:
+        raise _BadRow(f"{_shown(header.separator.join(row.cells))}: {row.problem}")
+    cells = {column: row.cells[place] for column, place in header.places.items()}
+    values = cleaned(cells)
+    action = _ACTIONS.get(values.get("action", "").lower())
+    if action is None:
+        raise _BadRow(f"the action is {_shown(cells['action'])}: write force or forbid")
+    citing, cited = _identifier(cells, "citing"), _identifier(cells, "cited")
+    reference = values.get("reference")
+    if reference and (len(reference) > LONGEST_TEXT or not simplified(reference)):
+        raise _BadRow(f"the reference is {_shown(reference)}: give a few words of its text")
+    if action == "force" and not reference:
+        raise _BadRow(f"force needs to know which reference of {citing}: give a few of its words")
+    if action == "force" and citing == cited:
+        raise _BadRow(f"{citing} is both citing and cited: correct one of them")
+    return Override(row.line, action, citing, reference, cited)
+
+
+def _identifier(cells: dict[str, str], column: str) -> str:
+    text = cells[column].strip()
+    identifier = lake_identifier(unguarded(text[:LONGEST_TEXT]))
+    if identifier is None:
+        raise _BadRow(
+            f"{column} is {_shown(text)}, which is no identifier: give one DOI, PMID, PMCID, "
+            "arXiv id, OpenAlex id or <source>:<record_id>"
+        )
+    return identifier
+
+
+def _refuse_contradictions(overrides: list[Override], name: str) -> None:
+    forbidden = {
+        (row.citing, _words(row), row.cited): row for row in overrides if row.action == "forbid"
+    }
+    forced: dict[tuple[str, str], Override] = {}
+    for row in overrides:
+        if row.action != "force":
+            continue
+        for words in ("", _words(row)):
+            if other := forbidden.get((row.citing, words, row.cited)):
+                raise UsageError(
+                    f"{name}, line {row.line}: forces the link from {row.citing} to {row.cited}, "
+                    f"which line {other.line} forbids: remove one of the two"
+                )
+        other = forced.setdefault((row.citing, _words(row)), row)
+        if other.cited != row.cited:
+            raise UsageError(
+                f"{name}, line {row.line}: forces {_shown(row.reference or '')} to {row.cited}, "
+                f"but line {other.line} forces it to {other.cited}: remove one of the two"
+            )
+
+
+def _words(override: Override) -> str:
+    return simplified(override.reference or "")
+
+
+def _shown(value: str) -> str:
+    return repr(value if len(value) <= 80 else f"{value[:80]}…")

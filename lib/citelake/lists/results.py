@@ -1,0 +1,151 @@
+"""Gives a list of references back, in its own order, with what each was matched to."""
+
+import csv
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+import msgspec
+
+from citelake.errors import CitelakeError, UsageError
+from citelake.lists.cells import inert, tsv_cell
+from citelake.lists.item import EntryList, Item, ReferenceList
+from citelake.lists.json_objects import load_object
+
+
+class Result(NamedTuple):
+    work: str | None  # None unless the reference is linked
+    doi: str | None
+    title: str | None
+    status: str
+    reason: str
+    score: float | None
+
+
+_REFERENCE = "reference"
+_ENTRY_FORMATS = {".bib": "bibtex", ".ris": "ris"}
+_SCORE_DIGITS = 4
+
+
+def check_output(references: ReferenceList, out: Path) -> None:
+    """Refuses, before any matching, an output that could not be written."""
+    own = [suffix for suffix, name in _ENTRY_FORMATS.items() if name == references.format]
+    *suffixes, last = [".tsv", ".csv", ".jsonl", *own]
+    if out.suffix.lower() not in (*suffixes, last):
+        raise UsageError(
+            f"cannot write {out} from this list: end the name in {', '.join(suffixes)} or {last}"
+        )
+    if not out.parent.is_dir():
+        raise UsageError(f"there is no folder {out.parent}: create it, or write somewhere else")
+    if out.is_dir() or not os.access(out.parent, os.W_OK):
+        raise UsageError(f"cannot write {out}: name a file in a folder that you may write to")
+    if out.exists() and out.samefile(references.path):
+        raise UsageError(f"{out} is the list itself: give the results another name")
+
+
+def write_results(references: ReferenceList, results: Iterable[Result], out: Path) -> None:
+    """`results` has one entry for each item. The file appears whole or not at all."""
+    check_output(references, out)
+    draft = out.with_name(f".{out.name}.{os.getpid()}.draft")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            _WRITERS[out.suffix.lower()](references, results, file)
+        draft.replace(out)
+    except OSError as error:
+        raise CitelakeError(
+            f"cannot write {out} ({error.strerror}): close it, or write somewhere else"
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write_tsv(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:
+    file.writelines("\t".join(map(tsv_cell, row)) + "\n" for row in _rows(references, results))
+
+
+def _write_csv(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:
+    writer = csv.writer(file, delimiter=references.separator)
+    writer.writerows(map(inert, row) for row in _rows(references, results))
+
+
+def _rows(references: ReferenceList, results: Iterable[Result]) -> Iterator[list[str]]:
+    has_reference = _REFERENCE in _folded(references.columns)
+    added = _result_names(references.columns)
+    yield [*references.columns, *([] if has_reference else [_REFERENCE]), *added]
+    for item, result in zip(references.items(), results, strict=True):
+        own = item.cells if has_reference else (*item.cells, item.id)
+        work, doi, title, status, reason, score = result
+        yield [*own, work or "", doi or "", title or "", status, reason, _score_text(score)]
+
+
+def _write_json(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:
+    keys = _distinct(references.columns)
+
+    def echo(item: Item) -> dict[str, Any]:
+        if references.format == "json":
+            return load_object(item.raw) or {}
+        return dict(zip(keys, item.cells, strict=True))
+
+    # A key has to mean the same on every line, so any line's "title" renames ours on all.
+    taken = keys or {key for item in references.read() for key in echo(item)}
+    added = _result_names(taken)
+    for item, result in zip(references.items(), results, strict=True):
+        fields = echo(item)
+        if _REFERENCE not in _folded(fields):
+            fields[_REFERENCE] = item.id
+        score = None if result.score is None else round(float(result.score), _SCORE_DIGITS)
+        fields.update(zip(added, result._replace(score=score), strict=True))
+        file.write(msgspec.json.encode(fields).decode() + "\n")
+
+
+def _write_entries(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:
+    assert isinstance(references, EntryList)
+    pending = iter(results)
+    for piece in references.pieces():
+        if isinstance(piece, Item):
+            result = next(pending)
+            notes = {
+                "status": result.status,
+                "score": _score_text(result.score),
+                "title": " ".join((result.title or "").split()),
+            }
+            known = {name: note for name, note in notes.items() if note}
+            piece = references.annotated(piece, result.work and result.doi, known)
+        file.write(piece)
+    if next(pending, None) is not None:
+        raise ValueError("there are more results than items")
+
+
+_WRITERS: dict[str, Callable[[ReferenceList, Iterable[Result], TextIO], None]] = {
+    ".tsv": _write_tsv,
+    ".csv": _write_csv,
+    ".jsonl": _write_json,
+    **dict.fromkeys(_ENTRY_FORMATS, _write_entries),
+}
+
+
+def _result_names(own_names: Iterable[str]) -> list[str]:
+    taken = _folded(own_names)
+    names = []
+    for name in Result._fields:
+        while name in taken:
+            name = f"matched_{name}"
+        names.append(name)
+    return names
+
+
+def _folded(names: Iterable[str]) -> set[str]:
+    return {name.strip().casefold() for name in names}
+
+
+def _distinct(columns: Iterable[str]) -> list[str]:
+    """A table can have two columns of one name, but an object cannot."""
+    keys: list[str] = []
+    for number, name in enumerate(columns, 1):
+        keys.append(name if name and name not in keys else f"{name or 'column'}_{number}")
+    return keys
+
+
+def _score_text(score: float | None) -> str:
+    return "" if score is None else f"{score:.{_SCORE_DIGITS}f}"

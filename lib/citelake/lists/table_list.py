@@ -1,0 +1,104 @@
+"""References as the rows of a CSV or TSV file."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from citelake.errors import UsageError
+from citelake.lists.columns import can_be_matched, reference_columns
+from citelake.lists.identifiers import lake_identifier
+from citelake.lists.item import Item, ReferenceList
+from citelake.lists.line_list import LineList, without_numbering
+from citelake.lists.table import NO_SEPARATOR, Header, find_header, read_rows, rows_below
+from citelake.lists.text import read_lines
+from citelake.lists.values import cleaned, item_of
+from citelake.sources.cleaning import dates
+
+_SAMPLED_ROWS = 100
+# In a reference, a space follows a comma, and a space or a volume follows a semicolon.
+_CELL_BORDER = re.compile(r'\S\t+\S|,(?![\s”"])|",\s?"|;(?![\s0-9])')
+_UNKNOWN_NAMES = re.compile(r"[^0-9,;\t]{0,30}(?:[,;\t][^0-9,;\t]{0,30})+")
+
+
+class TableList(ReferenceList):
+    format = "table"
+
+    def __init__(self, path: Path, header: Header) -> None:
+        super().__init__(path)
+        self.header = header
+        self.columns = header.names
+        self.separator = ";" if header.separator == ";" else ","
+        self.places = dict(header.places)
+        if self._has_labels_for_text():
+            self.places.setdefault("id", self.places["unstructured"])
+            del self.places["unstructured"]
+
+    def read(self) -> Iterator[Item]:
+        rows = rows_below(self.header, read_lines(self.path, self.path))
+        for number, row in enumerate(rows, 1):
+            values = {field: row.cells[place] for field, place in self.places.items()}
+            if "unstructured" in values:
+                values["unstructured"] = without_numbering(values["unstructured"], number)
+            item = item_of(values)
+            item.cells = row.cells
+            yield Item(item.id, None, row.problem, row.cells) if row.problem else item
+
+    def _has_labels_for_text(self) -> bool:
+        """A column called "reference" can also hold labels, such as R12, beside the fields."""
+        others = dict(self.places)
+        place = others.pop("unstructured", None)
+        if place is None or not can_be_matched(others):
+            return False
+        rows = islice(rows_below(self.header, read_lines(self.path, self.path)), _SAMPLED_ROWS)
+        texts = [text for row in rows for text in cleaned({"": row.cells[place]}).values()]
+        return bool(texts) and all(map(_is_label, texts))
+
+
+class ColumnList(LineList):
+    """One column with no header."""
+
+    def lines(self) -> Iterator[str]:
+        rows = read_rows(read_lines(self.path, self.path), NO_SEPARATOR)
+        return (" ".join(row.cells) for row in rows)
+
+
+def reference_header(path: Path) -> Header | None:
+    return find_header(read_lines(path, path), _usable_columns)
+
+
+def open_table(path: Path) -> ReferenceList:
+    if header := reference_header(path):
+        return TableList(path, header)
+    column = ColumnList(path)
+    top = list(islice(column.lines(), _SAMPLED_ROWS))
+    bordered_count = sum(bool(_CELL_BORDER.search(line)) for line in top)
+    if top and (bordered_count > len(top) / 2 or _has_unknown_names(top)):
+        raise UsageError(
+            f"{path} has no column to match by (it starts with {top[0][:80]!r}): "
+            'add a header that names one "reference", "title", "doi" or "pmid"'
+        )
+    return column
+
+
+def _usable_columns(names: list[str]) -> dict[str, int]:
+    places = reference_columns(names)
+    # Between the commas of a reference, "Literature" or "Text" is only a word of its title.
+    is_reference = len(places) == 1 and any(_is_dated_prose(name) for name in names)
+    return places if can_be_matched(places) and not is_reference else {}
+
+
+def _is_dated_prose(text: str) -> bool:
+    return len(text.split()) > 4 and dates.year(text) is not None
+
+
+def _is_label(text: str) -> bool:
+    return text.isdecimal() or (len(text.split()) <= 2 and not lake_identifier(text))
+
+
+def _has_unknown_names(top: list[str]) -> bool:
+    """Whether a row of short names stands above rows with just as many cells."""
+    return bool(_UNKNOWN_NAMES.fullmatch(top[0])) and any(
+        len({line.count(separator) for line in top}) == 1 and separator in top[0]
+        for separator in ",;\t"
+    )

@@ -1,0 +1,122 @@
+"""Makes a reference of the values that a row, an object or an entry has for each field."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from citelake.identifiers.doi import repair_doi
+from citelake.identifiers.url import clean_url
+from citelake.identifiers.works import (
+    find_identifiers,
+    normalize_arxiv,
+    normalize_pmcid,
+    normalize_pmid,
+)
+from citelake.lists.authors import split_authors
+from citelake.lists.cells import unguarded, whole_number
+from citelake.lists.identifiers import lake_identifier
+from citelake.lists.item import Item
+from citelake.sources.cleaning import dates, fields
+from citelake.sources.model import Author, Reference
+
+LONGEST_TEXT = 10_000
+TOO_LONG = f"longer than {LONGEST_TEXT:,} characters"
+NO_CONTENT = "no text, field or valid identifier"
+BARE_NUMBER = "only a number: if it is a PubMed id, write PMID: before it"
+
+# How R, pandas, databases and spreadsheets write that a value is missing.
+MISSING = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "-", "–", "—"}
+
+_IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
+_LONGEST_IDENTIFIER = 400
+_COMPACT_DATE = re.compile(r"([0-9]{4})[01][0-9][0-3][0-9]")
+# What a spreadsheet makes of pages such as 3-12. The order of the two numbers is lost.
+_BECAME_A_DATE = re.compile(
+    r"[0-9]+[-. ]+[A-Z][a-z]{2}|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[-. ]+[0-9]+"
+    r"|[0-9]+([-/.])[0-9]+\1[0-9]+"
+)
+_PAGE_LABEL = re.compile(r"^pp?(?:\. ?| )")
+
+
+def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) -> Item:
+    """`authors` is for formats that tell the people apart themselves."""
+    known = cleaned(values)
+    item_id = known.get("id", "")
+    if any(len(value) > LONGEST_TEXT for field, value in known.items() if field != "authors"):
+        return Item(item_id, None, TOO_LONG)
+    reference = reference_of(known, authors)
+    if reference != Reference():
+        return Item(item_id, reference)
+    is_number = known.get("unstructured", "").isdecimal()
+    return Item(item_id, None, BARE_NUMBER if is_number else NO_CONTENT)
+
+
+def cleaned(values: Mapping[str, str]) -> dict[str, str]:
+    """The values that are there, with their white space collapsed."""
+    tidy = ((field, unguarded(" ".join(value.split()))) for field, value in values.items())
+    return {field: value for field, value in tidy if value and value not in MISSING}
+
+
+def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> Reference:
+    if authors is None:
+        authors = split_authors(known["authors"][:LONGEST_TEXT]) if "authors" in known else ()
+    reference = Reference(
+        doi=repair_doi(known.get("doi")),
+        pmid=normalize_pmid(_number(known.get("pmid"))),
+        pmcid=normalize_pmcid(known.get("pmcid")),
+        arxiv=normalize_arxiv(known.get("arxiv")),
+        url=clean_url(known.get("url")),
+        title=fields.plain(known.get("title")),
+        authors=authors or (),
+        year=_year(known.get("year")),
+        container=fields.plain(known.get("container")),
+        volume=_number(known.get("volume")),
+        issue=_number(known.get("issue")),
+        first_page=_first_page(known.get("first_page") or known.get("article_number")),
+    )
+    if text := known.get("unstructured"):
+        _add_text(reference, text)
+    # Google Scholar puts an arXiv id where the journal belongs, and people a DOI under "link".
+    for field in ("url", "container"):
+        for identifier in find_identifiers(known.get(field)):
+            _add_identifier(reference, identifier)
+    return reference
+
+
+def is_prose(text: str) -> bool:
+    """Whether the text is surely more than an identifier, and short enough to be matched."""
+    return text.count(" ") > 2 and len(text) <= LONGEST_TEXT
+
+
+def _add_text(reference: Reference, text: str) -> None:
+    # On its own, a number is as likely to be a page number as a PMID.
+    if whole_number(text).isdecimal():
+        return
+    could_be_one = not is_prose(text) and len(text) <= _LONGEST_IDENTIFIER
+    if identifier := could_be_one and lake_identifier(text.rstrip(".")):
+        _add_identifier(reference, identifier)
+    else:
+        reference.unstructured = text
+
+
+def _add_identifier(reference: Reference, identifier: str) -> None:
+    kind, _, value = identifier.partition(":")
+    if kind not in _IDENTIFIER_FIELDS:
+        reference.target = identifier
+    elif getattr(reference, kind) is None:
+        setattr(reference, kind, value)
+
+
+def _number(value: str | None) -> str | None:
+    number = value and whole_number(value)
+    return number if number and not _BECAME_A_DATE.fullmatch(number) else None
+
+
+def _year(value: str | None) -> int | None:
+    if not value:
+        return None
+    compact = _COMPACT_DATE.fullmatch(value)
+    return dates.year(compact[1] if compact else whole_number(value))
+
+
+def _first_page(value: str | None) -> str | None:
+    return fields.pages(_number(value and _PAGE_LABEL.sub("", value)))[0]

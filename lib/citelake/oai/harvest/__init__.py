@@ -1,0 +1,1 @@
+"""Harvests OAI-PMH repositories."""

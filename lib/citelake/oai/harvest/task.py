@@ -1,0 +1,125 @@
+"""A task's part of a harvest round: fetch, and then read the new pages into the ingest log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from lxml import etree
+
+from citelake.clock import now
+from citelake.ingest.log_rows import LogWriter
+from citelake.lake.data_files import DataFile, Delivery
+from citelake.lake.ingest_log import FileReading
+from citelake.oai.harvest.harvester import Endpoint, Order, harvest
+from citelake.oai.harvest.listing import RECORDS
+from citelake.oai.harvest.position import Position
+from citelake.oai.harvest.progress import INCOMPLETE, EndpointFolder, Progress, page_name
+from citelake.oai.pages import Page
+from citelake.oai.protocol import repository_of
+from citelake.sources.cleaning import dates
+from citelake.sources.cleaning.elements import content
+from citelake.sources.formats.oai import read_record
+from citelake.sources.model import Deletion, Entry, Reject
+from citelake.sources.problems import NO_METADATA, BadRecord, reason_for, reject
+from citelake.storage.location import Location
+from citelake.web.rounds import Turn
+
+SOURCE, INGESTED_PREFIX = "oai", "oai_dc"
+
+
+class Outcome(NamedTuple):
+    endpoint: Endpoint
+    progress: Progress | None  # None if the round ended before its turn
+
+
+@dataclass(frozen=True)
+class Round:
+    order: Order
+    area: str  # the folder of all endpoints, within the lake
+    reading: int
+    delivery: Delivery
+
+    def run(
+        self, number: int, endpoints: list[Endpoint], turn: Turn
+    ) -> tuple[list[Outcome], list[DataFile]]:
+        folders: dict[str, EndpointFolder] = {}
+
+        def fetch(endpoint: Endpoint) -> None:
+            folder = EndpointFolder(Location.parse(self.delivery.lake) / endpoint.folder)
+            folders[endpoint.folder] = folder
+            harvest(endpoint, folder, self.order, turn, self.reading)
+
+        turn.run(endpoints, fetch)
+        log = LogWriter(self.delivery, SOURCE, self.reading, number)
+        total = FileReading(0, 0)
+        outcomes = []
+        for endpoint in endpoints:
+            folder = folders.get(endpoint.folder)
+            outcomes.append(Outcome(endpoint, folder.progress if folder else None))
+            if folder and self.order.scope.prefix == INGESTED_PREFIX:
+                _log_new_pages(endpoint, folder, log, total)
+        if total.version_count or total.deletion_count or total.reject_count:
+            log.add_file(self.area, total)
+        return outcomes, log.finish()
+
+
+def endpoint_row(endpoint: Endpoint, progress: Progress) -> dict[str, Any]:
+    position = progress.position or Position(RECORDS, {})
+    return {
+        "url": endpoint.url,
+        "status": progress.status or INCOMPLETE,
+        "record_count": position.received_count,
+        "received_count": position.received_count,
+        "expected_count": position.expected_count,
+        "missing_count": position.missing_count,
+        "missing": position.lost,
+        "problem": progress.problem if progress.status else "still running, or interrupted",
+        "repairs": sorted(progress.repairs),
+        "name": progress.name,
+        "metadata_prefix": progress.scope.prefix,
+        "set_spec": progress.scope.set_spec,
+        "repository": repository_of(endpoint.url),
+        "checkpoint": progress.checkpoint,
+        "harvested_at": now(),
+        "folder": endpoint.folder,
+        "page_count": progress.page_count,
+    }
+
+
+def _log_new_pages(
+    endpoint: Endpoint, folder: EndpointFolder, log: LogWriter, total: FileReading
+) -> None:
+    """An endpoint is one file to the log, so its later word counts, whatever its datestamps."""
+    for number, page in folder.pages_from(endpoint.logged_page_count):
+        page_path, of_page = f"{endpoint.folder}/{page_name(number)}", FileReading(0, 0)
+        for entry in _entries(page, endpoint.url):
+            if isinstance(entry, Reject):
+                # A later reading of the same path would replace it.
+                log.add_entry(page_path, entry, of_page)
+            else:
+                log.add_entry(endpoint.folder, entry, total)
+        if of_page.reject_count:
+            log.add_file(page_path, of_page)
+            total.add_counts(of_page)
+
+
+def _entries(page: Page, url: str) -> Iterator[Entry]:
+    repository = repository_of(url)
+    for item in page.items:
+        try:
+            if (
+                item.is_record
+                and not item.is_deleted
+                and not content(item.element.find("{*}metadata"))
+            ):
+                # As the endpoint's later word, it would wipe out a good version.
+                raise BadRecord(NO_METADATA)
+            if item.is_record:
+                yield from read_record(item.element, repository)
+            elif item.is_deleted:
+                yield Deletion(item.identifier, dates.deletion_version(item.datestamp), repository)
+        except Exception as error:
+            place = f"{url}, {item.identifier}"
+            yield reject(place, reason_for(error), etree.tostring(item.element))
+    for record in page.unreadable:
+        yield reject(f"{url}, {record.identifier or 'no identifier'}", record.reason, record.text)

@@ -1,0 +1,1 @@
+"""Finds URLs, checks them, and lists those that an archive lacks."""

@@ -1,0 +1,1 @@
+"""Checks which links have changed or rotted."""

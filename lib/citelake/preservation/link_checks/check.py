@@ -1,0 +1,148 @@
+"""One check of one link, against what its last check found."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from citelake.clock import now
+from citelake.web.addresses import host_of
+from citelake.web.bot_challenges import REFUSALS, is_html, is_login_wall, is_pdf, refuse_challenge
+from citelake.web.client import Client
+from citelake.web.failures import (
+    Blocked,
+    Elsewhere,
+    FetchError,
+    NoSuchHost,
+    Redirect,
+    Refused,
+    ServerTrouble,
+    contained,
+)
+from citelake.web.messages import MIB, Request, Response
+
+PDF, HTML, OTHER, GONE, BLOCKED, ERROR = "pdf", "html", "other", "gone", "blocked", "error"
+ALIVE = (PDF, HTML, OTHER)
+# The other two say nothing about the link itself.
+CONCLUSIVE = (*ALIVE, GONE)
+UNCHANGED, CHANGED, ROTTED, RESTORED = "unchanged", "changed", "rotted", "restored"
+# What a later check needs of an earlier one.
+REMEMBERED = ("verdict", "final_url", "content_type", "size", "etag", "last_modified", "digest")
+
+_DIGESTED_BYTES = 2 * MIB
+_LONGEST_HEADER = 500
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Link:
+    url: str
+    earlier: Row | None = None  # the last conclusive check
+    redirects: list[Redirect] = field(default_factory=list)  # followed in earlier rounds
+    result: Row | None = None
+
+    @property
+    def address(self) -> str:
+        return self.redirects[-1].url if self.redirects else self.url
+
+    @property
+    def host(self) -> str:
+        return host_of(self.address)
+
+
+def check_link(link: Link, client: Client) -> None:
+    """Sets the result, or else the redirects that lead to another task's host."""
+    request = Request(
+        link.address,
+        headers_for=lambda url: _validators(link.earlier, url),
+        retries=min(client.policy.retries, 1),
+        redirects=tuple(link.redirects),
+    )
+
+    def judge(response: Response) -> None:
+        found.update(_describe(response))
+        found.update(_judge(response, link.earlier))
+
+    found: Row = {"redirects": [redirect._asdict() for redirect in link.redirects]}
+    try:
+        with contained():
+            client.attempt(request, judge)
+    except Elsewhere as moved:
+        link.redirects = moved.redirects
+        return
+    except FetchError as failure:
+        found.update(verdict=_verdict_on(failure), reason=str(failure))
+    change = _change(link.earlier, found)
+    link.result = {"url": link.url, "checked_at": now(), "change": change, **found}
+
+
+def _validators(earlier: Row | None, url: str) -> dict[str, str]:
+    """Only for the file that gave them: a link that now leads elsewhere must be read."""
+    if not earlier or earlier["verdict"] not in ALIVE or earlier["final_url"] != url:
+        return {}
+    headers = {"If-None-Match": earlier["etag"], "If-Modified-Since": earlier["last_modified"]}
+    return {name: value for name, value in headers.items() if value}
+
+
+def _describe(response: Response) -> Row:
+    return {
+        "status": response.status,
+        "final_url": response.url,
+        "redirects": [redirect._asdict() for redirect in response.redirects],
+        "content_type": response.media_type and response.media_type[:_LONGEST_HEADER],
+    }
+
+
+def _judge(response: Response, earlier: Row | None) -> Row:
+    if response.status == 304 and earlier:
+        return {name: earlier[name] for name in REMEMBERED}
+    body = response.read(_DIGESTED_BYTES)
+    refuse_challenge(response)
+    response.raise_for_trouble()
+    if response.status in REFUSALS:
+        raise Blocked(f"HTTP {response.status}")
+    if response.status in (404, 410):
+        return {"verdict": GONE, "reason": f"HTTP {response.status}"}
+    if response.status not in (200, 203, 206):
+        raise FetchError(f"HTTP {response.status}")
+    if is_login_wall(response) and not is_pdf(body):
+        raise Blocked("a cookie or login wall")
+    is_page = is_html(body) or response.media_type in ("text/html", "application/xhtml+xml")
+    return {
+        "verdict": PDF if is_pdf(body) else HTML if is_page else OTHER,
+        "size": len(body) if len(body) < _DIGESTED_BYTES else _stated_size(response),
+        "etag": _header(response, "ETag"),
+        "last_modified": _header(response, "Last-Modified"),
+        "digest": hashlib.sha256(body).hexdigest(),
+    }
+
+
+def _header(response: Response, name: str) -> str | None:
+    value = response.headers.get(name, "").strip()
+    return value if value.isprintable() and 0 < len(value) <= _LONGEST_HEADER else None
+
+
+def _stated_size(response: Response) -> int | None:
+    length = response.headers.get("Content-Length", "")
+    is_usable = length.isdecimal() and len(length) < 16
+    return int(length) if is_usable and "Content-Encoding" not in response.headers else None
+
+
+def _verdict_on(failure: FetchError) -> str:
+    is_throttled = isinstance(failure, ServerTrouble) and failure.status == 429
+    if is_throttled or isinstance(failure, Blocked | Refused):
+        return BLOCKED
+    return GONE if isinstance(failure, NoSuchHost) else ERROR
+
+
+def _change(earlier: Row | None, found: Row) -> str | None:
+    if not earlier or found["verdict"] not in CONCLUSIVE:
+        return None
+    before, after = earlier["verdict"], found["verdict"]
+    if before == GONE:
+        return UNCHANGED if after == GONE else RESTORED
+    # A paper that has become a page is most often a "not found" page with status 200.
+    if after == GONE or (before, after) == (PDF, HTML):
+        return ROTTED
+    is_same = all(earlier[name] == found[name] for name in ("digest", "size"))
+    return UNCHANGED if is_same else CHANGED

@@ -1,0 +1,111 @@
+"""A pass over links into `link_checks`. One that was interrupted goes on where it stopped."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import msgspec
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.engine.workspace import Workspace
+from citelake.lake.folder import LakeFolder
+from citelake.lake.small_tables import write_rows
+from citelake.pipeline.runner import Runner
+from citelake.preservation.link_checks.check import CHANGED, ROTTED
+from citelake.preservation.link_checks.pending import check_round, next_host, unchecked_links
+from citelake.progress import step
+from citelake.schema.tables import Table
+from citelake.schema.web_tables import LINK_CHECKS
+from citelake.web.messages import Policy
+from citelake.web.rounds import round_lengths, task_count
+
+_URLS_PER_FILE = 500_000
+_CHANGES_SHOWN = 20
+
+
+class _Pass(msgspec.Struct):
+    number: int
+    of: str
+    is_finished: bool = False
+
+
+@dataclass(frozen=True)
+class PassResult:
+    number: int
+    was_resumed: bool
+    counts: list[tuple[str, str | None, int]]  # verdict, change, links
+    examples: list[tuple[str, str, str]]  # change, verdict, URL
+
+
+def check_links(
+    runner: Runner, links: Table | Iterable[str], description: str, policy: Policy
+) -> PassResult:
+    """An unfinished pass is resumed by a call with the same `description`."""
+    runner.open_for_the_web()
+    folder = runner.folder
+    if folder.snapshot(LINK_CHECKS) is None:
+        write_rows(folder.root, LINK_CHECKS, [], replace=False)
+    current, was_resumed = _begin_pass(folder, description)
+    size = folder.latest(links).size_bytes() if isinstance(links, Table) else 0
+    with runner.workspace({"job": "check-links", "pass": current.number}, size) as workspace:
+        store = workspace.store
+        if isinstance(links, Table):
+            urls = store.read(links).where(F.col("url").startswith("http"))
+        else:
+            urls = workspace.scratch.keep_tables(_as_tables(iter(links)))
+        pending = unchecked_links(urls, store.read(LINK_CHECKS), current.number)
+        _check_all(workspace, pending, current.number, policy)
+        checks = store.read(LINK_CHECKS).where(F.col("pass_number") == current.number)
+        counts = checks.groupBy("verdict", "change").count().collect()
+        changes = checks.where(F.col("change").isin(ROTTED, CHANGED))
+        examples = changes.select("change", "verdict", "url").orderBy(F.desc("change"), "url")
+        shown = examples.limit(_CHANGES_SHOWN).collect()
+    _save(folder, _Pass(current.number, description, is_finished=True))
+    return PassResult(
+        current.number, was_resumed, list(map(tuple, counts)), list(map(tuple, shown))
+    )
+
+
+def _check_all(workspace: Workspace, pending: DataFrame, number: int, policy: Policy) -> None:
+    scratch = workspace.scratch
+    place = scratch.write(pending)
+    pending = scratch.read(place, pending.schema)
+    for seconds in round_lengths():
+        link_count, host_count = pending.agg(
+            F.count("*"), F.approx_count_distinct(next_host()).alias("host_count")
+        ).collect()[0]
+        if not link_count:
+            return
+        step(f"Checking links: {link_count:,} to go")
+        outcome = check_round(pending, policy, seconds, task_count(workspace.spark, host_count))
+        earlier_place, place = place, scratch.write(outcome)
+        earlier_place.remove_folder()
+        rows = scratch.read(place, outcome.schema)
+        is_checked = F.col("verdict").isNotNull()
+        checked = rows.where(is_checked).withColumn("pass_number", F.lit(number))
+        workspace.store.append(LINK_CHECKS, checked)
+        pending = rows.where(~is_checked)
+
+
+def _begin_pass(folder: LakeFolder, description: str) -> tuple[_Pass, bool]:
+    file = folder.link_pass_file
+    last = msgspec.json.decode(file.read_bytes(), type=_Pass) if file.exists() else None
+    if last and last.of == description and not last.is_finished:
+        return last, True
+    # Each pass that has rows has a commit, so this holds even if the file was lost.
+    current = _Pass(
+        last.number + 1 if last else folder.latest(LINK_CHECKS).version + 1, description
+    )
+    _save(folder, current)
+    return current, False
+
+
+def _save(folder: LakeFolder, current: _Pass) -> None:
+    folder.link_pass_file.replace_bytes(msgspec.json.encode(current))
+
+
+def _as_tables(urls: Iterator[str]) -> Iterator[pa.Table]:
+    while part := list(islice(urls, _URLS_PER_FILE)):
+        yield pa.table({"url": part})

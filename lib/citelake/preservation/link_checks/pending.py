@@ -1,0 +1,88 @@
+"""Links are checked in rounds over a frame, since there can be hundreds of millions of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from citelake.engine.tasks import Batches
+from citelake.preservation.link_checks.check import CONCLUSIVE, REMEMBERED, Link, Row, check_link
+from citelake.schema.web_tables import LINK_CHECKS
+from citelake.web.failures import Redirect
+from citelake.web.messages import Policy
+from citelake.web.rounds import Turn
+
+_COLUMNS = LINK_CHECKS.arrow_schema
+_EARLIER = pa.struct([_COLUMNS.field(name) for name in REMEMBERED])
+_PENDING = pa.schema([_COLUMNS.field("url"), ("earlier", _EARLIER), _COLUMNS.field("redirects")])
+# A checked link has a verdict; one that waits has `earlier` and its redirects so far.
+_AFTER_ROUND = _COLUMNS.append(_PENDING.field("earlier"))
+_LINKS_PER_TASK = 200_000
+_FASTEST_ANSWER = 0.02
+
+
+def unchecked_links(urls: DataFrame, checks: DataFrame, pass_number: int) -> DataFrame:
+    """One row per URL that this pass has not checked, with its last conclusive check."""
+    in_this_pass = checks.where(F.col("pass_number") == pass_number)
+    earlier = (
+        checks.where(F.col("verdict").isin(*CONCLUSIVE))
+        .groupBy("url")
+        .agg(F.max_by(F.struct(*REMEMBERED), "pass_number").alias("earlier"))
+    )
+    pending = urls.select("url").distinct().join(in_this_pass, on="url", how="left_anti")
+    no_redirects = F.array().cast(from_arrow_schema(_PENDING)["redirects"].dataType)
+    return pending.join(earlier, on="url", how="left").withColumn("redirects", no_redirects)
+
+
+def next_host() -> Column:
+    """As `web.addresses.host_of` has it, for the cleaned URLs that come here."""
+    address = F.coalesce(F.get("redirects.url", F.size("redirects") - 1), "url")
+    host = r"^\w+://(?:[^/?#]*@)?(?:www\.)?\[?((?<=\[)[^\]]*|[^/?#:]*)"
+    return F.regexp_extract(F.lower(address), host, 1)
+
+
+def check_round(pending: DataFrame, policy: Policy, seconds: float, task_count: int) -> DataFrame:
+    """Every pending link again, checked if there was time. Each evaluation asks the web anew."""
+
+    def check(batches: Batches) -> Batches:
+        most_per_host = int(seconds / max(policy.delay, _FASTEST_ANSWER)) + 1
+        links: list[Link] = []
+        yield from _choose(batches, links, most_per_host)
+        turn = Turn(policy, seconds, None if task_count == 1 else {link.host for link in links})
+        turn.run(links, lambda link: check_link(link, turn.client))
+        yield pa.RecordBatch.from_pylist(list(map(_as_row, links)), _AFTER_ROUND)
+
+    by_host = pending.select(*_PENDING.names, next_host().alias("host"))
+    return by_host.repartition(task_count, "host").mapInArrow(
+        check, from_arrow_schema(_AFTER_ROUND)
+    )
+
+
+def _choose(batches: Batches, links: list[Link], most_per_host: int) -> Iterator[pa.RecordBatch]:
+    """Fills `links` with what a round can hold, and passes the others on unchecked."""
+    taken: Counter[str] = Counter()
+    for batch in batches:
+        is_chosen = []
+        for host in batch["host"].to_pylist() if taken.total() < _LINKS_PER_TASK else ():
+            is_chosen.append(taken[host] < most_per_host)
+            taken[host] += is_chosen[-1]
+        mask = pa.array(is_chosen or [False] * len(batch), pa.bool_())
+        links += [
+            Link(row["url"], row["earlier"], [Redirect(**one) for one in row["redirects"]])
+            for row in batch.filter(mask).to_pylist()
+        ]
+        rest = batch.filter(pc.invert(mask))
+        columns = [
+            rest[name].cast(kind) if name in _PENDING.names else pa.nulls(len(rest), kind)
+            for name, kind in zip(_AFTER_ROUND.names, _AFTER_ROUND.types, strict=True)
+        ]
+        yield pa.record_batch(columns, schema=_AFTER_ROUND)
+
+
+def _as_row(link: Link) -> Row:
+    redirects = [redirect._asdict() for redirect in link.redirects]
+    return link.result or {"url": link.url, "earlier": link.earlier, "redirects": redirects}

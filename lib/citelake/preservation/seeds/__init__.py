@@ -1,0 +1,1 @@
+"""Writes the URLs that an archive lacks as a Heritrix job."""

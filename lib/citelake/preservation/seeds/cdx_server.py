@@ -1,0 +1,42 @@
+"""The captures under a URL prefix, from a CDX server in Wayback's or pywb's dialect."""
+
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+from citelake.web.addresses import origin_of
+from citelake.web.bot_challenges import is_html
+from citelake.web.client import Client
+from citelake.web.failures import FetchError
+from citelake.web.messages import MIB, Request, Service
+from citelake.web.pacing import Pace
+
+# pywb does not page, so one answer can hold a whole site.
+_LARGEST_ANSWER = 512 * MIB
+_MOST_PAGES = 1000
+
+
+def captures_under(client: Client, server: str, prefix: str) -> Iterator[bytes]:
+    """Blocks of whole CDX or CDXJ lines, in the server's default columns.
+
+    No `limit`, `fl` or `filter`: the dialects disagree on each, and none says so.
+    """
+    query = urlencode({"url": prefix, "matchType": "prefix", "showResumeKey": "true"})
+    address = f"{server}{'&' if '?' in server else '?'}{query}"
+    resume = ""
+    for _ in range(_MOST_PAGES):
+        lines, _, key = _ask(client, address + resume).rstrip().partition(b"\n\n")
+        if lines:
+            yield lines + b"\n"
+        if not key:
+            return
+        resume = f"&resumeKey={key.strip().decode(errors='replace')}"
+    raise FetchError(f"more than {_MOST_PAGES:,} pages of captures")
+
+
+def _ask(client: Client, url: str) -> bytes:
+    service = Service(origin_of(url) or "", "cdx", Pace(client.policy.delay))
+    request = Request(url, service=service, obeys_robots=False, most_bytes=_LARGEST_ANSWER)
+    response = client.fetch(request)
+    if response.status != 200 or is_html(response.body):
+        raise FetchError(f"HTTP {response.status}, and no CDX lines")
+    return response.body

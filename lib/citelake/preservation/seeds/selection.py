@@ -1,0 +1,97 @@
+"""From URLs to seeds: what is likely worth a crawl, is not held, and in what order."""
+
+from functools import reduce
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.types import StringType, StructField, StructType
+
+from citelake.engine.tasks import Batches
+from citelake.identifiers.surt import surt_keys
+from citelake.web import ojs
+from citelake.works.identity import rank_in
+
+# Licences, vocabularies and registers of people, which metadata names over and over.
+_NO_DOCUMENTS = (
+    r"(?i)^https?://(?:[^/]*\.)?(?:(?:creativecommons\.org|rightsstatements\.org|opendatacommons\.org"
+    r"|orcid\.org|ror\.org|isni\.org|viaf\.org|id\.loc\.gov|schema\.org|openarchives\.org)/"
+    r"|purl\.org/(?:dc|coar|eprint)/|w3\.org/[0-9]{4}/|spdx\.org/licenses/|opensource\.org/licenses/)"
+)
+_NO_CONTENT = r"(?i)^[^?]*\.(?:css|js|ico|xsd|xsl|dtd)(?:\?|$)|[?&]verb=(?:Identify|List|GetRecord)"
+# They answer with redirects alone, so no archive holds them.
+_RESOLVERS = r"^(?:org,doi(?:,dx)?|net,handle,hdl|org,purl|net,n2t)\)"
+_SEEDS_PER_WINDOW = 1_000_000
+_KINDS_BY_CLAIM = (ojs.FILE, ojs.LANDING, ojs.NOISE, ojs.OTHER)
+
+
+def kind_of(url: Column) -> Column:
+    """As `ojs.kind_of`, and noise also for what is no document on any site."""
+    is_noise = ~url.startswith("http") | url.rlike(_NO_DOCUMENTS) | url.rlike(_NO_CONTENT)
+    return reduce(
+        lambda cases, rule: cases.when(url.rlike(rule[1]), rule[0]),
+        ojs.KINDS,
+        F.when(is_noise, ojs.NOISE),
+    ).otherwise(ojs.OTHER)
+
+
+def likely_urls(raw: DataFrame) -> DataFrame:
+    """One row per SURT key that is no noise: key, url, kind. `raw` has url and a sitemap's kind."""
+    url = F.col("url")
+    file = F.coalesce(
+        *(
+            F.when(url.rlike(galley), F.regexp_replace(url, galley, "$1download$2"))
+            for galley in (ojs.GALLEY, ojs.GALLEY_IN_QUERY)
+        )
+    )
+    derived = raw.where(url.contains("article")).select(file.alias("url")).dropna()
+    both = raw.unionByName(derived, allowMissingColumns=True)
+    # Only a sitemap can know that a page of no telling shape is part of an OJS site.
+    kind = F.when(F.col("kind") == ojs.NOISE, ojs.NOISE).otherwise(kind_of(url))
+    keyed = with_keys(both.select("url", kind.alias("kind"))).where(F.col("key").isNotNull())
+
+    claim = rank_in("kind", _KINDS_BY_CLAIM)
+    # Of a key's spellings: https, then the shortest, then the first by name.
+    spelling = F.struct(~url.startswith("https:"), F.length(url), url)
+    merged = keyed.groupBy("key").agg(
+        F.min(spelling).getField("url").alias("url"), F.min_by("kind", claim).alias("kind")
+    )
+    return merged.where(F.col("kind") != ojs.NOISE)
+
+
+def with_keys(frame: DataFrame) -> DataFrame:
+    """With the SURT key of `url`, made anew: the keys in old indexes follow other rules."""
+
+    def add_keys(batches: Batches) -> Batches:
+        return (batch.append_column("key", surt_keys(batch["url"])) for batch in batches)
+
+    fields = [StructField(field.name, field.dataType) for field in frame.schema]
+    return frame.mapInArrow(add_keys, StructType([*fields, StructField("key", StringType())]))
+
+
+def not_held(likely: DataFrame, held: DataFrame) -> DataFrame:
+    """An HTML page that was captured in a file's place is a wall, and no holding."""
+    joined = likely.join(held, on="key", how="left")
+    is_held = F.col("has_file").isNotNull() & (F.col("has_file") | (F.col("kind") != ojs.FILE))
+    return joined.where(~is_held).drop("has_file")
+
+
+def site_prefixes(likely: DataFrame) -> DataFrame:
+    """One row per site, with its first and last key: all its URLs share what those share."""
+    sites = likely.where(~F.col("key").rlike(_RESOLVERS)).groupBy(_site().alias("site"))
+    return sites.agg(F.min("key").alias("first"), F.max("key").alias("last"))
+
+
+def interleaved(seeds: DataFrame) -> DataFrame:
+    """The URLs in order: each host's first, then each host's second, and so on."""
+    by_site = seeds.withColumn("site", _site())
+    # A host like doi.org is ranked in strands, so that no task has to sort all of it.
+    strands = by_site.groupBy("site").agg(F.ceil(F.count("*") / _SEEDS_PER_WINDOW).alias("strands"))
+    strand = F.pmod(F.xxhash64("key"), F.col("strands"))
+    stranded = by_site.join(strands, on="site", how="inner").withColumn("strand", strand)
+    rank = F.row_number().over(Window.partitionBy("site", "strand").orderBy("key"))
+    turn = rank * F.col("strands") + F.col("strand") - F.col("strands")
+    return stranded.withColumn("turn", turn).orderBy("turn", "site").select("url")
+
+
+def _site() -> Column:
+    return F.substring_index("key", ")", 1)

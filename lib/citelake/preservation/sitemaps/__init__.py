@@ -1,0 +1,1 @@
+"""Finds sites' sitemaps and lists their URLs."""

@@ -1,0 +1,246 @@
+"""Finds a site's sitemaps and walks them, over as many turns as that takes."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from citelake.identifiers.url import LONGEST_URL, clean_url
+from citelake.preservation.sitemaps import parsing
+from citelake.preservation.sitemaps.parsing import Entry, NotASitemap, read_sitemap
+from citelake.web import ojs
+from citelake.web.addresses import host_of, origin_of, resolve
+from citelake.web.bot_challenges import HEAD_BYTES, REFUSALS, refuse_challenge
+from citelake.web.failures import Blocked, Elsewhere, FetchError, Redirect, Transient, contained
+from citelake.web.messages import Request, Response
+from citelake.web.rounds import Turn
+
+COMPLETE, PARTIAL, NONE = "complete", "partial", "none"
+BLOCKED, UNREACHABLE = "blocked", "unreachable"
+
+_USUAL_PLACES = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap.xml.gz", "/sitemap")
+_NAMES_A_SITEMAP = re.compile(r"sitemap|\.(?:xml|txt|gz|rss|atom)(?:\?|$)", re.IGNORECASE)
+_DEEPEST_INDEX = 8
+_BATCH_ROWS = 2000
+
+Rows = list[dict[str, Any]]
+
+
+class Budget(NamedTuple):
+    sitemaps: int
+    urls: int
+
+
+class Lead(NamedTuple):
+    url: str
+    is_guess: bool = False  # then its absence is no fault
+    depth: int = 0
+    redirects: tuple[Redirect, ...] = ()
+
+
+@dataclass
+class SiteWalk:
+    site: str
+    leads: deque[Lead] = field(default_factory=deque)
+    # Tried in turn if the leads give nothing. None until robots.txt has been asked.
+    guesses: list[str] | None = None
+    visited: set[str] = field(default_factory=set)
+    sitemap_count: int = 0
+    url_count: int = 0
+    first_problem: str | None = None
+    problem_count: int = 0
+    # The status and its reason, should no sitemap be read.
+    failure: tuple[str, str | None] = (NONE, None)
+
+    @property
+    def host(self) -> str:
+        return host_of(self.leads[0].url if self.leads and self.guesses is not None else self.site)
+
+    @property
+    def is_done(self) -> bool:
+        has_guesses = self.guesses is None or (self.guesses and not self.sitemap_count)
+        return not self.leads and not has_guesses
+
+    @property
+    def status(self) -> str:
+        if not self.sitemap_count:
+            return self.failure[0]
+        return PARTIAL if self.problem else COMPLETE
+
+    @property
+    def problem(self) -> str | None:
+        return self.first_problem or (None if self.sitemap_count else self.failure[1])
+
+    def note(self, problem: str) -> None:
+        self.first_problem = self.first_problem or problem
+        self.problem_count += 1
+
+
+def plan_walks(urls: Iterable[str]) -> list[SiteWalk]:
+    """One walk for each site. A site that is named only by its sitemaps is not searched."""
+    walks: dict[str, SiteWalk] = {}
+    for url in urls:
+        site = origin_of(url) or url
+        walk = walks.setdefault(site, SiteWalk(site, guesses=[]))
+        if _NAMES_A_SITEMAP.search(url.partition("://")[2].partition("/")[2]):
+            walk.leads.append(Lead(url))
+        else:
+            walk.guesses = None
+            walk.leads.extend(Lead(near, is_guess=True) for near in ojs.sitemaps_near(url))
+    return list(walks.values())
+
+
+class Walker:
+    def __init__(
+        self, walk: SiteWalk, turn: Turn, budget: Budget, deliver: Callable[[Rows], None]
+    ) -> None:
+        self._walk, self._turn, self._budget, self._deliver = walk, turn, budget, deliver
+
+    def advance(self) -> None:
+        walk = self._walk
+        if walk.guesses is None:
+            self._ask_robots()
+        while not walk.is_done:
+            if not walk.leads and walk.guesses:
+                walk.leads.append(Lead(walk.guesses.pop(0), is_guess=True))
+            if not self._turn.client.owns(walk.leads[0].url):
+                return
+            self._follow(walk.leads.popleft())
+            if self._turn.is_over:
+                return
+
+    def _ask_robots(self) -> None:
+        walk = self._walk
+        walk.guesses = [walk.site + place for place in _USUAL_PLACES]
+        try:
+            named = self._turn.client.robots(walk.site).sitemaps
+        except FetchError as failure:
+            walk.guesses, walk.leads = [], deque()
+            self._fail(Lead(walk.site), failure)
+        else:
+            walk.leads.extend(map(Lead, named[: self._budget.sitemaps]))
+
+    def _follow(self, lead: Lead) -> None:
+        walk = self._walk
+        if lead.url in walk.visited:
+            return
+        if walk.sitemap_count >= self._budget.sitemaps or walk.url_count >= self._budget.urls:
+            walk.leads.clear()
+            walk.note(self._over_budget())
+            return
+        request = Request(lead.url, most_bytes=parsing.MOST_BYTES, redirects=lead.redirects)
+        try:
+            with contained():
+                self._turn.client.attempt(request, lambda response: self._read(response, lead))
+            walk.visited.add(lead.url)
+        except Elsewhere as moved:
+            walk.leads.appendleft(lead._replace(url=moved.url, redirects=tuple(moved.redirects)))
+        except NotASitemap as failure:
+            # DSpace announces an HTML twin of its sitemap.
+            if not lead.is_guess and not lead.url.endswith((".html", "/htmlmap")):
+                self._fail(lead, failure)
+        except FetchError as failure:
+            self._fail(lead, failure)
+
+    def _fail(self, lead: Lead, failure: FetchError) -> None:
+        problem = f"{lead.url}: {failure}"
+        if not isinstance(failure, NotASitemap):
+            self._walk.failure = BLOCKED if isinstance(failure, Blocked) else UNREACHABLE, problem
+        # A guess may yet be named by an index, and then its failure counts.
+        if not lead.is_guess:
+            self._walk.visited.add(lead.url)
+            self._walk.note(problem)
+
+    def _read(self, response: Response, lead: Lead) -> None:
+        walk = self._walk
+        if response.url in walk.visited:
+            return
+        if response.status != 200:
+            _raise_refusal(response)
+        pages = _Pages(response.url, walk.site, self._deliver)
+        entry_count = 0
+        try:
+            for entry in read_sitemap(_remembering_head(response)):
+                entry_count += 1
+                if not self._take(entry, lead, pages):
+                    walk.note(self._over_budget())
+                    break
+        except NotASitemap:
+            refuse_challenge(response)
+            raise
+        except FetchError as failure:
+            if not entry_count and isinstance(failure, Transient):
+                raise
+            walk.note(f"{response.url}: {failure}")
+        pages.flush()
+        walk.sitemap_count += 1
+        walk.visited.add(response.url)
+
+    def _take(self, entry: Entry, lead: Lead, pages: "_Pages") -> bool:
+        """False once the budget is spent."""
+        walk = self._walk
+        url = resolve(pages.sitemap, entry.link) if len(entry.link) <= LONGEST_URL else None
+        if url and entry.is_sitemap:
+            if lead.depth >= _DEEPEST_INDEX:
+                walk.note(f"{pages.sitemap}: indexes nest more than {_DEEPEST_INDEX} deep")
+            elif len(walk.leads) + len(walk.visited) > 2 * self._budget.sitemaps:
+                return False
+            else:
+                walk.leads.append(Lead(url, depth=lead.depth + 1))
+        elif url:
+            if walk.url_count >= self._budget.urls:
+                return False
+            pages.add(clean_url(url) or url, entry.modified)
+            walk.url_count += 1
+        return True
+
+    def _over_budget(self) -> str:
+        if self._walk.url_count >= self._budget.urls:
+            return f"stopped at {self._budget.urls:,} URLs: raise --max-urls"
+        return f"stopped at {self._budget.sitemaps:,} sitemaps: raise --max-sitemaps"
+
+
+class _Pages:
+    """The URLs of one sitemap, classed and handed on in batches."""
+
+    def __init__(self, sitemap: str, site: str, deliver: Callable[[Rows], None]) -> None:
+        self.sitemap = sitemap
+        self._site, self._deliver = site, deliver
+        self._batch: dict[str, str | None] = {}
+        self._is_ojs = False
+
+    def add(self, url: str, modified: str | None) -> None:
+        self._batch[url] = modified and modified[:40]
+        if len(self._batch) >= _BATCH_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        batch, self._batch = self._batch, {}
+        self._is_ojs = self._is_ojs or ojs.is_ojs_sitemap(self.sitemap, list(batch))
+        rows = []
+        for url, modified in batch.items():
+            row = {"sitemap": self.sitemap, "site": self._site, "modified": modified}
+            kind = ojs.kind_of(url, is_on_ojs=self._is_ojs)
+            rows.append(row | {"url": url, "kind": kind, "is_derived": False})
+            if file := ojs.file_of_galley(url):
+                rows.append(row | {"url": file, "kind": ojs.FILE, "is_derived": True})
+        if rows:
+            self._deliver(rows)
+
+
+def _raise_refusal(response: Response) -> None:
+    with suppress(FetchError):
+        response.read(HEAD_BYTES)
+    refuse_challenge(response)
+    response.raise_for_trouble()
+    kind = Blocked if response.status in REFUSALS else NotASitemap
+    raise kind(f"HTTP {response.status}")
+
+
+def _remembering_head(response: Response) -> Iterator[bytes]:
+    """The chunks, with the first left in `body` to tell a challenge by."""
+    for chunk in response.chunks():
+        response.body = response.body or chunk
+        yield chunk

@@ -1,0 +1,82 @@
+"""One work and its edges, from the sorted tables. Starts no JVM."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from citelake.errors import UsageError
+from citelake.graph.rules import EXTERNAL
+from citelake.identifiers.doi import normalize_doi
+from citelake.lake.sorted_table import SortedTable
+from citelake.lists.identifiers import lake_identifier
+from citelake.queries.view import Edition
+from citelake.schema.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORKS
+
+_FORMS = "a DOI, PMID, PMCID, arXiv or OpenAlex identifier, or <source>:<record_id>"
+_VERDICT = ["status", "reason", "score", "asserted_by"]
+_DESCRIPTION = ["title", "year", "container"]
+
+
+class LookUps:
+    def __init__(self, edition: Edition) -> None:
+        self._table = cache(lambda table: SortedTable(table, edition.snapshot(table)))
+
+    def work_id(self, identifier: str | int) -> str:
+        text = str(identifier).strip()
+        doi = normalize_doi(text)
+        # As written before as repaired: a few DOIs do end in a dot.
+        forms = [form for form in (text, doi and f"doi:{doi}", lake_identifier(text)) if form]
+        claims = self._table(WORK_IDENTIFIERS).rows_with(forms, WORK_IDENTIFIERS.column_names)
+        for form in forms:
+            own = [claim for claim in claims.to_pylist() if claim["identifier"] == form]
+            if resolving := [claim["work_id"] for claim in own if claim["resolves"]]:
+                return str(resolving[0])
+            if own:
+                works = ", ".join(claim["work_id"] for claim in own[:5])
+                raise UsageError(f"several works have {form}: name one of {works}")
+        if len(forms) <= 1:
+            raise UsageError(f"{text!r} is no identifier: give {_FORMS}")
+        near = self._table(WORK_IDENTIFIERS).keys_near(forms[-1])
+        close = get_close_matches(forms[-1], near, n=3, cutoff=0.85)
+        advice = f"did you mean {' or '.join(close)}?" if close else f"it knows works by {_FORMS}"
+        raise UsageError(f"the lake has no work {forms[-1]}: {advice}")
+
+    def work(self, identifier: str | int) -> dict[str, Any]:
+        columns = [name for name in WORKS.column_names if name != "work_number"]
+        (work,) = self._table(WORKS).rows_with([self.work_id(identifier)], columns).to_pylist()
+        return dict(work)
+
+    def cites(self, identifier: str | int) -> pa.Table:
+        """Its edges, and then each distinct DOI that it cites and the lake lacks."""
+        own = [self.work_id(identifier)]
+        columns = ["cited_id", "cited_doi", *_VERDICT]
+        edges = self._table(CITATIONS).rows_with(own, columns)
+        known = {None, *edges["cited_doi"].to_pylist()}
+        external: dict[str, dict[str, Any]] = {}
+        for match in self._table(MATCHES).rows_with(own, columns).to_pylist():
+            if match["status"] == EXTERNAL and match["cited_doi"] not in known:
+                external.setdefault(match["cited_doi"], match)
+        rest = pa.Table.from_pylist([external[doi] for doi in sorted(external)], edges.schema)
+        both = pa.concat_tables([edges.sort_by("cited_id"), rest])
+        return both.rename_columns(["work_id", "doi", *_VERDICT])
+
+    def cited_by(self, identifier: str | int) -> pa.Table:
+        edges = self._table(CITED_BY).rows_with([self.work_id(identifier)], ["citing_id"])
+        ids = sorted(edges["citing_id"].to_pylist())
+        dois = [one.removeprefix("doi:") if one.startswith("doi:") else None for one in ids]
+        return pa.table({"work_id": pa.array(ids, pa.string()), "doi": pa.array(dois, pa.string())})
+
+    def with_titles(self, rows: pa.Table) -> pa.Table:
+        ids = rows["work_id"].to_pylist()
+        works = self.describe([one for one in ids if one], _DESCRIPTION)
+        for name in _DESCRIPTION:
+            values = [works[one][name] if one else None for one in ids]
+            rows = rows.append_column(name, pa.array(values, WORKS.arrow_schema.field(name).type))
+        return rows
+
+    def describe(self, work_ids: Sequence[str], columns: list[str]) -> dict[str, dict[str, Any]]:
+        works = self._table(WORKS).rows_with(work_ids, ["work_id", *columns])
+        return {work["work_id"]: work for work in works.to_pylist()}

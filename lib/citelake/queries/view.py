@@ -1,0 +1,135 @@
+"""One completed build, and the version of every table that goes with it. Starts no JVM."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from citelake.errors import CitelakeError, UsageError
+from citelake.lake.folder import LakeFolder
+from citelake.lake.ingest_log import Ledger
+from citelake.lake.snapshot import Snapshot
+from citelake.lake.state import Build
+from citelake.pipeline.config import known_name, source_names
+from citelake.pipeline.stages import GRAPH, RECORDS, STAGES, Stage
+from citelake.schema.tables import Table
+from citelake.schema.web_tables import ALL_TABLES
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+BUILDS = ("last", "previous")
+_STAGE_OF = {table: stage for stage in STAGES for table in stage.tables}
+
+
+def table_named(name: str) -> Table:
+    tables = {table.name: table for table in ALL_TABLES}
+    return tables[known_name(name, tables, "table")]
+
+
+class Edition:
+    def __init__(self, folder: LakeFolder, build: str = "last", of: Table | None = None) -> None:
+        """The build is one of the stage that writes `of`. By default: the graph, if there is one.
+
+        Tables of other stages come from their builds on the same records.
+        """
+        self.folder = folder
+        kept = folder.state.stages
+        folder.refuse_edited(_STAGE_OF[of].name if of in _STAGE_OF else GRAPH.name)
+        default = GRAPH if GRAPH.name in kept else RECORDS
+        self.stage = _STAGE_OF.get(of, default) if of else default
+        builds, age = (
+            kept.get(self.stage.name, []),
+            BUILDS.index(known_name(build, BUILDS, "build")),
+        )
+        if age >= max(len(builds), 1):
+            raise UsageError(
+                f"{folder.root} has no earlier build of {self.stage.name}: use the last"
+            )
+        self.build = builds[age] if builds else None
+        self._versions = {
+            table: version for table in ALL_TABLES if (version := self._find(table)) is not None
+        }
+
+    @property
+    def versions(self) -> dict[str, int]:
+        return {table.name: version for table, version in self._versions.items()}
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether records have come or gone since."""
+        if self.build is None:
+            return False
+        readings = Ledger(self.folder).readings()
+        return self.build.readings != self.stage.relevant(readings, self.build.settings)
+
+    def has(self, table: Table) -> bool:
+        return table in self._versions
+
+    def version(self, table: Table) -> int:
+        if table in self._versions:
+            return self._versions[table]
+        stage = _STAGE_OF.get(table)
+        if stage:
+            self.folder.refuse_edited(stage.name)
+        if stage is None or stage is RECORDS:
+            raise UsageError(
+                f"{self.folder.root} has no {table.name}: it has {', '.join(self.versions)}"
+            )
+        if stage.name in self.folder.state.stages:
+            raise UsageError(
+                f"no build of {table.name} is of the same records as this build of "
+                f"{self.stage.name}: run `citelake {stage.name}` and `citelake graph`"
+            )
+        raise UsageError(f"{self.folder.root} has no {table.name} yet: run `citelake {stage.name}`")
+
+    def snapshot(self, table: Table) -> Snapshot:
+        """Raises if the table's files have been deleted or compacted away since."""
+        version = self.version(table)
+        if build := self._build_with(table):
+            return self.folder.built(table, build)
+        snapshot = Snapshot(self.folder.root / table.name, version)
+        if snapshot.missing_files():
+            raise CitelakeError(
+                f"this version of {table.name} was deleted or compacted away: open the lake again"
+            )
+        return snapshot
+
+    def frame(self, spark: "SparkSession", table: Table) -> "DataFrame":
+        from citelake.engine.store import Store
+
+        return Store(spark, self.folder.root).read(table, self.snapshot(table).version)
+
+    def compared_sources(
+        self, having: str | Iterable[str] | None, lacking: str | Iterable[str] | None
+    ) -> tuple[list[str], list[str]]:
+        """Either side defaults to all the lake's sources that the other does not name."""
+        present = sorted(self.build.readings) if self.build else []
+        first, second = (source_names(side) if side else [] for side in (having, lacking))
+        if absent := [name for name in (*first, *second) if name not in present]:
+            raise UsageError(f"the lake has no {absent[0]}: its sources are {', '.join(present)}")
+        if both := set(first) & set(second):
+            raise UsageError(f"{min(both)} cannot both have and lack a DOI: name it once")
+        first = first or [name for name in present if name not in second]
+        if lacking is None:
+            second = [name for name in present if name not in first]
+        return first, second
+
+    def build_of(self, stage: Stage) -> Build | None:
+        if stage is self.stage or self.build is None:
+            return self.build
+        for build in self.folder.state.stages.get(stage.name, []):
+            if build.readings == stage.relevant(self.build.readings, build.settings):
+                return build
+        return None
+
+    def _build_with(self, table: Table) -> Build | None:
+        stage = _STAGE_OF.get(table)
+        if stage is None:
+            return None
+        return self.build if stage is RECORDS else self.build_of(stage)
+
+    def _find(self, table: Table) -> int | None:
+        if table not in _STAGE_OF:
+            latest = self.folder.snapshot(table)
+            return latest.version if latest else None
+        build = self._build_with(table)
+        return (build.inputs | build.tables).get(table.name) if build else None

@@ -1,0 +1,129 @@
+"""Gathers the report's summaries, draws its charts, and fills in its template."""
+
+import base64
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+import pandas as pd
+from pyspark.sql import SparkSession
+
+from citelake import __version__
+from citelake.engine.session import get_session, require_delta
+from citelake.engine.settings import job_settings
+from citelake.graph.rules import EDGE_STATUSES, STATUSES
+from citelake.lake.small_tables import read_rows
+from citelake.progress import step
+from citelake.queries.citing import cite
+from citelake.queries.look_ups import LookUps
+from citelake.queries.view import Edition
+from citelake.report import charts
+from citelake.report.summaries import SUMMARIES, Rows, summarise
+from citelake.schema import tables
+from citelake.schema.web_tables import ENDPOINTS, SEED_LISTS, SITEMAP_SITES
+
+_CHARTS = {
+    "upset": (charts.upset, "overlap_regions"),
+    "containment": (charts.containment, "overlap_regions"),
+    "fates": (charts.fates, "fates"),
+    "contributions": (charts.contributions, "contributions"),
+    "years": (charts.citations_by_year, "years"),
+}
+_CITED_FIELDS = ["authors", "year", "title", "container", "volume", "first_page", "doi"]
+_QUERIES_AT_ONCE = 3
+_FAILED_ENDPOINTS_SHOWN = 20
+
+
+def render(edition: Edition, key: str, spark: SparkSession | None) -> str:
+    summaries = _summarise_all(edition, spark)
+    step("Drawing the report")
+    has_edges = bool(summaries["years"])
+    drawn = {
+        name: _data_url(charts.as_svg(draw(pd.DataFrame(summaries[summary]))))
+        for name, (draw, summary) in _CHARTS.items()
+        if summaries[summary] and (has_edges or name != "contributions")
+    }
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(count="{:,}".format, share=_share, doi_url=_doi_url, cite=cite)
+    template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        **summaries,
+        **_graph_facts(edition, summaries),
+        **_web_facts(edition),
+        charts=drawn,
+        key=key,
+        version=__version__,
+        name=edition.folder.root.name,
+        is_synthetic=edition.folder.state.synthetic,
+        is_behind=edition.is_behind,
+        built_at=edition.build.finished_at if edition.build else None,
+        tables=edition.versions,
+    )
+
+
+def _summarise_all(edition: Edition, given: SparkSession | None) -> dict[str, Rows]:
+    summaries: dict[str, Rows] = {name: [] for name in SUMMARIES}
+    names = [name for name, one in SUMMARIES.items() if all(map(edition.has, one.inputs))]
+    if not names:
+        return summaries
+    spark = given or get_session(edition.folder.root)
+    require_delta(spark)
+    step("Summing up for the report")
+    # Most of a small query is planning, during which the cores would idle.
+    with (
+        job_settings(spark, edition.snapshot(tables.RECORDS).size_bytes()),
+        ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool,
+    ):
+        rows = pool.map(lambda name: summarise(name, edition, lambda: spark), names)
+        return summaries | dict(zip(names, rows, strict=True))
+
+
+def _graph_facts(edition: Edition, summaries: dict[str, Rows]) -> dict[str, Any]:
+    by_status: Counter[str] = Counter()
+    by_reason: dict[tuple[str, str], Counter[str]] = {}
+    for fate in sorted(summaries["fates"], key=lambda one: STATUSES.index(one["status"])):
+        by_status[fate["status"]] += fate["reference_count"]
+        by_source = by_reason.setdefault((fate["status"], fate["reason"]), Counter())
+        by_source[fate["source"]] += fate["reference_count"]
+    cited = [link["cited_id"] for link in summaries["fuzzy_links"]]
+    has_graph = edition.has(tables.WORKS)
+    return {
+        "by_status": by_status,
+        "by_reason": by_reason,
+        "citing_sources": sorted({fate["source"] for fate in summaries["fates"]}),
+        "linked_count": sum(by_status[status] for status in EDGE_STATUSES),
+        "cited_works": LookUps(edition).describe(cited, _CITED_FIELDS) if cited else {},
+        "work_count": edition.snapshot(tables.WORKS).row_count() if has_graph else 0,
+        "edge_count": edition.snapshot(tables.CITATIONS).row_count() if has_graph else 0,
+    }
+
+
+def _web_facts(edition: Edition) -> dict[str, Any]:
+    endpoints, sites, lists = (
+        read_rows(edition.folder, table) for table in (ENDPOINTS, SITEMAP_SITES, SEED_LISTS)
+    )
+    failed = [row for row in endpoints if row["problem"]]
+    failed.sort(key=lambda row: (-row["missing_count"], row["url"]))
+    return {
+        "endpoint_statuses": Counter(row["status"] for row in endpoints),
+        "failed_endpoints": failed[:_FAILED_ENDPOINTS_SHOWN],
+        "site_statuses": Counter(row["status"] for row in sites),
+        "funnel": max(lists, key=lambda row: row["written_at"], default=None),
+    }
+
+
+def _data_url(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else "–"
+
+
+def _doi_url(doi: str) -> str:
+    return f"https://doi.org/{quote(doi)}"

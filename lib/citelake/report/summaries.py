@@ -1,0 +1,66 @@
+"""Each summary by its name, as a few plain rows."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from citelake.pipeline.stages import DOMAINS, OVERLAP, Stage
+from citelake.queries import citations
+from citelake.queries.view import Edition
+from citelake.report import aggregates
+from citelake.schema import tables
+from citelake.schema.tables import Table
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+Rows = list[dict[str, Any]]
+_TOP, _SAMPLED = 20, 12
+
+
+class Stored(NamedTuple):
+    """Kept in the state file by the stage that found it."""
+
+    inputs: tuple[Table, ...]
+    stage: Stage
+    key: str
+
+
+class Computed(NamedTuple):
+    inputs: tuple[Table, ...]
+    transform: Callable[..., "DataFrame"]
+
+
+SUMMARIES: dict[str, Stored | Computed] = {
+    "top_hosts": Stored((tables.HOSTS,), DOMAINS, "top_hosts"),
+    "overlap_sources": Stored((tables.OVERLAP_SOURCES,), OVERLAP, "sources"),
+    "overlap_pairs": Stored((tables.OVERLAP_PAIRS,), OVERLAP, "pairs"),
+    "overlap_regions": Stored((tables.OVERLAP_REGIONS,), OVERLAP, "regions"),
+    "fates": Computed((tables.MATCHES,), aggregates.count_fates),
+    "contributions": Computed((tables.WORKS, tables.CITATIONS), aggregates.count_contributions),
+    "years": Computed((tables.CITATIONS,), aggregates.count_by_year),
+    "most_cited": Computed(
+        (tables.CITED_BY, tables.WORKS), partial(citations.most_cited, count=_TOP)
+    ),
+    "most_cited_missing": Computed(
+        (tables.MATCHES,), partial(citations.most_cited_missing, count=_TOP)
+    ),
+    "fuzzy_links": Computed(
+        (tables.MATCHES, tables.RECORDS), partial(aggregates.sample_fuzzy_links, count=_SAMPLED)
+    ),
+    "coverage": Computed((tables.RECORDS,), aggregates.count_coverage),
+    "rejects": Computed((tables.REJECTS,), aggregates.count_rejects),
+}
+
+
+def summarise(name: str, edition: Edition, spark: Callable[[], "SparkSession"]) -> Rows:
+    """Spark is asked for only if the rows need it."""
+    summary = SUMMARIES[name]
+    row_count = edition.snapshot(summary.inputs[0]).row_count()
+    if isinstance(summary, Stored):
+        build = edition.build_of(summary.stage)
+        return list(build.summary[summary.key]) if build else []
+    if not row_count:
+        return []
+    frames = [edition.frame(spark(), table) for table in summary.inputs]
+    return [row.asDict(recursive=True) for row in summary.transform(*frames).collect()]

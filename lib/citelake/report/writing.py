@@ -1,0 +1,44 @@
+"""The report: one HTML page that needs nothing else. A current one is never made twice."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from citelake import __version__
+from citelake.errors import UsageError
+from citelake.lake.folder import LakeFolder
+from citelake.queries.view import Edition
+from citelake.schema.web_tables import AUDITS, LINK_CHECKS
+from citelake.storage.location import Location
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Raised whenever the page changes, so that lakes get the new one.
+_REVISION = 1
+_NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name)
+
+
+def require_own_report(folder: LakeFolder) -> None:
+    """A lake may lie in a folder that has someone else's report.html."""
+    file = folder.report_file
+    if file.exists() and b'name="citelake-basis"' not in file.read_bytes():
+        raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
+
+
+def write_report(edition: Edition, out: Location, spark: "SparkSession | None" = None) -> None:
+    versions = {name: one for name, one in edition.versions.items() if name not in _NOT_SHOWN}
+    basis = [__version__, _REVISION, versions, edition.build, edition.is_behind]
+    key = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()[:32]
+
+    kept = edition.folder.report_file
+    page = kept.read_bytes() if kept.exists() else b""
+    if key.encode() not in page:
+        from citelake.report.page import render
+
+        page = render(edition, key, spark).encode()
+    elif out == kept:
+        return
+    out.parent.make_folder()
+    out.replace_bytes(page)

@@ -1,0 +1,1 @@
+"""Matches a user's own references, explains a verdict, and measures the matcher."""

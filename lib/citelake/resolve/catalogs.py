@@ -1,0 +1,95 @@
+"""Catalogs that answer in this process: a lake's sorted tables, or works in memory."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from citelake.errors import UsageError
+from citelake.graph.rules import WORK_IDENTIFIER_FIELDS
+from citelake.lake.folder import LakeFolder
+from citelake.lake.sorted_table import SortedTable
+from citelake.lake.state import Build
+from citelake.matching.keys import KEY_SCHEME
+from citelake.matching.schema import WORKS
+from citelake.matching.search import Catalog, MemoryCatalog
+from citelake.schema import tables
+
+_DESCRIPTION = ["work_id", "title", "year", *WORK_IDENTIFIER_FIELDS]
+
+
+class LocalCatalog(Catalog, Protocol):
+    def resolve(self, identifiers: Iterable[str]) -> dict[str, str | None]:
+        """The work_id of each known identifier; None where works contest it."""
+
+    def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """By work_id: the title, the year and the identifiers."""
+
+
+def searchable_build(folder: LakeFolder) -> Build:
+    """The last build of the graph, if this version of the matcher can use its keys."""
+    build = folder.require_build("graph")
+    keys = build.summary["keys"]
+    if keys is None or keys["scheme"] != KEY_SCHEME:
+        cause = "with --exact-only" if keys is None else "by another version of citelake"
+        raise UsageError(f"the graph of {folder.root} was built {cause}: run `citelake graph`")
+    for table in (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS):
+        folder.built(table, build)
+    return build
+
+
+class StoredCatalog:
+    def __init__(self, folder: LakeFolder) -> None:
+        build = searchable_build(folder)
+        self._works, self._identifiers, self._keys = (
+            SortedTable(table, folder.built(table, build))
+            for table in (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
+        )
+
+    @property
+    def bytes_read(self) -> int:
+        return self._works.bytes_read + self._identifiers.bytes_read + self._keys.bytes_read
+
+    def postings(self, keys: np.ndarray) -> pa.Table:
+        return self._keys.rows_with(keys.tolist(), ["key", "work_number"]).drop_null()
+
+    def works(self, numbers: np.ndarray) -> pa.Table:
+        return self._works.rows_with(numbers.tolist(), WORKS.names, key="work_number")
+
+    def resolve(self, identifiers: Iterable[str]) -> dict[str, str | None]:
+        claims = self._identifiers.rows_with(identifiers, tables.WORK_IDENTIFIERS.column_names)
+        resolved: dict[str, str | None] = dict.fromkeys(claims["identifier"].to_pylist())
+        for claim in claims.filter(claims["resolves"]).to_pylist():
+            resolved[claim["identifier"]] = claim["work_id"]
+        return resolved
+
+    def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
+        return _by_work_id(self._works.rows_with(work_ids, _DESCRIPTION))
+
+
+class ListedCatalog(MemoryCatalog):
+    """Works from a file, with distinct work_ids."""
+
+    def __init__(self, works: pa.Table) -> None:
+        works = works.sort_by("work_id")
+        super().__init__(works.append_column("work_number", pa.array(np.arange(len(works)))))
+        self._described = works.select(_DESCRIPTION)
+        self._owners: dict[str, str | None] = {}
+        for kind in WORK_IDENTIFIER_FIELDS:
+            claims = works.select([kind, "work_id"]).drop_null()
+            for value, work_id in zip(*claims.to_pydict().values(), strict=True):
+                identifier = f"{kind}:{value}"
+                self._owners[identifier] = None if identifier in self._owners else work_id
+
+    def resolve(self, identifiers: Iterable[str]) -> dict[str, str | None]:
+        return {name: self._owners[name] for name in identifiers if name in self._owners}
+
+    def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
+        is_wanted = pc.is_in(self._described["work_id"], pa.array(work_ids, pa.string()))
+        return _by_work_id(self._described.filter(is_wanted))
+
+
+def _by_work_id(works: pa.Table) -> dict[str, dict[str, Any]]:
+    return {work["work_id"]: work for work in works.to_pylist()}

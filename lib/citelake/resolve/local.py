@@ -1,0 +1,88 @@
+"""The verdicts of `graph.linking` for a short list, in this process and without Spark."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from citelake.graph import rules
+from citelake.matching.schema import REFERENCES
+from citelake.matching.search import match_references
+from citelake.resolve.catalogs import LocalCatalog
+from citelake.schema.arrow import table_of
+from citelake.sources.model import Reference
+
+
+class Link(NamedTuple):
+    work_id: str | None
+    status: str
+    reason: str
+    score: float | None = None
+
+
+def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list[Link]:
+    stated = [stated_identifiers(reference) for reference in references]
+    known = catalog.resolve(identifier for identifiers in stated for identifier in identifiers)
+    links = [
+        _by_identifier(identifiers, known) or Link(None, rules.UNMATCHED, rules.NO_TEXT)
+        for identifiers in stated
+    ]
+
+    pending = [
+        row
+        for row, reference in enumerate(references)
+        if links[row].work_id is None and has_text(reference)
+    ]
+    table = as_table([references[row] for row in pending])
+    verdicts = match_references(table, catalog).select(Link._fields).to_pylist()
+    fuzzy = {row: Link(**verdict) for row, verdict in zip(pending, verdicts, strict=True)}
+
+    contenders = [link.work_id for row, link in fuzzy.items() if stated[row] and link.work_id]
+    works = catalog.describe(contenders)
+    for row, link in fuzzy.items():
+        if not stated[row]:
+            links[row] = link
+        elif rescued := _rescued(link, list(stated[row]), works):
+            links[row] = rescued
+    return links
+
+
+def as_table(references: Sequence[Reference]) -> pa.Table:
+    return table_of(references, REFERENCES)
+
+
+def has_text(reference: Reference) -> bool:
+    return any(getattr(reference, name) is not None for name in rules.TEXT_FIELDS)
+
+
+def stated_identifiers(reference: Reference) -> dict[str, str]:
+    """The identifiers in the order of trust, each with the reason that a link by it gets."""
+    reasons: dict[str, str] = {}
+    for name, prefix in rules.IDENTIFIER_FIELDS.items():
+        if value := getattr(reference, name):
+            reasons.setdefault(prefix + value, _kind(prefix + value))
+    text = " ".join(filter(None, [reference.unstructured, reference.url]))
+    for identifier in rules.identifiers_in(text):
+        reasons.setdefault(identifier, _kind(identifier) + rules.IN_TEXT)
+    return reasons
+
+
+def _by_identifier(stated: Mapping[str, str], known: Mapping[str, str | None]) -> Link | None:
+    for identifier, reason in stated.items():
+        if known.get(identifier):
+            return Link(known[identifier], rules.EXACT, reason, 1.0)
+    for identifier in stated:
+        if identifier in known:
+            return Link(None, rules.AMBIGUOUS, rules.SHARED + _kind(identifier))
+    return Link(None, rules.EXTERNAL, next(iter(stated.values()))) if stated else None
+
+
+def _rescued(link: Link, identifiers: list[str], works: Mapping[str, Any]) -> Link | None:
+    if link.work_id is None or link.score is None:
+        return None
+    reason = rules.rescue_reason(identifiers, works[link.work_id], link.reason, link.score)
+    return link._replace(reason=reason) if reason else None
+
+
+def _kind(identifier: str) -> str:
+    return identifier.partition(":")[0]

@@ -1,0 +1,126 @@
+"""`match`: a user's list against the lake or a file of works. A short list needs no Spark."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+
+from citelake.lake.folder import LakeFolder
+from citelake.lists.references import Item, ReferenceList
+from citelake.lists.results import Result
+from citelake.lists.works import read_works
+from citelake.progress import step
+from citelake.resolve.catalogs import ListedCatalog, LocalCatalog, StoredCatalog, searchable_build
+from citelake.resolve.local import link_locally
+from citelake.schema.arrow import table_of
+from citelake.schema.columns import BIBLIOGRAPHIC, STRING, STRINGS
+from citelake.sources.model import Record, Reference, Reject
+
+REJECTED = "rejected"
+# Beyond these sizes Spark's start is repaid, and memory would no longer be bounded.
+_MOST_LOCAL_REFERENCES = 100_000
+_MOST_LOCAL_WORKS = 250_000
+# Each key costs a row group of the lake, so a long list would read all of them.
+_MOST_LOOKED_UP_REFERENCES = 5000
+_BATCH_SIZE = 25_000
+_MOST_REJECTS_KEPT = 5
+_WORK_FIELDS = pa.schema(
+    [("record_id", STRING), *((column.name, column.type) for column in BIBLIOGRAPHIC)]
+)
+
+Element = TypeVar("Element")
+
+
+class WorksFile:
+    """A catalog in JSON lines. After one pass it knows what it had to leave out."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.reject_count = 0
+        self.first_rejects: list[Reject] = []
+
+    def tables(self) -> Iterator[pa.Table]:
+        """Batches of works, each with its place in the file as `line`."""
+        first_line = 0
+        for records in in_batches(self._records()):
+            works = table_of(records, _WORK_FIELDS).rename_columns({"record_id": "work_id"})
+            lines = pa.array(range(first_line, first_line + len(works)), pa.int64())
+            first_line += len(works)
+            works = works.append_column("line", lines)
+            yield works.append_column("sources", pa.nulls(len(works), STRINGS))
+
+    def _records(self) -> Iterator[Record]:
+        for entry in read_works(self.path):
+            if isinstance(entry, Record):
+                yield entry
+            else:
+                self.reject_count += 1
+                self.first_rejects = [*self.first_rejects, entry][:_MOST_REJECTS_KEPT]
+
+
+def match_list(
+    references: ReferenceList, catalog: LakeFolder | WorksFile, *, use_spark: bool = False
+) -> Iterator[Result]:
+    """One result for each item of the list, in order."""
+    from_lake = isinstance(catalog, LakeFolder)
+    limit = _MOST_LOOKED_UP_REFERENCES if from_lake else _MOST_LOCAL_REFERENCES
+    items = references.items()
+    head = list(islice(items, limit + 1))
+    is_short = len(head) <= limit and not use_spark
+
+    works: LakeFolder | Iterator[pa.Table]
+    if isinstance(catalog, LakeFolder):
+        searchable_build(catalog)
+        if is_short:
+            return _match_locally(head, StoredCatalog(catalog))
+        works = catalog
+    else:
+        step("Reading the works")
+        tables = catalog.tables()
+        first_tables = list(islice(tables, _MOST_LOCAL_WORKS // _BATCH_SIZE + 1))
+        if is_short and sum(map(len, first_tables)) <= _MOST_LOCAL_WORKS:
+            return _match_locally(head, ListedCatalog(_first_of_each_id(first_tables)))
+        works = chain(first_tables, tables)
+
+    from citelake.resolve.in_spark import match_in_spark
+
+    problems: dict[int, str] = {}
+    batches = in_batches(_references(chain(head, items), problems))
+    return _with_problems(match_in_spark(batches, works), problems)
+
+
+def in_batches(elements: Iterable[Element]) -> Iterator[list[Element]]:
+    remaining = iter(elements)
+    return iter(lambda: list(islice(remaining, _BATCH_SIZE)), [])
+
+
+def _match_locally(items: list[Item], catalog: LocalCatalog) -> Iterator[Result]:
+    step("Matching the references")
+    problems: dict[int, str] = {}
+    links = link_locally(list(_references(items, problems)), catalog)
+    works = catalog.describe({link.work_id for link in links if link.work_id})
+    results = []
+    for work_id, status, reason, score in links:
+        work = works[work_id] if work_id else {}
+        results.append(Result(work_id, work.get("doi"), work.get("title"), status, reason, score))
+    return _with_problems(results, problems)
+
+
+def _references(items: Iterable[Item], problems: dict[int, str]) -> Iterator[Reference]:
+    """An item that cannot be matched keeps its place as an empty reference."""
+    for row, item in enumerate(items):
+        if item.problem:
+            problems[row] = item.problem
+        yield Reference() if item.problem or item.reference is None else item.reference
+
+
+def _with_problems(results: Iterable[Result], problems: dict[int, str]) -> Iterator[Result]:
+    for row, result in enumerate(results):
+        yield Result(None, None, None, REJECTED, problems[row], None) if row in problems else result
+
+
+def _first_of_each_id(tables: list[pa.Table]) -> pa.Table:
+    works = pa.concat_tables(tables)
+    return works.take(works.group_by("work_id").aggregate([("line", "min")])["line_min"])

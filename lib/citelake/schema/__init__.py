@@ -1,0 +1,1 @@
+"""Every table, and the fields of a record, declared once."""

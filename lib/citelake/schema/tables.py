@@ -1,0 +1,235 @@
+"""Every table of the lake, declared once. docs/tables.md is generated from this."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from citelake.schema import columns as c
+from citelake.schema.columns import BOOLEAN, DOUBLE, INT, LONG, STRING, STRINGS, Column
+
+_KIB = 1024
+# The state file, not age, decides which versions are still needed.
+_FOR_EVER = "interval 36500 days"
+TABLE_PROPERTIES = {
+    "dataSkippingNumIndexedCols": "5",
+    "deletedFileRetentionDuration": _FOR_EVER,
+    "logRetentionDuration": _FOR_EVER,
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    row: str  # what one row is
+    columns: tuple[Column, ...]
+    partition_by: tuple[str, ...] = ()
+    sort_by: tuple[str, ...] = ()
+    also_rising: tuple[str, ...] = ()  # columns that rise with the first of sort_by
+    # A look-up in a sorted table reads whole row groups, so there they are small.
+    row_group_bytes: int = 64 * _KIB * _KIB
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def rising_columns(self) -> tuple[str, ...]:
+        return self.sort_by[:1] + self.also_rising
+
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        return pa.schema([(column.name, column.type) for column in self.columns])
+
+
+INGEST_LOG = Table(
+    "ingest_log",
+    "a version, a deletion or a reject that ingest read, or a file that it opened (internal)",
+    (
+        c.SOURCE,
+        Column(
+            "kind", STRING, "version, deletion, reject, file, or alias for a known file found again"
+        ),
+        Column("reading", LONG, "The ingest that wrote the row; later ones have greater numbers"),
+        Column("position", LONG, "The row's number within that ingest; the last tie-break"),
+        c.PATH,
+        Column("record_id", STRING, "The source's own identifier of the record"),
+        c.REPOSITORY,
+        c.VERSION,
+        Column("digest", LONG, "A checksum of the content, to break ties between versions"),
+        *c.RECORD_CONTENT,
+        *c.REJECT_DETAILS,
+        Column("file", c.FILE_READING, "How the reading of a file ended"),
+        Column("found_at", STRING, "For a file or an alias: where it lay, if not at path"),
+        Column("checksum", STRING, "For a file or an alias: of its bytes, by which it is known"),
+    ),
+    partition_by=("source", "kind"),
+)
+
+RECORDS = Table(
+    "records",
+    "a source's current, live record",
+    (c.SOURCE, c.RECORD_ID, *c.RECORD_CONTENT, c.REPOSITORY, c.VERSION),
+    partition_by=("source",),
+)
+
+REJECTS = Table(
+    "rejects",
+    "input that could not be read",
+    (c.SOURCE, c.PATH, *c.REJECT_DETAILS),
+    partition_by=("source",),
+)
+
+OVERLAP_SOURCES = Table(
+    "overlap_sources",
+    "a source",
+    (
+        c.SOURCE,
+        Column("record_count", LONG, "Records with a DOI"),
+        Column("doi_count", LONG, "Distinct DOIs"),
+        Column("unique_count", LONG, "DOIs in no other of the compared sources"),
+    ),
+)
+
+OVERLAP_PAIRS = Table(
+    "overlap_pairs",
+    "two sources, in name order",
+    (
+        Column("source_a", STRING, "The first source by name"),
+        Column("source_b", STRING, "The second source by name"),
+        Column("shared_count", LONG, "DOIs in both"),
+        Column("only_a_count", LONG, "DOIs in the first and not in the second"),
+        Column("only_b_count", LONG, "DOIs in the second and not in the first"),
+    ),
+)
+
+OVERLAP_REGIONS = Table(
+    "overlap_regions",
+    "an exact set of sources; the counts add up to the union",
+    (
+        Column("sources", STRINGS, "The sources, in name order"),
+        Column("doi_count", LONG, "DOIs in all of these sources and in no other"),
+    ),
+)
+
+URLS = Table(
+    "urls",
+    "a distinct URL of a source",
+    (
+        c.SOURCE,
+        Column("url", STRING, "The cleaned URL"),
+        c.HOST,
+        c.DOMAIN,
+        Column("origin", STRING, "record, or reference if only references have it"),
+    ),
+)
+
+HOSTS = Table("hosts", "a source's host", (c.SOURCE, c.HOST, c.DOMAIN, c.URL_COUNT, c.GIT_HOSTING))
+
+DOMAINS = Table(
+    "domains", "a source's registrable domain", (c.SOURCE, c.DOMAIN, c.URL_COUNT, c.GIT_HOSTING)
+)
+
+WORKS = Table(
+    "works",
+    "a publication, merged across sources",
+    (
+        c.WORK_ID,
+        Column("work_number", LONG, "The work's place in work_id order; holds for one build"),
+        Column("sources", STRINGS, "The sources that have a record of it, in name order"),
+        Column("reference_count", INT, "The length of its longest reference list"),
+        *c.BIBLIOGRAPHIC,
+    ),
+    sort_by=("work_id",),
+    also_rising=("work_number",),
+    row_group_bytes=256 * _KIB,
+)
+
+WORK_IDENTIFIERS = Table(
+    "work_identifiers",
+    "an identifier of a work",
+    (
+        Column("identifier", STRING, "doi:, pmid:, pmcid:, arxiv: or <source>:, and the value"),
+        c.WORK_ID,
+        Column("resolves", BOOLEAN, "False where another work has an equal or better claim to it"),
+    ),
+    sort_by=("identifier", "work_id"),
+    row_group_bytes=256 * _KIB,
+)
+
+WORK_KEYS = Table(
+    "work_keys",
+    "a key by which the fuzzy matcher finds a work (internal)",
+    (
+        Column("key", LONG, "A hash of some of the work's words and numbers"),
+        Column("work_number", LONG, "The work; null where too many works share the key"),
+        Column("work_count", LONG, "The works that share the key"),
+    ),
+    sort_by=("key", "work_number"),
+    row_group_bytes=64 * _KIB,
+)
+
+_VERDICT = (
+    Column("status", STRING, "exact, strong and forced make an edge; the others do not"),
+    Column("reason", STRING, "The kind of identifier or evidence behind the status"),
+    Column("score", DOUBLE, "The fuzzy matcher's probability for its best candidate; 1 if exact"),
+    Column("asserted_by", STRING, "Who supplied the identifier; citelake for a fuzzy link"),
+)
+
+MATCHES = Table(
+    "matches",
+    "a reference, linked or not",
+    (
+        c.CITING_ID,
+        c.SOURCE,
+        c.RECORD_ID,
+        Column("ref_index", INT, "The reference's place in the record's list, from 1"),
+        c.CITED_ID,
+        Column("cited_doi", STRING, "The cited work's DOI, else the one that the reference gives"),
+        *_VERDICT,
+    ),
+    sort_by=("citing_id", "source", "record_id", "ref_index"),
+    row_group_bytes=1024 * _KIB,
+)
+
+CITATIONS = Table(
+    "citations",
+    "a distinct edge between two works, with the verdict of its best reference",
+    (
+        c.CITING_ID,
+        c.CITED_ID,
+        Column("citing_doi", STRING, "The citing work's DOI"),
+        Column("cited_doi", STRING, "The cited work's DOI"),
+        Column("citing_year", INT, "The citing work's year"),
+        Column("cited_year", INT, "The cited work's year"),
+        *_VERDICT,
+        Column("sources", STRINGS, "All sources whose references give the edge, in name order"),
+    ),
+    sort_by=("citing_id", "cited_id"),
+    row_group_bytes=1024 * _KIB,
+)
+
+CITED_BY = Table(
+    "cited_by",
+    "an edge again, in the order of the cited work",
+    (c.CITED_ID, c.CITING_ID),
+    sort_by=("cited_id", "citing_id"),
+    row_group_bytes=1024 * _KIB,
+)
+
+TABLES = (
+    RECORDS,
+    REJECTS,
+    OVERLAP_SOURCES,
+    OVERLAP_PAIRS,
+    OVERLAP_REGIONS,
+    URLS,
+    HOSTS,
+    DOMAINS,
+    WORKS,
+    WORK_IDENTIFIERS,
+    MATCHES,
+    CITATIONS,
+    CITED_BY,
+    WORK_KEYS,
+    INGEST_LOG,
+)

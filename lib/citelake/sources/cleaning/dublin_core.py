@@ -1,0 +1,99 @@
+"""An OAI-PMH record's Dublin Core fields, whether they came as XML or as JSON."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
+from citelake.identifiers.url import clean_url, find_urls
+from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.work_types import work_type
+from citelake.sources.model import Record
+
+_RESOLVERS = re.compile(
+    r"(?:^|\.)(?:doi\.org|handle\.net|purl\.org|n2t\.net|nbn-resolving\.(?:de|org)|urn\.fi"
+    r"|urn\.kb\.se|identifiers\.org|orcid\.org|creativecommons\.org)$"
+)
+# OJS writes dc:source as `Journal; Vol. 1 No. 2 (2020): Theme; 10-20`, in many languages.
+_OJS_SOURCE = re.compile(r"([^;]+); ([^;]*[0-9][^;]*)(?:; *(\w+(?: ?[-–] ?\w+)?))?")
+_VOLUME = re.compile(r"\b(?:vol|v|bd|tom|том)\.? ?([0-9]+)", re.IGNORECASE)
+_ISSUE = re.compile(r"(?:\b(?:no|n|nr|núm|num|issue)|№)\.? ?([0-9]+)", re.IGNORECASE)
+_PMID_LABEL = re.compile(r"pmid|pubmed", re.IGNORECASE)
+
+
+def read(
+    identifier: str, datestamp: str | None, repository: str | None, dc: Mapping[str, Sequence[str]]
+) -> Record:
+    """`dc` has the values of each element by its local name."""
+    identifiers, sources = dc.get("identifier", ()), dc.get("source", ())
+    # The identifiers come first: they are the likeliest to be on the repository's own host.
+    values = [*identifiers, *(v for name in dc if name != "identifier" for v in dc[name])]
+    urls = fields.distinct(url for value in values for url in _urls_in(value))
+    doi = _own_doi(identifiers)
+    published = _published(dc.get("issued") or dc.get("date", ()))
+    arxiv = first(normalize_arxiv(v) for v in (identifier, *identifiers) if "arxiv" in v.lower())
+    record = Record(
+        record_id=identifier,
+        version=dates.version(datestamp),
+        repository=repository or _first_host(urls),
+        doi=doi,
+        pmid=first(normalize_pmid(value) for value in identifiers if _PMID_LABEL.search(value)),
+        pmcid=first(normalize_pmcid(value) for value in identifiers if "PMC" in value),
+        arxiv=arxiv,
+        type="posted-content" if arxiv and not doi else work_type(dc.get("type", ())),
+        title=text(first(dc.get("title"))),
+        authors=people.present(map(people.split_author, dc.get("creator", ()))),
+        year=dates.year(published),
+        published=published,
+        publisher=text(first(dc.get("publisher"))),
+        issns=fields.issns(value for value in (*identifiers, *sources) if not value.isdigit()),
+        urls=urls,
+    )
+    _add_journal(record, sources)
+    return record
+
+
+def repository_name(endpoint: str | None) -> str | None:
+    """An endpoint without what differs between spellings of it."""
+    url = clean_url(endpoint)
+    if url is None:
+        return None
+    return re.split(r"\?|%3F", url.partition("://")[2])[0].removeprefix("www.").rstrip("/")
+
+
+def _urls_in(value: str) -> list[str]:
+    return fields.urls((), [value]) if "xmlns" in value else find_urls(value)
+
+
+def _first_host(urls: list[str]) -> str | None:
+    hosts = (url.split("/")[2].removeprefix("www.") for url in urls)
+    return first(host for host in hosts if not _RESOLVERS.search(host))
+
+
+def _own_doi(identifiers: Sequence[str]) -> str | None:
+    """From dc:identifier alone: dc:relation and dc:source hold the DOIs of other things."""
+    candidates = [value for value in identifiers if "10." in value]
+    for value in candidates:
+        if normalize_doi(value):
+            return repair_doi(value)
+    # A whole citation of the work itself. In a URL, what follows a DOI is rarely part of it.
+    citations = (value for value in candidates if " " in value or "/doi/" in value)
+    return first(doi for citation in citations for doi in find_dois(citation))
+
+
+def _published(values: Sequence[str]) -> str | None:
+    """The earliest date: the others are those of deposit, embargo and revision."""
+    known = fields.distinct(map(dates.from_text, values))
+    return min(known, key=lambda date: (date[:4], len(date) == 4, date), default=None)
+
+
+def _add_journal(record: Record, sources: Sequence[str]) -> None:
+    for source in sources:
+        if found := _OJS_SOURCE.fullmatch(text(source) or ""):
+            volume, issue = _VOLUME.search(found[2]), _ISSUE.search(found[2])
+            record.container = text(found[1])
+            record.volume = volume[1] if volume else None
+            record.issue = issue[1] if issue else None
+            record.first_page, record.last_page = fields.pages(found[3])
+            return

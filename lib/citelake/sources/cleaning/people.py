@@ -1,0 +1,75 @@
+"""Authors, from names that a source has split and from those that it has not."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from citelake.identifiers.works import normalize_orcid
+from citelake.sources.cleaning.fields import text
+from citelake.sources.model import Author
+
+_PARTICLES = re.compile(
+    r"al|bin|da|das|de|del|della|den|der|des|di|do|dos|du|el|la|le|ten|ter|van|von|zu", re.I
+)
+_GROUP = re.compile(
+    r"\b(?:association|agency|bank|bureau|cent(?:er|re)|collaboration|commission|committee"
+    r"|consortium|council|department|foundation|group|institut\w*|investigators|laboratory|library"
+    r"|ministry|museum|network|office|organi[sz]ation|project|society|team|universi\w+|inc|ltd)\b",
+    re.IGNORECASE,
+)
+_GENERATION = re.compile(r",? (?:Jr|Sr|II|III|2nd|3rd)\.?(?=,|$)")
+# Catalogues add life dates and roles: `Family, Given, 1900-1980` or `Family, Given (ed.)`.
+_REMARK = re.compile(r",? [0-9]{4}-[0-9]{0,4}\.?$| \([^()]*\)$|,? et al\.?$")
+
+
+def author(given: str | None, family: str | None, orcid: str | None = None) -> Author | None:
+    """From parts. A person with a single name has it as the family name."""
+    given, family = text(given), text(family)
+    if not family:
+        given, family = None, given
+    return Author(given, family, normalize_orcid(orcid) if orcid else None) if family else None
+
+
+def split_author(name: str | None, orcid: str | None = None) -> Author | None:
+    """From `Family, Given`, `Given Family` or `Family GH`. A group's name stays whole."""
+    given, family = _split(name) if name else (None, None)
+    return Author(given, family, normalize_orcid(orcid) if orcid else None) if family else None
+
+
+def present(authors: Iterable[Author | None]) -> list[Author]:
+    return [person for person in authors if person is not None]
+
+
+@lru_cache(maxsize=1 << 15)
+def _split(name: str) -> tuple[str | None, str | None]:
+    if name.isalpha():
+        return None, name
+    name = " ".join(name.split()).strip(",; ")
+    if (" " not in name and "," not in name) or _GROUP.search(name):
+        return None, name or None
+    name = _GENERATION.sub("", _REMARK.sub("", name))
+    if "," in name:
+        family, given, *_ = name.split(",")
+        return text(given), text(family)
+
+    words = name.split()
+    border = len(words)
+    while border > 1 and _is_initials(words[border - 1], name):
+        border -= 1
+    if border < len(words) and not _is_initials(words[0], name):
+        return " ".join(words[border:]), " ".join(words[:border])
+
+    border = len(words) - 1
+    # A capitalised first word is a given name, even if it is "Van" or "Bin".
+    while border > 0 and _PARTICLES.fullmatch(words[border - 1]):
+        if border == 1 and not words[0].islower():
+            break
+        border -= 1
+    return " ".join(words[:border]) or None, " ".join(words[border:]) or None
+
+
+def _is_initials(word: str, name: str) -> bool:
+    letters = word.replace(".", "").replace("-", "")
+    # In a name that is all capitals, "LEE" is no set of initials.
+    most = 1 if name.isupper() and "." not in word else 3
+    return letters.isupper() and len(letters) <= most

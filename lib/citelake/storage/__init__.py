@@ -1,0 +1,1 @@
+"""Paths and URIs, listing, atomic writes and unpacking."""

@@ -1,0 +1,117 @@
+"""The members of tar and zip archives, as streams."""
+
+import copy
+import errno
+import lzma
+import re
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import count
+from typing import IO
+
+from citelake.sources.problems import Truncated
+from citelake.storage.checksums import Checksums, Corrupt
+from citelake.storage.stream import BLOCK_BYTES, Stream
+
+ZIP_MAGIC = b"PK\3\4"
+DEEPEST_NESTING = 16
+
+_ZIP_ENTRY = b"PK\1\2"  # a wrong length hides the later entries in a comment
+_BLOCK = tarfile.BLOCKSIZE
+_PAX_FIELD = re.compile(rb"^[0-9]+ (path|size)=(.*)$", re.MULTILINE)
+# zipfile passes on whatever its decompressors and its own arithmetic raise.
+_ZIP_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error),
+    *(EOFError, MemoryError, OSError, OverflowError, RuntimeError, ValueError),
+)
+# zipfile does not cap what LZMA unpacks to, so it is fed in sips.
+_LZMA_SIP = 4096
+
+
+def is_tar(stream: Stream) -> bool:
+    return stream.peek(_BLOCK)[257:262] == b"ustar"
+
+
+def tar_members(stream: Stream) -> Iterator[tuple[str, Stream]]:
+    """Each regular file. Walked here, since `tarfile` takes a cut archive for a whole one."""
+    is_closed, numbers = False, count()
+    overrides: dict[bytes, bytes] = {}
+    while block := stream.take(_BLOCK):
+        if not block.strip(b"\0"):
+            is_closed |= len(block) == _BLOCK
+            continue
+        is_closed = False
+        try:
+            header = tarfile.TarInfo.frombuf(block, "utf-8", "replace")
+            size = max(0, int(overrides.get(b"size", header.size)))
+        except (tarfile.HeaderError, ValueError) as error:
+            raise Truncated(stream.damage or "a tar header is cut or corrupt") from error
+        name = overrides.get(b"path", b"").decode(errors="replace") or header.name
+        content = Stream(_member_blocks(stream, size), stream.checksums.within(next(numbers)))
+
+        if header.type == tarfile.GNUTYPE_LONGNAME:
+            overrides[b"path"] = content.take(BLOCK_BYTES).rstrip(b"\0")
+        elif header.type == tarfile.XHDTYPE:
+            overrides.update(_PAX_FIELD.findall(content.take(BLOCK_BYTES)))
+        else:
+            overrides = {}
+            if header.isreg():
+                yield name.removeprefix("./"), content
+        while content.read():
+            pass
+        content.check()
+        stream.take(-size % _BLOCK)
+    stream.check()
+    if not is_closed:
+        raise Truncated("the tar archive has no end marker")
+
+
+def zip_members(file: IO[bytes], checksums: Checksums) -> Iterator[tuple[str, Stream]]:
+    try:
+        archive = zipfile.ZipFile(file)
+    except _ZIP_ERRORS as error:
+        raise Truncated("the zip archive is cut or corrupt") from error
+    with archive:
+        for number, member in enumerate(archive.infolist()):
+            if not member.filename.endswith("/"):
+                blocks = _zip_blocks(archive, member, checksums, number)
+                yield member.filename, Stream(blocks, checksums.within(number))
+            if _ZIP_ENTRY in member.comment:
+                raise Truncated("the zip archive's directory is corrupt")
+
+
+def _member_blocks(stream: Stream, size: int) -> Iterator[bytes]:
+    while size:
+        block = stream.read(min(size, BLOCK_BYTES))
+        if not block:
+            raise Truncated(stream.damage or "the tar archive ends inside a member")
+        size -= len(block)
+        yield block
+
+
+def _zip_blocks(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, checksums: Checksums, number: int
+) -> Iterator[bytes]:
+    size = _LZMA_SIP if member.compress_type == zipfile.ZIP_LZMA else BLOCK_BYTES
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        member = _as_stored(member)
+    with checksums.part(number):
+        try:
+            with archive.open(member) as content:
+                while block := content.read(size):
+                    yield block
+        except _ZIP_ERRORS as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise  # the storage failed, not the file
+            raise Corrupt("the zip member is corrupt or encrypted") from error
+
+
+def _as_stored(member: zipfile.ZipInfo) -> zipfile.ZipInfo:
+    """A bzip2 member as the `.bz2` file that it is. zipfile would unpack a bomb at one go."""
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC  # of the unpacked bytes; bzip2 has checksums of its own
+    return stored

@@ -1,0 +1,146 @@
+"""One name for a file or folder that serves Spark, Arrow and delta-rs alike."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from pyarrow import NativeFile, fs
+
+from citelake.errors import UsageError
+from citelake.storage import s3
+
+_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)")
+# Hadoop has three names for S3; Arrow knows only the shortest.
+_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
+_SCHEMES = ("file", "s3", "gs", "hdfs")
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    scheme: str
+    path: str  # absolute for files; otherwise it starts with the bucket or the name node
+
+    @classmethod
+    def parse(cls, text: str | os.PathLike[str], base: Path | None = None) -> "Location":
+        """A relative path is taken from `base`, else from the working directory."""
+        uri = _URI.fullmatch(os.fspath(text))
+        if not uri:
+            path = (base or Path.cwd()) / Path(text).expanduser()
+            # A link to a file keeps its own name, which can say what the file is.
+            resolved = path.parent.resolve() / path.name if path.is_file() else path.resolve()
+            return cls("file", str(resolved))
+        scheme = _SCHEME_ALIASES.get(uri[1].lower(), uri[1].lower())
+        if scheme not in _SCHEMES:
+            raise UsageError(
+                f"cannot open {scheme}:// addresses: give a path, or an s3, gs or hdfs URI"
+            )
+        if scheme == "file":
+            # A URI spells a space as %20, but a folder can also have that in its name.
+            return cls.parse(uri[2] if Path(uri[2]).exists() else unquote(uri[2]))
+        return cls(scheme, uri[2].rstrip("/"))
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.scheme, f"{self.path.rstrip('/')}/{name}")
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else f"{self.scheme}://{self.path}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.scheme == "file"
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.scheme, self.path.rpartition("/")[0] or "/")
+
+    @property
+    def spark_uri(self) -> str:
+        return f"{'s3a' if self.scheme == 's3' else self.scheme}://{self.path}"
+
+    @property
+    def spark_pattern(self) -> str:
+        """Spark's file readers take a path for a glob."""
+        return re.sub(r"[][{}*?\\]", r"\\\g<0>", self.spark_uri)
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        return _filesystem(self.scheme, self.path.partition("/")[0])
+
+    @property
+    def arrow_path(self) -> str:
+        """The path within `filesystem`."""
+        return "/" + self.path.partition("/")[2] if self.scheme == "hdfs" else self.path
+
+    def with_arrow_path(self, arrow_path: str) -> "Location":
+        name_node = self.path.removesuffix(self.arrow_path)
+        return Location(self.scheme, name_node + arrow_path)
+
+    def info(self) -> fs.FileInfo:
+        return self.filesystem.get_file_info(self.arrow_path)
+
+    def exists(self) -> bool:
+        return bool(self.info().type != fs.FileType.NotFound)
+
+    def make_folder(self) -> None:
+        if self.scheme in ("file", "hdfs"):
+            self.filesystem.create_dir(self.arrow_path)
+
+    def remove_folder(self) -> None:
+        if self.exists():
+            self.filesystem.delete_dir(self.arrow_path)
+
+    def remove_file(self) -> None:
+        if self.exists():
+            self.filesystem.delete_file(self.arrow_path)
+
+    def read_bytes(self) -> bytes:
+        with self.filesystem.open_input_file(self.arrow_path) as file:
+            return bytes(file.read())
+
+    def replace_bytes(self, content: bytes, *, syncs: bool = True) -> None:
+        """A reader sees the old content or the new, never a part.
+
+        Without `syncs` that holds after a kill, but not after a power cut.
+        """
+        # An object appears only when its upload is complete.
+        with (
+            self._opened() if self.scheme in ("s3", "gs") else self.replacing(syncs=syncs) as stream
+        ):
+            stream.write(content)
+
+    @contextmanager
+    def replacing(self, *, syncs: bool = True) -> Iterator[NativeFile]:
+        """For content that comes bit by bit, and may fail half-way."""
+        draft = self.parent / f".{os.urandom(8).hex()}.draft"
+        try:
+            with draft._opened() as stream:
+                yield stream
+        except BaseException:
+            draft.remove_file()
+            raise
+        if self.is_local and syncs:
+            with Path(draft.path).open("rb+") as file:
+                os.fsync(file.fileno())
+        self.filesystem.move(draft.arrow_path, self.arrow_path)
+
+    def _opened(self) -> NativeFile:
+        return self.filesystem.open_output_stream(self.arrow_path, compression=None)
+
+
+@cache
+def _filesystem(scheme: str, authority: str) -> fs.FileSystem:
+    if scheme == "file":
+        return fs.LocalFileSystem()
+    if scheme == "s3":
+        region = s3.region() or (None if s3.endpoint() else fs.resolve_s3_region(authority))
+        return fs.S3FileSystem(region=region, endpoint_override=s3.endpoint())
+    return fs.FileSystem.from_uri(f"{scheme}://{authority}/")[0]

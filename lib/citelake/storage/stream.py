@@ -1,0 +1,165 @@
+"""A forward-only stream of bytes, and the compressions that can wrap one."""
+
+import bz2
+import lzma
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
+from itertools import count
+from typing import IO, Any
+
+import zstandard
+from isal import igzip_lib
+
+from citelake.sources.problems import Truncated, WrongSource
+from citelake.storage.checksums import Checksums, Corrupt
+
+BLOCK_BYTES = 1 << 20
+# zstandard cannot cap its output, and four bytes can unpack to 128 KiB: so it is fed in sips.
+_ZSTD_SIP = 2048
+_ZSTD_WINDOW = 1 << 31
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9])|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+)
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "gzip": partial(igzip_lib.IgzipDecompressor, flag=igzip_lib.DECOMP_GZIP),
+    "bzip2": bz2.BZ2Decompressor,
+    "xz": lzma.LZMADecompressor,
+}
+_MOST_LAYERS = 3
+_TAIL_BYTES = 256
+_CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
+
+
+class Stream:
+    """Damage ends the stream and is noted, so that what came before it can still be used."""
+
+    def __init__(self, blocks: Iterable[bytes], checksums: Checksums | None = None) -> None:
+        self.checksums = checksums or Checksums()
+        self.damage: str | None = None
+        self._blocks = iter(blocks)
+        self._block = b""
+        self._position = 0
+
+    @classmethod
+    def of_file(cls, file: IO[bytes], checksums: Checksums | None = None) -> "Stream":
+        return cls(iter(partial(file.read, BLOCK_BYTES), b""), checksums)
+
+    def read(self, most: int = BLOCK_BYTES) -> bytes:
+        """Some bytes, or none at the end."""
+        if self._position == len(self._block):
+            self._block, self._position = self._next_block(), 0
+        data = self._block[self._position : self._position + most]
+        self._position += len(data)
+        return data
+
+    def peek(self, size: int) -> bytes:
+        """That many bytes, unless the stream ends first. They remain to be read."""
+        missing = size - (len(self._block) - self._position)
+        if missing > 0:
+            parts = [self._block[self._position :]]
+            while missing > 0 and (block := self._next_block()):
+                parts.append(block)
+                missing -= len(block)
+            self._block, self._position = b"".join(parts), 0
+        return self._block[self._position : self._position + size]
+
+    def take(self, size: int) -> bytes:
+        """Like peek, but the bytes are read."""
+        data = self.peek(size)
+        self._position += len(data)
+        return data
+
+    def check(self) -> None:
+        if self.damage:
+            raise Truncated(self.damage)
+
+    def _next_block(self) -> bytes:
+        try:
+            return next(filter(None, self._blocks), b"")
+        except Truncated as error:
+            self.damage = str(error)
+            return b""
+
+
+def is_compressed(stream: Stream) -> bool:
+    return _compression_of(stream) is not None
+
+
+def decompressed(stream: Stream) -> Stream:
+    """The content of a stream, whatever it is compressed with."""
+    for _ in range(_MOST_LAYERS + 1):
+        name = _compression_of(stream)
+        if name is None:
+            return stream
+        blocks = _inflate_zstd(stream) if name == "zstd" else _inflate(stream, name)
+        stream = Stream(blocks, stream.checksums.within())
+    raise WrongSource(f"is compressed more than {_MOST_LAYERS} times over")
+
+
+def _compression_of(stream: Stream) -> str | None:
+    magic = _MAGIC.match(stream.peek(6))
+    return magic.lastgroup if magic else None
+
+
+def _inflate(stream: Stream, name: str) -> Iterator[bytes]:
+    data = stream.read()
+    for number in count():
+        if not data:
+            break
+        with stream.checksums.part(number):
+            rest = yield from _inflate_member(stream, name, data)
+        # Some writers pad with zeros after a member.
+        data = rest.lstrip(b"\0")
+        while not data and (more := stream.read()):
+            data = more.lstrip(b"\0")
+    stream.check()
+
+
+def _inflate_member(stream: Stream, name: str, data: bytes) -> Generator[bytes, None, bytes]:
+    """Returns the bytes that were read beyond the member's end."""
+    member, size, tail = _DECOMPRESSORS[name](), 0, b""
+    while not member.eof:
+        if member.needs_input and not data:
+            data = stream.read()
+        try:
+            block = member.decompress(data, BLOCK_BYTES)
+        except _CORRUPT as error:
+            raise Corrupt(f"the {name} data is corrupt") from error
+        if not (data or block or member.eof):
+            if name == "gzip" and _is_garbled_gzip(tail, size):
+                raise Corrupt("the gzip data is corrupt")
+            raise Truncated(stream.damage or f"the {name} data ends early")
+        size, tail, data = size + len(block), (tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:], b""
+        yield block
+    return bytes(member.unused_data)
+
+
+def _is_garbled_gzip(tail: bytes, unpacked_size: int) -> bool:
+    """Tells two kinds of damage from a cut, which looks the same to the decompressor."""
+    # An unfinished download can end in zeros, which unpack to copies of earlier text.
+    if tail == bytes(_TAIL_BYTES):
+        return True
+    # A flipped bit can hide the member's end, but its last bytes still give about its size.
+    difference = (int.from_bytes(tail[-4:], "little") - unpacked_size) % 2**32
+    return min(difference, 2**32 - difference) < min(unpacked_size, 2**17)
+
+
+def _inflate_zstd(stream: Stream) -> Iterator[bytes]:
+    decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
+    data = stream.read(_ZSTD_SIP)
+    for number in count():
+        if not data:
+            break
+        frame = decompressor.decompressobj()
+        with stream.checksums.part(number):
+            while data and not frame.eof:
+                try:
+                    yield frame.decompress(data)
+                except zstandard.ZstdError as error:
+                    raise Corrupt("the zstd data is corrupt") from error
+                data = frame.unused_data or stream.read(_ZSTD_SIP)
+        if not frame.eof:
+            raise Truncated(stream.damage or "the zstd data ends early")
+    stream.check()

@@ -1,0 +1,1 @@
+"""Merges the records of all sources into works."""

@@ -1,0 +1,89 @@
+"""Folds each work's records into one row, in one pass over sorted batches. Imports no Spark."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from citelake.schema.columns import BIBLIOGRAPHIC
+from citelake.sources.names import SOURCES
+
+# A field comes from the first of these sources that has it: registries, then curated indexes,
+# then aggregators, then what was scraped or extracted. Within a source, the least record_id wins.
+PRECEDENCE = (
+    *("crossref", "pubmed", "datacite", "jats", "dblp"),
+    *("doaj", "openalex", "fatcat", "oai", "tei"),
+)
+# The source that issues an identifier, or is the authority on a field, goes before all others.
+AUTHORITIES = {
+    "pmid": "pubmed",
+    "pmcid": "pubmed",
+    "arxiv": "datacite",
+    "container_short": "pubmed",
+}
+_BY_NAME = sorted(SOURCES)
+
+
+def merge_records(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Records in order of work and precedence become works.
+
+    A batch's last work may go on in the next, so it is held back, already folded into one row.
+    """
+    held: list[pa.RecordBatch] = []
+    for records in filter(len, batches):
+        folded = _fold(pa.concat_batches([*held, _as_partial_works(records)]))
+        held = [folded[-1:]]
+        if len(folded) > 1:
+            yield _as_works(folded[:-1])
+    yield from map(_as_works, held)
+
+
+def _as_partial_works(records: pa.RecordBatch) -> pa.RecordBatch:
+    source = records["source"]
+    columns = {name: records[name] for name in records.schema.names if name != "source"}
+    columns["source_bits"] = pc.shift_left(1, pc.index_in(source, pa.array(_BY_NAME)))
+    for field, authority in AUTHORITIES.items():
+        columns[f"issued_{field}"] = pc.if_else(pc.equal(source, authority), records[field], None)
+    return pa.record_batch(columns)
+
+
+def _fold(partial: pa.RecordBatch) -> pa.RecordBatch:
+    ids = partial["work_id"]
+    is_new = pc.not_equal(ids[1:], ids[:-1]).to_numpy(zero_copy_only=False)
+    starts = np.flatnonzero(np.concatenate([[True], is_new]))
+    combiners = {"source_bits": np.bitwise_or, "reference_count": np.maximum}
+    return pa.record_batch(
+        {
+            name: pa.array(combiners[name].reduceat(column.to_numpy(), starts), column.type)
+            if name in combiners
+            else _first_present(column, starts)
+            for name, column in zip(partial.schema.names, partial.columns, strict=True)
+        }
+    )
+
+
+def _first_present(column: pa.Array, starts: np.ndarray) -> pa.Array:
+    """In each run of rows, the first value that is not null or empty, else the first of all."""
+    if len(starts) == len(column):
+        return column
+    is_list = pa.types.is_list(column.type)
+    is_present = pc.greater(pc.list_value_length(column), 0) if is_list else column.is_valid()
+    rows = np.arange(len(column))
+    present = np.where(is_present.fill_null(False).to_numpy(zero_copy_only=False), rows, len(rows))
+    first = np.minimum.reduceat(present, starts)
+    return column.take(np.where(first < len(rows), first, starts))
+
+
+def _as_works(folded: pa.RecordBatch) -> pa.RecordBatch:
+    columns = {name: folded[name] for name in ("work_id", "reference_count")}
+    columns |= {column.name: folded[column.name] for column in BIBLIOGRAPHIC}
+    for field in AUTHORITIES:
+        columns[field] = pc.coalesce(folded[f"issued_{field}"], folded[field])
+
+    sets = folded["source_bits"].dictionary_encode()
+    names = [
+        [source for bit, source in enumerate(_BY_NAME) if bits >> bit & 1]
+        for bits in sets.dictionary.to_pylist()
+    ]
+    return pa.record_batch({**columns, "sources": pa.array(names).take(sets.indices)})

@@ -1,0 +1,72 @@
+"""Writes works with dense numbers in work_id order, without a window over all of them."""
+
+import uuid
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, chain
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+
+from citelake.engine.scratch import Scratch
+from citelake.engine.tasks import Batches, as_result, gather, run_tasks
+from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
+from citelake.lake.snapshot import Snapshot
+from citelake.schema.tables import WORKS
+from citelake.storage.location import Location
+
+
+class Part(msgspec.Struct):
+    """One partition's works, staged until all partitions have been counted."""
+
+    first_id: str
+    path: str
+    count: int = 0
+    first_number: int = 0
+
+
+def write_numbered(
+    ordered: DataFrame,
+    as_works: Callable[[Batches], Batches],
+    delivery: Delivery,
+    scratch: Scratch,
+) -> list[DataFile]:
+    """`ordered` is partitioned by ranges of work_id and sorted; `as_works` keeps that order."""
+    folder = scratch.new_folder()
+    folder.make_folder()
+    parts = gather(ordered, lambda batches: _stage(as_works(batches), folder), Part)
+    if not parts:
+        return []
+    parts.sort(key=lambda part: part.first_id)
+    for part, start in zip(parts, accumulate((p.count for p in parts), initial=0), strict=False):
+        part.first_number = start
+    written = run_tasks(scratch.spark, parts, partial(_number, delivery=delivery), list[DataFile])
+    return [file for files in written for file in files]
+
+
+def _stage(batches: Batches, folder: Location) -> Batches:
+    first = next(batches, None)
+    if first is None:
+        return
+    file = folder / uuid.uuid4().hex
+    part = Part(first["work_id"][0].as_py(), str(file))
+    with pq.ParquetWriter(
+        file.arrow_path, first.schema, file.filesystem, use_dictionary=False
+    ) as writer:
+        for works in chain([first], batches):
+            writer.write_batch(works)
+            part.count += len(works)
+    yield as_result(part)
+
+
+def _number(part: Part, delivery: Delivery) -> list[DataFile]:
+    writer = DataFileWriter(delivery)
+    start = part.first_number
+    for works in Snapshot.open(Location.parse(part.path)).iter_batches(use_threads=False):
+        numbers = pa.array(np.arange(start, start + len(works)))
+        writer.write(WORKS, pa.table(works.append_column("work_number", numbers)))
+        start += len(works)
+    return writer.finish()

@@ -1,0 +1,61 @@
+import pytest
+from pyspark.sql import functions as F
+
+from citelake.engine.scratch import Scratch
+from citelake.engine.settings import applied
+from citelake.engine.store import Store, sort_globally
+from citelake.lake.data_files import delivering
+from citelake.lake.snapshot import Snapshot
+from citelake.lake.sorted_table import SortedTable
+from citelake.schema.tables import WORK_KEYS, WORKS
+from citelake.storage.location import Location
+from citelake.works.numbering import write_numbered
+from tests.helpers import frame_of, rows_of
+
+SEVERAL_PARTITIONS = {
+    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.adaptive.coalescePartitions.enabled": "false",
+}
+
+
+def test_a_look_up_reads_a_small_part_of_a_sorted_table(spark, tmp_path):
+    rows = spark.range(300_000).select(
+        F.xxhash64("id").alias("key"),
+        F.col("id").alias("work_number"),
+        F.lit(1).alias("work_count"),
+    )
+    with applied(spark, SEVERAL_PARTITIONS):
+        Store(spark, Location.parse(tmp_path)).replace(WORK_KEYS, rows)
+    keys = [row.key for row in rows.where("work_number IN (7, 299999)").collect()]
+
+    snapshot = Snapshot(Location.parse(tmp_path / "work_keys"))
+    table = SortedTable(WORK_KEYS, snapshot)
+    found = table.rows_with([*keys, 12345], ["work_number"])
+    assert sorted(found["work_number"].to_pylist()) == [7, 299_999]
+    assert len(snapshot.files) == 3
+    assert table.bytes_read < snapshot.size_bytes() / 10
+    assert len(table.rows_with([], ["key"])) == 0
+
+
+def test_works_are_numbered_densely_across_partitions(spark, tmp_path):
+    ids = sorted(f"doi:{number * 7919 % 1000}" for number in range(1000))
+    works = frame_of(spark, WORKS, [{"work_id": name} for name in ids]).drop("work_number")
+    lake = Location.parse(tmp_path)
+    with applied(spark, SEVERAL_PARTITIONS), delivering(lake, WORKS) as delivery:
+        ordered = sort_globally(works, ["work_id"])
+        files = write_numbered(ordered, iter, delivery, Scratch(spark, lake / "scratch"))
+    Store(spark, lake).commit(WORKS, files, replace=True)
+
+    assert len(files) == 3
+    assert sorted(rows_of(tmp_path, "works", "work_number, work_id")) == list(enumerate(ids))
+    table = SortedTable(WORKS, Snapshot(lake / "works"))
+    found = table.rows_with([0, 999], ["work_id"], key="work_number")
+    assert sorted(found["work_id"].to_pylist()) == [ids[0], ids[-1]]
+
+
+def test_a_session_gets_its_settings_back_after_a_failure(spark):
+    changes = {"spark.sql.session.timeZone": "Asia/Tokyo", "parquet.block.size": "1"}
+    with pytest.raises(ZeroDivisionError), applied(spark, changes):
+        raise ZeroDivisionError
+    assert spark.conf.get("spark.sql.session.timeZone") == "UTC"
+    assert spark.conf.get("parquet.block.size", None) is None

@@ -1,0 +1,72 @@
+import pytest
+
+from citelake.lists.authors import split_authors
+from citelake.lists.cells import inert, tsv_cell, unguarded
+from citelake.lists.identifiers import lake_identifier
+
+AUTHORS = {
+    "Tern AB, Skua F, et al.": [("AB", "Tern"), ("F", "Skua")],
+    "Tern A, Skua F, Auk G": [("A", "Tern"), ("F", "Skua"), ("G", "Auk")],
+    "Tern, A. B., Skua, F., & Auk, G.": [("A. B.", "Tern"), ("F.", "Skua"), ("G.", "Auk")],
+    "Alder Tern, Fir Skua and Oak Auk": [("Alder", "Tern"), ("Fir", "Skua"), ("Oak", "Auk")],
+    "A. Tern, F. Skua": [("A.", "Tern"), ("F.", "Skua")],
+    "Tern, Alder Birch": [("Alder Birch", "Tern")],
+    "van der Tern, Alder B.; Skua, Fir": [("Alder B.", "van der Tern"), ("Fir", "Skua")],
+    "Tern, Jr., Alder": [("Alder", "Tern")],
+    "Seed and Soil Society; Tern, A.": [(None, "Seed and Soil Society"), ("A.", "Tern")],
+}
+IDENTIFIERS = {
+    " 10.5555/A.1 ": "doi:10.5555/a.1",
+    "https://doi.org/10.5555/a.1.": "doi:10.5555/a.1",
+    "DOI: 10.5555/a.1": "doi:10.5555/a.1",
+    "doi:10.5555/a.": "doi:10.5555/a.",
+    "12": "pmid:12",
+    "12.0": "pmid:12",
+    "1.234E+03": "pmid:1234",
+    "１２": "pmid:12",
+    "PMID: 12": "pmid:12",
+    "pmc123": "pmcid:PMC123",
+    "pmcid:PMC123": "pmcid:PMC123",
+    "arXiv:1501.00001v2": "arxiv:1501.00001",
+    "w123": "openalex:W123",
+    "https://openalex.org/W123": "openalex:W123",
+    "dblp:journals/x/Tern04": "dblp:journals/x/Tern04",
+    "crossref:10.5555/a.1": "crossref:10.5555/a.1",
+    "10.5555/a.1;10.5555/a.2": None,
+    "see 10.5555/a.1": None,
+    "9.9E+08": None,
+    "scopus:12": None,
+    "": None,
+}
+CELLS = {
+    "=1+1": "'=1+1",
+    " @SUM(A1)": "' @SUM(A1)",
+    "-2+3": "'-2+3",
+    '"=1+1"': '\'"=1+1"',
+    "-2.5": "-2.5",
+    "-": "-",
+    "a=b": "a=b",
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), AUTHORS.items())
+def test_split_authors(text, expected):
+    assert [(author.given, author.family) for author in split_authors(text)] == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), IDENTIFIERS.items())
+def test_lake_identifier(text, expected):
+    assert lake_identifier(text) == expected
+
+
+@pytest.mark.parametrize(("cell", "expected"), CELLS.items())
+def test_no_cell_is_a_formula(cell, expected):
+    assert inert(cell) == tsv_cell(cell) == expected
+    assert unguarded(expected) == cell
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"), [("a\tb\r\nc\u2028d", "a b c d"), ('"a" b', '"a" b'), ('"a', "'\"a")]
+)
+def test_tsv_cell(cell, expected):
+    assert tsv_cell(cell) == expected

@@ -1,0 +1,73 @@
+import hashlib
+
+import pytest
+
+from citelake.preservation.link_checks.check import Link, check_link
+from tests.servers import CHALLENGE, PDF, Reply, StandIn, free_port, quick_client, redirect
+
+PAGE = "<!DOCTYPE html><html><title>A paper</title></html>"
+VERDICTS = {
+    "pdf under another type": (Reply(PDF, headers={"Content-Type": "text/html"}), "pdf"),
+    "page under the type of a pdf": (
+        Reply(PAGE, headers={"Content-Type": "application/pdf"}),
+        "html",
+    ),
+    "page with a challenge's script": (Reply(PAGE * 200 + "/cdn-cgi/challenge-platform"), "html"),
+    "data": (Reply("a,b"), "other"),
+    "absent": (Reply(PAGE, 404), "gone"),
+    "absent, with that script": (Reply(PAGE + "/cdn-cgi/challenge-platform", 404), "gone"),
+    "a title like a challenge's": (
+        Reply(PAGE.replace("A paper", "Just a moment: a study")),
+        "html",
+    ),
+    "removed": (Reply("", 410), "gone"),
+    "forbidden": (Reply("", 403), "blocked"),
+    "challenge": (Reply(CHALLENGE), "blocked"),
+    "declared challenge": (Reply("", 202, {"x-amzn-waf-action": "challenge"}), "blocked"),
+    "cookie wall": (redirect("/cookieAbsent"), "blocked"),
+    "throttled": (Reply("", 429), "blocked"),
+    "failing": (Reply("", 500), "error"),
+}
+
+
+def check(url, earlier=None):
+    link = Link(url, earlier)
+    check_link(link, quick_client())
+    return link.result
+
+
+@pytest.mark.parametrize(("reply", "verdict"), VERDICTS.values(), ids=VERDICTS)
+def test_a_link_is_judged_by_its_bytes(reply, verdict):
+    with StandIn({"/a": reply, "/cookieAbsent": PAGE}) as site:
+        assert check(f"{site.url}/a")["verdict"] == verdict
+
+
+def test_a_host_that_is_down_is_neither_gone_nor_blocked():
+    result = check(f"http://127.0.0.1:{free_port()}/a")
+    assert (result["verdict"], result["reason"]) == ("error", "Connection refused")
+
+
+LATER = {
+    "not modified": (Reply(b"", 304), "pdf", "unchanged"),
+    "the same bytes": (Reply(PDF), "pdf", "unchanged"),
+    "other bytes": (Reply(PDF + b" "), "pdf", "changed"),
+    "absent": (None, "gone", "rotted"),
+    "a page instead": (Reply(PAGE), "html", "rotted"),
+    "failing": (Reply(b"", 503), "error", None),
+}
+
+
+@pytest.mark.parametrize(("reply", "verdict", "change"), LATER.values(), ids=LATER)
+def test_a_later_check_is_conditional(reply, verdict, change):
+    validators = {"ETag": '"1"', "Last-Modified": "Wed, 01 Jan 2020 00:00:00 GMT"}
+    replies = {"/a": redirect("/b", 301), "/b": Reply(PDF, headers=validators)}
+    with StandIn(replies) as site:
+        first = check(f"{site.url}/a")
+        replies["/b"] = reply
+        later = check(f"{site.url}/a", first)
+    assert first["redirects"] == [{"status": 301, "url": f"{site.url}/b"}]
+    assert (first["digest"], first["change"]) == (hashlib.sha256(PDF).hexdigest(), None)
+    assert (later["verdict"], later["change"]) == (verdict, change)
+    asked = {visit.path: visit.headers["If-None-Match"] for visit in site.visits}
+    assert (asked["/a"], asked["/b"]) == (None, '"1"')
+    assert site.visits[-1].headers["If-Modified-Since"] == validators["Last-Modified"]

@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+
+from citelake.errors import UsageError
+from citelake.storage.listing import list_files
+from citelake.storage.location import Location
+
+NAMES = {
+    "relative": ("lake", "/base/lake", "file:///base/lake"),
+    "parent": ("../a b/", "/a b", "file:///a b"),
+    "file URI": ("file:///data/lake", "/data/lake", "file:///data/lake"),
+    "s3": ("s3://bucket/lake/", "s3://bucket/lake", "s3a://bucket/lake"),
+    "s3a": ("S3A://bucket/lake", "s3://bucket/lake", "s3a://bucket/lake"),
+    "hdfs": ("hdfs://node:8020/lake", "hdfs://node:8020/lake", "hdfs://node:8020/lake"),
+}
+
+
+@pytest.mark.parametrize(("text", "name", "spark_uri"), NAMES.values(), ids=NAMES)
+def test_one_name_serves_arrow_and_spark(text, name, spark_uri):
+    location = Location.parse(text, Path("/base"))
+    assert (str(location), location.spark_uri) == (name, spark_uri)
+
+
+def test_web_addresses_are_refused():
+    with pytest.raises(UsageError, match="cannot open https://"):
+        Location.parse("https://example.org/dump.gz")
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name in ["a/1.gz", "a/b/2.gz", "a/3.txt", "a/.git/4.gz", "a/.5.gz", "odd[1]/6.gz"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("x")
+    (tmp_path / "empty").mkdir()
+    return tmp_path
+
+
+LISTINGS = {
+    "folder": ("a", ["a/1.gz", "a/3.txt", "a/b/2.gz"]),
+    "file": ("a/.5.gz", ["a/.5.gz"]),
+    "glob": ("a/*.gz", ["a/1.gz"]),
+    "deep glob": ("a/**/*.gz", ["a/1.gz", "a/b/2.gz"]),
+    "glob that meets a file twice": ("a/**", ["a/1.gz", "a/3.txt", "a/b/2.gz"]),
+    "name that looks like a glob": ("odd[1]", ["odd[1]/6.gz"]),
+    "glob within such a name": ("odd[1]/*.gz", ["odd[1]/6.gz"]),
+}
+
+
+@pytest.mark.parametrize(("pattern", "expected"), LISTINGS.values(), ids=LISTINGS)
+def test_list_files(tree, pattern, expected):
+    files = list_files(Location.parse(pattern, tree))
+    assert [file.path for file in files] == [str(tree / name) for name in expected]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("empty", "holds no files"), ("absent", "does not exist"), ("a/*.zst", "matches no files")],
+)
+def test_no_files_is_an_error(tree, pattern, message):
+    with pytest.raises(UsageError, match=message):
+        list_files(Location.parse(pattern, tree))
+
+
+def test_a_link_to_nothing_is_named(tree):
+    (tree / "a" / "b" / "link.gz").symlink_to(tree / "unmounted")
+    with pytest.raises(UsageError, match=r"link\.gz is a link to nothing"):
+        list_files(Location.parse(tree / "a"))
