@@ -21,6 +21,7 @@ setup(
         "bibtexparser>=2.1,<3",
         "deltalake>=1.7",
         "filelock>=3.13",
+        "ftfy>=6.2",
         "idna>=3.7",
         "isal>=1.7",
         "jellyfish>=1.1",

@@ -41,7 +41,7 @@ REPAIRS = {
     b"a\x0bb &#x1A;c\xef\xbf\xbe": "ab c",
     b"&#55357;&#56832;": "\U0001f600",
     b"R&D &eacute;&nbsp;x &unknown;": "R&D é x &unknown;",
-    b"caf\xe9 \x93\xc3\xa9\x94": "café “é”",
+    b"caf\xe9 \x93\xc3\xa9t\xc3\xa9\x94": "café “été”",
     b"p < 0.05<br>and": "p < 0.05<br>and",
     b"<![CDATA[a &eacute; <b>]]> & c": "a &eacute; <b> & c",
     b'<?xml version="1.0"?>a': "a",

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from pyarrow import fs
-
 from citelake.cli.arguments import Options
 from citelake.cli.console import complain, counted, say
 from citelake.cli.lakes import existing_lake
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 def report(options: Options) -> int:
     folder = existing_lake(options)
     out = Location.parse(options.out) if options.out else folder.report_file
-    if out.info().type == fs.FileType.Directory:
+    if out.is_folder():
         raise UsageError(f"{out} is a folder: --out takes a file, such as report.html")
     if not options.out:
         require_own_report(folder)

@@ -43,7 +43,6 @@ def _write(folder: Location, path: str, content: bytes) -> None:
     # A new modification time would make the next run ingest the file again.
     if file.exists() and file.read_bytes() == content:
         return
-    Location(file.scheme, file.path.rpartition("/")[0]).make_folder()
     file.replace_bytes(content)
 
 

@@ -44,8 +44,7 @@ class Scratch:
         for file in list_files(self.write(frame)):
             location = file.location
             if location.name.endswith(".parquet"):
-                parquet = pq.ParquetFile(location.arrow_path, filesystem=location.filesystem)
-                yield from parquet.iter_batches()
+                yield from pq.ParquetFile(location.open()).iter_batches()
 
     def read(self, folder: Location, schema: StructType) -> DataFrame:
         return self.spark.read.schema(schema).parquet(folder.spark_pattern)

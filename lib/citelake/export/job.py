@@ -62,7 +62,6 @@ def export(edition: Edition, order: Export, out: Location) -> int:
         if is_file:
             folder = scratch.new_folder()
             parts = write_parts(content, folder, suffix, header="")
-            out.parent.make_folder()
             join_parts(content, folder, parts, out)
         else:
             parts = write_parts(content, out / _STAGING, suffix, header=content.header)
@@ -75,8 +74,7 @@ def _sorted(rows: DataFrame, key: Sequence[str], scratch: Scratch) -> DataFrame:
 
 
 def _names_a_file(out: Location, order: Export) -> bool:
-    kind = out.info().type
-    if kind == fs.FileType.File or (kind == fs.FileType.NotFound and _FILE_SUFFIX.search(out.name)):
+    if out.is_file() or (not out.exists() and _FILE_SUFFIX.search(out.name)):
         _require_fitting_name(out, order)
         return True
     own = _own_names(out)
@@ -117,10 +115,10 @@ def _publish(out: Location, parts: list[Part], suffix: str, description: dict[st
     """The old manifest goes first and the new one comes last, so it is never wrong."""
     for name in _names_in(out):
         if name != _STAGING:
-            out.filesystem.delete_file((out / name).arrow_path)
+            (out / name).remove_file()
     for number, part in enumerate(parts):
         staged, part.name = out / _STAGING / part.name, f"part-{number:05}{suffix}"
-        out.filesystem.move(staged.arrow_path, (out / part.name).arrow_path)
+        staged.move_to(out / part.name)
     (out / _STAGING).remove_folder()
     manifest = {**description, "row_count": sum(part.row_count for part in parts), "files": parts}
     (out / MANIFEST).replace_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")

@@ -52,7 +52,7 @@ def write_parts(content: Content, folder: Location, suffix: str, *, header: str)
 
 
 def join_parts(content: Content, folder: Location, parts: list[Part], out: Location) -> None:
-    with out.replacing() as stream:
+    with out.replacing(syncs=True) as stream:
         if content.schema is not None:
             files = (Snapshot.open(folder / part.name) for part in parts)
             _write_parquet(
@@ -81,7 +81,7 @@ def _write_part(
 ) -> Part:
     # A name of its own, since Spark may run the task twice; the driver keeps the one it was told.
     file = folder / f"{number:05}-{uuid.uuid4().hex}{suffix}"
-    with file.filesystem.open_output_stream(file.arrow_path, compression=None) as stream:
+    with file.create() as stream:
         if schema is not None:
             row_count = _write_parquet(stream, schema, batches)
         else:
@@ -117,5 +117,5 @@ def _write_parquet(
 
 
 def _blocks(file: Location) -> Iterator[bytes]:
-    with file.filesystem.open_input_stream(file.arrow_path, compression=None) as stream:
+    with file.open() as stream:
         yield from iter(partial(stream.read, _BLOCK_BYTES), b"")

@@ -32,9 +32,8 @@ class FileStream:
         self.reading = FileReading(file.size, file.modified_ns)
 
     def chunks(self, cutter: Callable[..., Iterator[Chunk]] = cut) -> Generator[Chunk, None, None]:
-        location = self._file.location
         try:
-            with location.filesystem.open_input_file(location.arrow_path) as stream:
+            with self._file.location.open() as stream:
                 yield from cutter(self._source, self._path, stream)
         except NotRecords:
             self._ended(Outcome.PASSED_OVER, None)
@@ -70,9 +69,8 @@ def weight_of(file: ListedFile) -> int:
 def checksum_of(source: str, file: ListedFile) -> str | None:
     """Equal for two files that give the same records. None if the file cannot be read."""
     digest = hashlib.sha256(meaning_of_path(source, file.path).encode() + b"\0")
-    location = file.location
     try:
-        with location.filesystem.open_input_file(location.arrow_path) as stream:
+        with file.location.open() as stream:
             for block in iter(partial(stream.read, BLOCK_BYTES), b""):
                 digest.update(block)
     except OSError:
@@ -84,7 +82,7 @@ def stage_chunks(chunks: Iterable[Chunk], part: Location, part_bytes: int) -> in
     """Takes chunks until the part is full, and returns their size: 0 if there were none."""
     staged_bytes = 0
     with (
-        part.filesystem.open_output_stream(part.arrow_path, compression=None) as file,
+        part.create() as file,
         pa.ipc.new_stream(file, _STAGED, options=_STAGING_OPTIONS) as writer,
     ):
         for chunk in chunks:
@@ -97,6 +95,6 @@ def stage_chunks(chunks: Iterable[Chunk], part: Location, part_bytes: int) -> in
 
 
 def staged_chunks(part: Location) -> Iterator[Chunk]:
-    with part.filesystem.open_input_stream(part.arrow_path, compression=None) as file:
+    with part.open() as file:
         for batch in pa.ipc.open_stream(file):
             yield msgspec.msgpack.decode(batch["chunk"][0].as_buffer(), type=Chunk)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pyarrow import fs
-
 from citelake.errors import CitelakeError, UsageError
 from citelake.lake.lock import LOCK_FILES, writer_lock
 from citelake.lake.snapshot import Snapshot
@@ -17,7 +15,7 @@ from citelake.storage.location import Location
 
 class LakeFolder:
     def __init__(self, root: Location) -> None:
-        if root.info().type == fs.FileType.File:
+        if root.is_file():
             raise UsageError(f"{root} is a file: name a folder for the lake")
         self.root = root
         self.state = load_state(root) or State()

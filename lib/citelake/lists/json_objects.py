@@ -16,8 +16,8 @@ from citelake.lists.values import LONGEST_TEXT, MISSING
 from citelake.sources.cleaning import people
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.model import Author
-from citelake.sources.problems import Truncated
 from citelake.sources.shapes import encodable
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
 # A value that needs no cleaning. An object with any other takes the slow way.

@@ -1,6 +1,7 @@
 """Gives a list of references back, in its own order, with what each was matched to."""
 
 import csv
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from citelake.errors import CitelakeError, UsageError
 from citelake.lists.cells import inert, tsv_cell
 from citelake.lists.item import EntryList, Item, ReferenceList
 from citelake.lists.json_objects import load_object
+from citelake.storage.location import Location
 
 
 class Result(NamedTuple):
@@ -47,17 +49,16 @@ def check_output(references: ReferenceList, out: Path) -> None:
 def write_results(references: ReferenceList, results: Iterable[Result], out: Path) -> None:
     """`results` has one entry for each item. The file appears whole or not at all."""
     check_output(references, out)
-    draft = out.with_name(f".{out.name}.{os.getpid()}.draft")
     try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
+        with (
+            Location.of(out).replacing() as raw,
+            io.TextIOWrapper(raw, "utf-8", newline="") as file,
+        ):
             _WRITERS[out.suffix.lower()](references, results, file)
-        draft.replace(out)
     except OSError as error:
         raise CitelakeError(
             f"cannot write {out} ({error.strerror}): close it, or write somewhere else"
         ) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _write_tsv(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:

@@ -1,14 +1,14 @@
 """A user's file as text, or one line that says why it is none."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TextIO
 
 from citelake.errors import UsageError
+from citelake.storage.checksums import Truncated
+from citelake.storage.stream import Stream, TooManyLayers, decompressed
 
 _HEAD_CHARACTERS = 1 << 16
 _SAVE_AS_UTF8 = 'is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
@@ -24,13 +24,13 @@ _NOT_TEXT = {
 
 @contextmanager
 def open_text(source: Path | bytes, name: str | Path) -> Iterator[TextIO]:
-    """The text of a file or of its content, gzipped or not, with line ends as they are."""
+    """The text of a file or of its content, compressed or not, with line ends as they are."""
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else _open_file(source) as file:
             yield io.TextIOWrapper(_unpacked(file, name), encoding="utf-8-sig", newline="")
     except UnicodeError:
         raise UsageError(f"{name} {_SAVE_AS_UTF8}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except (Truncated, TooManyLayers):
         raise UsageError(f"{name} is cut short or damaged: copy or compress it again") from None
     except OSError as error:
         raise UsageError(f"cannot read {name} ({error.strerror}): check the path") from None
@@ -60,9 +60,8 @@ def _open_file(path: Path) -> IO[bytes]:
 
 
 def _unpacked(file: IO[bytes], name: str | Path) -> IO[bytes]:
-    magic = file.read(8)
-    file.seek(0)
+    stream = decompressed(Stream.of_file(file))
     for start, complaint in _NOT_TEXT.items():
-        if magic.startswith(start):
+        if stream.peek(len(start)) == start:
             raise UsageError(f"{name} {complaint}")
-    return gzip.open(file) if magic.startswith(b"\x1f\x8b") else file  # type: ignore[return-value]
+    return stream.as_file()

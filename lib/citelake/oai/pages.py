@@ -16,10 +16,10 @@ from citelake.sources.chunk import Chunk
 from citelake.sources.cleaning.elements import Element, content, local_name
 from citelake.sources.cutting.xml_files import declared_namespaces
 from citelake.sources.parse_xml import parse_records
-from citelake.sources.problems import BadRecord, WrongSource
+from citelake.sources.problems import BadRecord
 from citelake.sources.xml_layouts import LAYOUTS, record_end
 from citelake.sources.xml_repair import declared_encoding, parse_if_sound, parse_xml
-from citelake.storage.stream import Stream, decompressed
+from citelake.storage.stream import Stream, TooManyLayers, decompressed
 from citelake.web.failures import BadCompression, TooLarge, Transient
 from citelake.web.messages import MIB
 
@@ -119,7 +119,7 @@ def _unpacked(raw: bytes) -> bytes:
     """Some servers compress and do not say so."""
     try:
         stream = decompressed(Stream([raw]))
-    except WrongSource:
+    except TooManyLayers:
         raise BadCompression("the answer is compressed over and over") from None
     data = stream.peek(LARGEST_PAGE + 1)
     if len(data) > LARGEST_PAGE:

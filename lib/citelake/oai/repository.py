@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from citelake.oai.pages import LARGEST_PAGE, NotOai, Page, parse_page
 from citelake.oai.protocol import ERROR_CODES
 from citelake.sources.cleaning.elements import text_at
-from citelake.web.bot_challenges import REFUSALS, refuse_challenge
+from citelake.web.bot_challenges import REFUSALS, raise_for_challenge_or_error
 from citelake.web.client import Client
 from citelake.web.failures import Blocked, FetchError, Transient
 from citelake.web.messages import Request, Response
@@ -119,8 +119,7 @@ class Repository:
         try:
             page = _read(response)
         except NotOai as failure:
-            refuse_challenge(response)
-            response.raise_for_trouble()
+            raise_for_challenge_or_error(response)
             if response.status in REFUSALS:
                 raise Blocked(f"HTTP {response.status}") from None
             if response.status >= 400:

@@ -14,12 +14,13 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.doi_arrays import normalize_dois
 from citelake.overlap import blocks
 from citelake.overlap.tally import Tally
-from citelake.sources.problems import Truncated, WrongSource
+from citelake.sources.problems import WrongSource
 from citelake.sources.recognition import unreadable_format
 from citelake.storage.archives import is_tar
+from citelake.storage.checksums import Truncated
 from citelake.storage.listing import ListedFile, list_files
 from citelake.storage.location import Location
-from citelake.storage.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.storage.stream import BLOCK_BYTES, Stream, TooManyLayers, decompressed
 from citelake.storage.verification import verified
 
 _HEAD_BYTES = 32 * 1024
@@ -61,7 +62,7 @@ def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
         try:
             with _opened(largest, verifies=False) as stream:
                 _require_dois(stream.peek(_HEAD_BYTES))
-        except (WrongSource, OSError) as error:
+        except (WrongSource, TooManyLayers, OSError) as error:
             raise UsageError(_not_a_list(largest, error)) from None
     return lists
 
@@ -84,15 +85,14 @@ def _read_dois(file: ListedFile, source: int, notes: Tally) -> Iterator[pa.Array
                 yield dois.drop_null()
     except Truncated as error:
         notes.problems.append(f"{file.path} is truncated or damaged ({error}): the counts are low")
-    except (WrongSource, OSError) as error:
+    except (WrongSource, TooManyLayers, OSError) as error:
         notes.problems.append(_not_a_list(file, error))
 
 
 @contextmanager
 def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream]:
-    location = file.location
     with (
-        location.filesystem.open_input_file(location.arrow_path) as opened,
+        file.location.open() as opened,
         verified(opened) if verifies else nullcontext(Stream.of_file(opened)) as raw,
     ):
         stream = decompressed(raw)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from citelake.lake.local_files import replace_bytes
 from citelake.papers.corpus import find_stem
 from citelake.papers.identify import Biblio, Handle, NoPaper, look_up
 from citelake.papers.providers import Unavailable
 from citelake.papers.strategies import PDF, XML, Attempt, Sources, strategy_for
-from citelake.web.bot_challenges import is_pdf
+from citelake.storage.location import Location
+from citelake.web.content_types import is_pdf
 
 PRESENT = "present"
 _HEAD_BYTES = 1024
@@ -98,5 +98,5 @@ def _try(attempt: Attempt, strategy: str, stem: str, result: Download) -> None:
         result.refusals.append(str(failure))
         return
     path = Path(stem + suffix)
-    replace_bytes(path, content)
+    Location.of(path).replace_bytes(content)
     result.saved = [*(one for one in result.saved if one.path != path), Saved(strategy, path)]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from citelake.lake.local_files import replacing
 from citelake.papers.corpus import SHARD_NAMES
+from citelake.storage.location import Location
 
 _LINES_PER_WRITE = 1000
 
@@ -31,7 +31,7 @@ class Index:
     def write(self, manifest: Path, entries: Iterator[msgspec.Struct]) -> None:
         """A shard that cannot be read keeps its manifest, and stops no other."""
         try:
-            with replacing(manifest) as draft:
+            with Location.of(manifest).replacing() as draft:
                 while block := list(islice(entries, _LINES_PER_WRITE)):
                     draft.write(self._encode(block))
                 draft.flush()

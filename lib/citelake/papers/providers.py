@@ -11,7 +11,7 @@ from citelake.errors import UsageError
 from citelake.papers.documents import NotThePaper
 from citelake.papers.settings import Settings, server_variable
 from citelake.web.addresses import origin_of
-from citelake.web.bot_challenges import refuse_challenge
+from citelake.web.bot_challenges import read_checked
 from citelake.web.client import Client
 from citelake.web.failures import FetchError
 from citelake.web.messages import MIB, Request, Response, Service
@@ -107,13 +107,10 @@ class Providers:
         return found
 
     def _read(self, request: Request, response: Response) -> Response:
-        response.read()
-        refuse_challenge(response)
         if request.service and "QUOTA_EXCEEDED" in response.headers.get("X-ELS-Status", ""):
             self._out_of_quota.add(request.service.name)
             raise FetchError("its quota is used up")
-        response.raise_for_trouble()
-        return response
+        return read_checked(response)
 
     def _report(self, step: str, status: str, start: float, detail: str) -> None:
         self.report(f"{step}: {status} ({time.monotonic() - start:.2f}s) {detail}".rstrip())

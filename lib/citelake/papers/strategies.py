@@ -17,7 +17,7 @@ from citelake.papers.identify import Biblio, open_access_links
 from citelake.papers.providers import Providers, json_of
 from citelake.sources.cleaning.fields import arxiv_of
 from citelake.web.addresses import resolve
-from citelake.web.bot_challenges import is_html
+from citelake.web.content_types import is_html
 from citelake.web.messages import MIB, Request, Response
 
 PDF, XML = ".pdf", ".xml"

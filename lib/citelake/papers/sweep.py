@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from citelake.lake.local_files import replace_bytes
 from citelake.papers.converters import GROBID, PUB2TEI, Converters, Failed, UnusableXml
 from citelake.papers.corpus import Paper
 from citelake.papers.documents import has_content
 from citelake.sources.cleaning.paper_paths import FROM_PDF, FROM_XML, JATS_COPY
+from citelake.storage.location import Location
 
 CONVERTED, FAILED, UP_TO_DATE, GIVEN_UP = "converted", "failed", "up to date", "unconvertible"
 NO_PDF = "without a PDF"
@@ -134,14 +134,16 @@ class Sweep:
         except Failed as failure:
             if failure.is_permanent:
                 remembered = _Failure(task.paper.uid, str(failure), *signature)
-                replace_bytes(self._failure_file(task), msgspec.json.encode(remembered) + b"\n")
+                Location.of(self._failure_file(task)).replace_bytes(
+                    msgspec.json.encode(remembered) + b"\n"
+                )
             raise
         # The TEI marks the paper as done, so it comes last.
         if jats:
-            replace_bytes(self._path("tei", task.paper, JATS_COPY), jats)
+            Location.of(self._path("tei", task.paper, JATS_COPY)).replace_bytes(jats)
         elif task.route == PUB2TEI:
             self._path("tei", task.paper, JATS_COPY).unlink(missing_ok=True)
-        replace_bytes(self._path("tei", task.paper, TEI_SUFFIXES[task.route]), tei)
+        Location.of(self._path("tei", task.paper, TEI_SUFFIXES[task.route])).replace_bytes(tei)
         self._failure_file(task).unlink(missing_ok=True)
 
     def _failure_file(self, task: Task) -> Path:

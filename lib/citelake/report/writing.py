@@ -40,5 +40,4 @@ def write_report(edition: Edition, out: Location, spark: "SparkSession | None" =
         page = render(edition, key, spark).encode()
     elif out == kept:
         return
-    out.parent.make_folder()
     out.replace_bytes(page)

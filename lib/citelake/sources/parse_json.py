@@ -15,9 +15,10 @@ from citelake.sources.cutting.csv_files import Header
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.formats import crossref, datacite, doaj, fatcat, oai_json, openalex
 from citelake.sources.model import Entry
-from citelake.sources.problems import BadRecord, Truncated, reason_for, reject
+from citelake.sources.problems import BadRecord, reason_for, reject
 from citelake.sources.recognition import LIST_KEYS, source_of_json, unwrapped
 from citelake.sources.shapes import fit
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
 # Per source, the fields that are used, and a reader that gives None if they identify nothing.

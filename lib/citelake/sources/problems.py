@@ -19,10 +19,6 @@ OWN_ENTITY = "uses an entity that the document declares"
 UNREADABLE = "unreadable record"
 
 
-class Truncated(Exception):
-    """The file is cut short or corrupt. Its whole records were given before this was raised."""
-
-
 class WrongSource(Exception):
     """The file holds something other than this source's records."""
 

@@ -25,12 +25,13 @@ from citelake.sources.parse_json import (
     parse_json_chunk,
 )
 from citelake.sources.parse_xml import parse_xml_chunk
-from citelake.sources.problems import BadRecord, NotRecords, Truncated, WrongSource, reject
+from citelake.sources.problems import BadRecord, NotRecords, WrongSource, reject
 from citelake.sources.recognition import passed_over
 from citelake.sources.shapes import encodable
 from citelake.sources.xml_layouts import LAYOUTS
 from citelake.storage.archives import DEEPEST_NESTING, ZIP_MAGIC, is_tar, tar_members, zip_members
-from citelake.storage.stream import Stream, decompressed
+from citelake.storage.checksums import Truncated
+from citelake.storage.stream import Stream, TooManyLayers, decompressed
 from citelake.storage.verification import verified
 
 __all__ = ["Chunk", "NotRecords", "Truncated", "WrongSource", "cut", "parse", "passed_over"]
@@ -116,7 +117,10 @@ def _cut_file(
 def _cut_stream(source: str, raw: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
     if not (blank.member or raw.peek(1)):
         raise Truncated("the file is empty")
-    stream = decompressed(raw)
+    try:
+        stream = decompressed(raw)
+    except TooManyLayers as error:
+        raise WrongSource(str(error)) from None
     if is_tar(stream):
         if blank.member.count("/") > DEEPEST_NESTING:
             raise WrongSource("is an archive inside too many others")

@@ -4,7 +4,6 @@ lxml's own recovery is of no use: after one error it drops every later `&amp;`, 
 page for a whole one.
 """
 
-import codecs
 import re
 import threading
 from contextlib import suppress
@@ -13,7 +12,6 @@ from html.entities import html5
 from lxml import etree
 
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
-_DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^<>]*encoding\s*=\s*["']([\w.-]+)""")
 _CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))", re.DOTALL)
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _AMPERSAND = re.compile(r"((?:&#(?:[0-9]{1,8}|[xX][0-9a-fA-F]{1,6});)+)|&(\w{1,32};)?")
@@ -26,7 +24,7 @@ _FIRST_TAG_NAME = re.compile(r"<[^\W\d][\w:.-]*")
 _DC_FIELD = re.compile(
     r"(<(dc:\w+)(?:\s[^<>]*)?(?<!/)>)((?:(?!</?dc:|<!\[CDATA).)*)(</\2>)", re.DOTALL
 )
-_FALL_BACK = "citelake-cp1252"
+_PARSER_OPTIONS = {"resolve_entities": False, "load_dtd": False, "no_network": True}
 
 _per_thread = threading.local()
 
@@ -38,16 +36,16 @@ def parse_xml(
 
     The names of those that were made are added to `repairs`.
     """
-    data = _as_utf8(data, encoding)
-    try:
-        return _parse_strictly(data)
-    except etree.XMLSyntaxError:
-        text = data.decode("utf-8", _FALL_BACK)
+    if (root := parse_if_sound(data, encoding)) is not None:
+        return root
     repairs = set() if repairs is None else repairs
-    if text.encode() != data:
+    try:
+        text = data.decode(encoding)
+    except (UnicodeError, LookupError):
         repairs.add("encoding")
-        with suppress(etree.XMLSyntaxError):
-            return _parse_strictly(text.encode())
+        text = _mend_stray_bytes(data, encoding)
+        if (root := parse_if_sound(text.encode())) is not None:
+            return root
     steps = {
         "characters": _mend_characters,
         "prefixes": _declare_prefixes,
@@ -59,64 +57,53 @@ def parse_xml(
         if repaired != text:
             repairs.add(name)
             text = repaired
-            with suppress(etree.XMLSyntaxError):
-                return _parse_strictly(text.encode())
-    return _parse_strictly(text.encode())
+            if (root := parse_if_sound(text.encode())) is not None:
+                return root
+    return _parse_strictly(text.encode(), "utf-8")
 
 
 def parse_if_sound(data: bytes, encoding: str = "utf-8") -> etree._Element | None:
-    try:
-        return _parse_strictly(_as_utf8(data, encoding))
-    except etree.XMLSyntaxError:
-        return None
+    with suppress(etree.XMLSyntaxError):
+        return _parse_strictly(data, encoding)
+    return None
 
 
 def parse_document(data: bytes) -> etree._Element:
-    """A whole file, as it is. No DTD is loaded, and no entity expanded."""
-    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True)
-    return etree.fromstring(data.lstrip(), parser)
-
-
-def _as_utf8(data: bytes, encoding: str) -> bytes:
-    if encoding == "utf-8" or data.isascii():
-        return data
-    return data.decode(encoding, _FALL_BACK).encode(errors="replace")
+    """Parses a whole file, with no repair. No DTD is loaded, and no entity expanded."""
+    return etree.fromstring(data.lstrip(), etree.XMLParser(**_PARSER_OPTIONS))
 
 
 def declared_encoding(head: bytes) -> str:
-    declared = _DECLARED_ENCODING.search(head)
-    try:
-        name = codecs.lookup(declared[1].decode()).name if declared else "utf-8"
-        # A declaration that could be read as ASCII is wrong to say UTF-16.
-        is_usable = b"<a>".decode(name) == "<a>"
-    except (LookupError, ValueError):
-        return "utf-8"
-    if not is_usable or name == "ascii":
-        return "utf-8"
-    return "cp1252" if name == "iso8859-1" else name
+    """The encoding that lxml reads from the XML declaration, for parsing records on their own."""
+    declaration = re.search(_DECLARATION.pattern.encode(), head)
+    with suppress(etree.XMLSyntaxError):
+        empty = parse_document((declaration[0] if declaration else b"") + b"<a/>")
+        name = empty.getroottree().docinfo.encoding.lower()
+        # As in browsers, Latin-1 stands for its superset.
+        return "windows-1252" if name in ("iso-8859-1", "latin1") else str(name)
+    return "utf-8"
 
 
-def _parse_strictly(data: bytes) -> etree._Element:
-    if not hasattr(_per_thread, "parser"):
-        _per_thread.parser = etree.XMLParser(
-            encoding="utf-8",
-            resolve_entities=False,
-            load_dtd=False,
-            no_network=True,
+def _parse_strictly(data: bytes, encoding: str) -> etree._Element:
+    parsers = vars(_per_thread)
+    if encoding not in parsers:
+        parsers[encoding] = etree.XMLParser(
+            encoding=encoding,
             collect_ids=False,
             remove_comments=True,
             remove_pis=True,
+            **_PARSER_OPTIONS,
         )
-    return etree.fromstring(data, _per_thread.parser)
+    return etree.fromstring(data, parsers[encoding])
 
 
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def _mend_stray_bytes(data: bytes, encoding: str) -> str:
+    import ftfy  # slow to load, and seldom needed
 
-
-codecs.register_error(_FALL_BACK, _as_cp1252)
+    is_western = "utf" in encoding or encoding.endswith(("ascii", "1252"))
+    return ftfy.fix_encoding(
+        data.decode("sloppy-windows-1252" if is_western else encoding, "replace")
+    )
 
 
 def _mend_characters(text: str) -> str:

@@ -12,8 +12,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import IO
 
-from citelake.sources.problems import Truncated
-from citelake.storage.checksums import Checksums, Corrupt
+from citelake.storage.checksums import Checksums, Corrupt, Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
 ZIP_MAGIC = b"PK\3\4"

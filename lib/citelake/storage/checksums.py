@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from citelake.sources.problems import Truncated
+
+class Truncated(Exception):
+    """The file is cut short or corrupt. What came before the damage has been given."""
 
 
 class Corrupt(Truncated):

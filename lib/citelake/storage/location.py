@@ -1,4 +1,7 @@
-"""One name for a file or folder that serves Spark, Arrow and delta-rs alike."""
+"""One name for a file or folder that serves Spark, Arrow and delta-rs alike.
+
+Local writes load no Arrow, which commands that only walk a folder cannot afford.
+"""
 
 import os
 import re
@@ -7,12 +10,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, cast
 from urllib.parse import unquote
-
-from pyarrow import NativeFile, fs
 
 from citelake.errors import UsageError
 from citelake.storage import s3
+
+if TYPE_CHECKING:
+    from pyarrow import fs
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://(.*)")
 # Hadoop has three names for S3; Arrow knows only the shortest.
@@ -44,6 +49,10 @@ class Location:
             return cls.parse(uri[2] if Path(uri[2]).exists() else unquote(uri[2]))
         return cls(scheme, uri[2].rstrip("/"))
 
+    @classmethod
+    def of(cls, path: Path) -> "Location":
+        return cls("file", str(path.absolute()))
+
     def __truediv__(self, name: str) -> "Location":
         return Location(self.scheme, f"{self.path.rstrip('/')}/{name}")
 
@@ -72,7 +81,7 @@ class Location:
         return re.sub(r"[][{}*?\\]", r"\\\g<0>", self.spark_uri)
 
     @property
-    def filesystem(self) -> fs.FileSystem:
+    def filesystem(self) -> "fs.FileSystem":
         return _filesystem(self.scheme, self.path.partition("/")[0])
 
     @property
@@ -84,14 +93,22 @@ class Location:
         name_node = self.path.removesuffix(self.arrow_path)
         return Location(self.scheme, name_node + arrow_path)
 
-    def info(self) -> fs.FileInfo:
+    def info(self) -> "fs.FileInfo":
         return self.filesystem.get_file_info(self.arrow_path)
 
     def exists(self) -> bool:
-        return bool(self.info().type != fs.FileType.NotFound)
+        return Path(self.path).exists() if self.is_local else self.info().type.name != "NotFound"
+
+    def is_file(self) -> bool:
+        return bool(self.info().is_file)
+
+    def is_folder(self) -> bool:
+        return bool(self.info().type.name == "Directory")
 
     def make_folder(self) -> None:
-        if self.scheme in ("file", "hdfs"):
+        if self.is_local:
+            Path(self.path).mkdir(parents=True, exist_ok=True)
+        elif self.scheme == "hdfs":
             self.filesystem.create_dir(self.arrow_path)
 
     def remove_folder(self) -> None:
@@ -99,45 +116,58 @@ class Location:
             self.filesystem.delete_dir(self.arrow_path)
 
     def remove_file(self) -> None:
-        if self.exists():
+        if self.is_local:
+            Path(self.path).unlink(missing_ok=True)
+        elif self.exists():
             self.filesystem.delete_file(self.arrow_path)
 
+    def move_to(self, target: "Location") -> None:
+        if self.is_local:
+            Path(self.path).replace(target.path)
+        else:
+            self.filesystem.move(self.arrow_path, target.arrow_path)
+
+    def open(self) -> BinaryIO:
+        return cast(BinaryIO, self.filesystem.open_input_file(self.arrow_path))
+
+    def create(self) -> BinaryIO:
+        if self.is_local:
+            return Path(self.path).open("wb")
+        return cast(BinaryIO, self.filesystem.open_output_stream(self.arrow_path, compression=None))
+
     def read_bytes(self) -> bytes:
-        with self.filesystem.open_input_file(self.arrow_path) as file:
-            return bytes(file.read())
+        with self.open() as file:
+            return file.read()
 
     def replace_bytes(self, content: bytes, *, syncs: bool = True) -> None:
-        """A reader sees the old content or the new, never a part.
+        # An object appears only when its upload is complete, so it needs no draft.
+        with self.create() if self.scheme in ("s3", "gs") else self.replacing(syncs=syncs) as file:
+            file.write(content)
+
+    @contextmanager
+    def replacing(self, *, syncs: bool = False) -> Iterator[BinaryIO]:
+        """Writes the file atomically: a reader sees the old content or the new, never a part.
 
         Without `syncs` that holds after a kill, but not after a power cut.
         """
-        # An object appears only when its upload is complete.
-        with (
-            self._opened() if self.scheme in ("s3", "gs") else self.replacing(syncs=syncs) as stream
-        ):
-            stream.write(content)
-
-    @contextmanager
-    def replacing(self, *, syncs: bool = True) -> Iterator[NativeFile]:
-        """For content that comes bit by bit, and may fail half-way."""
+        self.parent.make_folder()
+        # Hidden, so that nothing that lists the folder takes it for a result.
         draft = self.parent / f".{os.urandom(8).hex()}.draft"
         try:
-            with draft._opened() as stream:
-                yield stream
-        except BaseException:
+            with draft.create() as file:
+                yield file
+            if self.is_local and syncs:
+                with Path(draft.path).open("rb+") as written:
+                    os.fsync(written.fileno())
+            draft.move_to(self)
+        finally:
             draft.remove_file()
-            raise
-        if self.is_local and syncs:
-            with Path(draft.path).open("rb+") as file:
-                os.fsync(file.fileno())
-        self.filesystem.move(draft.arrow_path, self.arrow_path)
-
-    def _opened(self) -> NativeFile:
-        return self.filesystem.open_output_stream(self.arrow_path, compression=None)
 
 
 @cache
-def _filesystem(scheme: str, authority: str) -> fs.FileSystem:
+def _filesystem(scheme: str, authority: str) -> "fs.FileSystem":
+    from pyarrow import fs
+
     if scheme == "file":
         return fs.LocalFileSystem()
     if scheme == "s3":

@@ -1,6 +1,7 @@
 """A forward-only stream of bytes, and the compressions that can wrap one."""
 
 import bz2
+import io
 import lzma
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -11,8 +12,7 @@ from typing import IO, Any
 import zstandard
 from isal import igzip_lib
 
-from citelake.sources.problems import Truncated, WrongSource
-from citelake.storage.checksums import Checksums, Corrupt
+from citelake.storage.checksums import Checksums, Corrupt, Truncated
 
 BLOCK_BYTES = 1 << 20
 # zstandard cannot cap its output, and four bytes can unpack to 128 KiB: so it is fed in sips.
@@ -32,6 +32,10 @@ _TAIL_BYTES = 256
 _CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
 
 
+class TooManyLayers(Exception):
+    """A stream is compressed again and again, as only a bomb is."""
+
+
 class Stream:
     """Damage ends the stream and is noted, so that what came before it can still be used."""
 
@@ -45,6 +49,9 @@ class Stream:
     @classmethod
     def of_file(cls, file: IO[bytes], checksums: Checksums | None = None) -> "Stream":
         return cls(iter(partial(file.read, BLOCK_BYTES), b""), checksums)
+
+    def blocks(self) -> Iterator[bytes]:
+        return iter(self.read, b"")
 
     def read(self, most: int = BLOCK_BYTES) -> bytes:
         """Some bytes, or none at the end."""
@@ -71,6 +78,10 @@ class Stream:
         self._position += len(data)
         return data
 
+    def as_file(self) -> IO[bytes]:
+        """For code that wants a file. It raises Truncated where the damage begins."""
+        return io.BufferedReader(_StreamFile(self))
+
     def check(self) -> None:
         if self.damage:
             raise Truncated(self.damage)
@@ -81,6 +92,21 @@ class Stream:
         except Truncated as error:
             self.damage = str(error)
             return b""
+
+
+class _StreamFile(io.RawIOBase):
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        if not data:
+            self._stream.check()
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def is_compressed(stream: Stream) -> bool:
@@ -95,7 +121,7 @@ def decompressed(stream: Stream) -> Stream:
             return stream
         blocks = _inflate_zstd(stream) if name == "zstd" else _inflate(stream, name)
         stream = Stream(blocks, stream.checksums.within())
-    raise WrongSource(f"is compressed more than {_MOST_LAYERS} times over")
+    raise TooManyLayers(f"is compressed more than {_MOST_LAYERS} times over")
 
 
 def _compression_of(stream: Stream) -> str | None:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from citelake.sources.problems import LONGEST_GAP, Truncated, WrongSource
 from citelake.storage.archives import DEEPEST_NESTING, ZIP_MAGIC, is_tar, tar_members, zip_members
-from citelake.storage.checksums import Checksums
-from citelake.storage.stream import Stream, decompressed, is_compressed
+from citelake.storage.checksums import Checksums, Truncated
+from citelake.storage.stream import Stream, TooManyLayers, decompressed, is_compressed
 
 # Dumps unpack to 5 to 50 times their size. A bomb is not worth verifying to its end.
 _MAX_RATIO = 300
+_ALWAYS_VERIFIED_BYTES = 2**30
 
 
 @contextmanager
@@ -33,10 +33,17 @@ def verified(file: IO[bytes]) -> Iterator[Stream]:
         yield raw
     else:
         with tempfile.TemporaryFile() as copy:
-            copy.writelines(iter(raw.read, b""))
+            copy.writelines(raw.blocks())
             copy.seek(0)
             with verified(copy) as stream:
                 yield stream
+
+
+@contextmanager
+def unpacked(file: IO[bytes]) -> Iterator[Stream]:
+    """The content of a file that is plain or compressed, verified like this."""
+    with verified(file) as raw:
+        yield decompressed(raw)
 
 
 def _find_failures(file: IO[bytes], checksums: Checksums) -> None:
@@ -44,19 +51,19 @@ def _find_failures(file: IO[bytes], checksums: Checksums) -> None:
     is_zip = raw.peek(4) == ZIP_MAGIC
     for block in _member_blocks(zip_members(file, checksums), 0) if is_zip else _blocks(raw, 0):
         size += len(block)
-        if size > LONGEST_GAP and size > _MAX_RATIO * file.tell():
+        if size > _ALWAYS_VERIFIED_BYTES and size > _MAX_RATIO * file.tell():
             return
 
 
 def _blocks(packed: Stream, depth: int) -> Iterator[bytes]:
     """All that a stream unpacks to."""
-    with suppress(WrongSource):
+    with suppress(TooManyLayers):
         stream = decompressed(packed)
         if is_tar(stream) and depth <= DEEPEST_NESTING:
             yield from _member_blocks(tar_members(stream), depth + 1)
         # Garbled bytes can break an inner layer long before an outer one reaches its checksum.
-        yield from iter(stream.read, b"")
-    yield from iter(packed.read, b"")
+        yield from stream.blocks()
+    yield from packed.blocks()
 
 
 def _member_blocks(members: Iterator[tuple[str, Stream]], depth: int) -> Iterator[bytes]:

@@ -1,14 +1,14 @@
-"""Tells what an answer really is, by its bytes: a PDF, a page, or a wall in front of either."""
+"""Recognises the bot challenges and login pages that sites put in front of their content."""
 
 import re
 
+from citelake.web.content_types import is_html
 from citelake.web.failures import Blocked
 from citelake.web.messages import Response
 
 REFUSALS = (401, 403, 451)
 HEAD_BYTES = 64 * 1024
 
-_HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|script)[\s>]", re.IGNORECASE)
 _CHALLENGE_TITLE = re.compile(
     rb"<title[^<>]*>\s*(?:just a moment|client challenge|preparing to download|attention required"
     rb"|making sure you(?:'|&#39;)re not a bot|checking your browser|ddos-guard)"
@@ -25,12 +25,16 @@ _LOGIN_WALL = re.compile(
 )
 
 
-def is_pdf(body: bytes) -> bool:
-    return b"%PDF-" in body[:1024] and not is_html(body[: body.index(b"%PDF-")])
+def read_checked(response: Response, enough: int | None = None) -> Response:
+    """Reads the body, or its first `enough` bytes. Raises for a challenge or a server's error."""
+    response.read(enough)
+    raise_for_challenge_or_error(response)
+    return response
 
 
-def is_html(body: bytes) -> bool:
-    return body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<") and bool(_HTML.search(body[:2048]))
+def raise_for_challenge_or_error(response: Response) -> None:
+    refuse_challenge(response)
+    response.raise_for_trouble()
 
 
 def is_login_wall(response: Response) -> bool:
@@ -38,7 +42,7 @@ def is_login_wall(response: Response) -> bool:
 
 
 def refuse_challenge(response: Response) -> None:
-    """For a response whose body, or the start of it, has been read."""
+    """Raises Blocked for a challenge. The body, or its start, must have been read."""
     headers, head = response.headers, response.body[:HEAD_BYTES]
     is_declared = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
     is_short = response.status == 200 and len(head) < _LONGEST_BARE_CHALLENGE

@@ -18,7 +18,7 @@ from requests.utils import get_environ_proxies, select_proxy
 
 from citelake.web import robots
 from citelake.web.addresses import host_of, origin_of, public_addresses, resolve
-from citelake.web.bot_challenges import refuse_challenge
+from citelake.web.bot_challenges import read_checked
 from citelake.web.failures import (
     BadCompression,
     Blocked,
@@ -69,7 +69,7 @@ class Client:
 
     def fetch(self, request: Request) -> Response:
         """The whole answer. Raises Blocked for a challenge, and ServerTrouble if that lasts."""
-        return self.attempt(request, _read_whole)
+        return self.attempt(request, read_checked)
 
     def attempt(self, request: Request, judge: Callable[[Response], Result]) -> Result:
         """What `judge` makes of the answer. It reads the body, and can raise Transient too."""
@@ -235,10 +235,3 @@ class Client:
 
 
 _proxies = lru_cache(maxsize=1024)(get_environ_proxies)
-
-
-def _read_whole(response: Response) -> Response:
-    response.read()
-    refuse_challenge(response)
-    response.raise_for_trouble()
-    return response

@@ -10,7 +10,6 @@ from citelake.cli.papers import CORPUS_VARIABLES, corpus_of, settings_of
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_pmcid
-from citelake.lake.local_files import replace_bytes
 from citelake.papers.converters import Converters, Failed
 from citelake.papers.corpus import DOI, PMC, Paper, find_stem
 from citelake.papers.settings import Settings
@@ -24,6 +23,7 @@ from citelake.papers.sweep import (
     Task,
     route_for,
 )
+from citelake.storage.location import Location
 from citelake.web.client import Client
 from citelake.web.messages import Policy
 
@@ -116,7 +116,7 @@ def _find_paper(name: str, settings: Settings) -> Paper:
 
 def _deliver(content: bytes, file: Path | None) -> None:
     if file:
-        replace_bytes(file, content)
+        Location.of(file).replace_bytes(content)
         say(str(file))
     else:
         sys.stdout.buffer.write(content)

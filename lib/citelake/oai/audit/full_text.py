@@ -4,6 +4,7 @@ import mimetypes
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from citelake.identifiers.domain import registrable_domain
@@ -12,8 +13,9 @@ from citelake.oai.pages import Item
 from citelake.sources.cleaning.elements import texts_at
 from citelake.web import ojs
 from citelake.web.addresses import host_of, origin_of, resolve
-from citelake.web.bot_challenges import HEAD_BYTES, is_html, is_pdf, refuse_challenge
+from citelake.web.bot_challenges import HEAD_BYTES, read_checked
 from citelake.web.client import Client
+from citelake.web.content_types import is_html, is_pdf
 from citelake.web.failures import Blocked, FetchError
 from citelake.web.messages import Request, Response
 
@@ -121,7 +123,8 @@ class FullText:
     def _fetch(self, candidate: Candidate, suffix: str | None) -> None:
         candidate.was_fetched = True
         try:
-            response = self._client.attempt(Request(candidate.url, retries=1), _read_head)
+            read_head = partial(read_checked, enough=HEAD_BYTES)
+            response = self._client.attempt(Request(candidate.url, retries=1), read_head)
         except FetchError as failure:
             candidate.faults[_IS_FILE] = f"gives {failure}"
             return
@@ -145,13 +148,6 @@ def _is_page(response: Response, suffix: str | None) -> bool:
     # A template or a drawing can look like HTML, and is then served as what its name says.
     is_as_named = suffix and mimetypes.guess_type(f"file.{suffix}")[0] == response.media_type
     return response.media_type == "text/html" or (is_html(response.body) and not is_as_named)
-
-
-def _read_head(response: Response) -> Response:
-    response.read(HEAD_BYTES)
-    refuse_challenge(response)
-    response.raise_for_trouble()
-    return response
 
 
 def _identifiers(record: Item) -> list[str]:

@@ -13,7 +13,6 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import msgspec
 
 from citelake.errors import CitelakeError
-from citelake.lake.local_files import replacing
 from citelake.oai.harvest.harvester import list_arguments
 from citelake.oai.harvest.listing import IDENTIFIERS, RECORDS, Listing
 from citelake.oai.harvest.position import Position
@@ -30,6 +29,7 @@ from citelake.oai.protocol import (
 )
 from citelake.oai.repository import Repository
 from citelake.sources.cleaning.elements import Element
+from citelake.storage.location import Location
 from citelake.web.addresses import origin_of
 from citelake.web.bot_challenges import refuse_challenge
 from citelake.web.failures import FetchError
@@ -72,7 +72,7 @@ def list_identifiers(repository: Repository, scope: Scope, file: Path) -> Tally:
     tally = Tally()
 
     def write(pages: Iterable[Page]) -> None:
-        with replacing(file) as out:
+        with Location.of(file).replacing() as out:
             for item in (item for page in pages for item in page.items if not item.is_deleted):
                 out.write(f"{item.identifier}\n".encode())
                 tally.taken_count += 1
@@ -103,7 +103,7 @@ def _list_changes(
     if gap := position.describe_gap():
         tally.problems.append(f"{repository.url}: {gap}")
     if not (tally.problems or scope.since or scope.until):
-        with replacing(state) as out:
+        with Location.of(state).replacing() as out:
             out.write(msgspec.json.encode(checkpoints | {key: position.started_at}))
 
 
@@ -198,13 +198,13 @@ def _save(
         response.raise_for_trouble()
         if response.status != 200:
             raise NotTaken(f"HTTP {response.status}")
-        with replacing(target) as out:
+        with Location.of(target).replacing() as out:
             out.writelines(chain([response.body], chunks))
             if size not in (None, str(out.tell())):
                 raise NotTaken(f"it gave {out.tell()} bytes, and its record says {size}")
 
     if (content := _by_value(resources)) is not None:
-        with replacing(target) as out:
+        with Location.of(target).replacing() as out:
             out.write(content)
     else:
         request = Request(url, most_bytes=_LARGEST_FILE, timeout=_SECONDS_FOR_A_FILE)

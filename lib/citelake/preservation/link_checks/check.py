@@ -6,8 +6,9 @@ from typing import Any
 
 from citelake.clock import now
 from citelake.web.addresses import host_of
-from citelake.web.bot_challenges import REFUSALS, is_html, is_login_wall, is_pdf, refuse_challenge
+from citelake.web.bot_challenges import REFUSALS, is_login_wall, read_checked
 from citelake.web.client import Client
+from citelake.web.content_types import is_html, is_pdf
 from citelake.web.failures import (
     Blocked,
     Elsewhere,
@@ -96,9 +97,7 @@ def _describe(response: Response) -> Row:
 def _judge(response: Response, earlier: Row | None) -> Row:
     if response.status == 304 and earlier:
         return {name: earlier[name] for name in REMEMBERED}
-    body = response.read(_DIGESTED_BYTES)
-    refuse_challenge(response)
-    response.raise_for_trouble()
+    body = read_checked(response, _DIGESTED_BYTES).body
     if response.status in REFUSALS:
         raise Blocked(f"HTTP {response.status}")
     if response.status in (404, 410):

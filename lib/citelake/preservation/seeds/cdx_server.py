@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from citelake.web.addresses import origin_of
-from citelake.web.bot_challenges import is_html
 from citelake.web.client import Client
+from citelake.web.content_types import is_html
 from citelake.web.failures import FetchError
 from citelake.web.messages import MIB, Request, Service
 from citelake.web.pacing import Pace

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from citelake.lake.local_files import replace_bytes, replacing
+from citelake.storage.location import Location
 
 SEEDS, CONFIGURATION, PARTS = "seeds.txt", "crawler-beans.cxml", "parts"
 
@@ -26,11 +26,11 @@ def write_job(folder: Path, seeds: Iterable[str], part_size: int, **settings: ob
 
     text = files(__package__).joinpath(f"{CONFIGURATION}.jinja").read_text(encoding="utf-8")
     template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined)
-    replace_bytes(folder / CONFIGURATION, template.render(settings).encode())
+    Location.of(folder / CONFIGURATION).replace_bytes(template.render(settings).encode())
     return next(numbers) - 1
 
 
 def _write_part(file: Path, seeds: Iterator[str]) -> None:
-    with replacing(file) as out:
+    with Location.of(file).replacing() as out:
         # White space would end a seed.
         out.writelines(f"{'%20'.join(seed.split())}\n".encode() for seed in seeds)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from citelake.errors import UsageError
 from citelake.storage.location import Location
-from citelake.storage.stream import BLOCK_BYTES, Stream, decompressed
+from citelake.storage.stream import Stream, decompressed
 
 _HEAD_BYTES = 64 * 1024
 _HEADER = re.compile(r"\s*CDX((?:\s+[A-Za-z])+)\s*")
@@ -34,8 +34,8 @@ class Layout(NamedTuple):
 
 def layout_of(file: Location) -> Layout:
     """Refuses what is no CDX or CDXJ, before Spark starts."""
-    with file.filesystem.open_input_file(file.arrow_path) as opened:
-        raw = Stream(iter(partial(opened.read, BLOCK_BYTES), b""))
+    with file.open() as opened:
+        raw = Stream.of_file(opened)
         magic = raw.peek(4)
         content = decompressed(raw)
         head = content.peek(_HEAD_BYTES).decode("utf-8-sig", errors="replace")

@@ -125,7 +125,7 @@ def _ask_server(
     folder.make_folder()
     file, answered_count = folder / "captures.cdx", 0
     failures: list[FetchError] = []  # in a row
-    with file.filesystem.open_output_stream(file.arrow_path) as out:
+    with file.create() as out:
         for prefix in _prefixes(scratch, likely):
             try:
                 for lines in captures_under(client, server, prefix):

@@ -6,14 +6,14 @@ and cut ends, and all that matters of them is a few elements' text.
 
 import codecs
 import html
+import io
 import re
-import zlib
-from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, tee
+from itertools import chain
 from typing import NamedTuple
 
+from citelake.storage.stream import Stream, is_compressed
+from citelake.storage.verification import unpacked
 from citelake.web.failures import FetchError, TooLarge
 from citelake.web.messages import MIB
 
@@ -46,10 +46,6 @@ class CutShort(FetchError):
     pass
 
 
-class Garbled(CutShort):
-    pass
-
-
 class Entry(NamedTuple):
     link: str
     modified: str | None = None
@@ -75,40 +71,20 @@ def read_sitemap(chunks: Iterator[bytes]) -> Iterator[Entry]:
 
 
 def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    first = next(chunks, b"")
-    if not first.startswith(b"\x1f\x8b"):
-        yield from chain([first], chunks)
+    """A compressed answer is held whole: garbled URLs would look like any others."""
+    raw = Stream(chunks)
+    if not is_compressed(raw):
+        yield from raw.blocks()
         return
-    # Garbled URLs look like any others, so none is given before the checksum has been seen.
-    for_checking, for_reading = tee(chain([first], chunks))
-    try:
-        deque(_gunzip(for_checking), maxlen=0)
-    except Garbled:
-        raise
-    except FetchError as fault:
-        with suppress(CutShort):
-            yield from _gunzip(for_reading)
-        raise fault
-    yield from _gunzip(for_reading)
-
-
-def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    inflater, size = zlib.decompressobj(31), 0
-    for packed in chunks:
-        while packed:
-            try:
-                block = inflater.decompress(packed, MIB)
-            except zlib.error:
-                raise Garbled("its gzip data is corrupt") from None
+    size = 0
+    with unpacked(io.BytesIO(b"".join(raw.blocks()))) as content:
+        for block in content.blocks():
             size += len(block)
             if size > MOST_BYTES:
                 raise TooLarge(f"it unpacks to more than {MOST_BYTES // MIB} MiB")
             yield block
-            if inflater.eof:
-                return  # servers append warnings and footers
-            packed = inflater.unconsumed_tail
-    yield inflater.flush()
-    raise CutShort("its gzip data ends early")
+    if content.damage:
+        raise CutShort(content.damage)
 
 
 def _text_entries(texts: Iterator[str]) -> Iterator[Entry]:

@@ -12,7 +12,12 @@ from citelake.preservation.sitemaps import parsing
 from citelake.preservation.sitemaps.parsing import Entry, NotASitemap, read_sitemap
 from citelake.web import ojs
 from citelake.web.addresses import host_of, origin_of, resolve
-from citelake.web.bot_challenges import HEAD_BYTES, REFUSALS, refuse_challenge
+from citelake.web.bot_challenges import (
+    HEAD_BYTES,
+    REFUSALS,
+    raise_for_challenge_or_error,
+    refuse_challenge,
+)
 from citelake.web.failures import Blocked, Elsewhere, FetchError, Redirect, Transient, contained
 from citelake.web.messages import Request, Response
 from citelake.web.rounds import Turn
@@ -233,8 +238,7 @@ class _Pages:
 def _raise_refusal(response: Response) -> None:
     with suppress(FetchError):
         response.read(HEAD_BYTES)
-    refuse_challenge(response)
-    response.raise_for_trouble()
+    raise_for_challenge_or_error(response)
     kind = Blocked if response.status in REFUSALS else NotASitemap
     raise kind(f"HTTP {response.status}")
 

@@ -6,13 +6,8 @@ from collections.abc import Generator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.problems import (
-    EXCERPT_BYTES,
-    LARGEST_RECORD,
-    LONGEST_GAP,
-    TOO_LARGE,
-    Truncated,
-)
+from citelake.sources.problems import EXCERPT_BYTES, LARGEST_RECORD, LONGEST_GAP, TOO_LARGE
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
 # A border can straddle two reads, and is never longer than this.

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
 from citelake.sources.cutting.borders import cut_at
-from citelake.sources.problems import BAD_ROW, BadRecord, Truncated
+from citelake.sources.problems import BAD_ROW, BadRecord
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
 _LINE_BREAK = re.compile(rb"\n")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from citelake.sources.chunk import Chunk
 from citelake.sources.cutting.borders import cut_at
 from citelake.sources.cutting.json_walk import json_values
-from citelake.sources.problems import Truncated
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
 _LINE_BREAK = re.compile(rb"\n")

@@ -8,8 +8,9 @@ import msgspec
 
 from citelake.sources import problems
 from citelake.sources.cutting.borders import check_gap
-from citelake.sources.problems import EXCERPT_BYTES, LARGEST_RECORD, BadRecord, Truncated
+from citelake.sources.problems import EXCERPT_BYTES, LARGEST_RECORD, BadRecord
 from citelake.sources.recognition import LIST_KEYS, WRAPPER_KEYS, source_of_json
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
 _FILLER = re.compile(rb"(?:[\s,:\x1e]++|\xef\xbb\xbf)*+")

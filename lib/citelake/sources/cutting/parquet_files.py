@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
 from citelake.sources.formats import openalex
-from citelake.sources.problems import Truncated
 from citelake.sources.shapes import field_names
+from citelake.storage.checksums import Truncated
 
 _BYTES_PER_ROW = 2048
 # The names that writers give to the inner levels of lists and maps.

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from citelake.sources.chunk import Chunk
 from citelake.sources.cutting.borders import cut_at
 from citelake.sources.formats import oai
-from citelake.sources.problems import Truncated
 from citelake.sources.xml_layouts import LAYOUTS, Layout, record_end
 from citelake.sources.xml_repair import declared_encoding
+from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
 _NAMESPACE = re.compile(rb"""\s(xmlns:[\w.-]+)\s*=\s*["']([\w:/.#-]+)["']""")
