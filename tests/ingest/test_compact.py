@@ -30,8 +30,10 @@ def test_compacting_keeps_deletions_and_the_last_two_builds(spark, cli, tmp_path
     assert set(lake.glob("records/*/*.parquet")) < files_before
     folder = LakeFolder(Location.parse(lake))
     for build, count in zip(folder.state.stages["overlap"], (5, 4), strict=True):
-        assert folder.built(OVERLAP_SOURCES, build).read(["doi_count"])[0].to_pylist() == [count]
-        assert len(folder.built(RECORDS, build).read(["doi"])) == count
+        assert folder.built(OVERLAP_SOURCES, build).read(OVERLAP_SOURCES.arrow_schema)[
+            "doi_count"
+        ].to_pylist() == [count]
+        assert len(folder.built(RECORDS, build).read(RECORDS.arrow_schema)) == count
 
     old_copy = write_lines(tmp_path / "old.jsonl", [work(1, 1), work(3, 1)])
     assert (

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from citelake.sources.names import SOURCES
+from citelake.sources.registry import SOURCES
 from tests.helpers import read_table, rows_of
 
 

@@ -3,7 +3,7 @@ import pytest
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from citelake.schema.tables import RECORDS
-from citelake.sources.names import SOURCES
+from citelake.sources.registry import SOURCES
 from citelake.works.identity import adopted_dois, in_merging_order, list_identifiers, with_work_ids
 from citelake.works.merging import PRECEDENCE, merge_records
 from tests.helpers import frame_of

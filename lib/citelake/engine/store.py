@@ -40,7 +40,11 @@ class Store:
         reader = self.spark.read.format("delta")
         if version is not None:
             reader = reader.option("versionAsOf", version)
-        return reader.load(self._uri(table))
+        rows = reader.load((self.root / table.name).spark_uri)
+        # A version from before the table gained a column has it as null.
+        if rows.schema.simpleString() != spark_schema(table).simpleString():
+            return rows.unionByName(self.empty(table), allowMissingColumns=True)
+        return rows
 
     def built(self, table: Table, build: Build) -> DataFrame:
         return self.read(table, build.version_of(table.name))
@@ -75,9 +79,6 @@ class Store:
     def empty(self, table: Table) -> DataFrame:
         nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
         return self.spark.range(0).select(nulls)
-
-    def _uri(self, table: Table) -> str:
-        return (self.root / table.name).spark_uri
 
 
 def _write_partition(batches: Batches, table: Table, delivery: Delivery) -> Batches:

@@ -17,12 +17,13 @@ from citelake.engine.tasks import as_result, gather
 from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
 from citelake.lake.ingest_log import Kind
 from citelake.lake.snapshot import Snapshot
+from citelake.schema.arrow import conform
 from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS
 from citelake.storage.location import Location
 
 FIELD_COUNTS = ("record_count", "with_doi_count", "with_title_count", "with_references_count")
 _BYTES_PER_TASK = 128 * 2**20
-_LISTS = ("authors", "issns", "urls", "refs")
+_LISTS = [column.name for column in RECORDS.columns if pa.types.is_list(column.type)]
 
 
 class Copied(msgspec.Struct):
@@ -48,7 +49,7 @@ class Deriver(Copier):
         if kind == Kind.REJECT:
             self.writer.write(REJECTS, rows, source=source)
             return
-        records = _as_records(rows)
+        records = _as_records(conform(rows, RECORDS.arrow_schema))
         self.writer.write(RECORDS, records, source=source)
         # A share that falls shows that a format has changed.
         self.counts[source].update(

@@ -4,40 +4,21 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
-from typing import NamedTuple
 
 from citelake.errors import UsageError
 from citelake.ingest.file_index import FileIndex, KnownFile
-from citelake.sources.cleaning.paper_paths import JATS_COPY
-from citelake.sources.parse_json import DELETION_LISTS
 from citelake.sources.recognition import passed_over
+from citelake.sources.registry import SOURCES
 from citelake.storage.listing import ListedFile, files_below, list_files
 from citelake.storage.location import Location
 
-_ARCHIVE = r"\.(?:tar|tgz|zip)(?:\.\w+)?$"
 _PLACES_OF_LISTS = ("deleted_ids.csv*", "../deleted_ids.csv*", "updated_*/*.csv*", "20??-??.csv*")
 # What the log says of a file that failed its checksum.
 CORRUPT = "corrupt"
 
 
-class Improvement(NamedTuple):
-    revision: int  # of the first reader that has it
-    paths: str  # a pattern for the files that it concerns
-    gain: str
-
-
-_CITATIONS = "each of several citations in one ref"
-IMPROVEMENTS = {
-    "datacite": Improvement(2, _ARCHIVE, "the withdrawals in its monthly CSV files"),
-    "jats": Improvement(2, "", _CITATIONS),
-    "openalex": Improvement(2, _ARCHIVE, "any list of deletions that was passed over"),
-    "pubmed": Improvement(2, "", "the dates that rank its records against those of E-utilities"),
-    "tei": Improvement(2, f"{re.escape(JATS_COPY)}$|{_ARCHIVE}", _CITATIONS),
-}
-
-
 def gains_from_rereading(source: str, file: KnownFile) -> bool:
-    better = IMPROVEMENTS.get(source)
+    better = SOURCES[source].improvement
     is_older = better is not None and file.reader_revision < better.revision
     return _may_be_garbled(file) or bool(better and is_older and re.search(better.paths, file.path))
 
@@ -48,7 +29,8 @@ def gain_of_rereading(source: str, index: FileIndex) -> str | None:
     sound = (file for file in index.current_files() if not _may_be_garbled(file))
     is_improved = any(gains_from_rereading(source, file) for file in sound)
     is_improved = is_improved or any(_lists_passed_over(source, index))
-    gains = [IMPROVEMENTS[source].gain] if is_improved else []
+    better = SOURCES[source].improvement
+    gains = [better.gain] if better and is_improved else []
     gains += ["the removal of false records from a corrupt file"] if is_garbled else []
     return ", and ".join(gains) or None
 
@@ -62,7 +44,7 @@ def files_to_reread(source: str, index: FileIndex) -> Iterator[ListedFile]:
 
 def _lists_passed_over(source: str, index: FileIndex) -> Iterator[ListedFile]:
     """Lists of deletions beside the dumps that the first reader read. It left no trace of them."""
-    if source in DELETION_LISTS:
+    if SOURCES[source].deletion_list:
         old = (file.found_at for file in index.current_files() if file.reader_revision == 1)
         dumps = sorted({path.rpartition("/")[0].partition("/updated_")[0] for path in old})
         for dump, place in product(dumps, _PLACES_OF_LISTS):

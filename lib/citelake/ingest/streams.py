@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from citelake.lake.ingest_log import FileReading, Outcome
 from citelake.sources.reading import Chunk, NotRecords, Truncated, WrongSource, cut, glance
-from citelake.sources.recognition import meaning_of_path
+from citelake.sources.registry import SOURCES
 from citelake.storage.listing import ListedFile
 from citelake.storage.location import Location
 from citelake.storage.stream import BLOCK_BYTES
@@ -68,7 +68,7 @@ def weight_of(file: ListedFile) -> int:
 
 def checksum_of(source: str, file: ListedFile) -> str | None:
     """Equal for two files that give the same records. None if the file cannot be read."""
-    digest = hashlib.sha256(meaning_of_path(source, file.path).encode() + b"\0")
+    digest = hashlib.sha256(f"{SOURCES[source].meaning_of_path(file.path) or ''}\0".encode())
     try:
         with file.location.open() as stream:
             for block in iter(partial(stream.read, BLOCK_BYTES), b""):

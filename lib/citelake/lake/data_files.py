@@ -19,6 +19,7 @@ from deltalake.transaction import AddAction, create_table_with_add_actions
 from citelake.lake.delta_paths import storage_options, table_uri
 from citelake.lake.own_files import require_own_folder
 from citelake.lake.snapshot import Snapshot
+from citelake.schema.arrow import conform
 from citelake.schema.tables import TABLE_PROPERTIES, Table
 from citelake.storage.listing import files_below
 from citelake.storage.location import Location
@@ -115,15 +116,6 @@ class _OpenFile:
         rows, self._held = pa.concat_tables(self._held), []
         rows_per_group = self._table.row_group_bytes * _COMPRESSION * len(rows) // rows.nbytes + 1
         self._writer.write_table(rows, rows_per_group)
-
-
-def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The rows with just these columns. One that an older file lacks is null."""
-    columns = [
-        rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
-        for field in schema
-    ]
-    return pa.table(columns, schema.names).cast(schema)
 
 
 @contextmanager

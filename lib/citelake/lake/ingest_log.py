@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 import msgspec
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.errors import CitelakeError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.snapshot import Snapshot
+from citelake.schema.columns import LONG
 from citelake.schema.tables import INGEST_LOG
 from citelake.storage.listing import ListedFile
 from citelake.storage.location import Location
@@ -93,8 +95,8 @@ class Ledger:
             )
         last_readings = {}
         for source in sorted(self._log.partition_values("source")):
-            rows = self._log.read(["reading"], source=source, kind=Kind.FILE)
-            if rows is not None:
+            rows = self._log.read(pa.schema({"reading": LONG}), source=source, kind=Kind.FILE)
+            if len(rows):
                 last_readings[source] = pc.max(rows["reading"]).as_py()
         return last_readings
 

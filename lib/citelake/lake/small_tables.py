@@ -15,8 +15,7 @@ Row = dict[str, Any]
 
 def read_rows(folder: LakeFolder, table: Table) -> list[Row]:
     snapshot = folder.snapshot(table)
-    rows = snapshot and snapshot.read(table.column_names)
-    return rows.to_pylist() if rows else []
+    return snapshot.read(table.arrow_schema).to_pylist() if snapshot else []
 
 
 def write_rows(

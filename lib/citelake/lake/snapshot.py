@@ -11,6 +11,7 @@ from deltalake.exceptions import DeltaError
 
 from citelake.errors import CitelakeError
 from citelake.lake.delta_paths import storage_options, table_uri
+from citelake.schema.arrow import conform
 from citelake.storage.listing import files_below
 from citelake.storage.location import Location
 
@@ -74,10 +75,10 @@ class Snapshot:
     def partition_values(self, column: str) -> set[str]:
         return set(self.files[f"partition.{column}"].to_pylist()) if len(self.files) else set()
 
-    def read(self, columns: list[str], **partition: str) -> pa.Table | None:
-        """A small table or partition, whole. None if it has no files."""
-        parts = [self.open(file).read(columns) for file in self.data_files(**partition)]
-        return pa.concat_tables(parts, promote_options="default") if parts else None
+    def read(self, schema: pa.Schema, **partition: str) -> pa.Table:
+        """Reads these columns of a small table or partition, whole."""
+        parts = (self.open(file).read(schema.names) for file in self.data_files(**partition))
+        return pa.concat_tables([schema.empty_table(), *(conform(part, schema) for part in parts)])
 
     def data_files(self, **partition: str) -> list[Location]:
         return [self.data_file(path) for path in self._files_in(partition)["path"].to_pylist()]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from citelake.lake.snapshot import Snapshot
+from citelake.schema.arrow import conform
 from citelake.schema.tables import Table
 
 Bounds = tuple[Any, Any] | None  # None where the writer gave none
@@ -44,7 +45,7 @@ class SortedTable:
                     parquet, groups[start : start + _GROUPS_PER_READ], {key, *columns}
                 )
                 found = rows.filter(pc.is_in(rows[key], value_set))
-                parts.append(found.select(columns).cast(schema))
+                parts.append(conform(found, schema))
         return pa.concat_tables(parts)
 
     def keys_near(self, value: str, count: int = 200) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi, visible
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.lists.cells import whole_number
-from citelake.sources.names import SOURCES
+from citelake.sources.registry import SOURCES
 
 _OPENALEX = re.compile(
     r"(?:(?:https?://)?(?:api\.|www\.)?openalex\.org/(?:works/)?|openalex:\s*)?(w[0-9]+)/?",

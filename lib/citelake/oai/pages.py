@@ -14,10 +14,11 @@ from lxml import etree
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
 from citelake.sources.cleaning.elements import Element, content, local_name
+from citelake.sources.cutting.borders import record_end
 from citelake.sources.cutting.xml_files import declared_namespaces
+from citelake.sources.formats.oai import RECORD_START
 from citelake.sources.parse_xml import parse_records
 from citelake.sources.problems import BadRecord
-from citelake.sources.xml_layouts import LAYOUTS, record_end
 from citelake.sources.xml_repair import declared_encoding, parse_if_sound, parse_xml
 from citelake.storage.stream import Stream, TooManyLayers, decompressed
 from citelake.web.failures import BadCompression, TooLarge, Transient
@@ -130,7 +131,7 @@ def _unpacked(raw: bytes) -> bytes:
 
 
 def _take_apart(page: Page, document: bytes, encoding: str, *, is_closed: bool) -> None:
-    starts = list(LAYOUTS["oai"].start.finditer(document))
+    starts = list(RECORD_START.finditer(document))
     envelope = document
     if starts:
         tail = _AFTER_RECORDS.search(document, starts[-1].end())

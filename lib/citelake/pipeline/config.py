@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from citelake.errors import UsageError
-from citelake.sources.names import SOURCES
+from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
 _KEYS = ("lake", "sources", "exact_only", "overrides")

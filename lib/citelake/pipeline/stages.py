@@ -13,10 +13,9 @@ from citelake.lake.state import Build
 from citelake.matching.model import model_digest
 from citelake.schema import tables
 from citelake.schema.tables import Table
-from citelake.sources.names import SOURCES
+from citelake.sources.registry import SOURCES
 
-# The seven catalogs. The other sources are derived from them, or from papers.
-COMPARED_BY_DEFAULT = SOURCES[:7]
+COMPARED_BY_DEFAULT = [name for name, source in SOURCES.items() if source.is_compared]
 
 Readings = Mapping[str, int]
 Settings = Mapping[str, Any]

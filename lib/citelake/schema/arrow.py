@@ -1,4 +1,4 @@
-"""Structs into Arrow by way of JSON, which Arrow parses faster than it converts objects."""
+"""Makes Arrow tables of a given schema, from structs and from tables of an older schema."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -17,10 +17,19 @@ def table_of(structs: Iterable[object], schema: pa.Schema) -> pa.Table:
 
 
 def table_of_lines(lines: Sequence[bytes], schema: pa.Schema) -> pa.Table:
-    """Fields that the schema lacks are left out."""
+    """Makes a table of JSON lines, which Arrow parses faster than it converts objects."""
     runs = groupby(lines, key=lambda line: len(line) > _LONGEST_PARSED_LINE)
     tables = [(_convert if is_long else _parse)(list(run), schema) for is_long, run in runs]
     return pa.concat_tables(tables) if tables else schema.empty_table()
+
+
+def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The rows with just these columns. One that an older file lacks is null."""
+    columns = [
+        rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema.names).cast(schema)
 
 
 def _convert(lines: list[bytes], schema: pa.Schema) -> pa.Table:

@@ -1,8 +1,12 @@
 """Column types, and the columns that several tables share."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
+from msgspec import Struct
+
+from citelake.schema.record import Author, Record, Reference
 
 STRING = pa.string()
 STRINGS = pa.list_(STRING)
@@ -11,30 +15,22 @@ LONG = pa.int64()
 DOUBLE = pa.float64()
 BOOLEAN = pa.bool_()
 
-AUTHORS = pa.list_(pa.struct({"given": STRING, "family": STRING, "orcid": STRING}))
 
-REFERENCE = pa.struct(
-    {
-        "key": STRING,
-        "doi": STRING,
-        "doi_as_written": STRING,
-        "asserted_by": STRING,
-        "pmid": STRING,
-        "pmcid": STRING,
-        "arxiv": STRING,
-        "target": STRING,
-        "url": STRING,
-        "unstructured": STRING,
-        "title": STRING,
-        "authors": AUTHORS,
-        "year": INT,
-        "container": STRING,
-        "volume": STRING,
-        "issue": STRING,
-        "first_page": STRING,
-    }
-)
+def arrow_type(annotation: Any) -> pa.DataType:
+    """The column type for a field of a Struct."""
+    if get_origin(annotation) is Sequence:
+        return pa.list_(arrow_type(get_args(annotation)[0]))
+    if get_args(annotation):  # optional, or annotated
+        return arrow_type(get_args(annotation)[0])
+    if issubclass(annotation, Struct):
+        return pa.struct(
+            {name: arrow_type(one) for name, one in get_type_hints(annotation).items()}
+        )
+    return {str: STRING, int: INT, float: DOUBLE, bool: BOOLEAN}[annotation]
 
+
+AUTHORS = arrow_type(Sequence[Author])
+REFERENCE = arrow_type(Reference)
 FILE_READING = pa.struct(
     {
         "size": LONG,
@@ -56,9 +52,6 @@ class Column(NamedTuple):
 
 
 SOURCE = Column("source", STRING, "The source's name")
-RECORD_ID = Column("record_id", STRING, "The record's key; for oai, identifier@repository")
-REPOSITORY = Column("repository", STRING, "For oai: the endpoint, else the host of the record")
-VERSION = Column("version", STRING, "The record's version; the greatest as text is the newest")
 PATH = Column(
     "path", STRING, "The file that was read, by the path under which the lake first saw it"
 )
@@ -70,33 +63,16 @@ DOMAIN = Column("domain", STRING, "The registrable domain under an ICANN suffix"
 URL_COUNT = Column("url_count", LONG, "Distinct URLs")
 GIT_HOSTING = Column("git_hosting", BOOLEAN, "Whether it is a git hosting site")
 
-BIBLIOGRAPHIC = (
-    Column("doi", STRING, "The normalised DOI"),
-    Column("pmid", STRING, "The PubMed identifier"),
-    Column("pmcid", STRING, "The PubMed Central identifier, with PMC"),
-    Column("arxiv", STRING, "The arXiv identifier, without a version"),
-    Column("type", STRING, "The kind of work, in Crossref's vocabulary"),
-    Column("title", STRING, "The title as plain text"),
-    Column("subtitle", STRING, "The subtitle"),
-    Column("authors", AUTHORS, "In order; a group's name is in family"),
-    Column("year", INT, "The year of publication"),
-    Column("published", STRING, "An ISO date, as precise as the source's"),
-    Column("publisher", STRING, "The publisher"),
-    Column("container", STRING, "The journal, book or proceedings"),
-    Column("container_short", STRING, "The container's abbreviation"),
-    Column("issns", STRINGS, "The container's ISSNs"),
-    Column("volume", STRING, "The volume"),
-    Column("issue", STRING, "The issue"),
-    Column("first_page", STRING, "The first page, or the article number"),
-    Column("last_page", STRING, "The last page"),
+_RECORD_FIELDS = get_type_hints(Record, include_extras=True)
+RECORD_ID, VERSION, REPOSITORY, *_CONTENT = (
+    Column(name, arrow_type(field), field.__metadata__[0]) for name, field in _RECORD_FIELDS.items()
 )
-
-RECORD_CONTENT = (
-    *BIBLIOGRAPHIC,
-    Column("urls", STRINGS, "The cleaned URLs in the record's fields"),
-    Column("refs", pa.list_(REFERENCE), "The references, in order"),
-    Column("fatcat_work", STRING, "For fatcat: the work's ident; the release's is record_id"),
-)
+_NAMES = [column.name for column in _CONTENT]
+# These are merged into works.
+BIBLIOGRAPHIC = _CONTENT[: _NAMES.index("urls")]
+# A table keeps the order of its first columns, so later fields go to its very end.
+RECORD_CONTENT = _CONTENT[: _NAMES.index("fatcat_work") + 1]
+LATER_RECORD_CONTENT = _CONTENT[len(RECORD_CONTENT) :]
 
 REJECT_DETAILS = (
     Column("location", STRING, "The place in the file: archive member, and line or record"),

@@ -61,6 +61,7 @@ INGEST_LOG = Table(
         Column("file", c.FILE_READING, "How the reading of a file ended"),
         Column("found_at", STRING, "For a file or an alias: where it lay, if not at path"),
         Column("checksum", STRING, "For a file or an alias: of its bytes, by which it is known"),
+        *c.LATER_RECORD_CONTENT,
     ),
     partition_by=("source", "kind"),
 )
@@ -68,7 +69,7 @@ INGEST_LOG = Table(
 RECORDS = Table(
     "records",
     "a source's current, live record",
-    (c.SOURCE, c.RECORD_ID, *c.RECORD_CONTENT, c.REPOSITORY, c.VERSION),
+    (c.SOURCE, c.RECORD_ID, *c.RECORD_CONTENT, c.REPOSITORY, c.VERSION, *c.LATER_RECORD_CONTENT),
     partition_by=("source",),
 )
 

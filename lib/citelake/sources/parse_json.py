@@ -3,7 +3,7 @@
 import codecs
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -13,30 +13,17 @@ from citelake.sources import problems
 from citelake.sources.chunk import Chunk
 from citelake.sources.cutting.csv_files import Header
 from citelake.sources.cutting.json_walk import json_values
-from citelake.sources.formats import crossref, datacite, doaj, fatcat, oai_json, openalex
 from citelake.sources.model import Entry
 from citelake.sources.problems import BadRecord, reason_for, reject
 from citelake.sources.recognition import LIST_KEYS, source_of_json, unwrapped
+from citelake.sources.registry import JSON_FORMATS
 from citelake.sources.shapes import fit
+from citelake.sources.source import DeletionList
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
-# Per source, the fields that are used, and a reader that gives None if they identify nothing.
-READERS: dict[str, tuple[type, Callable[[Any], Entry | None]]] = {
-    "crossref": (crossref.Work, crossref.read),
-    "datacite": (datacite.Resource, datacite.read),
-    "doaj": (doaj.Article, doaj.read),
-    "oai": (oai_json.Line, oai_json.read),
-    "openalex": (openalex.Work, openalex.read),
-    "fatcat": (fatcat.Release, fatcat.read),
-}
-# Per source, the sets of columns that mark a CSV file, and the reader of its rows.
-DELETION_LISTS = {
-    "datacite": (datacite.DELETION_COLUMNS, datacite.read_deletion),
-    "openalex": (openalex.DELETION_COLUMNS, openalex.read_deletion),
-}
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
-    source: msgspec.json.Decoder(shape) for source, (shape, _) in READERS.items()
+    source: msgspec.json.Decoder(declared.shape) for source, declared in JSON_FORMATS.items()
 }
 
 
@@ -49,11 +36,11 @@ def parse_json_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
             yield from _read_slowly(source, text, chunk.locate(f"{unit} {number}"))
 
 
-def parse_csv_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
-    header, read = Header(chunk.header), DELETION_LISTS[source][1]
+def parse_csv_chunk(deletions: DeletionList, chunk: Chunk) -> Iterator[Entry]:
+    header = Header(chunk.header)
     for number, line in enumerate(chunk.data.splitlines(), chunk.first):
         try:
-            if (row := header.row(line)) and (deletion := read(row)):
+            if (row := header.row(line)) and (deletion := deletions.read(row)):
                 yield deletion
         except BadRecord as error:
             yield reject(chunk.locate(f"line {number}"), str(error), line)
@@ -94,7 +81,7 @@ def _read_quickly(source: str, text: bytes) -> Entry | None:
     if len(text) > problems.LARGEST_RECORD:
         return None
     try:
-        return READERS[source][1](_DECODERS[source].decode(text))
+        return JSON_FORMATS[source].read(_DECODERS[source].decode(text))
     except Exception:
         return None  # the slow way finds out what is wrong
 
@@ -130,7 +117,7 @@ def _read_text(source: str, text: bytes, location: str) -> Entry:
 def _read_value(source: str, value: Any) -> Entry:
     if source_of_json(value) != source:
         raise BadRecord(problems.ALIEN)
-    shape, read = READERS[source]
+    shape, read = JSON_FORMATS[source].shape, JSON_FORMATS[source].read
     try:
         fitted: Any = msgspec.convert(unwrapped(value), shape)
         msgspec.msgpack.encode(fitted)  # fails on half a surrogate pair, which fit mends

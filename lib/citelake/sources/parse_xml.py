@@ -9,26 +9,18 @@ from lxml import etree
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
 from citelake.sources.cleaning.elements import Element, Origin
-from citelake.sources.formats import dblp, jats, oai, pubmed, tei
+from citelake.sources.cutting.borders import record_end
 from citelake.sources.model import Entry
 from citelake.sources.problems import BadRecord, reason_for, reject
-from citelake.sources.xml_layouts import LAYOUTS, record_end
+from citelake.sources.registry import XML_FORMATS
 from citelake.sources.xml_repair import parse_xml
 
-_READERS = {
-    "dblp": dblp.read,
-    "oai": oai.read,
-    "pubmed": pubmed.read,
-    "medline": pubmed.read,
-    "tei": tei.read,
-    "jats": jats.read,
-}
 _ENTITY_REFERENCE = re.compile(rb"&([^\s&;#]+);")
 
 
 def parse_xml_chunk(chunk: Chunk) -> Iterator[Entry]:
-    data, read = chunk.data, _READERS[chunk.layout]
-    starts = list(LAYOUTS[chunk.layout].start.finditer(data))
+    data, xml = chunk.data, XML_FORMATS[chunk.layout]
+    starts = list(xml.start.finditer(data))
     limits = [start.start() for start in starts[1:]] + [len(data)]
     name, endpoint = chunk.name, chunk.endpoint
     line, counted, gap_start = chunk.first, 0, 0
@@ -36,14 +28,13 @@ def parse_xml_chunk(chunk: Chunk) -> Iterator[Entry]:
     for start, limit in zip(starts, limits, strict=False):
         begin = start.start()
         end = record_end(data, start, limit)
-        if chunk.layout == "oai":
-            endpoint = oai.last_endpoint(data[gap_start:begin], endpoint)
-            gap_start = end or begin
+        endpoint = xml.last_endpoint(data[gap_start:begin], endpoint)
+        gap_start = end or begin
         text = data[begin : end or limit]
         try:
             origin = Origin(name, chunk.offset + begin, endpoint)
             for record in parse_records(text, start[1], chunk):
-                yield from read(record, origin)
+                yield from xml.read(record, origin)
         except Exception as error:
             line, counted = line + data.count(b"\n", counted, begin), begin
             place = chunk.locate(f"line {line}, byte {chunk.offset + begin}")

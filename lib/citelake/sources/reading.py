@@ -10,15 +10,12 @@ from msgspec.structs import replace
 
 from citelake.sources import problems, recognition
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
-from citelake.sources.cleaning.paper_paths import JATS_COPY
 from citelake.sources.cutting.csv_files import cut_csv, find_header
 from citelake.sources.cutting.json_files import cut_json
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.cutting.xml_files import cut_xml
 from citelake.sources.model import Entry, Reject
 from citelake.sources.parse_json import (
-    DELETION_LISTS,
-    READERS,
     load_leniently,
     parse_arrow_chunk,
     parse_csv_chunk,
@@ -27,8 +24,8 @@ from citelake.sources.parse_json import (
 from citelake.sources.parse_xml import parse_xml_chunk
 from citelake.sources.problems import BadRecord, NotRecords, WrongSource, reject
 from citelake.sources.recognition import passed_over
+from citelake.sources.registry import SOURCES, XML_FORMATS
 from citelake.sources.shapes import encodable
-from citelake.sources.xml_layouts import LAYOUTS
 from citelake.storage.archives import DEEPEST_NESTING, ZIP_MAGIC, is_tar, tar_members, zip_members
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream, TooManyLayers, decompressed
@@ -64,10 +61,10 @@ def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
     """The records, deletions and rejects of a chunk. Bad data never raises."""
     if chunk.problem:
         return iter([reject(_locate_problem(chunk), chunk.problem, chunk.data)])
-    if chunk.layout in LAYOUTS:
+    if chunk.layout in XML_FORMATS:
         return parse_xml_chunk(chunk)
-    if chunk.layout == "csv":
-        return parse_csv_chunk(source, chunk)
+    if chunk.layout == "csv" and (deletions := SOURCES[source].deletion_list):
+        return parse_csv_chunk(deletions, chunk)
     if chunk.layout == "arrow":
         return parse_arrow_chunk(source, chunk)
     return parse_json_chunk(source, chunk)
@@ -101,13 +98,13 @@ def _locate_problem(chunk: Chunk) -> str:
 def _cut_file(
     source: str, blank: Chunk, file: IO[bytes], raw: Stream, size: int
 ) -> Iterator[Chunk]:
-    magic = raw.peek(4)
+    magic, json = raw.peek(4), SOURCES[source].json
     with _passing_over_strays(source, blank.path):
-        if magic == b"PAR1" and source == "openalex":
+        if magic == b"PAR1" and json and json.comes_as_parquet:
             # pyarrow is slow to import, and only Parquet needs it.
             from citelake.sources.cutting.parquet_files import cut_parquet
 
-            yield from _probed(source, cut_parquet(file, blank, size), b"")
+            yield from _probed(source, cut_parquet(file, json.shape, blank, size), b"")
         elif magic == ZIP_MAGIC:
             yield from _cut_members(source, zip_members(file, raw.checksums), blank, size)
         else:
@@ -170,17 +167,18 @@ def _cut_members(
 
 def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
     head = stream.peek(_HEAD_BYTES)
-    if source == "tei" and blank.name.endswith(JATS_COPY):
-        source = "jats"
+    others = (name for end, name in SOURCES[source].read_as.items() if blank.name.endswith(end))
+    source = next(others, source)
+    declared = SOURCES[source]
     if not head:
         return iter(())  # an empty last part
     if name := recognition.unreadable_format(head):
         raise WrongSource(f"looks like {name}")
-    if source in DELETION_LISTS and (header := find_header(head, DELETION_LISTS[source][0])):
+    if declared.deletion_list and (header := find_header(head, declared.deletion_list.headers)):
         return _probed(source, cut_csv(stream, header, blank, size), head)
-    if source in READERS and (source not in LAYOUTS or _is_json(head)):
+    if declared.json and (not declared.xml or _is_json(head)):
         return _probed(source, cut_json(stream, head, blank, size), head)
-    chunks = cut_xml(source, stream, blank, size)
+    chunks = cut_xml(declared, stream, blank, size)
     return chunks if _describe(head) == source else _probed(source, chunks, head)
 
 
@@ -225,16 +223,16 @@ def _refuse_if_alien(source: str, head: bytes, rejects: list[Reject], is_whole: 
     """For a file with no good record so far. It may still be empty, cut, or merely bad."""
     found = _describe(head)
     reasons = {entry.reason for entry in rejects}
-    beside_records = {"openalex": recognition.OPENALEX_ENTITY, "doaj": recognition.DOAJ_JOURNAL}
-    if found and found == beside_records.get(source):
+    json = SOURCES[source].json
+    if json and found in json.others:
         raise NotRecords(f"holds {found}")
     if found and found != source:
         raise WrongSource(f"looks like {found}")
     if found or (reasons and reasons <= _LIMITS):
         return
-    if source in READERS and _JSON_START.match(head):
+    if json and _JSON_START.match(head):
         is_alien = problems.ALIEN in reasons
-    elif source in LAYOUTS:
+    elif SOURCES[source].xml:
         # The start of a document that was cut early says nothing yet.
         is_alien = is_whole or bool(reasons) or not head.lstrip().startswith(b"<")
     else:

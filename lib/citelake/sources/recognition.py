@@ -3,18 +3,14 @@
 import re
 from typing import Any
 
-from citelake.sources.cleaning import paper_paths
-from citelake.sources.formats import oai, pubmed
-from citelake.sources.xml_layouts import LAYOUTS
+from citelake.sources.registry import JSON_FORMATS, SOURCES
 
 # The keys under which APIs and exports put a list of records, or a single one.
 LIST_KEYS = ("items", "data", "results", "hits")
 WRAPPER_KEYS = ("message", "data", "hits", "_source")
 
-BIBLIOREF = "refcat's references (biblioref), which are an export and not a source"
-OPENALEX_ENTITY = "OpenAlex entities other than works"
-DOAJ_JOURNAL = "DOAJ journals"
-
+_BIBLIOREF = "refcat's references (biblioref), which are an export and not a source"
+_BIBLIOREF_KEYS = {"source_release_ident", "source_wikipedia_article", "ref_source"}
 _COMPRESSION = re.compile(r"\.(?:gz|zst|bz2|xz)$")
 _NEVER_RECORDS = re.compile(
     r"""(?:^|/)(?:
@@ -27,30 +23,6 @@ _NEVER_RECORDS = re.compile(
     )$""",
     re.VERBOSE,
 )
-_ENTITIES = (
-    "authors|awards|concepts|continents|countries|domains|fields|funders|institutions|keywords"
-    "|languages|licenses|publishers|sdgs|sources|subfields|topics|venues|[a-z]+-types"
-)
-_BESIDE_FULL_TEXT = (
-    r"\.(?:pdf|png|jpe?g|gif|tiff?|svg|eps|bmp|webp|mp[34]|mov|avi|mpg|wmv|wav|docx?|xlsx?|pptx?"
-    r"|csv|tsv|txt|md|log|json)$"
-)
-# PMC keeps each version of an article in a folder, with media and supplements of any kind.
-_IN_PMC_FOLDER = r"(?:^|/)pmc[0-9]+\.[0-9]+/"
-_NOT_RECORDS_OF = {
-    "doaj": r"(?:^|/)(?:journal_batch_|doaj_journal_data_)[^/]*$",
-    "openalex": r"/browse\.html$",
-    "pubmed": r"_stats\.html$",
-    "tei": _BESIDE_FULL_TEXT,
-    "jats": rf"{_BESIDE_FULL_TEXT}|{_IN_PMC_FOLDER}(?![^/]*xml$)[^/]*$",
-}
-# Here only the content tells: a user's own folder of works can be called "sources" too.
-_MAYBE_NOT_RECORDS_OF = {
-    "datacite": r"(?<![0-9]{4}-[0-9]{2})\.csv$",
-    "openalex": rf"(?:^|/)(?:{_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[0-9-]+\.csv)$",
-    "jats": rf"{_IN_PMC_FOLDER}(?!pmc[0-9.]+xml$)[^/]*$",
-}
-
 _MAGIC = {
     b"\xff\xfe": "UTF-16 text; convert it to UTF-8",
     b"\xfe\xff": "UTF-16 text; convert it to UTF-8",
@@ -65,42 +37,25 @@ _MAGIC = {
     b"Rar!": "a RAR archive; unpack it first",
     b"\x04\x22\x4d\x18": "LZ4 data; unpack it first",
 }
-_MARKUP = {
-    "an HTML page": re.compile(rb"<!doctype html|<html[\s>]", re.IGNORECASE),
-    "oai": re.compile(rb"<(?:\w+:)?OAI-PMH[\s>]|<Response>|" + LAYOUTS["oai"].start.pattern),
-    "pubmed": re.compile(rb"<Pubmed(?:Book)?Article|<MedlineCitation"),
-    "dblp": re.compile(rb"<dblp[\s>]|<\w+ (?:key=\S+ )?mdate="),
-    "tei": re.compile(rb"<teiCorpus[\s>]|" + LAYOUTS["tei"].start.pattern),
-    "jats": re.compile(rb"<pmc-articleset[\s>]|" + LAYOUTS["jats"].start.pattern),
-}
-
-_CROSSREF_PARTS = {"key", "doi-asserted-by", "name", "award", "label"}
-_DATACITE_KEYS = {"titles", "creators", "types", "publicationYear", "relatedIdentifiers", "state"}
-_OPENALEX_ID = re.compile(r"https?://openalex\.org/(W[0-9]+$)?|(W[0-9]+$)")
+_MARKUP = [
+    ("an HTML page", re.compile(rb"<!doctype html|<html[\s>]", re.IGNORECASE)),
+    *((name, re.compile(xml.marker)) for name, source in SOURCES.items() for xml in source.xml),
+]
 
 
 def passed_over(source: str, path: str) -> bool:
     """Whether the name alone says that the file is part of a dump but holds no records."""
-    name = _COMPRESSION.sub("", path.lower())
-    own_pattern = _NOT_RECORDS_OF.get(source)
-    return bool(_NEVER_RECORDS.search(name) or (own_pattern and re.search(own_pattern, name)))
+    own_pattern = SOURCES[source].side_files if source in SOURCES else None
+    return _has_name(path, _NEVER_RECORDS) or _has_name(path, own_pattern)
 
 
 def may_hold_no_records(source: str, path: str) -> bool:
     """Whether the file lies where a dump keeps other things too."""
-    pattern = _MAYBE_NOT_RECORDS_OF.get(source)
+    return _has_name(path, SOURCES[source].possible_side_files)
+
+
+def _has_name(path: str, pattern: str | re.Pattern[str] | None) -> bool:
     return bool(pattern and re.search(pattern, _COMPRESSION.sub("", path.lower())))
-
-
-def meaning_of_path(source: str, path: str) -> str:
-    """What a reader takes from a file's path. Files alike in this and in content are the same."""
-    meanings = {
-        "oai": oai.metha_repository,
-        "pubmed": pubmed.file_number,
-        "tei": paper_paths.telling_part,
-        "jats": paper_paths.telling_part,
-    }
-    return (meanings[source](path) if source in meanings else None) or ""
 
 
 def unreadable_format(head: bytes) -> str | None:
@@ -108,8 +63,8 @@ def unreadable_format(head: bytes) -> str | None:
 
 
 def source_of_markup(head: bytes) -> str | None:
-    places = {name: found.start() for name, tag in _MARKUP.items() if (found := tag.search(head))}
-    return min(places, key=places.__getitem__, default=None)
+    places = [(found.start(), name) for name, tag in _MARKUP if (found := tag.search(head))]
+    return min(places)[1] if places else None
 
 
 def unwrapped(value: Any) -> Any:
@@ -127,19 +82,10 @@ def source_of_json(value: Any) -> str | None:
     value = unwrapped(value)
     if not isinstance(value, dict):
         return None
-    keys = value.keys()
-    if found := _OPENALEX_ID.match(str(value.get("id"))):
-        if found[1] or found[2]:
-            return "openalex"
-        return OPENALEX_ENTITY if keys & {"works_count", "updated_date"} else None
-    if isinstance(bibjson := value.get("bibjson"), dict):
-        is_journal = bibjson.keys() & {"apc", "editorial", "eissn", "pissn"}
-        return DOAJ_JOURNAL if is_journal else "doaj"
-    signs = {
-        BIBLIOREF: keys & {"source_release_ident", "source_wikipedia_article", "ref_source"},
-        "fatcat": keys & {"ext_ids", "work_id"} or ("ident" in keys and "state" in keys),
-        "crossref": "deposited" in keys or ("DOI" in keys and not keys & _CROSSREF_PARTS),
-        "oai": keys & {"oai", "datestamp", "dc_identifier"},
-        "datacite": "attributes" in keys or ("doi" in keys and keys & _DATACITE_KEYS),
-    }
-    return next((name for name, sign in signs.items() if sign), None)
+    if value.keys() & _BIBLIOREF_KEYS:
+        return _BIBLIOREF
+    for name, json in JSON_FORMATS.items():
+        for description, is_such in (*json.others.items(), (name, json.is_record)):
+            if is_such(value):
+                return description
+    return None

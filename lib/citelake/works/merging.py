@@ -7,21 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.schema.columns import BIBLIOGRAPHIC
-from citelake.sources.names import SOURCES
+from citelake.sources.registry import SOURCES
 
-# A field comes from the first of these sources that has it: registries, then curated indexes,
-# then aggregators, then what was scraped or extracted. Within a source, the least record_id wins.
-PRECEDENCE = (
-    *("crossref", "pubmed", "datacite", "jats", "dblp"),
-    *("doaj", "openalex", "fatcat", "oai", "tei"),
-)
-# The source that issues an identifier, or is the authority on a field, goes before all others.
-AUTHORITIES = {
-    "pmid": "pubmed",
-    "pmcid": "pubmed",
-    "arxiv": "datacite",
-    "container_short": "pubmed",
-}
+# A field comes from the first of these sources that has it. Within one, the least record_id wins.
+PRECEDENCE = sorted(SOURCES, key=lambda name: (SOURCES[name].precedence, name))
+AUTHORITIES = {field: name for name, source in SOURCES.items() for field in source.authority_on}
 _BY_NAME = sorted(SOURCES)
 
 

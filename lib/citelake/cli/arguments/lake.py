@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from citelake.cli.arguments.parsing import Commands
-from citelake.sources.names import SOURCES
+from citelake.sources.formats import SOURCE_NAMES
 
-_SOURCE_HELP = f"one of {', '.join(SOURCES)}"
+_SOURCE_HELP = f"one of {', '.join(sorted(SOURCE_NAMES))}"
 
 
 def add_commands(commands: Commands) -> None:

@@ -9,6 +9,11 @@ from citelake.sources.model import Record
 FROM_PDF, FROM_XML = ".pdf.tei.xml", ".xml.tei.xml"
 # The publisher's JATS, kept beside its TEI: Pub2TEI drops the identifiers of references.
 JATS_COPY = ".xml.jats.xml"
+# What else lies in a folder of full text.
+SIDE_FILES = (
+    r"\.(?:pdf|png|jpe?g|gif|tiff?|svg|eps|bmp|webp|mp[34]|mov|avi|mpg|wmv|wav|docx?|xlsx?|pptx?"
+    r"|csv|tsv|txt|md|log|json)$"
+)
 
 _SUFFIX = "|".join(map(re.escape, (FROM_PDF, FROM_XML, JATS_COPY)))
 _IN_TREE = re.compile(

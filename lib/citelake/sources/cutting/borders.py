@@ -12,6 +12,7 @@ from citelake.storage.stream import Stream
 
 # A border can straddle two reads, and is never longer than this.
 _OVERLAP = 4096
+_TAG_END = re.compile(rb"\s*>")
 
 
 def cut_at(
@@ -69,3 +70,12 @@ def _last_border(border: re.Pattern[bytes], buffer: bytearray, searched: int) ->
         if starts or start == searched:
             return starts[-1] if starts else 0
         reach *= 4
+
+
+def record_end(data: bytes, start: re.Match[bytes], limit: int) -> int | None:
+    """The place after the last end tag, up to the limit, of the XML record that starts there."""
+    end_tag = b"</" + start[1]
+    while (limit := data.rfind(end_tag, start.start(), limit)) >= 0:
+        if closing := _TAG_END.match(data, limit + len(end_tag)):
+            return closing.end()
+    return None

@@ -1,14 +1,14 @@
-"""Cuts OpenAlex's Parquet files into chunks of Arrow rows, with only the columns that are used."""
+"""Cuts Parquet files into chunks of Arrow rows, with only the columns that are used."""
 
 from collections.abc import Iterator
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from msgspec import Struct
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.formats import openalex
 from citelake.sources.shapes import field_names
 from citelake.storage.checksums import Truncated
 
@@ -17,8 +17,8 @@ _BYTES_PER_ROW = 2048
 _LEVELS = {"list", "element", "item", "array", "bag", "array_element", "key_value", "key", "value"}
 
 
-def cut_parquet(file: IO[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
-    wanted = field_names(openalex.Work) | _LEVELS
+def cut_parquet(file: IO[bytes], shape: type[Struct], blank: Chunk, size: int) -> Iterator[Chunk]:
+    wanted = field_names(shape) | _LEVELS
     number = 1
     try:
         table = pq.ParquetFile(
@@ -28,8 +28,7 @@ def cut_parquet(file: IO[bytes], blank: Chunk, size: int) -> Iterator[Chunk]:
         columns = [
             path
             for path in paths
-            if wanted.issuperset(parts := path.split("."))
-            and parts[0] in openalex.Work.__struct_fields__
+            if wanted.issuperset(parts := path.split(".")) and parts[0] in shape.__struct_fields__
         ]
         rows = max(1, size // _BYTES_PER_ROW)
         for batch in table.iter_batches(rows, columns=columns or paths[:1], use_threads=False):

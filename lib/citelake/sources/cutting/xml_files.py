@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.cutting.borders import cut_at
-from citelake.sources.formats import oai
-from citelake.sources.xml_layouts import LAYOUTS, Layout, record_end
+from citelake.sources.cutting.borders import cut_at, record_end
+from citelake.sources.source import Source, XmlFormat
 from citelake.sources.xml_repair import declared_encoding
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
@@ -24,28 +23,26 @@ _START_TAG = re.compile(rb"<([A-Za-z_][\w:.-]*)(?:\s[^<>]*)?(?<!/)>")
 _BEGUN = re.compile(rb"(?:<[^<>]*|<\?xml\s[^<>]*>)\s*\Z")
 
 
-def cut_xml(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+def cut_xml(source: Source, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
     head = stream.peek(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-    name = "medline" if source == "pubmed" and b"<MedlineCitationSet" in head else source
-    layout = LAYOUTS[name]
-    first = layout.start.search(head)
+    xml = next(xml for xml in source.xml if xml.chosen_by in head)
+    first = xml.start.search(head)
     preamble = head[: first.start()] if first else head
     blank = replace(
         blank,
-        layout=name,
+        layout=xml.name,
         encoding=declared_encoding(preamble),
         namespaces=declared_namespaces(preamble),
         entities=tuple(_ENTITY.findall(preamble)),
     )
 
-    chunks = _closed_records(layout, stream, _roots(layout, preamble), blank, size)
+    chunks = _closed_records(xml, stream, _roots(xml, preamble), blank, size)
     endpoint = ""
     for chunk in chunks:
         yield replace(chunk, endpoint=endpoint)
-        if source == "oai":
-            endpoint = oai.last_endpoint(chunk.data, endpoint)
-    if source == "oai" and not first and len(head) < BLOCK_BYTES:
-        oai.check_page_without_records(head)
+        endpoint = xml.last_endpoint(chunk.data, endpoint)
+    if not first and len(head) < BLOCK_BYTES:
+        xml.check_empty(head)
 
 
 def declared_namespaces(preamble: bytes) -> bytes:
@@ -54,10 +51,10 @@ def declared_namespaces(preamble: bytes) -> bytes:
 
 
 def _closed_records(
-    layout: Layout, stream: Stream, roots: list[bytes], blank: Chunk, size: int
+    xml: XmlFormat, stream: Stream, roots: list[bytes], blank: Chunk, size: int
 ) -> Iterator[Chunk]:
-    last = yield from cut_at(layout.start, stream, blank, size)
-    start = layout.start.match(last.data)
+    last = yield from cut_at(xml.start, stream, blank, size)
+    start = xml.start.match(last.data)
     end = record_end(last.data, start, len(last.data)) if start else 0
     rest = last.data[end or 0 :]
 
@@ -69,12 +66,12 @@ def _closed_records(
         raise Truncated("the XML ends before its root element is closed")
 
 
-def _roots(layout: Layout, preamble: bytes) -> list[bytes]:
+def _roots(xml: XmlFormat, preamble: bytes) -> list[bytes]:
     """The names that the element around the records can have. None for bare records."""
     preamble = _NOT_ELEMENTS.sub(b"", preamble)
     names = list(dict.fromkeys(_START_TAG.findall(preamble)))
-    if known := [name for name in names if name.rpartition(b":")[2] in layout.roots]:
-        return [*known, *layout.roots]
+    if known := [name for name in names if name.rpartition(b":")[2] in xml.roots]:
+        return [*known, *xml.roots]
     return [name for name in names[:100] if name != b"br" and b"</" + name not in preamble][:1]
 
 

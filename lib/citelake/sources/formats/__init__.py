@@ -1,1 +1,15 @@
-"""One module for each source."""
+"""The registry of sources. Each is a module here that declares its `SOURCE`."""
+
+# A JSON object belongs to the first that recognises it, and DataCite's test is the loosest.
+SOURCE_NAMES = (
+    "crossref",
+    "dblp",
+    "doaj",
+    "fatcat",
+    "jats",
+    "oai",
+    "openalex",
+    "pubmed",
+    "tei",
+    "datacite",
+)

@@ -8,6 +8,11 @@ from citelake.identifiers.doi import is_sound, normalize_doi
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Author, Record, Reference
+from citelake.sources.source import (
+    Json,
+    JsonFormat,
+    Source,
+)
 
 
 class Shape(Struct, rename="kebab", gc=False):
@@ -182,3 +187,12 @@ _year = lru_cache(maxsize=1 << 10)(dates.year)
 def _first_author(name: str) -> tuple[Author, ...]:
     author = people.split_author(name)
     return (author,) if author else ()
+
+
+def _is_work(value: Json) -> bool:
+    """A reference or a funder has a DOI too."""
+    is_part = value.keys() & {"key", "doi-asserted-by", "name", "award", "label"}
+    return "deposited" in value or ("DOI" in value and not is_part)
+
+
+SOURCE = Source("crossref", precedence=10, json=JsonFormat(Work, read, _is_work))

@@ -17,9 +17,16 @@ from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
+from citelake.sources.source import (
+    ARCHIVE_NAME,
+    DeletionList,
+    Improvement,
+    Json,
+    JsonFormat,
+    Source,
+)
 
-DELETION_COLUMNS = ({"doi", "state", "updated"},)
-
+_TYPICAL_KEYS = {"titles", "creators", "types", "publicationYear", "relatedIdentifiers", "state"}
 _WITHDRAWN_STATES = ("registered", "draft")
 _ISO_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _CITING_RELATIONS = ("References", "Cites")
@@ -241,3 +248,18 @@ def _reference(related: Related) -> Reference:
     elif not reference.url:
         reference.unstructured = text(value)
     return reference
+
+
+def _is_resource(value: Json) -> bool:
+    return "attributes" in value or ("doi" in value and not _TYPICAL_KEYS.isdisjoint(value))
+
+
+SOURCE = Source(
+    "datacite",
+    precedence=30,
+    authority_on=("arxiv",),
+    json=JsonFormat(Resource, read, _is_resource),
+    deletion_list=DeletionList(({"doi", "state", "updated"},), read_deletion),
+    possible_side_files=r"(?<![0-9]{4}-[0-9]{2})\.csv$",
+    improvement=Improvement(2, ARCHIVE_NAME, "the withdrawals in its monthly CSV files"),
+)

@@ -12,9 +12,17 @@ from citelake.sources.cleaning.fields import first, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
+from citelake.sources.source import (
+    Source,
+    XmlFormat,
+)
 
 _NAMESAKE_NUMBER = re.compile(r" [0-9]{4}$")
 _UNKNOWN_CITATION = "..."
+_START = re.compile(
+    rb"<(article|inproceedings|proceedings|book|incollection|phdthesis|mastersthesis|www|person"
+    rb"|data)[\s>]"
+)
 
 
 def read(element: Element, origin: Origin) -> Iterator[Entry]:
@@ -61,3 +69,7 @@ def read(element: Element, origin: Origin) -> Iterator[Entry]:
             if (cited := content(cite)) and cited != _UNKNOWN_CITATION
         ],
     )
+
+
+_XML = XmlFormat("dblp", _START, (b"dblp",), read, rb"<dblp[\s>]|<\w+ (?:key=\S+ )?mdate=")
+SOURCE = Source("dblp", precedence=50, xml=(_XML,))

@@ -6,6 +6,11 @@ from citelake.identifiers.doi import repair_doi
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Record
+from citelake.sources.source import (
+    Json,
+    JsonFormat,
+    Source,
+)
 
 
 class Identifier(Struct, gc=False):
@@ -83,3 +88,21 @@ def read(article: Article) -> Record | None:
         last_page=text(item.end_page),
         urls=fields.urls((link.url for link in links), [item.abstract]),
     )
+
+
+def _has_bibjson(value: Json) -> bool:
+    return isinstance(value.get("bibjson"), dict)
+
+
+def _is_journal(value: Json) -> bool:
+    return _has_bibjson(value) and bool(
+        value["bibjson"].keys() & {"apc", "editorial", "eissn", "pissn"}
+    )
+
+
+SOURCE = Source(
+    "doaj",
+    precedence=60,
+    json=JsonFormat(Article, read, _has_bibjson, {"DOAJ journals": _is_journal}),
+    side_files=r"(?:^|/)(?:journal_batch_|doaj_journal_data_)[^/]*$",
+)

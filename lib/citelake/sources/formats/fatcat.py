@@ -9,6 +9,11 @@ from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
+from citelake.sources.source import (
+    Json,
+    JsonFormat,
+    Source,
+)
 
 
 class Ids(Struct, gc=False):
@@ -185,3 +190,12 @@ def _reference(ref: Ref) -> Reference:
     if first([doi, target, reference.pmid, reference.pmcid, reference.arxiv]):
         reference.asserted_by = "fatcat"
     return reference
+
+
+def _is_release(value: Json) -> bool:
+    return "ext_ids" in value or "work_id" in value or ("ident" in value and "state" in value)
+
+
+SOURCE = Source(
+    "fatcat", precedence=80, is_compared=False, json=JsonFormat(Release, read, _is_release)
+)

@@ -19,9 +19,14 @@ from citelake.sources.cleaning.elements import (
     texts_at,
 )
 from citelake.sources.cleaning.fields import first, text
-from citelake.sources.cleaning.paper_paths import identified
+from citelake.sources.cleaning.paper_paths import SIDE_FILES, identified, telling_part
 from citelake.sources.model import Author, Entry, Record, Reference
 from citelake.sources.problems import ALIEN, BadRecord
+from citelake.sources.source import (
+    Improvement,
+    Source,
+    XmlFormat,
+)
 
 _CITATIONS = ("element-citation", "mixed-citation", "nlm-citation", "citation")
 _NAMES = ("name", "string-name", "collab")
@@ -29,6 +34,9 @@ _LINKS = ("ext-link", "uri", "self-uri", "license")
 _PUBLICATION_DATES = ("epub", "ppub", "pub", "publication", "epub-ppub")
 # Their text belongs to the word before it.
 _INLINE = {"italic", "bold", "sub", "sup", "sc", "underline", "monospace"}
+_START = rb"<(article)(?:\s[^<>]*)?>\s*<(?:front|processing-meta|body|back|[!?])"
+# PMC keeps each version of an article in a folder, with media and supplements of any kind.
+_IN_PMC_FOLDER = r"(?:^|/)pmc[0-9]+\.[0-9]+/"
 
 
 def read(article: Element, origin: Origin) -> Iterator[Entry]:
@@ -204,3 +212,16 @@ def _raw_string(element: Element) -> str:
         is_glued = child.tag not in _INLINE and result[-1:].isalnum() and value[:1].isalnum()
         result += (" " if is_glued else "") + value + (child.tail or "")
     return result
+
+
+_MARKER = rb"<pmc-articleset[\s>]|" + _START
+SOURCE = Source(
+    "jats",
+    precedence=40,
+    is_compared=False,
+    xml=(XmlFormat("jats", re.compile(_START), (b"pmc-articleset",), read, _MARKER),),
+    side_files=rf"{SIDE_FILES}|{_IN_PMC_FOLDER}(?![^/]*xml$)[^/]*$",
+    possible_side_files=rf"{_IN_PMC_FOLDER}(?!pmc[0-9.]+xml$)[^/]*$",
+    meaning_of_path=telling_part,
+    improvement=Improvement(2, "", "each of several citations in one ref"),
+)

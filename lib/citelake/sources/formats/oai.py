@@ -1,4 +1,4 @@
-"""OAI-PMH records in XML: a server's pages, and metha's cache."""
+"""OAI-PMH records: a server's pages, metha's cache, and the JSON lines of the oaiscrape dumps."""
 
 import base64
 import re
@@ -7,13 +7,28 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from lxml import etree
+from msgspec import Struct
 
-from citelake.sources.cleaning import dates, dublin_core
+from citelake.identifiers.doi import repair_doi
+from citelake.sources.cleaning import dates, dublin_core, fields
 from citelake.sources.cleaning.elements import Element, Origin, content, local_name
-from citelake.sources.model import Deletion, Entry
+from citelake.sources.cleaning.fields import text
+from citelake.sources.model import Deletion, Entry, Record
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
+from citelake.sources.source import (
+    Json,
+    JsonFormat,
+    Source,
+    XmlFormat,
+)
+
+Values = list[str] | None
 
 _MARKED_UP = ("title", "description")
+# MARC has a `record` too, but only the protocol's begins with a header.
+RECORD_START = re.compile(
+    rb"<((?:\w{1,20}:)?record)(?:\s[^<>]*)?>\s*(?:<!--[^<>]*-->\s*)?<(?:\w+:)?header[\s>/]"
+)
 _REQUEST = re.compile(rb"<request(?:\s[^<>]*)?>([^<]*)")
 _ERROR = re.compile(rb"""<(?:\w+:)?error\s[^<>]*code=["'](\w+)""")
 _OTHER_VERB = re.compile(rb"<(?:\w+:)?(Identify|ListSets|ListMetadataFormats|ListIdentifiers)[\s>]")
@@ -80,3 +95,103 @@ def _metha_url(path: str) -> str | None:
         return base64.urlsafe_b64decode(folder + "==").decode().rpartition("#")[2]
     except ValueError:
         return None
+
+
+class Line(Struct, gc=False):
+    datestamp: str | None = None
+    # metha's keys
+    oai: str | None = None
+    status: str | None = None
+    ids: Values = None
+    urls: Values = None
+    doi: Values = None
+    issn: Values = None
+    fulltext_uri: Values = None
+    titles: Values = None
+    creators: Values = None
+    contributors: Values = None
+    dates: Values = None
+    descriptions: Values = None
+    formats: Values = None
+    languages: Values = None
+    publishers: Values = None
+    relations: Values = None
+    sources: Values = None
+    subjects: Values = None
+    types: Values = None
+    # scholkit's keys
+    identifier: str | None = None
+    dc_identifier: Values = None
+    title: Values = None
+    creator: Values = None
+    contributor: Values = None
+    date: Values = None
+    description: Values = None
+    format: Values = None
+    language: Values = None
+    publisher: Values = None
+    relation: Values = None
+    source: Values = None
+    subject: Values = None
+    type: Values = None
+    # both
+    rights: Values = None
+    coverage: Values = None
+
+
+def read_line(line: Line) -> Record | Deletion | None:
+    identifier = text(line.oai or line.identifier)
+    if not identifier or not (line.oai or line.datestamp or line.dc_identifier):
+        return None
+    elements = {
+        "identifier": [*(line.ids or line.dc_identifier or ()), *(line.urls or ())],
+        "fulltext": line.fulltext_uri,
+        "title": line.titles or line.title,
+        "creator": line.creators or line.creator,
+        "contributor": line.contributors or line.contributor,
+        "date": line.dates or line.date,
+        "relation": line.relations or line.relation,
+        "source": line.sources or line.source,
+        "description": line.descriptions or line.description,
+        "format": line.formats or line.format,
+        "language": line.languages or line.language,
+        "publisher": line.publishers or line.publisher,
+        "subject": line.subjects or line.subject,
+        "type": line.types or line.type,
+        "rights": line.rights,
+        "coverage": line.coverage,
+    }
+    dc = {name: [value.strip() for value in values] for name, values in elements.items() if values}
+    # scholkit has no status: it writes a deleted record as a header alone.
+    if line.status == "deleted" or not (dc or line.oai):
+        return Deletion(identifier, dates.deletion_version(line.datestamp))
+
+    record = dublin_core.read(identifier, line.datestamp, None, dc)
+    record.issns = fields.issns([*record.issns, *(line.issn or ())])
+    if record.doi is None:
+        # metha also takes DOIs from dc:source, where OJS has those of the issue and the journal.
+        sources = " ".join(line.sources or ())
+        record.doi = fields.first(repair_doi(doi) for doi in line.doi or () if doi not in sources)
+    return record
+
+
+def _is_line(value: Json) -> bool:
+    return bool(value.keys() & {"oai", "datestamp", "dc_identifier"})
+
+
+_XML = XmlFormat(
+    "oai",
+    RECORD_START,
+    (b"OAI-PMH", b"Response"),
+    read,
+    marker=rb"<(?:\w+:)?OAI-PMH[\s>]|<Response>|" + RECORD_START.pattern,
+    last_endpoint=last_endpoint,
+    check_empty=check_page_without_records,
+)
+SOURCE = Source(
+    "oai",
+    precedence=90,
+    json=JsonFormat(Line, read_line, _is_line),
+    xml=(_XML,),
+    meaning_of_path=metha_repository,
+)

@@ -11,10 +11,19 @@ from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
+from citelake.sources.source import (
+    ARCHIVE_NAME,
+    DeletionList,
+    Improvement,
+    Json,
+    JsonFormat,
+    Source,
+)
 
-# Those of deleted_ids.csv, and of the older merged_ids.
-DELETION_COLUMNS = ({"deleted_date"}, {"merge_date", "id"})
-
+_OTHER_ENTITIES = (
+    "authors|awards|concepts|continents|countries|domains|fields|funders|institutions|keywords"
+    "|languages|licenses|publishers|sdgs|sources|subfields|topics|venues|[a-z]+-types"
+)
 _WORK_ID = re.compile(r"(?:https?://openalex\.org/)?(W[0-9]+)")
 
 
@@ -24,7 +33,7 @@ class Ids(Struct, gc=False):
     pmcid: str | None = None
 
 
-class Source(Struct, gc=False):
+class Venue(Struct, gc=False):
     display_name: str | None = None
     type: str | None = None
     issn_l: str | None = None
@@ -38,7 +47,7 @@ class Location(Struct, gc=False):
 
 
 class PrimaryLocation(Location, gc=False):
-    source: Source | None = None
+    source: Venue | None = None
     raw_source_name: str | None = None
 
 
@@ -89,7 +98,7 @@ def read(work: Work) -> Record | None:
         return None
     ids, biblio = work.ids or Ids(), work.biblio or Biblio()
     location = work.primary_location or PrimaryLocation()
-    source = location.source or Source()
+    source = location.source or Venue()
     doi = normalize_doi(work.doi or ids.doi)
     published = dates.from_text(work.publication_date) or dates.from_parts(work.publication_year)
     urls = _urls(work)
@@ -132,7 +141,7 @@ def _short_id(value: str | None) -> str | None:
     return found[1] if found else None
 
 
-def _type(work: Work, source: Source) -> str | None:
+def _type(work: Work, source: Venue) -> str | None:
     if work.type == "article" and source.type == "conference":
         return "proceedings-article"
     return work_type([work.type])
@@ -154,3 +163,26 @@ def _reference(cited: str) -> Reference:
     if short_id := _short_id(cited):
         return Reference(target=f"openalex:{short_id}", asserted_by="openalex")
     return Reference(unstructured=text(cited))
+
+
+def _is_work(value: Json) -> bool:
+    return _short_id(str(value.get("id"))) is not None
+
+
+def _is_other_entity(value: Json) -> bool:
+    has_id = "//openalex.org/" in str(value.get("id")) and not _is_work(value)
+    return has_id and ("works_count" in value or "updated_date" in value)
+
+
+_OTHERS = {"OpenAlex entities other than works": _is_other_entity}
+SOURCE = Source(
+    "openalex",
+    precedence=70,
+    json=JsonFormat(Work, read, _is_work, _OTHERS, comes_as_parquet=True),
+    # The columns of deleted_ids.csv, and of the older merged_ids.
+    deletion_list=DeletionList(({"deleted_date"}, {"merge_date", "id"}), read_deletion),
+    side_files=r"/browse\.html$",
+    # Only the content tells: a user's own folder of works can be called "sources" too.
+    possible_side_files=rf"(?:^|/)(?:{_OTHER_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[0-9-]+\.csv)$",
+    improvement=Improvement(2, ARCHIVE_NAME, "any list of deletions that was passed over"),
+)

@@ -17,6 +17,11 @@ from citelake.sources.cleaning.elements import (
 from citelake.sources.cleaning.fields import first
 from citelake.sources.model import Author, Deletion, Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
+from citelake.sources.source import (
+    Improvement,
+    Source,
+    XmlFormat,
+)
 
 _FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2}n[0-9]{4})[^/]*$")
 _MEDLINE_DATE = re.compile(r"([0-9]{4}) ([A-Z][a-z]{2})")
@@ -153,3 +158,29 @@ def _legacy_refs(citation: Element) -> list[Reference]:
         raw = text_at(cited, "RefSource")
         refs.append(Reference(pmid=pmid, asserted_by=pmid and "pubmed", unstructured=raw))
     return refs
+
+
+_MEDLINE = XmlFormat(
+    "medline",
+    re.compile(rb"<(MedlineCitation|DeleteCitation)[\s>]"),
+    (b"MedlineCitationSet",),
+    read,
+    marker=rb"<MedlineCitation",
+    chosen_by=b"<MedlineCitationSet",
+)
+_PUBMED = XmlFormat(
+    "pubmed",
+    re.compile(rb"<(PubmedArticle|PubmedBookArticle|DeleteCitation|DeleteDocument)[\s>]"),
+    (b"PubmedArticleSet", b"PubmedBookArticleSet"),
+    read,
+    marker=rb"<Pubmed(?:Book)?Article",
+)
+SOURCE = Source(
+    "pubmed",
+    precedence=20,
+    authority_on=("pmid", "pmcid", "container_short"),
+    xml=(_MEDLINE, _PUBMED),
+    side_files=r"_stats\.html$",
+    meaning_of_path=file_number,
+    improvement=Improvement(2, "", "the dates that rank its records against those of E-utilities"),
+)

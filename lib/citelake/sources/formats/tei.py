@@ -1,5 +1,6 @@
 """TEI documents, as GROBID and Pub2TEI write them."""
 
+import re
 from collections.abc import Iterator
 
 from citelake.identifiers.doi import repair_doi
@@ -16,10 +17,17 @@ from citelake.sources.cleaning.elements import (
     texts_at,
 )
 from citelake.sources.cleaning.fields import first, text
-from citelake.sources.cleaning.paper_paths import identified
+from citelake.sources.cleaning.paper_paths import JATS_COPY, SIDE_FILES, identified, telling_part
 from citelake.sources.model import Author, Entry, Record, Reference
+from citelake.sources.source import (
+    ARCHIVE_NAME,
+    Improvement,
+    Source,
+    XmlFormat,
+)
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
+_START = rb"<((?:\w{1,20}:)?TEI)[\s>]"
 
 
 def read(document: Element, origin: Origin) -> Iterator[Entry]:
@@ -147,3 +155,17 @@ def _reference(entry: Element) -> Reference:
     if doi or reference.pmid or reference.pmcid or reference.arxiv:
         reference.asserted_by = "tei"
     return reference
+
+
+SOURCE = Source(
+    "tei",
+    precedence=100,
+    is_compared=False,
+    xml=(
+        XmlFormat("tei", re.compile(_START), (b"teiCorpus",), read, rb"<teiCorpus[\s>]|" + _START),
+    ),
+    side_files=SIDE_FILES,
+    read_as={JATS_COPY: "jats"},
+    meaning_of_path=telling_part,
+    improvement=Improvement(2, f"{JATS_COPY}$|{ARCHIVE_NAME}", "each citation of a JATS ref"),
+)
