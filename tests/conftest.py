@@ -65,10 +65,10 @@ def spark():
 
 
 @pytest.fixture
-def keep(spark, tmp_path):
+def materialize(spark, tmp_path):
     from citelake.engine.scratch import Scratch
 
-    return Scratch(spark, str(tmp_path / "scratch")).keep
+    return Scratch(spark, str(tmp_path / "scratch")).materialize
 
 
 class Outcome(NamedTuple):

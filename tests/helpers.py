@@ -6,7 +6,7 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 
 from citelake.engine.store import spark_schema
-from citelake.schema.tables import INGEST_LOG, TABLES
+from citelake.stages import STAGES
 
 
 def read_table(lake, name, columns="*", where="true"):
@@ -47,7 +47,7 @@ def crossref_work(name, title="A title", indexed="2020-01-01T00:00:00Z", **field
 def derived_tables(lake, storage_options=None):
     """Every table that a run gives, but the log, whose addresses depend on the tasks."""
     contents = {}
-    for table in set(TABLES) - {INGEST_LOG}:
+    for table in STAGES.producers:
         delta = DeltaTable(f"{lake}/{table.name}", storage_options=storage_options)
         rows = pa.table(QueryBuilder().register("t", delta).execute("SELECT * FROM t").read_all())
         contents[table.name] = sorted(map(repr, rows.to_pylist()))

@@ -64,12 +64,12 @@ def time_spark(folder: Path, count: int) -> tuple[float, float, int]:
     spark = local_session()
     size = sum(path.stat().st_size for path in folder.glob("*.parquet"))
     with job_settings(spark, size):
-        keep = Scratch(spark, str(folder / "scratch")).keep
+        materialize = Scratch(spark, str(folder / "scratch")).materialize
         works = spark.read.parquet(str(folder / "works.parquet"))
-        keys = keep(index_works(works, keep))
+        keys = materialize(index_works(works, materialize))
         indexed, index_bytes = time.perf_counter() - wall, shuffled_bytes(spark)
         references = spark.read.parquet(str(folder / "references.parquet"))
-        matches = keep(match_fuzzily(references, works, keys, keep))
+        matches = materialize(match_fuzzily(references, works, keys, materialize))
     wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
 
     match_bytes = shuffled_bytes(spark) - index_bytes

@@ -8,11 +8,12 @@ from pyspark.sql import functions as F
 
 import citelake
 from citelake.clock import now
+from citelake.graph.stage import STAGE as GRAPH
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
 from citelake.pipeline.runner import Runner
-from citelake.pipeline.stages import GRAPH
 from citelake.schema import tables
+from citelake.stages import STAGES
 from citelake.storage.location import Location
 from tests.benchmarks.measuring import generated, input_folder, parse_options
 
@@ -52,14 +53,14 @@ def graph_tables(spark, work_count):
 
 def write_lake(path, work_count):
     folder = LakeFolder(Location.parse(path))
-    runner = Runner(folder)
-    runner.open_for_the_web()
+    runner = Runner(folder, STAGES, None, ())
+    runner.create_lake_if_missing()
     with runner.workspace({}, 500 * work_count) as workspace:
         for table, rows in graph_tables(workspace.spark, work_count).items():
             empty = workspace.store.empty(table)
             workspace.store.replace(table, empty.unionByName(rows, allowMissingColumns=True))
         workspace.spark.stop()
-    versions = {table.name: 0 for table in (*GRAPH.tables, tables.RECORDS, tables.REJECTS)}
+    versions = {table.name: 0 for table in (*GRAPH.outputs, tables.RECORDS, tables.REJECTS)}
     folder.state.add_build(GRAPH.name, Build("", now(), {}, {}, {}, versions, {}))
     folder.save_state()
 

@@ -12,7 +12,8 @@ import pytest
 from deltalake import DeltaTable
 
 from citelake.demo.world import expected_record_counts, true_edges
-from citelake.schema.tables import TABLES
+from citelake.schema.tables import INGEST_LOG
+from citelake.stages import STAGES
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 
 
@@ -51,7 +52,7 @@ def test_the_graph_tables_agree(demo_lake):
     assert {end for edge in edges for end in edge} <= works
 
 
-@pytest.mark.parametrize("table", TABLES, ids=lambda table: table.name)
+@pytest.mark.parametrize("table", [*STAGES.producers, INGEST_LOG], ids=lambda table: table.name)
 def test_delta_rs_opens_the_table_as_declared(demo_lake, table):
     delta = DeltaTable(str(demo_lake / table.name))
     assert (delta.protocol().min_reader_version, delta.protocol().min_writer_version) == (1, 2)

@@ -17,9 +17,9 @@ SOURCE_RECORDS = [
 ]
 
 
-def test_urls_hosts_and_domains(spark, keep):
-    found = keep(distinct_urls(frame_of(spark, RECORDS, SOURCE_RECORDS)))
-    hosts = keep(count_hosts(found))
+def test_urls_hosts_and_domains(spark, materialize):
+    found = materialize(distinct_urls(frame_of(spark, RECORDS, SOURCE_RECORDS)))
+    hosts = materialize(count_hosts(found))
 
     urls = with_domains(found, hosts).select("source", "url", "domain", "origin")
     assert sorted(urls.collect()) == [

@@ -4,7 +4,7 @@ from pyspark.sql import functions as F
 from citelake.engine.scratch import Scratch
 from citelake.engine.settings import applied
 from citelake.engine.store import Store, sort_globally
-from citelake.lake.data_files import delivering
+from citelake.lake.data_files import pending_write
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.sorted_table import SortedTable
 from citelake.schema.tables import WORK_KEYS, WORKS
@@ -41,9 +41,9 @@ def test_works_are_numbered_densely_across_partitions(spark, tmp_path):
     ids = sorted(f"doi:{number * 7919 % 1000}" for number in range(1000))
     works = frame_of(spark, WORKS, [{"work_id": name} for name in ids]).drop("work_number")
     lake = Location.parse(tmp_path)
-    with applied(spark, SEVERAL_PARTITIONS), delivering(lake, WORKS) as delivery:
+    with applied(spark, SEVERAL_PARTITIONS), pending_write(lake, WORKS) as write:
         ordered = sort_globally(works, ["work_id"])
-        files = write_numbered(ordered, iter, delivery, Scratch(spark, lake / "scratch"))
+        files = write_numbered(ordered, iter, write, Scratch(spark, lake / "scratch"))
     Store(spark, lake).commit(WORKS, files, replace=True)
 
     assert len(files) == 3

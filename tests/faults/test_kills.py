@@ -12,8 +12,8 @@ import pytest
 
 from citelake.demo.files import write_corpus
 from citelake.lake.folder import LakeFolder
-from citelake.pipeline.stages import STAGES
 from citelake.schema.tables import INGEST_LOG
+from citelake.stages import STAGES
 from citelake.storage.location import Location
 from tests.helpers import derived_tables, write_config
 
@@ -70,8 +70,8 @@ def test_a_rerun_gives_the_tables_of_a_clean_run(cli, config, clean_tables, lake
     folder = LakeFolder(Location.parse(lake))
     for stage in STAGES:
         if build := folder.state.last_build(stage.name):
-            counts = {table.name: folder.built(table, build).row_count() for table in stage.tables}
-            assert counts == {table.name: len(clean_tables[table.name]) for table in stage.tables}
+            counts = {table.name: folder.built(table, build).row_count() for table in stage.outputs}
+            assert counts == {table.name: len(clean_tables[table.name]) for table in stage.outputs}
 
     copy = shutil.copytree(lake, tmp_path / "lake")
     assert cli("run", config, "--lake", copy).code == 0

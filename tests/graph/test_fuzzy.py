@@ -20,11 +20,11 @@ def frame(spark, tmp_path):
     return read
 
 
-def match_in_spark(references, works, frame, keep):
+def match_in_spark(references, works, frame, materialize):
     numbered = references.append_column("place", pa.array(range(references.num_rows)))
     works = frame(works, "works")
-    keys = keep(index_works(works, keep))
-    matches = match_fuzzily(frame(numbered, "references"), works, keys, keep)
+    keys = materialize(index_works(works, materialize))
+    matches = match_fuzzily(frame(numbered, "references"), works, keys, materialize)
     assert matches.columns == ["place", *VERDICT]
     return [tuple(row)[1:] for row in sorted(matches.collect(), key=lambda row: row.place)], keys
 
@@ -34,7 +34,7 @@ def match_in_memory(references, works):
     return [tuple(row.values()) for row in verdicts.to_pylist()]
 
 
-def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, keep):
+def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, materialize):
     moss = {
         "title": "Growth rings of imaginary mosses on north walls",
         "authors": people("Testwell, Ada"),
@@ -45,7 +45,7 @@ def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, keep):
     cited = "Testwell A (2011) Growth rings of imaginary mosses on north walls."
     references = references_table([cited, {}, "Nothing like it at all", cited, moss])
 
-    verdicts, keys = match_in_spark(references, works, frame, keep)
+    verdicts, keys = match_in_spark(references, works, frame, materialize)
 
     assert [verdict[:3] for verdict in verdicts] == [
         ("moss", "strong", "title_author"),
@@ -59,8 +59,8 @@ def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, keep):
     assert [row.work_count for row in overfull] == [MAX_BLOCK + 1]
 
 
-def test_spark_and_memory_agree_on_real_references(samples, frame, keep):
+def test_spark_and_memory_agree_on_real_references(samples, frame, materialize):
     labelled = read_labelled_set(samples / "matching" / "econ")
     references = labelled.references.drop_columns("id")
-    verdicts, _ = match_in_spark(references, labelled.works, frame, keep)
+    verdicts, _ = match_in_spark(references, labelled.works, frame, materialize)
     assert verdicts == match_in_memory(references, labelled.works)

@@ -94,21 +94,25 @@ EXPECTED = {name: tuple(case[1:]) for name, case in CASES.items()}
 
 
 @pytest.fixture(scope="module")
-def keep(spark, tmp_path_factory):
-    return Scratch(spark, str(tmp_path_factory.mktemp("scratch"))).keep
+def materialize(spark, tmp_path_factory):
+    return Scratch(spark, str(tmp_path_factory.mktemp("scratch"))).materialize
 
 
 @pytest.fixture(scope="module")
-def catalog(spark, keep):
+def catalog(spark, materialize):
     ordered = sorted(WORKS, key=lambda one: one["work_id"])
     rows = [one | {"work_number": number} for number, one in enumerate(ordered)]
-    works = keep(frame_of(spark, tables.WORKS, rows))
+    works = materialize(frame_of(spark, tables.WORKS, rows))
     as_records = works.withColumns({"source": F.lit("crossref"), "record_id": F.col("doi")})
-    return SparkCatalog(works, keep(list_identifiers(as_records)), keep(index_works(works, keep)))
+    return SparkCatalog(
+        works,
+        materialize(list_identifiers(as_records)),
+        materialize(index_works(works, materialize)),
+    )
 
 
 @pytest.fixture(scope="module")
-def linked(spark, catalog, keep):
+def linked(spark, catalog, materialize):
     references = msgspec.to_builtins([case[0] for case in CASES.values()])
     rows = [
         {"source": "crossref", "record_id": "r", "refs": references},
@@ -118,7 +122,7 @@ def linked(spark, catalog, keep):
     records = frame_of(spark, tables.RECORDS, rows).withColumn(
         "work_id", F.lit(WORKS[0]["work_id"])
     )
-    return keep(link_references(list_references(records), catalog, keep))
+    return materialize(link_references(list_references(records), catalog, materialize))
 
 
 def by_case(frame, *columns):
@@ -156,7 +160,7 @@ def test_an_edge_stands_once_with_all_its_sources(linked, catalog):
     ]
 
 
-def test_overrides_find_references_by_their_words(linked, catalog, keep):
+def test_overrides_find_references_by_their_words(linked, catalog, materialize):
     citing = "crossref:10.1234/citing"
     overrides = [
         Override(2, "force", citing, "WREN, field guide (1950)", "pmid:1"),
@@ -166,7 +170,7 @@ def test_overrides_find_references_by_their_words(linked, catalog, keep):
         Override(6, "force", citing, "Wren", "doi:10.1234/absent"),
     ]
     placed = place_overrides(overrides, catalog.identifiers)
-    ruled = keep(apply_overrides(linked, placed))
+    ruled = materialize(apply_overrides(linked, placed))
 
     forbidden = (TIDES, "forbidden", "override")
     assert by_case(ruled, "cited_id", "status", "reason") == EXPECTED | {

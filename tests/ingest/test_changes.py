@@ -9,7 +9,7 @@ from citelake.ingest.changes import ChangeFinder, LakeRoots
 from citelake.ingest.file_index import FileIndex
 from citelake.ingest.rereading import files_to_reread, gain_of_rereading
 from citelake.ingest.streams import checksum_of
-from citelake.lake.ingest_log import FileReading, FileRow
+from citelake.lake.ingest_log import FileResult, FileRow
 from citelake.storage.listing import list_files
 from citelake.storage.location import Location
 
@@ -26,7 +26,7 @@ class Log:
         index.add_listed(file for path in paths for file in list_files(Location.parse(path)))
         roots = LakeRoots(str(self.folder / lake), self.roots)
         finder = ChangeFinder(source, index, roots, rereads=False)
-        for files in (index.files_to_check(with_older_readings=False), index.outdated_copies()):
+        for files in (index.files_to_check(with_older_readers=False), index.outdated_copies()):
             for file in files:
                 if row := finder.row_for(file, checksum_of(source, file), reading):
                     self.rows.append(row)
@@ -38,7 +38,7 @@ class Log:
     def as_in_format_1(self):
         self.roots.clear()
         self.rows = [
-            FileRow(row.path, 0, FileReading(row.file.size, row.file.modified_ns, 1))
+            FileRow(row.path, 0, FileResult(row.file.size, row.file.modified_ns, 1))
             for row in self.rows
         ]
 

@@ -50,6 +50,6 @@ def test_read(content, expected):
 
 @pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
 def test_refused(monkeypatch, content, message):
-    monkeypatch.setattr(overrides, "MOST_OVERRIDES", 2)
+    monkeypatch.setattr(overrides, "MAX_OVERRIDES", 2)
     with pytest.raises(UsageError, match=message):
         parse_overrides(content.encode(), "o.csv")

@@ -11,14 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citelake.oai.harvest.harvester import Endpoint, Order, harvest
+from citelake.oai.harvest.harvester import Endpoint, HarvestOptions, harvest
 from citelake.oai.harvest.progress import EndpointFolder, Scope
 from citelake.oai.pages import NotOai, parse_page
 from citelake.oai.repository import Repository
 from citelake.sources.formats.oai import read_record
 from citelake.storage.location import Location
 from citelake.web import rounds
-from citelake.web.rounds import Turn
+from citelake.web.rounds import FetchRound
 from tests.conftest import CHECKOUT
 from tests.oai import faults
 from tests.oai.repositories import Archive, link_of, real_server, title_of
@@ -39,7 +39,7 @@ ALL = {f"oai:x:{n}": (title_of(n), [link_of(n)]) for n in range(10)}
 
 def run(url, path, order=None, seconds=AMPLE_SECONDS):
     folder = EndpointFolder(Location.parse(path))
-    harvest(Endpoint(url), folder, order or Order(), Turn(QUICK, seconds, None))
+    harvest(Endpoint(url), folder, order or HarvestOptions(), FetchRound(QUICK, seconds, None))
     return EndpointFolder(Location.parse(path))
 
 
@@ -114,9 +114,10 @@ def test_a_list_goes_on_from_the_last_saved_page(tmp_path):
     with StandIn(archive) as site:
         assert run(f"{site.url}/oai", tmp_path, seconds=0).progress.status is None
         assert (
-            "--max-pages" in run(f"{site.url}/oai", tmp_path, Order(most_pages=1)).progress.problem
+            "--max-pages"
+            in run(f"{site.url}/oai", tmp_path, HarvestOptions(max_pages=1)).progress.problem
         )
-        order = Order()
+        order = HarvestOptions()
         folder = run(f"{site.url}/oai", tmp_path, order)
         # A task that Spark runs again.
         run(f"{site.url}/oai", tmp_path, order)
@@ -153,7 +154,7 @@ def test_a_chosen_range_leaves_the_checkpoint_alone(tmp_path):
     archive = Archive()
     with StandIn(archive) as site:
         scope = Scope("marc21", "a:b", "2019-01-01", "2021-01-01")
-        progress = run(f"{site.url}/oai", tmp_path, Order(scope)).progress
+        progress = run(f"{site.url}/oai", tmp_path, HarvestOptions(scope)).progress
     assert list(archive.asked[1].values()) == [
         "ListRecords",
         "marc21",
@@ -169,11 +170,11 @@ def test_an_endpoint_that_has_moved_waits_for_its_new_hosts_task(tmp_path):
         StandIn(Archive(), "127.0.0.2") as new,
         StandIn(lambda visit: redirect(new.url + visit.target, 301)) as old,
     ):
-        endpoint, order = Endpoint(f"{old.url}/oai"), Order()
+        endpoint, order = Endpoint(f"{old.url}/oai"), HarvestOptions()
         folder = EndpointFolder(Location.parse(tmp_path))
-        harvest(endpoint, folder, order, Turn(QUICK, AMPLE_SECONDS, {endpoint.host}))
+        harvest(endpoint, folder, order, FetchRound(QUICK, AMPLE_SECONDS, {endpoint.host}))
         assert (new.visits, endpoint.host) == ([], "127.0.0.2")
-        harvest(endpoint, folder, order, Turn(QUICK, AMPLE_SECONDS, {endpoint.host}))
+        harvest(endpoint, folder, order, FetchRound(QUICK, AMPLE_SECONDS, {endpoint.host}))
     assert (records(folder), len(old.visits)) == (ALL, 1)
 
 
@@ -218,7 +219,7 @@ def test_real_responses(samples):
 
 
 def in_many_rounds(url, path):
-    order = Order()
+    order = HarvestOptions()
     while not (folder := run(url, path, order, seconds=0)).progress.status:
         pass
     return folder
@@ -278,14 +279,14 @@ def test_a_slow_host_holds_up_no_other(tmp_path, monkeypatch):
 
     def work(endpoint):
         folder = EndpointFolder(Location.parse(tmp_path / endpoint.host))
-        harvest(endpoint, folder, Order(), turn)
+        harvest(endpoint, folder, HarvestOptions(), fetch_round)
         statuses[endpoint.host] = folder.progress.status
         is_done.set()
 
     unhurried = Archive(fault=outlasts_the_round)
     with StandIn(slow) as first, StandIn(unhurried, "127.0.0.2") as second:
-        turn = Turn(QUICK, 1, None)
-        turn.run([Endpoint(f"{site.url}/oai") for site in (first, second)], work)
+        fetch_round = FetchRound(QUICK, 1, None)
+        fetch_round.run([Endpoint(f"{site.url}/oai") for site in (first, second)], work)
     assert statuses == {"127.0.0.1": "blocked", "127.0.0.2": "complete"}
 
 

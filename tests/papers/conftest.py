@@ -3,7 +3,7 @@ import pytest
 from citelake.papers import providers
 from citelake.papers.settings import DEFAULTS, SERVER_SUFFIX
 from citelake.web import client
-from citelake.web.pacing import Pace
+from citelake.web.pacing import RateLimit
 from citelake.web.transport import Deadline
 from tests.papers.services import KEYS, Services
 from tests.servers import AMPLE_SECONDS, StandIn
@@ -13,8 +13,8 @@ from tests.servers import AMPLE_SECONDS, StandIn
 def services(tmp_path, monkeypatch):
     """Every service's address is set, so that no default can lead outside. Nothing waits."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(providers, "PACES", dict.fromkeys(providers.PACES, Pace()))
-    monkeypatch.setattr(client, "_LONGEST_PAUSE", 0.001)
+    monkeypatch.setattr(providers, "RATE_LIMITS", dict.fromkeys(providers.RATE_LIMITS, RateLimit()))
+    monkeypatch.setattr(client, "_MAX_PAUSE_SECONDS", 0.001)
     monkeypatch.setattr(client, "Deadline", lambda seconds: Deadline(AMPLE_SECONDS))
     with StandIn(Services()) as server:
         for name in [*DEFAULTS, "TAPOSAUR_DATA", "CITELAKE_PMC_IDS", "ELSEVIER_INST_TOKEN"]:

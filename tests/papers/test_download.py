@@ -5,7 +5,7 @@ import pytest
 
 from citelake.papers import providers
 from citelake.papers.identify import handle_of
-from citelake.web.pacing import Pace
+from citelake.web.pacing import RateLimit
 from tests.papers.services import PAYWALL, elsevier_xml, jats
 from tests.servers import CHALLENGE, PDF, Reply, StandIn, redirect
 
@@ -170,7 +170,7 @@ def test_the_fallbacks_and_no_credential_leaves_its_origin(papers, services):
 
 
 def test_a_providers_pace_is_kept(papers, services):
-    providers.PACES["wiley"] = Pace(0.2)
+    providers.RATE_LIMITS["wiley"] = RateLimit(0.2)
     assert papers("download", "10.1002/a", "10.1002/b").code == 0
     first, second = (visit.at for visit in services.visits if visit.path.startswith("/wiley"))
     assert second - first >= 0.2

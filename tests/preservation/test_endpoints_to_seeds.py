@@ -11,9 +11,9 @@ import pytest
 import requests
 from lxml import etree
 
+from citelake.engine import rounds
 from citelake.identifiers.surt import surt_key
 from citelake.preservation.link_checks import job
-from citelake.web import rounds
 from tests.conftest import CHECKOUT
 from tests.helpers import read_table, rows_of
 from tests.oai.repositories import STAMP, Archive, real_server

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citelake.preservation.sitemaps.parsing import NotASitemap, read_sitemap
-from citelake.preservation.sitemaps.walk import Budget, Walker, plan_walks
+from citelake.preservation.sitemaps.walk import Limits, Walker, plan_walks
 from citelake.web import ojs
 from citelake.web.failures import FetchError
-from citelake.web.rounds import Turn
+from citelake.web.rounds import FetchRound
 from tests.servers import AMPLE_SECONDS, CHALLENGE, QUICK, Reply, StandIn, redirect
 
 A, B = "http://example.org/a?x=1&copy=2", "http://example.org/b"
@@ -125,7 +125,9 @@ def walk(replies, start="/", budget=(100, 100)):
     rows = []
     with StandIn(replies) as site:
         (walked,) = plan_walks([site.url + start])
-        Walker(walked, Turn(QUICK, AMPLE_SECONDS, None), Budget(*budget), rows.extend).advance()
+        Walker(
+            walked, FetchRound(QUICK, AMPLE_SECONDS, None), Limits(*budget), rows.extend
+        ).advance()
     assert walked.is_done
     return walked, [row["url"] for row in rows], site.paths
 

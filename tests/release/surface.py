@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 import citelake
-from citelake.cli.arguments import build_parser
-from citelake.schema.web_tables import ALL_TABLES
+from citelake.cli.parser import build_parser
 from citelake.sources import reading
+from citelake.stages import STAGES
 
 JOBS = Path(citelake.__file__).parents[2] / "jobs"
 
@@ -47,7 +47,7 @@ def leaves(name, data_type):
 def tables():
     return {
         table.name: {column.name: leaves(column.name, column.type) for column in table.columns}
-        for table in ALL_TABLES
+        for table in STAGES.tables
     }
 
 

@@ -17,13 +17,13 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from citelake.pipeline.demo import files, world
+from tests.web.test_sitemaps import urlset
 
 from citelake.cli.main import main
-from citelake.pipeline.demo import files, world
 from tests.helpers import crossref_work, read_table, write_config, write_lines
 from tests.oai.repositories import Archive
 from tests.servers import FETCHING, PDF, StandIn
-from tests.web.test_sitemaps import urlset
 
 ROOT = Path("/example")
 NAMELESS_TEI = """<TEI xmlns="http://www.tei-c.org/ns/1.0"><teiHeader><fileDesc><titleStmt>

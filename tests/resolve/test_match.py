@@ -29,7 +29,7 @@ def read_tsv(path):
 def engine(request, monkeypatch):
     if request.param == "in Spark":
         request.getfixturevalue("spark")
-        monkeypatch.setattr(match, "_MOST_LOCAL_REFERENCES", 1)
+        monkeypatch.setattr(match, "_MAX_LOCAL_REFERENCES", 1)
 
 
 def test_bad_items_are_rejected_and_the_rest_is_matched(cli, engine, tmp_path):
@@ -83,7 +83,7 @@ def graph_verdicts(demo_lake):
 def test_match_gives_the_graphs_verdicts(
     cli, demo_lake, graph_verdicts, tmp_path, monkeypatch, looked_up
 ):
-    monkeypatch.setattr(match, "_MOST_LOOKED_UP_REFERENCES", looked_up)
+    monkeypatch.setattr(match, "_MAX_LOOKED_UP_REFERENCES", looked_up)
     references = write_lines(tmp_path / "in.jsonl", [fields for fields, _ in graph_verdicts[:5000]])
     out = tmp_path / "out.tsv"
     assert cli("match", "--references", references, "--out", out, "--lake", demo_lake).code == 0

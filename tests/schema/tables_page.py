@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from citelake.schema.tables import Table
-from citelake.schema.web_tables import ALL_TABLES
+from citelake.stages import STAGES
 
 _INTRODUCTION = """# Tables
 
@@ -15,7 +15,7 @@ _TYPE_NAMES = {"int32": "int", "int64": "long", "bool": "boolean"}
 
 
 def describe_tables() -> str:
-    return "\n".join([_INTRODUCTION, *map(_describe, ALL_TABLES)])
+    return "\n".join([_INTRODUCTION, *map(_describe, STAGES.tables)])
 
 
 def _describe(table: Table) -> str:

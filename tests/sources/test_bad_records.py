@@ -41,7 +41,7 @@ REPAIRS = {
     b"a\x0bb &#x1A;c\xef\xbf\xbe": "ab c",
     b"&#55357;&#56832;": "\U0001f600",
     b"R&D &eacute;&nbsp;x &unknown;": "R&D é x &unknown;",
-    b"caf\xe9 \x93\xc3\xa9t\xc3\xa9\x94": "café “été”",
+    b"caf\xe9 \x93M\xc3\xbcller\x94 \xd0\x9c\xd0\xb8\xd1\x80": "café “Müller” Мир",
     b"p < 0.05<br>and": "p < 0.05<br>and",
     b"<![CDATA[a &eacute; <b>]]> & c": "a &eacute; <b> & c",
     b'<?xml version="1.0"?>a': "a",
@@ -131,7 +131,7 @@ def test_a_record_past_the_limit_is_skipped_in_bounded_memory(source, before, af
     finally:
         tracemalloc.stop()
     assert outline(entries) == [*IDS[:3], problems.TOO_LARGE, *IDS[3:]]
-    assert peak < 4 * problems.LARGEST_RECORD
+    assert peak < 4 * problems.MAX_RECORD_BYTES
 
 
 def test_a_bomb_is_not_unpacked_to_its_end():

@@ -11,7 +11,7 @@ from citelake.web import failures, pacing
 from citelake.web.addresses import host_of, is_public
 from citelake.web.client import Client
 from citelake.web.messages import Request, Service
-from citelake.web.pacing import Gate, Pace, retry_after
+from citelake.web.pacing import HostThrottle, RateLimit, retry_after
 from citelake.web.robots import Robots
 from tests.servers import CHALLENGE, QUICK, Clock, Reply, StandIn, dripping, quick_client, redirect
 
@@ -84,7 +84,7 @@ FAULTS = {
     ),
     "challenge": (lambda: Reply(CHALLENGE, 503), failures.Blocked, "challenge"),
     "long wait": (lambda: Reply(b"", 429, {"Retry-After": "3600"}), failures.Postponed, "3,600 s"),
-    "always failing": (lambda: Reply(b"", 502), failures.ServerTrouble, "HTTP 502"),
+    "always failing": (lambda: Reply(b"", 502), failures.ServerError, "HTTP 502"),
 }
 
 
@@ -92,7 +92,7 @@ FAULTS = {
 @pytest.mark.parametrize(("reply", "kind", "message"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_ends_within_bounds_and_names_no_url(reply, kind, message):
     with StandIn(lambda visit: reply()) as site, pytest.raises(kind, match=message) as raised:
-        fetch(f"{site.url}/a?key=secret", obeys_robots=False, most_bytes=2**20)
+        fetch(f"{site.url}/a?key=secret", obeys_robots=False, max_bytes=2**20)
     assert len(site.visits) <= 11
     assert "secret" not in str(raised.value)
     if kind in (failures.Blocked, failures.Postponed):
@@ -164,9 +164,9 @@ def test_threads_take_turns_at_a_host_with_its_crawl_delay():
 
 
 def test_a_quota_holds_within_its_window(clock):
-    gate, starts = Gate(), []
+    throttle, starts = HostThrottle(), []
     for _ in range(5):
-        with gate.turn(Pace(quota=2, window=60)):
+        with throttle.request_slot(RateLimit(quota=2, window=60)):
             starts.append(clock.monotonic())
     assert starts == [0, 0, 60, 60, 120]
 
@@ -175,7 +175,7 @@ def test_a_redirect_to_another_tasks_host_is_put_off():
     with (
         StandIn({}, "127.0.0.2") as other,
         StandIn({"/": redirect(f"{other.url}/a")}) as site,
-        pytest.raises(failures.Elsewhere) as moved,
+        pytest.raises(failures.CrossHostRedirect) as moved,
     ):
         fetch(site.url, Client(QUICK, own_hosts={"127.0.0.1"}))
     assert (moved.value.url, other.visits) == (f"{other.url}/a", [])

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from citelake.errors import UsageError
+from citelake.errors import UsageError, known_name
 from citelake.lake.folder import LakeFolder
-from citelake.pipeline.config import known_name
 from citelake.queries.look_ups import LookUps
-from citelake.queries.view import Edition, table_named
+from citelake.queries.view import LakeView, table_named
 from citelake.report.writing import write_report
 from citelake.schema import tables
-from citelake.schema.web_tables import ALL_TABLES
+from citelake.stages import STAGES
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
@@ -37,14 +36,14 @@ class Lake:
         spark: "SparkSession | None" = None,
     ) -> None:
         root = Location.parse(path or os.environ.get("CITELAKE_LAKE") or "lake")
-        self._edition = Edition(LakeFolder.existing(root), build)
-        self._look_ups = LookUps(self._edition)
+        self._view = LakeView(LakeFolder(root).require_lake(), build)
+        self._look_ups = LookUps(self._view)
         self._spark = spark
 
     @property
     def versions(self) -> dict[str, int]:
         """Each table's name, and its Delta version in this build."""
-        return self._edition.versions
+        return self._view.versions
 
     def table(self, name: str) -> "DataFrame":
         """A table as a Spark DataFrame. `lake.works` is short for `lake.table("works")`."""
@@ -87,15 +86,15 @@ class Lake:
         """The DOIs of `sources` that all of `lacking` lack: by default, all the lake's others."""
         from citelake.queries.citations import dois_lacking
 
-        compared = self._edition.compared_sources(sources, lacking)
+        compared = self._view.compared_sources(sources, lacking)
         return dois_lacking(self._frame(tables.RECORDS), *compared)
 
     def changes(self, since: "Lake | None" = None) -> "DataFrame":
         """The edges `gained` and `lost` since another build: by default, the previous one."""
         from citelake.queries.citations import edge_changes, renamed_works
 
-        old = since._edition if since else Edition(self._edition.folder, "previous")
-        if not since and old.build == self._edition.build:
+        old = since._view if since else LakeView(self._view.folder, "previous")
+        if not since and old.build == self._view.build:
             raise UsageError("no build before the previous one is kept: ask the last for changes")
         old_ids, old_edges = (
             old.frame(self._session(), table)
@@ -111,14 +110,14 @@ class Lake:
         from citelake.report.summaries import SUMMARIES, summarise
 
         chosen = known_name(name, SUMMARIES, "summary")
-        return pd.DataFrame(summarise(chosen, self._edition, self._session))
+        return pd.DataFrame(summarise(chosen, self._view, self._session))
 
     def report(self, out: str | os.PathLike[str]) -> None:
         """Write this build's report, as one HTML file."""
-        write_report(self._edition, Location.parse(out), self._spark)
+        write_report(self._view, Location.parse(out), self._spark)
 
     def __getattr__(self, name: str) -> "DataFrame":
-        if name not in {table.name for table in ALL_TABLES}:
+        if name not in {table.name for table in STAGES.tables}:
             raise AttributeError(f"'Lake' object has no attribute {name!r}", name=name, obj=self)
         return self.table(name)
 
@@ -131,10 +130,10 @@ class Lake:
     def _repr_html_(self) -> str:
         rows = [
             f"<tr><td style='text-align: left'><code>{table.name}</code></td>"
-            f"<td>{self._edition.snapshot(table).row_count():,}</td>"
+            f"<td>{self._view.snapshot(table).row_count():,}</td>"
             f"<td style='text-align: left'>{escape(table.row)}</td></tr>"
-            for table in ALL_TABLES
-            if self._edition.has(table) and "(internal)" not in table.row
+            for table in STAGES.tables
+            if self._view.has(table) and "(internal)" not in table.row
         ]
         return (
             f"<p><b>Lake</b> {escape(self._heading())}</p><table><tr><th>Table</th><th>Rows</th>"
@@ -142,22 +141,22 @@ class Lake:
         )
 
     def _heading(self) -> str:
-        edition = self._edition
+        view = self._view
         facts = [
-            str(edition.folder.root),
-            edition.build and f"built {edition.build.finished_at}",
-            edition.folder.state.synthetic and "the synthetic demo corpus",
-            edition.is_behind and "older than the last ingest",
+            str(view.folder.root),
+            view.build and f"built {view.build.finished_at}",
+            view.folder.state.synthetic and "the synthetic demo corpus",
+            view.is_behind and "older than the last ingest",
         ]
         return ", ".join(fact for fact in facts if isinstance(fact, str))
 
     def _frame(self, table: tables.Table) -> "DataFrame":
         # A table that is missing says so before Spark starts.
-        self._edition.snapshot(table)
-        return self._edition.frame(self._session(), table)
+        self._view.snapshot(table)
+        return self._view.frame(self._session(), table)
 
     def _session(self) -> "SparkSession":
         from citelake.engine.session import reading_session
 
-        self._spark = reading_session(self._edition.folder.root, self._spark)
+        self._spark = reading_session(self._view.folder.root, self._spark)
         return self._spark

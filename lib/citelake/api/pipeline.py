@@ -1,16 +1,21 @@
 """The jobs for Python programs and notebooks."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from citelake.domains.stage import STAGE as DOMAINS
 from citelake.errors import CitelakeError
+from citelake.graph.stage import build_graph
+from citelake.ingest.job import ingest_dumps
 from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
+from citelake.overlap.stage import build_overlap
 from citelake.pipeline.config import load_config, source_name, source_names
 from citelake.pipeline.runner import Runner
+from citelake.stages import run_all, running
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
@@ -32,7 +37,7 @@ class Pipeline:
         """Everything that a TOML file lists, into this lake, whichever the file names."""
         loaded = load_config(Path(config))
         with self._running() as runner:
-            _raise_problems(runner.run(loaded).ingest)
+            _raise_problems(run_all(runner, loaded)[0])
 
     def ingest(
         self,
@@ -47,25 +52,25 @@ class Pipeline:
             raise CitelakeError("ingest needs a path: name a file, folder, glob or URI")
         where = {source_name(source): list(map(Location.parse, paths))}
         with self._running() as runner:
-            _raise_problems(runner.ingest(where, replace=replace, force=force, reread=reread))
+            _raise_problems(
+                ingest_dumps(runner, where, replace=replace, force=force, reread=reread)
+            )
 
     def overlap(self, sources: str | Iterable[str] | None = None) -> None:
         with self._running(must_exist=True) as runner:
-            runner.overlap(source_names(sources) if sources else None)
+            build_overlap(runner, source_names(sources) if sources else None)
 
     def domains(self) -> None:
         with self._running(must_exist=True) as runner:
-            runner.domains()
+            runner.build(DOMAINS)
 
     def graph(self, *, exact_only: bool = False, overrides: AnyPath | None = None) -> None:
         with self._running(must_exist=True) as runner:
-            runner.graph(exact_only, Path(overrides) if overrides else None)
+            build_graph(runner, exact_only, Path(overrides) if overrides else None)
 
-    @contextmanager
-    def _running(self, *, must_exist: bool = False) -> Iterator[Runner]:
-        folder = LakeFolder.existing(self._root) if must_exist else LakeFolder(self._root)
-        with folder.writing():
-            yield Runner(folder, self._spark)
+    def _running(self, *, must_exist: bool = False) -> AbstractContextManager[Runner]:
+        folder = LakeFolder(self._root).require_lake() if must_exist else LakeFolder(self._root)
+        return running(folder, self._spark)
 
 
 def _raise_problems(reports: Sequence[IngestReport]) -> None:

@@ -8,19 +8,19 @@ Cell = str | int | None
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 # A file or pipe has no width to wrap at.
 _UNWRAPPED = 1000
-_MOST_PROBLEMS_NAMED = 100
+_MAX_PROBLEMS_NAMED = 100
 
 
-def complain(message: str) -> None:
+def warn(message: str) -> None:
     print(f"citelake: {plain(message)}", file=sys.stderr)
 
 
 def name_problems(problems: Sequence[str], where: str = "", total: int = 0) -> int:
     """Returns the exit code. `total` is for a list that has only the first problems."""
-    for problem in problems[:_MOST_PROBLEMS_NAMED]:
-        complain(problem)
-    if (more := max(total, len(problems)) - _MOST_PROBLEMS_NAMED) > 0:
-        complain(f"and {more:,} more{where}")
+    for problem in problems[:_MAX_PROBLEMS_NAMED]:
+        warn(problem)
+    if (more := max(total, len(problems)) - _MAX_PROBLEMS_NAMED) > 0:
+        warn(f"and {more:,} more{where}")
     return 1 if problems else 0
 
 

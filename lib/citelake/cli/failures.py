@@ -14,7 +14,7 @@ _REMEDIES = {
 _CAUSE = re.compile(
     r"^(?:Caused by: |: )(.+)$|^([\w.]+(?:Error|Exception|Invalid): .+)$", re.MULTILINE
 )
-_LONGEST_CAUSE = 300
+_MAX_CAUSE_LENGTH = 300
 
 
 def is_interrupt(error: BaseException | None) -> bool:
@@ -41,7 +41,7 @@ def describe_failure(error: BaseException) -> str | None:
         return text
 
     causes = ["".join(groups) for groups in _CAUSE.findall(text)]
-    cause = (causes[-1] if causes else text.strip().partition("\n")[0])[:_LONGEST_CAUSE]
+    cause = (causes[-1] if causes else text.strip().partition("\n")[0])[:_MAX_CAUSE_LENGTH]
     return f"Spark failed ({cause}): {_keep_traceback(error)}"
 
 

@@ -1,17 +1,21 @@
 """What the commands that fetch have in common."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import Options
-from citelake.cli.console import complain, counted, show_table
+from citelake.cli.console import counted, show_table, warn
 from citelake.errors import UsageError
-from citelake.lists.addresses import AddressList
-from citelake.web.addresses import host_of, is_public
-from citelake.web.messages import Policy
+
+if TYPE_CHECKING:
+    from citelake.lists.addresses import AddressList
+    from citelake.web.messages import Policy
 
 _CONTACT = re.compile(r"[!-~]+@[!-~]+\.[!-~]+|https?://[!-~]+")
 
@@ -24,15 +28,19 @@ def contact_of(options: Options, configured: str | None = None) -> str | None:
 
 
 def policy_of(options: Options, contact: str | None = None, *, warns: bool = True) -> Policy:
+    from citelake.web.messages import Policy
+
     contact = contact_of(options, contact)
     if warns and not contact:
-        complain("sites cannot tell who is asking: give --contact, or set CITELAKE_CONTACT")
+        warn("sites cannot tell who is asking: give --contact, or set CITELAKE_CONTACT")
     if not options.timeout:
         raise UsageError("--timeout 0 leaves no time for a request: give more seconds")
     return Policy(contact, options.allow_private, options.delay, options.timeout)
 
 
 def read_addresses(options: Options) -> list[str]:
+    from citelake.lists.addresses import AddressList
+
     addresses = AddressList(options.addresses)
     urls = list(dict.fromkeys(addresses))
     name_skipped(addresses)
@@ -42,13 +50,15 @@ def read_addresses(options: Options) -> list[str]:
 
 def name_skipped(addresses: AddressList) -> None:
     for warning in addresses.warnings:
-        complain(warning)
+        warn(warning)
     if more := addresses.skipped_count - len(addresses.warnings):
-        complain(f"and {counted(more, 'more line')} with no web address")
+        warn(f"and {counted(more, 'more line')} with no web address")
 
 
 def refuse_all_private(urls: Iterable[str], options: Options) -> None:
     """Before Spark starts. Among others, a private address only gets its verdict."""
+    from citelake.web.addresses import host_of
+
     hosts = map(host_of, urls)
     first = next(hosts, "")
     if not options.allow_private and _is_private(first) and all(map(_is_private, hosts)):
@@ -61,6 +71,8 @@ def show_statuses(title: str, noun: str, statuses: Iterable[str]) -> None:
 
 
 def _is_private(host: str) -> bool:
+    from citelake.web.addresses import is_public
+
     with suppress(ValueError):
         return not is_public(host)
     return host == "localhost"

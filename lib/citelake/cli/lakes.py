@@ -1,41 +1,51 @@
-"""Which lake a command means, and its turn to write there."""
+"""Opens the lake that a command names."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import Options
-from citelake.cli.console import complain
+from citelake.cli.console import warn
 from citelake.cli.progress import showing_progress
-from citelake.lake.folder import LakeFolder
-from citelake.lake.ingest_log import Ledger
-from citelake.pipeline.runner import Runner
-from citelake.pipeline.stages import GRAPH, Stage
 from citelake.storage.location import Location
 
+if TYPE_CHECKING:
+    from citelake.lake.folder import LakeFolder
+    from citelake.pipeline.runner import Runner
+    from citelake.pipeline.stage import Stage
 
-def lake_location(options: Options, configured: Location | None = None) -> Location:
-    if configured and not options.lake:
-        return configured
-    return Location.parse(options.lake or os.environ.get("CITELAKE_LAKE") or "lake")
+
+def chosen_lake(options: Options, configured: Location | None = None) -> LakeFolder:
+    """The lake to write to, which need not exist yet."""
+    from citelake.lake.folder import LakeFolder
+
+    named = Location.parse(options.lake or os.environ.get("CITELAKE_LAKE") or "lake")
+    return LakeFolder(configured if configured and not options.lake else named)
 
 
 def existing_lake(options: Options) -> LakeFolder:
-    return LakeFolder.existing(lake_location(options))
+    return chosen_lake(options).require_lake()
 
 
 @contextmanager
 def running(folder: LakeFolder, *, rebuild: Collection[Stage] = ()) -> Iterator[Runner]:
-    with showing_progress(), folder.writing():
-        yield Runner(folder, rebuild=rebuild)
+    from citelake import stages
+
+    with showing_progress(), stages.running(folder, rebuild=rebuild) as runner:
+        yield runner
 
 
 def lake_to_search(options: Options) -> LakeFolder:
     """With a warning if its answers are not what the user may take them for."""
+    from citelake.lake.ingest_log import IngestLog
+
     folder = existing_lake(options)
-    build = folder.require_build(GRAPH.name)
+    build = folder.require_build("graph")
     if folder.state.synthetic:
-        complain(f"{folder.root} is the synthetic demo: name your own lake with --lake")
-    elif build.readings != Ledger(folder).readings():
-        complain("the graph is older than the last ingest: `citelake graph` brings it up to date")
+        warn(f"{folder.root} is the synthetic demo: name your own lake with --lake")
+    elif build.source_versions != IngestLog(folder).source_versions():
+        warn("the graph is older than the last ingest: `citelake graph` brings it up to date")
     return folder

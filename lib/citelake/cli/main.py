@@ -5,9 +5,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from citelake.cli.arguments import build_parser
-from citelake.cli.console import complain
+from citelake.cli.console import warn
 from citelake.cli.failures import describe_failure, is_interrupt, is_not_from_py4j
+from citelake.cli.parser import build_parser
 from citelake.errors import CitelakeError
 
 _INTERRUPTED = 130
@@ -24,10 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except (Exception, KeyboardInterrupt) as error:
         if is_interrupt(error):
-            complain("interrupted: what was committed stays, and the same command does the rest")
+            warn("interrupted: what was committed stays, and the same command does the rest")
             return _INTERRUPTED
         message = str(error) if isinstance(error, CitelakeError) else describe_failure(error)
         if message is None:
             raise
-        complain(message)
+        warn(message)
         return error.exit_code if isinstance(error, CitelakeError) else 1

@@ -7,9 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
 from citelake.progress import LOGGER
 
 _POLL_SECONDS = 0.5
@@ -39,6 +36,9 @@ class _Lines(logging.Handler):
 
 class _Bar(logging.Handler):
     def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
         super().__init__()
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),

@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from citelake.cli.console import Cell, complain, counted, say, share, show_table
+from citelake.cli.console import Cell, counted, say, share, show_table, warn
 from citelake.graph.rules import STATUSES
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
 from citelake.overlap.tally import Overlap
+from citelake.pipeline.runner import StageResult
+from citelake.queries.status import source_counts
 from citelake.schema import tables
 
 _FIELD_COUNTS = ("with_doi_count", "with_title_count", "with_references_count")
 
 
-def show_sources(counts: Mapping[str, Mapping[str, int]]) -> None:
+def show_sources(folder: LakeFolder) -> None:
     rows: list[list[Cell]] = [
         [
             source,
@@ -21,13 +23,14 @@ def show_sources(counts: Mapping[str, Mapping[str, int]]) -> None:
             *(share(count[field], count["record_count"]) for field in _FIELD_COUNTS),
             count["reject_count"],
         ]
-        for source, count in counts.items()
+        for source, count in source_counts(folder).items()
     ]
     header = ["source", "records", "with DOI", "with title", "with references", "rejects"]
     show_table("Sources", header, rows)
 
 
-def show_overlap(overlap: Overlap) -> None:
+def show_overlap(summary: Mapping[str, Any]) -> None:
+    overlap = Overlap(**summary)
     show_table(
         "DOIs by source",
         ["source", "records with DOI", "distinct DOIs", "in no other source"],
@@ -69,8 +72,13 @@ def show_graph(folder: LakeFolder, build: Build) -> None:
             f"{keys['block_limit']} works, the largest by {keys['largest_overfull']:,})"
         )
     for warning in build.summary["override_warnings"]:
-        complain(f"overrides: {warning}")
+        warn(f"overrides: {warning}")
 
 
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:
     return [[row[column] for column in columns] for row in rows]
+
+
+def note_current(results: Mapping[str, StageResult]) -> None:
+    if current := [stage for stage, result in results.items() if result.was_current]:
+        say(f"Already up to date: {', '.join(current)}.")

@@ -1,22 +1,19 @@
 """Build `urls`, `hosts` and `domains`."""
 
-from typing import Any
-
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.domains.urls import count_domains, count_hosts, distinct_urls, with_domains
-from citelake.engine.workspace import Workspace
+from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
-from citelake.schema.tables import DOMAINS, HOSTS, URLS
+from citelake.schema.tables import DOMAINS, HOSTS, RECORDS, URLS
 
 _TOP_HOSTS = 10
 
 
-def run(workspace: Workspace, records: DataFrame) -> dict[str, Any]:
-    store = workspace.store
+def build(run: StageRun) -> Summary:
+    store = run.workspace.store
     step("Finding URLs")
-    urls = workspace.scratch.keep(distinct_urls(records))
+    urls = run.workspace.scratch.materialize(distinct_urls(run.read(RECORDS)))
 
     step("Counting hosts and domains")
     store.replace(HOSTS, count_hosts(urls))

@@ -17,7 +17,6 @@ DELTA_SETTINGS = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
 SUBMIT_SETTINGS = DELTA_SETTINGS | {"spark.log.level": "ERROR"}
-_DELTA_FOR_SPARK = {"3.5": "3.3.3", "4.0": "4.4.1", "4.1": "4.4.1", "4.2": "4.4.1"}
 _KERNEL = ["delta-kernel-api", "delta-kernel-defaults", "delta-kernel-unitycatalog"]
 
 
@@ -28,14 +27,11 @@ def cache_folder() -> Path:
 def delta_coordinates(spark_version: str) -> list[str]:
     """Delta's own artifacts, the main one first. Spark already has all that they depend on."""
     minor = ".".join(spark_version.split(".")[:2])
-    if minor not in _DELTA_FOR_SPARK:
-        known = ", ".join(_DELTA_FOR_SPARK)
-        raise CitelakeError(f"no Delta is known for Spark {spark_version}: use Spark {known}")
     if minor == "3.5":
         artifacts = ["delta-spark_2.12", "delta-storage"]
     else:
         artifacts = [f"delta-spark_{minor}_2.13", "delta-storage", *_KERNEL]
-    return [f"io.delta:{artifact}:{_DELTA_FOR_SPARK[minor]}" for artifact in artifacts]
+    return [f"io.delta:{artifact}:{version('delta-spark')}" for artifact in artifacts]
 
 
 def local_jars(*, with_s3: bool = False) -> list[Path]:

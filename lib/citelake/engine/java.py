@@ -9,9 +9,9 @@ from pathlib import Path
 
 from citelake.errors import CitelakeError
 
-OLDEST_JAVA = 17
+MIN_JAVA_VERSION = 17
 _REMEDY = (
-    f"install Java {OLDEST_JAVA} or 21 (apt install openjdk-17-jre-headless, "
+    f"install Java {MIN_JAVA_VERSION} or 21 (apt install openjdk-17-jre-headless, "
     "or brew install openjdk@17) and put it on PATH or in JAVA_HOME"
 )
 
@@ -30,7 +30,7 @@ def find_java() -> str:
     version = re.search(r'version "(?:1\.)?(\d+)', banner)
     if version is None:
         raise CitelakeError(f"{java} does not run: {_REMEDY}")
-    if int(version[1]) < OLDEST_JAVA:
+    if int(version[1]) < MIN_JAVA_VERSION:
         raise CitelakeError(f"{java} is Java {version[1]}, too old for Spark: {_REMEDY}")
     return java
 

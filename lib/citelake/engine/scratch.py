@@ -27,10 +27,10 @@ class Scratch:
     def new_folder(self) -> Location:
         return self.folder / uuid.uuid4().hex
 
-    def keep(self, frame: DataFrame) -> DataFrame:
+    def materialize(self, frame: DataFrame) -> DataFrame:
         return self.read(self.write(frame), frame.schema)
 
-    def keep_tables(self, tables: Iterable[pa.Table]) -> DataFrame:
+    def materialize_tables(self, tables: Iterable[pa.Table]) -> DataFrame:
         """Hand Spark what the driver reads, one table at a time. There must be at least one."""
         folder = self.new_folder()
         folder.make_folder()

@@ -9,8 +9,14 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
-from citelake.engine.tasks import Batches, as_result, gather
-from citelake.lake.data_files import DataFile, DataFileWriter, Delivery, commit_files, delivering
+from citelake.engine.tasks import Batches, as_result, collect_results
+from citelake.lake.data_files import (
+    DataFile,
+    DataFileWriter,
+    PendingWrite,
+    commit_files,
+    pending_write,
+)
 from citelake.lake.state import Build
 from citelake.schema.tables import Table
 from citelake.storage.location import Location
@@ -60,9 +66,9 @@ class Store:
     def _write(self, table: Table, rows: DataFrame, *, replace: bool) -> None:
         # Under ANSI rules the casts fail on a frame that does not fit the declaration.
         declared = [F.col(field.name).cast(field.dataType) for field in spark_schema(table)]
-        with delivering(self.root, table) as delivery:
-            write = partial(_write_partition, table=table, delivery=delivery)
-            written = gather(rows.select(declared), write, list[DataFile])
+        with pending_write(self.root, table) as write:
+            task = partial(_write_partition, table=table, write=write)
+            written = collect_results(rows.select(declared), task, list[DataFile])
         self.commit(table, [file for files in written for file in files], replace=replace)
 
     def commit(
@@ -74,15 +80,15 @@ class Store:
         sources: Collection[str] = (),
     ) -> None:
         """Add the table's files among those that tasks wrote. `sources` limits what is replaced."""
-        commit_files(self.root / table.name, table, files, self.provenance, replace, sources)
+        commit_files(self.root, table, files, self.provenance, replace=replace, sources=sources)
 
     def empty(self, table: Table) -> DataFrame:
         nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
         return self.spark.range(0).select(nulls)
 
 
-def _write_partition(batches: Batches, table: Table, delivery: Delivery) -> Batches:
-    writer = DataFileWriter(delivery)
+def _write_partition(batches: Batches, table: Table, write: PendingWrite) -> Batches:
+    writer = DataFileWriter(write)
     for batch in batches:
         writer.write(table, pa.table(batch))
     yield as_result(writer.finish())

@@ -27,10 +27,10 @@ def run_tasks(
     def run(batches: Batches) -> Batches:
         return (as_result(work(plan)) for plan in plans_in(batches, plan_type))
 
-    return gather(deal(spark, plans), run, result_type)
+    return collect_results(one_plan_per_partition(spark, plans), run, result_type)
 
 
-def deal(spark: SparkSession, plans: Sequence[Plan]) -> DataFrame:
+def one_plan_per_partition(spark: SparkSession, plans: Sequence[Plan]) -> DataFrame:
     """A frame with one plan in each partition, for `plans_in` to read."""
     rows = [(number, bytearray(msgspec.msgpack.encode(plan))) for number, plan in enumerate(plans)]
     numbered = spark.createDataFrame(rows, "id long, plan binary")
@@ -45,7 +45,7 @@ def plans_in(batches: Batches, plan_type: type[Plan]) -> Iterator[Plan]:
             yield msgspec.msgpack.decode(plan, type=plan_type)
 
 
-def gather(
+def collect_results(
     frame: DataFrame, work: Callable[[Batches], Batches], result_type: type[Result]
 ) -> list[Result]:
     """What `work` gives through `as_result`, for each partition of the frame."""

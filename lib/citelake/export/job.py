@@ -15,12 +15,12 @@ from citelake.engine.scratch import Scratch, temporary_scratch
 from citelake.engine.settings import job_settings
 from citelake.engine.store import sort_globally
 from citelake.errors import UsageError
-from citelake.export.formats import SUFFIXES, Export
-from citelake.export.writing import Part, join_parts, write_parts
 from citelake.progress import step
-from citelake.queries.view import Edition
+from citelake.queries.view import LakeView
 from citelake.schema.tables import Table
 from citelake.storage.location import Location
+from citelake.write_export.formats import SUFFIXES, Export
+from citelake.write_export.writing import Part, join_parts, write_parts
 
 # Readers of a folder of data pass over a name that starts with an underscore.
 MANIFEST = "_manifest.json"
@@ -44,38 +44,38 @@ class _Manifest(msgspec.Struct):
     files: list[Part]
 
 
-def export(edition: Edition, order: Export, out: Location) -> int:
+def write_export(view: LakeView, export: Export, out: Location) -> int:
     """Returns the number of rows."""
-    is_file = _names_a_file(out, order)
-    size = edition.snapshot(order.table).size_bytes()
+    is_file = _names_a_file(out, export)
+    size = view.snapshot(export.table).size_bytes()
     versions: dict[str, int] = {}
 
-    with temporary_scratch(edition.folder.root) as scratch, job_settings(scratch.spark, size):
+    with temporary_scratch(view.folder.root) as scratch, job_settings(scratch.spark, size):
 
         def read(table: Table) -> DataFrame:
-            versions[table.name] = edition.version(table)
-            return edition.frame(scratch.spark, table)
+            versions[table.name] = view.version(table)
+            return view.frame(scratch.spark, table)
 
-        step(f"Exporting {order.format}")
-        content = order.content(read, lambda rows, key: _sorted(rows, key, scratch))
-        suffix = SUFFIXES[order.format]
+        step(f"Exporting {export.format}")
+        content = export.content(read, lambda rows, key: _sorted(rows, key, scratch))
+        suffix = SUFFIXES[export.format]
         if is_file:
             folder = scratch.new_folder()
             parts = write_parts(content, folder, suffix, header="")
             join_parts(content, folder, parts, out)
         else:
             parts = write_parts(content, out / _STAGING, suffix, header=content.header)
-            _publish(out, parts, suffix, _describe(edition, order, versions))
+            _publish(out, parts, suffix, _describe(view, export, versions))
     return sum(part.row_count for part in parts)
 
 
 def _sorted(rows: DataFrame, key: Sequence[str], scratch: Scratch) -> DataFrame:
-    return sort_globally(scratch.keep(rows), key)
+    return sort_globally(scratch.materialize(rows), key)
 
 
-def _names_a_file(out: Location, order: Export) -> bool:
+def _names_a_file(out: Location, export: Export) -> bool:
     if out.is_file() or (not out.exists() and _FILE_SUFFIX.search(out.name)):
-        _require_fitting_name(out, order)
+        _require_fitting_name(out, export)
         return True
     own = _own_names(out)
     if strangers := [name for name in _names_in(out) if name not in own]:
@@ -94,13 +94,13 @@ def _own_names(out: Location) -> set[str]:
     return set()
 
 
-def _require_fitting_name(out: Location, order: Export) -> None:
-    own = SUFFIXES[order.format]
+def _require_fitting_name(out: Location, export: Export) -> None:
+    own = SUFFIXES[export.format]
     name = out.name.lower() if own == ".parquet" else out.name.lower().removesuffix(".gz")
     if (suffix := _FILE_SUFFIX.search(name)) and suffix[0] not in _FITTING[own]:
         packed = "" if own == ".parquet" else f" or {own}.gz"
         raise UsageError(
-            f"{order.format} is not written as {suffix[0]}: end the name in {own}{packed}"
+            f"{export.format} is not written as {suffix[0]}: end the name in {own}{packed}"
         )
 
 
@@ -124,14 +124,14 @@ def _publish(out: Location, parts: list[Part], suffix: str, description: dict[st
     (out / MANIFEST).replace_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
-def _describe(edition: Edition, order: Export, versions: dict[str, int]) -> dict[str, Any]:
-    settings = {name: getattr(order, name) for name in ("include_external", "sources", "lacking")}
+def _describe(view: LakeView, export: Export, versions: dict[str, int]) -> dict[str, Any]:
+    settings = {name: getattr(export, name) for name in ("include_external", "sources", "lacking")}
     return {
         "citelake": __version__,
-        "format": order.format,
+        "format": export.format,
         "settings": {name: value for name, value in settings.items() if value},
         "written_at": now(),
-        "built_at": edition.build and edition.build.finished_at,
-        "synthetic": edition.folder.state.synthetic,
+        "built_at": view.build and view.build.finished_at,
+        "synthetic": view.folder.state.synthetic,
         "table_versions": versions,
     }

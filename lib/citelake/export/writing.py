@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from citelake.engine.tasks import Batches, as_result, gather
+from citelake.engine.tasks import Batches, as_result, collect_results
 from citelake.lake.snapshot import Snapshot
 from citelake.storage.location import Location
 
@@ -47,7 +47,7 @@ def write_parts(content: Content, folder: Location, suffix: str, *, header: str)
         if first := next(filter(len, batches), None):
             yield as_result(write(context.partitionId() if context else 0, chain([first], batches)))
 
-    parts = gather(content.rows, write_partition, Part)
+    parts = collect_results(content.rows, write_partition, Part)
     return sorted(parts, key=lambda part: part.name) or [write(0, [])]
 
 

@@ -17,29 +17,31 @@ from citelake.matching.schema import REFERENCES, WORKS
 from citelake.matching.shortlist import shortlist
 from citelake.matching.works import Works
 
-Keep = Callable[[DataFrame], DataFrame]
+Materialize = Callable[[DataFrame], DataFrame]
 Batches = Iterator[pa.RecordBatch]
 
 _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
 
 
-def index_works(works: DataFrame, keep: Keep) -> DataFrame:
+def index_works(works: DataFrame, materialize: Materialize) -> DataFrame:
     """One row per key and work, sorted by both. An overfull key is one row, with a null work."""
-    postings = keep(works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long"))
+    postings = materialize(
+        works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
+    )
     # A hot key streams through its task, and is never held there.
     ordered = postings.repartitionByRange("key").sortWithinPartitions("key", "work_number")
     return ordered.mapInArrow(count_and_cap, "key long, work_number long, work_count long")
 
 
 def match_fuzzily(
-    references: DataFrame, works: DataFrame, work_keys: DataFrame, keep: Keep
+    references: DataFrame, works: DataFrame, work_keys: DataFrame, materialize: Materialize
 ) -> DataFrame:
     """Each row of `references`, with its verdict in place of the REFERENCES columns."""
     passed = [name for name in references.columns if name not in REFERENCES.names]
     digested = references.withColumn("digest", _digest())
     distinct = digested.select("digest", *REFERENCES.names).dropDuplicates(["digest"])
     # The numbers differ from run to run, but only ever join this stored frame to itself.
-    distinct = keep(distinct.withColumn("reference_number", F.monotonically_increasing_id()))
+    distinct = materialize(distinct.withColumn("reference_number", F.monotonically_increasing_id()))
 
     candidates = _with_works(_find_candidates(distinct, work_keys), works)
     verdicts = distinct.join(candidates, on="reference_number", how="left").mapInArrow(

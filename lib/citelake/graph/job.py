@@ -1,7 +1,6 @@
 """Build the works, the matches and the citations."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -9,35 +8,44 @@ from pyspark.sql import functions as F
 from citelake.engine.store import Store
 from citelake.engine.workspace import Workspace
 from citelake.graph.citations import as_matches, count_verdicts, distinct_edges
-from citelake.graph.fuzzy import Keep, index_works
+from citelake.graph.fuzzy import Materialize, index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
 from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
-from citelake.lake.data_files import delivering
+from citelake.lake.data_files import pending_write
 from citelake.lake.state import Build
-from citelake.lists.overrides import Override
+from citelake.lists.overrides import Override, parse_overrides
 from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
+from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
-from citelake.schema.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_KEYS, WORKS
+from citelake.schema.tables import (
+    CITATIONS,
+    CITED_BY,
+    MATCHES,
+    RECORDS,
+    WORK_IDENTIFIERS,
+    WORK_KEYS,
+    WORKS,
+)
 from citelake.works.identity import adopted_dois, in_merging_order, list_identifiers, with_work_ids
 from citelake.works.merging import merge_records
 from citelake.works.numbering import write_numbered
 
 
-def run(
-    workspace: Workspace, records: DataFrame, exact_only: bool, overrides: Sequence[Override]
-) -> dict[str, Any]:
-    store, keep = workspace.store, workspace.scratch.keep
+def build(run: StageRun) -> Summary:
+    workspace, records, file = run.workspace, run.read(RECORDS), run.folder.overrides_file
+    overrides = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
+    store, materialize = workspace.store, workspace.scratch.materialize
     step("Merging records into works")
-    records = with_work_ids(records, keep(adopted_dois(records)))
-    catalog = _build_catalog(workspace, records, exact_only)
+    records = with_work_ids(records, materialize(adopted_dois(records)))
+    catalog = _build_catalog(workspace, records, run.settings["exact_only"])
 
-    linked = link_references(list_references(records), catalog, keep)
-    matches, warnings = _overridden_matches(linked, overrides, catalog, keep)
+    linked = link_references(list_references(records), catalog, materialize)
+    matches, warnings = _overridden_matches(linked, overrides, catalog, materialize)
     step("Writing the matches")
     store.replace(MATCHES, matches)
 
     step("Writing the citations")
-    edges = keep(distinct_edges(matches, catalog.works))
+    edges = materialize(distinct_edges(matches, catalog.works))
     store.replace(CITATIONS, edges)
     store.replace(CITED_BY, edges.select(CITED_BY.column_names))
 
@@ -56,22 +64,23 @@ def built_catalog(store: Store, build: Build) -> SparkCatalog:
 
 
 def _overridden_matches(
-    linked: DataFrame, overrides: Sequence[Override], catalog: SparkCatalog, keep: Keep
+    linked: DataFrame,
+    overrides: Sequence[Override],
+    catalog: SparkCatalog,
+    materialize: Materialize,
 ) -> tuple[DataFrame, list[str]]:
     if not overrides:
-        return keep(as_matches(linked).select(MATCHES.column_names)), []
+        return materialize(as_matches(linked).select(MATCHES.column_names)), []
     placed = place_overrides(overrides, catalog.identifiers)
     matches = as_matches(apply_overrides(linked, placed))
-    matches = keep(matches.select(*MATCHES.column_names, "override_line"))
+    matches = materialize(matches.select(*MATCHES.column_names, "override_line"))
     return matches, review_overrides(matches, placed)
 
 
 def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:
     store = workspace.store
-    with delivering(store.root, WORKS) as delivery:
-        files = write_numbered(
-            in_merging_order(records), merge_records, delivery, workspace.scratch
-        )
+    with pending_write(store.root, WORKS) as write:
+        files = write_numbered(in_merging_order(records), merge_records, write, workspace.scratch)
     store.commit(WORKS, files, replace=True)
     step("Listing the works' identifiers")
     store.replace(WORK_IDENTIFIERS, list_identifiers(records))
@@ -82,7 +91,7 @@ def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -
         store.commit(WORK_KEYS, [], replace=True)
         return SparkCatalog(works, identifiers, keys=None)
     step("Indexing the works")
-    store.replace(WORK_KEYS, index_works(works, workspace.scratch.keep), already_sorted=True)
+    store.replace(WORK_KEYS, index_works(works, workspace.scratch.materialize), already_sorted=True)
     return SparkCatalog(works, identifiers, store.read(WORK_KEYS))
 
 

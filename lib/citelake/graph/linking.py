@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph import rules
-from citelake.graph.fuzzy import Keep, match_fuzzily
+from citelake.graph.fuzzy import Materialize, match_fuzzily
 from citelake.identifiers.works import MENTIONS_IDENTIFIER
 from citelake.matching.schema import REFERENCES
 from citelake.progress import step
@@ -35,14 +35,16 @@ def list_references(records: DataFrame) -> DataFrame:
     return exploded.select("citing_id", "source", "record_id", ref_index, "col.*")
 
 
-def link_references(references: DataFrame, catalog: SparkCatalog, keep: Keep) -> DataFrame:
+def link_references(
+    references: DataFrame, catalog: SparkCatalog, materialize: Materialize
+) -> DataFrame:
     """Each reference, with `cited_id`, `stated_doi`, `status`, `reason` and `score` added."""
     step("Linking references by identifier")
     # The numbers differ from run to run, but only ever join this stored frame to itself.
     numbered = references.withColumn("reference_id", F.monotonically_increasing_id())
-    references = keep(_with_identifiers(numbered))
+    references = materialize(_with_identifiers(numbered))
     by_identifier = _resolve(references, catalog.identifiers)
-    resolved = keep(references.join(by_identifier, on="reference_id", how="left"))
+    resolved = materialize(references.join(by_identifier, on="reference_id", how="left"))
 
     if catalog.keys is None:
         return _with_verdict(resolved.withColumn("fuzzy", F.lit(None).cast(_FUZZY_VERDICT)))
@@ -50,7 +52,7 @@ def link_references(references: DataFrame, catalog: SparkCatalog, keep: Keep) ->
     step("Matching the other references by their text")
     pending = resolved.where(F.col("exact.work_id").isNull() & has_text())
     pending = pending.select("reference_id", "identifiers", *REFERENCES.names)
-    verdicts = keep(match_fuzzily(pending, catalog.works, catalog.keys, keep))
+    verdicts = materialize(match_fuzzily(pending, catalog.works, catalog.keys, materialize))
     fuzzy = _admit(verdicts, catalog.works)
     return _with_verdict(resolved.join(fuzzy, on="reference_id", how="left"))
 

@@ -29,14 +29,14 @@ NO_TEXT = "no_text"
 SHARED = "shared_"
 MISTYPED_DOI = "mistyped_doi"
 
-_MOST_IDENTIFIERS_IN_TEXT = 8
-_LONGEST_TEXT = 5000
+_MAX_IDENTIFIERS_IN_TEXT = 8
+_MAX_TEXT_LENGTH = 5000
 _RESCUE_SCORE = 0.95
-_MOST_TYPING_ERRORS = 2
+_MAX_TYPING_ERRORS = 2
 
 
 def identifiers_in(text: str) -> list[str]:
-    return find_identifiers(text[:_LONGEST_TEXT])[:_MOST_IDENTIFIERS_IN_TEXT]
+    return find_identifiers(text[:_MAX_TEXT_LENGTH])[:_MAX_IDENTIFIERS_IN_TEXT]
 
 
 def rescue_reason(
@@ -63,4 +63,4 @@ def _is_slip(written: str, registered: str) -> bool:
     # Line breaks cut DOIs short, and text out of PDFs glues the next word on.
     is_cut = registered.startswith(written) and not written[-1].isdigit()
     is_glued = written.startswith(registered) and written[len(registered) :].isalpha()
-    return is_cut or is_glued or Levenshtein.distance(written, registered) <= _MOST_TYPING_ERRORS
+    return is_cut or is_glued or Levenshtein.distance(written, registered) <= _MAX_TYPING_ERRORS

@@ -53,7 +53,7 @@ _PAGE_VIEW = re.compile(
 _PREPRINT_VERSION = re.compile(r"^(10\.1101/[0-9.]+)v[0-9]+(?:\.[a-z-]+)*$")
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 _FINAL_PUNCTUATION = ".,;:/'\"?!*(’”»"
-_MOST_REPAIRS = 20
+_MAX_REPAIRS = 20
 
 _IN_TEXT = re.compile(rf"(?<![0-9]){PREFIX}(?:/|%2[fF])")
 _END_IN_TEXT = re.compile(
@@ -63,7 +63,7 @@ _END_IN_TEXT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _URL_BEFORE = re.compile(r"://|www\.|doi\.org/", re.IGNORECASE)
-_LONGEST_IN_TEXT = 300
+_MAX_LENGTH_IN_TEXT = 300
 
 
 class Mention(NamedTuple):
@@ -113,12 +113,12 @@ def doi_mentions(text: str) -> Iterator[Mention]:
     position = 0
     while prefix := _IN_TEXT.search(text, position):
         start = prefix.start()
-        limit = min(len(text), start + _LONGEST_IN_TEXT)
+        limit = min(len(text), start + _MAX_LENGTH_IN_TEXT)
         border = _END_IN_TEXT.search(text, prefix.end(), limit)
         position = border.start() if border else limit
         candidate = text[start:position]
 
-        lead = text[max(0, start - _LONGEST_IN_TEXT) : start].rpartition(" ")[2]
+        lead = text[max(0, start - _MAX_LENGTH_IN_TEXT) : start].rpartition(" ")[2]
         if _URL_BEFORE.search(lead):
             candidate = _from_url(candidate.partition("&")[0] if "?" in lead else candidate)
         written = normalize_doi(candidate)
@@ -164,7 +164,7 @@ def _mend(doi: str) -> str | None:
     prefix, _, suffix = doi.partition("/")
     if prefix == "10.1037" and suffix.startswith("/"):
         suffix = suffix[1:]
-    for _ in range(_MOST_REPAIRS):
+    for _ in range(_MAX_REPAIRS):
         shorter = _trim(suffix)
         if shorter == suffix:
             break

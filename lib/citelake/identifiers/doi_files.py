@@ -8,7 +8,7 @@ _KEPT = "!$&'()+;=@"
 _AWKWARD = re.compile(r"^\.|\.$|^(?=(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$)).")
 _LIKE_A_FILE = re.compile(r"\.(?=(?:pdf|xml|json)$)")
 # With room for the longest suffix within a name's 255 bytes.
-_LONGEST_NAME = 220
+_MAX_NAME_LENGTH = 220
 # A folder that ends so goes on in the next name. No encoded name ends in a bare percent sign.
 _GOES_ON = "%/"
 
@@ -35,7 +35,7 @@ def doi_at(path: str) -> str:
 
 
 def _encode(name: str) -> str:
-    pieces = re.findall(rf"(?:%..|[^%]){{1,{_LONGEST_NAME // 3}}}", quote(name, _KEPT))
+    pieces = re.findall(rf"(?:%..|[^%]){{1,{_MAX_NAME_LENGTH // 3}}}", quote(name, _KEPT))
     whole = "".join(pieces)
-    pieces = [whole] if len(whole) <= _LONGEST_NAME else pieces
+    pieces = [whole] if len(whole) <= _MAX_NAME_LENGTH else pieces
     return _GOES_ON.join(_AWKWARD.sub(lambda found: f"%{ord(found[0]):02X}", one) for one in pieces)

@@ -18,7 +18,7 @@ _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
 _WWW = re.compile(r"^www[0-9]*\.")
 _SESSION = re.compile(r"(?:phpsessid|jsessionid|sid)=[0-9a-z]{32}")
 _KEPT_AS_THEY_ARE = "".join(chr(code) for code in range(33, 127) if chr(code) not in "#%")
-_MOST_ESCAPINGS = 5
+_MAX_ESCAPINGS = 5
 # No query, escape, port, dot segment or empty segment: only the host needs thought.
 _PLAIN = r"^https?://(?P<host>[a-z0-9.-]+)(?P<path>(?:/[a-z0-9_~,:;=+()-][a-z0-9_~,:;=+().-]*)+)/?$"
 
@@ -57,6 +57,6 @@ def _host_key(host: str) -> str | None:
 
 def _escaped_once(text: str) -> str:
     content = text.encode(errors="replace")
-    for _ in range(_MOST_ESCAPINGS):
+    for _ in range(_MAX_ESCAPINGS):
         content = unquote_to_bytes(content)
     return quote(content, _KEPT_AS_THEY_ARE).lower()

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import idna
 
-LONGEST_URL = 2048
+MAX_URL_LENGTH = 2048
 # Valid in Java too. It matches every text in which find_urls finds anything.
 MENTIONS_URL = r"(?i)(?:https?|ftp):/|www\."
 
@@ -38,7 +38,7 @@ _AFTER_HOST = re.compile(r"^((?:\w+:/+)?[\w.-]+\.\w+)[,;)\]'].*")
 
 def clean_url(text: str | None) -> str | None:
     """A field that holds one URL, as `scheme://host[:port]/...`. None if it is no URL."""
-    if not text or len(text) > LONGEST_URL:
+    if not text or len(text) > MAX_URL_LENGTH:
         return None
     if _ALREADY_CLEAN.fullmatch(text) and "&amp;" not in text:
         return text
@@ -54,7 +54,7 @@ def clean_url(text: str | None) -> str | None:
     rest = re.sub("&(?:amp;)+", "&", _FRAGMENT.sub("", parts["rest"] or ""))
     rest = _UNSAFE.sub(lambda unsafe: quote(unsafe[0]), rest)
     url = f"{scheme}://{authority}/{rest.removeprefix('/')}"
-    return url if len(url) <= LONGEST_URL else None
+    return url if len(url) <= MAX_URL_LENGTH else None
 
 
 def find_urls(text: str | None) -> list[str]:
@@ -91,7 +91,7 @@ def _clean_host(text: str) -> str | None:
 
 def _trim(url: str) -> str:
     """Takes off the punctuation of the sentence around a URL."""
-    if len(url) > LONGEST_URL:
+    if len(url) > MAX_URL_LENGTH:
         return url
     url = _AFTER_HOST.sub(r"\1", url)
     while True:

@@ -8,7 +8,7 @@ from citelake.ingest.changes import ChangeFinder, LakeRoots
 from citelake.ingest.log_rows import LogWriter
 from citelake.ingest.selection import Selection
 from citelake.ingest.streams import checksum_of, weight_of
-from citelake.lake.data_files import DataFile, delivering
+from citelake.lake.data_files import DataFile, pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import FileRow, Kind, file_rows
 from citelake.progress import step
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MIB = 2**20
 # For each task slot, as stored. Small at first, so that a kill loses little of a small job.
 FIRST_BATCH_BYTES = 32 * _MIB
-_LARGEST_BATCH_BYTES = 512 * _MIB
+_MAX_BATCH_BYTES = 512 * _MIB
 # The driver holds a batch's list of files.
 _MAX_BATCH_FILES = 100_000
 # The driver takes the checksums of this much sooner than Spark could start.
@@ -51,18 +51,18 @@ class BatchReader:
         copies = ((one, file) for one in chosen for file in one.index.outdated_copies())
         yield from self._in_batches(copies)
 
-    def read(self, batch: Batch, reading: int, first_task: int = 0) -> list[DataFile]:
+    def read(self, batch: Batch, ingest_number: int, first_task: int = 0) -> list[DataFile]:
         """The new files of the log, written and not yet committed."""
-        rows = self._changes(batch, reading)
+        rows = self._changes(batch, ingest_number)
         to_read = [(one.source, row) for one, row in rows if not row.is_alias]
         files = []
-        with delivering(self._folder.root, INGEST_LOG) as delivery:
+        with pending_write(self._folder.root, INGEST_LOG) as write:
             if to_read:
                 from citelake.ingest.reading_tasks import read_files
 
-                files = read_files(to_read, delivery, self._workspace().scratch, first_task)
+                files = read_files(to_read, write, self._workspace().scratch, first_task)
             for selection in self._selections:
-                log = LogWriter(delivery, selection.source, reading, task_number=0)
+                log = LogWriter(write, selection.source, ingest_number, task_number=0)
                 for row in (row for one, row in rows if one is selection and row.is_alias):
                     log.add_row(row)
                 files += log.finish()
@@ -83,7 +83,7 @@ class BatchReader:
             if is_full or len(batch) >= _MAX_BATCH_FILES:
                 yield batch
                 batch, weight, slots = [], 0, 0
-                bytes_per_slot = min(2 * bytes_per_slot, _LARGEST_BATCH_BYTES)
+                bytes_per_slot = min(2 * bytes_per_slot, _MAX_BATCH_BYTES)
         if batch:
             yield batch
 
@@ -94,7 +94,7 @@ class BatchReader:
 
         return task_slots(self._workspace().spark)
 
-    def _changes(self, batch: Batch, reading: int) -> list[tuple[Selection, FileRow]]:
+    def _changes(self, batch: Batch, ingest_number: int) -> list[tuple[Selection, FileRow]]:
         files = [(selection.source, file) for selection, file in batch]
         if self._is_small:
             checksums = [checksum_of(source, file) for source, file in files]
@@ -108,7 +108,7 @@ class BatchReader:
         rows = []
         for (selection, file), checksum in zip(batch, checksums, strict=True):
             finder = ChangeFinder(selection.source, selection.index, roots, selection.rereads)
-            if row := finder.row_for(file, checksum, reading):
+            if row := finder.row_for(file, checksum, ingest_number):
                 rows.append((selection, row))
         return rows
 

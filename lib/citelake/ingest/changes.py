@@ -8,7 +8,7 @@ from typing import NamedTuple
 from citelake.ingest.file_index import FileIndex, KnownFile
 from citelake.ingest.rereading import gains_from_rereading
 from citelake.ingest.streams import checksum_of
-from citelake.lake.ingest_log import FileReading, FileRow, Outcome
+from citelake.lake.ingest_log import FileResult, FileRow, Outcome
 from citelake.storage.listing import ListedFile, files_below
 from citelake.storage.location import Location
 
@@ -22,7 +22,7 @@ class ChangeFinder:
     def __init__(self, source: str, index: FileIndex, roots: LakeRoots, rereads: bool) -> None:
         self._source, self._index, self._roots, self._rereads = source, index, roots, rereads
 
-    def row_for(self, file: ListedFile, checksum: str | None, reading: int) -> FileRow | None:
+    def row_for(self, file: ListedFile, checksum: str | None, ingest_number: int) -> FileRow | None:
         """The row that the log is to get: an alias, a reading still to be done, or none."""
         known = self._index.at(file.path)
         is_untouched = known is not None and _is_untouched(known, file)
@@ -40,8 +40,8 @@ class ChangeFinder:
             path, is_alias = self._path_in_log(file, earlier), False
 
         found_at = None if file.path == path else file.path
-        stamp = FileReading(file.size, file.modified_ns)
-        row = FileRow(path, reading, stamp, found_at, checksum, is_alias)
+        stamp = FileResult(file.size, file.modified_ns)
+        row = FileRow(path, ingest_number, stamp, found_at, checksum, is_alias)
         # At once, so that the next file of the same batch is compared with this one.
         self._index.add(row)
         return row

@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 
 from citelake.engine.settings import task_slots
 from citelake.engine.store import spark_schema
-from citelake.engine.tasks import as_result, gather
-from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
+from citelake.engine.tasks import as_result, collect_results
+from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.ingest_log import Kind
 from citelake.lake.snapshot import Snapshot
 from citelake.schema.arrow import conform
@@ -34,8 +34,8 @@ class Copied(msgspec.Struct):
 class Copier:
     """Writes rows of the log as they are."""
 
-    def __init__(self, delivery: Delivery) -> None:
-        self.writer = DataFileWriter(delivery)
+    def __init__(self, write: PendingWrite) -> None:
+        self.writer = DataFileWriter(write)
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
 
     def copy(self, rows: pa.Table, source: str, kind: str) -> None:
@@ -87,7 +87,7 @@ def copy_rows(
         task_slots(spark), sum(file["size_bytes"] for file in stored) // _BYTES_PER_TASK
     )
     work = chosen.join(F.broadcast(files), on="file", how="inner").repartition(task_count)
-    results = gather(work, partial(_copy_files, new_copier=new_copier), Copied)
+    results = collect_results(work, partial(_copy_files, new_copier=new_copier), Copied)
 
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for result in results:

@@ -16,7 +16,7 @@ def current_rows(log: DataFrame, *, has_repositories: bool = True) -> DataFrame:
     if has_repositories:
         claims = _place_deletions(claims)
     live = _overall_winners(_series_winners(claims, _KEY)).where(~F.col("is_deletion"))
-    return live.select("place").unionByName(_of_last_readings(log, Kind.REJECT))
+    return live.select("place").unionByName(_of_last_ingests(log, Kind.REJECT))
 
 
 def rows_that_count(log: DataFrame) -> DataFrame:
@@ -25,8 +25,8 @@ def rows_that_count(log: DataFrame) -> DataFrame:
     # Which repository an unplaced deletion means can still change, so it competes with no version.
     claims = claims.withColumn("is_unplaced", _is_unplaced())
     winners = _series_winners(claims, [*_KEY, "is_unplaced"]).select("winner.place")
-    last_readings = _of_last_readings(log, Kind.REJECT, Kind.FILE)
-    return winners.unionByName(last_readings).unionByName(_last_aliases(log))
+    versions = _of_last_ingests(log, Kind.REJECT, Kind.FILE)
+    return winners.unionByName(versions).unionByName(_last_aliases(log))
 
 
 def _claims(log: DataFrame) -> DataFrame:
@@ -51,7 +51,7 @@ def _of_kind(log: DataFrame, *kinds: Kind) -> DataFrame:
     return log.where(F.col("kind").isin([kind.value for kind in kinds]))
 
 
-def _of_last_readings(log: DataFrame, *kinds: Kind) -> DataFrame:
+def _of_last_ingests(log: DataFrame, *kinds: Kind) -> DataFrame:
     files = _of_kind(log, Kind.FILE)
     last = files.groupBy("source", "path").agg(F.max("reading").alias("reading"))
     rows = _of_kind(log, *kinds).join(last, on=["source", "path", "reading"], how="left_semi")

@@ -27,7 +27,7 @@ CREATE VIEW known AS SELECT
 FROM places JOIN readings USING (path);
 """
 # A stream that was cut has a row for each of its parts.
-_ADD_READING = """
+_ADD_RESULT = """
 INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     (checksum, reader_revision, outcome, problem)
         = (excluded.checksum, excluded.reader_revision, excluded.outcome, excluded.problem),
@@ -79,14 +79,16 @@ class FileIndex:
 
     def add(self, row: FileRow) -> None:
         file = row.file
-        place = (row.found_at or row.path, row.path, row.reading, file.size, file.modified_ns)
+        place = (row.found_at or row.path, row.path, row.ingest_number, file.size, file.modified_ns)
         self._database.execute(_ADD_PLACE, (*place, row.checksum))
         if not row.is_alias:
             has_records = bool(file.version_count or file.deletion_count)
             ending = (file.reader_revision, file.outcome, file.problem, has_records)
-            self._database.execute(_ADD_READING, (row.path, row.reading, row.checksum, *ending))
+            self._database.execute(
+                _ADD_RESULT, (row.path, row.ingest_number, row.checksum, *ending)
+            )
 
-    def forget_readings(self) -> None:
+    def forget_known_files(self) -> None:
         self._database.executescript("DELETE FROM places; DELETE FROM readings")
 
     def add_listed(self, files: Iterable[ListedFile]) -> None:
@@ -95,9 +97,9 @@ class FileIndex:
     def listed_count(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM listed").fetchone()[0])
 
-    def files_to_check(self, *, with_older_readings: bool) -> Iterator[ListedFile]:
+    def files_to_check(self, *, with_older_readers: bool) -> Iterator[ListedFile]:
         """The listed files that may have to be read: their checksums will tell."""
-        revision = READER_REVISION if with_older_readings else 0
+        revision = READER_REVISION if with_older_readers else 0
         # Known ones go first, so that a new file is compared with their present checksums.
         yield from self._listed_where(f"path NOTNULL AND ({_MAY_NEED_READING})", revision=revision)
         yield from self._listed_where("path ISNULL")

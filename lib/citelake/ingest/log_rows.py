@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from isal.isal_zlib import crc32
 
-from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
-from citelake.lake.ingest_log import FileReading, FileRow, Kind
+from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
+from citelake.lake.ingest_log import FileResult, FileRow, Kind
 from citelake.schema.arrow import table_of_lines
 from citelake.schema.tables import INGEST_LOG
 from citelake.sources.model import Deletion, Entry, Record, Reject
@@ -33,15 +33,17 @@ class _Batch:
 
 
 class LogWriter:
-    def __init__(self, delivery: Delivery, source: str, reading: int, task_number: int) -> None:
-        self._files = DataFileWriter(delivery)
+    def __init__(
+        self, write: PendingWrite, source: str, ingest_number: int, task_number: int
+    ) -> None:
+        self._files = DataFileWriter(write)
         self._source = source
-        self._reading = reading
+        self._ingest_number = ingest_number
         self._next_position = task_number * _POSITIONS_PER_TASK
         self._encode = msgspec.json.Encoder().encode
         self._batches = {kind: _Batch() for kind in Kind}
 
-    def add_entry(self, path: str, entry: Entry, file: FileReading) -> None:
+    def add_entry(self, path: str, entry: Entry, file: FileResult) -> None:
         kind = _KINDS[type(entry)]
         if kind is Kind.VERSION:
             file.version_count += 1
@@ -51,8 +53,8 @@ class LogWriter:
             file.reject_count += 1
         self._add(path, kind, self._encode(entry))
 
-    def add_file(self, path: str, file: FileReading) -> None:
-        self.add_row(FileRow(path, self._reading, file))
+    def add_file(self, path: str, file: FileResult) -> None:
+        self.add_row(FileRow(path, self._ingest_number, file))
 
     def add_row(self, row: FileRow) -> None:
         self._add(row.path, Kind.ALIAS if row.is_alias else Kind.FILE, self._encode(row))
@@ -75,7 +77,7 @@ class LogWriter:
         batch, self._batches[kind] = self._batches[kind], _Batch()
         entries = table_of_lines(batch.lines, _ENTRY_SCHEMA)
         columns = {
-            "reading": pa.repeat(self._reading, len(entries)),
+            "reading": pa.repeat(self._ingest_number, len(entries)),
             "position": np.arange(len(entries)) + self._next_position,
             "path": batch.paths,
             "digest": [crc32(line) for line in batch.lines],

@@ -13,7 +13,7 @@ from citelake.engine.settings import task_slots
 from citelake.engine.tasks import balance, run_tasks
 from citelake.ingest.log_rows import LogWriter
 from citelake.ingest.streams import FileStream, checksum_of, stage_chunks, staged_chunks, weight_of
-from citelake.lake.data_files import DataFile, Delivery
+from citelake.lake.data_files import DataFile, PendingWrite
 from citelake.lake.ingest_log import FileRow, Outcome
 from citelake.progress import step
 from citelake.sources.chunk import Chunk
@@ -27,8 +27,8 @@ _MIB = 2**20
 # Sizes of files as stored, which is mostly compressed.
 NEVER_CUT_BELOW = 32 * _MIB
 _ALWAYS_CUT_ABOVE = 2048 * _MIB
-_SMALLEST_TASK = 2 * _MIB
-_LARGEST_TASK = 128 * _MIB
+_MIN_TASK_BYTES = 2 * _MIB
+_MAX_TASK_BYTES = 128 * _MIB
 # Uncompressed, and a usual ratio between the two.
 STAGED_PART_BYTES = 64 * _MIB
 _COMPRESSION_RATIO = 8
@@ -49,7 +49,7 @@ class Piece(msgspec.Struct):
 
 class ReadingPlan(msgspec.Struct):
     number: int
-    delivery: Delivery
+    write: PendingWrite
     pieces: list[Piece]  # of one source
 
 
@@ -75,7 +75,7 @@ def take_checksums(
 
 
 def read_files(
-    rows: Sequence[tuple[str, FileRow]], delivery: Delivery, scratch: Scratch, first_task: int
+    rows: Sequence[tuple[str, FileRow]], write: PendingWrite, scratch: Scratch, first_task: int
 ) -> list[DataFile]:
     """Reads these sources' files into new files of the log, which are not yet committed."""
     slots = task_slots(scratch.spark)
@@ -84,7 +84,7 @@ def read_files(
 
     # A few tasks to a slot even out their differences, and show progress.
     task_weight = sum(piece.weight for piece in pieces) / (4 * slots)
-    task_weight = min(max(task_weight, _SMALLEST_TASK), _LARGEST_TASK)
+    task_weight = min(max(task_weight, _MIN_TASK_BYTES), _MAX_TASK_BYTES)
     groups = []
     for source in dict(rows):
         own = [piece for piece in pieces if piece.source == source]
@@ -92,9 +92,7 @@ def read_files(
         groups += balance(own, lambda piece: piece.weight, task_count)
 
     step("Reading the dumps")
-    plans = [
-        ReadingPlan(number, delivery, group) for number, group in enumerate(groups, first_task)
-    ]
+    plans = [ReadingPlan(number, write, group) for number, group in enumerate(groups, first_task)]
     written = run_tasks(scratch.spark, plans, _read_pieces, list[DataFile])
     scratch.clear()
     return [file for files in written for file in files]
@@ -123,7 +121,7 @@ def _cut_large_streams(pieces: list[Piece], slots: int, scratch: Scratch) -> lis
 
 def _cut_stream(plan: CuttingPlan) -> list[Piece]:
     stream = plan.whole.stream()
-    chunks, row = stream.chunks(), replace(plan.whole.row, file=stream.reading)
+    chunks, row = stream.chunks(), replace(plan.whole.row, file=stream.result)
     parts = []
     while True:
         # A new name each time, since Spark may run this task twice at once.
@@ -138,7 +136,7 @@ def _cut_stream(plan: CuttingPlan) -> list[Piece]:
 
 def _read_pieces(plan: ReadingPlan) -> list[DataFile]:
     first = plan.pieces[0]
-    log = LogWriter(plan.delivery, first.source, first.row.reading, plan.number)
+    log = LogWriter(plan.write, first.source, first.row.ingest_number, plan.number)
     for piece in plan.pieces:
         _read_piece(piece, log)
     return log.finish()
@@ -149,7 +147,7 @@ def _read_piece(piece: Piece, log: LogWriter) -> None:
         chunks, file = staged_chunks(Location.parse(piece.staged_at)), piece.row.file
     else:
         stream = piece.stream()
-        chunks, file = stream.chunks(), stream.reading
+        chunks, file = stream.chunks(), stream.result
 
     path = piece.row.path
     for chunk in chunks:

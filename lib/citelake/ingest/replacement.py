@@ -6,14 +6,14 @@ import msgspec
 
 from citelake.lake.data_files import DataFile
 from citelake.lake.folder import LakeFolder
-from citelake.lake.ingest_log import READER_REVISION, Kind, Ledger
+from citelake.lake.ingest_log import READER_REVISION, IngestLog, Kind
 from citelake.schema.tables import INGEST_LOG
 from citelake.storage.location import Location
 
 
 class _Progress(msgspec.Struct):
     source: str
-    reading: int
+    ingest_number: int
     reader_revision: int
     files: list[DataFile]
 
@@ -22,7 +22,9 @@ class Replacement:
     def __init__(self, folder: LakeFolder, source: str) -> None:
         """Takes over what a killed call left, if the log has not changed since."""
         self._folder = folder
-        self._progress = _Progress(source, Ledger(folder).next_reading(), READER_REVISION, [])
+        self._progress = _Progress(
+            source, IngestLog(folder).next_ingest_number(), READER_REVISION, []
+        )
         with suppress(FileNotFoundError, msgspec.DecodeError):
             left = msgspec.json.decode(folder.replacement_file.read_bytes(), type=_Progress)
             is_same_call = msgspec.structs.replace(left, files=[]) == self._progress
@@ -30,8 +32,8 @@ class Replacement:
                 self._progress = left
 
     @property
-    def reading(self) -> int:
-        return self._progress.reading
+    def ingest_number(self) -> int:
+        return self._progress.ingest_number
 
     @property
     def files(self) -> list[DataFile]:

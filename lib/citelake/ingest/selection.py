@@ -1,7 +1,7 @@
 """The files that an ingest names. Mistakes in the call are found here, before Spark starts."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 
 from citelake.errors import UsageError
@@ -11,7 +11,7 @@ from citelake.ingest.streams import FileStream
 from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import Outcome
 from citelake.lake.own_files import is_own
-from citelake.schema.web_tables import ALL_TABLES
+from citelake.schema.tables import Table
 from citelake.sources.reading import passed_over
 from citelake.storage.listing import ListedFile, stream_files
 from citelake.storage.location import Location
@@ -19,7 +19,6 @@ from citelake.storage.location import Location
 # Enough to tell a wrong call; tasks check every file as they read it.
 _PATHS_PROBED = 20
 _FILES_PROBED = 20
-_TABLES = {table.name: table for table in ALL_TABLES}
 
 
 @dataclass
@@ -28,30 +27,27 @@ class Selection:
     paths: Sequence[Location]
     index: FileIndex
     rereads: bool = False  # whether files that an earlier reader misread are read again
-    samples: list[list[ListedFile]] = field(default_factory=list)  # of the first few paths
     read_count: int = 0
 
     def files_to_check(self) -> Iterator[ListedFile]:
-        return self.index.files_to_check(with_older_readings=self.rereads)
+        return self.index.files_to_check(with_older_readers=self.rereads)
 
 
-def select_files(
-    source: str, paths: Sequence[Location], index: FileIndex, lake: LakeFolder, rereads: bool
-) -> Selection:
+def list_dumps(selection: Selection, lake: LakeFolder, tables: Sequence[Table]) -> None:
     """Lists the paths into the index. With none, it lists the files that the index knows."""
-    selection = Selection(source, paths, index, rereads)
-    for path in paths:
+    source, index = selection.source, selection.index
+    samples: list[list[ListedFile]] = []
+    for path in selection.paths:
         sample: list[ListedFile] = []
-        index.add_listed(_sampling(_dump_files(source, path, lake), sample))
-        selection.samples = [*selection.samples, sample][:_PATHS_PROBED]
-    if not paths:
+        index.add_listed(_sampling(_dump_files(source, path, lake, tables), sample))
+        samples = [*samples, sample][:_PATHS_PROBED]
+    if not selection.paths:
         index.add_listed(files_to_reread(source, index))
     if not index.listed_count():
-        raise UsageError(no_records_message(source, paths))
+        raise UsageError(no_records_message(source, selection.paths))
     if any(selection.files_to_check()):
-        for sample in selection.samples:
+        for sample in samples:
             _refuse_wrong_source(source, sample)
-    return selection
 
 
 def no_records_message(source: str, paths: Sequence[Location]) -> str:
@@ -61,24 +57,30 @@ def no_records_message(source: str, paths: Sequence[Location]) -> str:
     return f"no {source} records in {where}: check the source and the path"
 
 
-def _dump_files(source: str, path: Location, lake: LakeFolder) -> Iterator[ListedFile]:
+def _dump_files(
+    source: str, path: Location, lake: LakeFolder, tables: Sequence[Table]
+) -> Iterator[ListedFile]:
     inside_lake = f"{lake.root}/"
     # The default lake lies in the working directory, which may be the dump's folder.
     holds_lake = str(lake.root).startswith(f"{path}/")
     for file in stream_files(path):
         if passed_over(source, file.path):
             continue
-        if file.path.startswith(inside_lake) and (holds_lake or _belongs_to_lake(file, path, lake)):
+        is_inside = file.path.startswith(inside_lake)
+        if is_inside and (holds_lake or _belongs_to_lake(file, path, lake, tables)):
             continue
         yield file
 
 
-def _belongs_to_lake(file: ListedFile, path: Location, lake: LakeFolder) -> bool:
+def _belongs_to_lake(
+    file: ListedFile, path: Location, lake: LakeFolder, tables: Sequence[Table]
+) -> bool:
     name, slash, _ = file.path.removeprefix(f"{lake.root}/").partition("/")
-    if not (slash and name in _TABLES):
+    table = next((table for table in tables if table.name == name), None)
+    if not (slash and table):
         return file.location in lake.loose_files
     folder = lake.root / name
-    if f"{path}/".startswith(f"{folder}/") or not is_own(_TABLES[name], folder, file):
+    if f"{path}/".startswith(f"{folder}/") or not is_own(table, folder, file):
         raise UsageError(
             f"{file.path} lies in the folder of the lake's table {name}: move the dump out of "
             "the lake, or name another lake"
@@ -104,7 +106,7 @@ def _refuse_wrong_source(source: str, files: Sequence[ListedFile]) -> None:
         stream = FileStream(source, file)
         if stream.starts_with_records():
             return
-        if stream.reading.outcome == Outcome.WRONG_SOURCE:
-            refusals.append(Outcome.WRONG_SOURCE.describe(file.path, stream.reading.problem))
+        if stream.result.outcome == Outcome.WRONG_SOURCE:
+            refusals.append(Outcome.WRONG_SOURCE.describe(file.path, stream.result.problem))
     if refusals:
         raise UsageError(refusals[0])

@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 import pyarrow as pa
 
-from citelake.lake.ingest_log import FileReading, Outcome
+from citelake.lake.ingest_log import FileResult, Outcome
 from citelake.sources.reading import Chunk, NotRecords, Truncated, WrongSource, cut, glance
 from citelake.sources.registry import SOURCES
 from citelake.storage.listing import ListedFile
@@ -22,14 +22,14 @@ _STAGING_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 class FileStream:
-    """Once the chunks have run out, `reading` says how the file ended.
+    """Once the chunks have run out, `result` says how the file ended.
 
     `path` is the file's name in the log, if it has moved since it was first read.
     """
 
     def __init__(self, source: str, file: ListedFile, path: str | None = None) -> None:
         self._source, self._file, self._path = source, file, path or file.path
-        self.reading = FileReading(file.size, file.modified_ns)
+        self.result = FileResult(file.size, file.modified_ns)
 
     def chunks(self, cutter: Callable[..., Iterator[Chunk]] = cut) -> Generator[Chunk, None, None]:
         try:
@@ -52,13 +52,13 @@ class FileStream:
             if next(chunks, None) is not None:
                 return True
         # What looks like something else may only be garbled.
-        if self.reading.outcome == Outcome.WRONG_SOURCE and self._file.size <= _QUICK_TO_VERIFY:
+        if self.result.outcome == Outcome.WRONG_SOURCE and self._file.size <= _QUICK_TO_VERIFY:
             with closing(self.chunks()) as chunks:
                 return next(chunks, None) is not None
         return False
 
     def _ended(self, outcome: Outcome, problem: str | None) -> None:
-        self.reading.outcome, self.reading.problem = outcome, problem
+        self.result.outcome, self.result.problem = outcome, problem
 
 
 def weight_of(file: ListedFile) -> int:

@@ -17,7 +17,7 @@ from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
 from citelake.lake.delta_paths import storage_options, table_uri
-from citelake.lake.own_files import require_own_folder
+from citelake.lake.own_files import require_own_folders
 from citelake.lake.snapshot import Snapshot
 from citelake.schema.arrow import conform
 from citelake.schema.tables import TABLE_PROPERTIES, Table
@@ -30,7 +30,7 @@ _BYTES_PER_WRITE = 8 * 2**20  # so that small batches share a row group
 _COMPRESSION = 3  # about the ratio between memory and file
 
 
-class Delivery(msgspec.Struct, frozen=True):
+class PendingWrite(msgspec.Struct, frozen=True):
     """The files of one job. Their names start with its token."""
 
     lake: str
@@ -51,8 +51,8 @@ class DataFile(msgspec.Struct):
 class DataFileWriter:
     """A task's open files, one for each partition of a table that it has rows for."""
 
-    def __init__(self, delivery: Delivery) -> None:
-        self._delivery = delivery
+    def __init__(self, write: PendingWrite) -> None:
+        self._delivery = write
         self._open: dict[tuple[str, ...], _OpenFile] = {}
         self._finished: list[DataFile] = []
 
@@ -71,13 +71,13 @@ class DataFileWriter:
 
 
 class _OpenFile:
-    def __init__(self, delivery: Delivery, table: Table, partition: dict[str, str]) -> None:
+    def __init__(self, write: PendingWrite, table: Table, partition: dict[str, str]) -> None:
         folder = "".join(f"{column}={partition[column]}/" for column in table.partition_by)
         # A new name each time, since Spark may run a task twice.
-        name = f"{delivery.token}-{uuid.uuid4().hex}.zstd.parquet"
+        name = f"{write.token}-{uuid.uuid4().hex}.zstd.parquet"
         self._file = DataFile(table.name, partition, folder + name)
         self._table = table
-        parent = Location.parse(delivery.lake) / table.name / folder
+        parent = Location.parse(write.lake) / table.name / folder
         parent.make_folder()
         self._location = parent / name
         self._schema = pa.schema([f for f in table.arrow_schema if f.name not in partition])
@@ -99,7 +99,7 @@ class _OpenFile:
         self._held.append(conform(rows, self._schema))
         if sum(held.nbytes for held in self._held) >= _BYTES_PER_WRITE:
             self._flush()
-        for name in self._table.rising_columns:
+        for name in self._table.sorted_columns:
             self._file.least.setdefault(name, rows[name][0].as_py())
             self._file.greatest[name] = rows[name][-1].as_py()
         self._file.row_count += len(rows)
@@ -119,30 +119,31 @@ class _OpenFile:
 
 
 @contextmanager
-def delivering(lake: Location, *tables: Table) -> Iterator[Delivery]:
+def pending_write(lake: Location, *tables: Table) -> Iterator[PendingWrite]:
     """Write files within the block, and commit them after it. If it fails, they are deleted."""
-    for table in tables:
-        require_own_folder(lake, table)
-    delivery = Delivery(str(lake), uuid.uuid4().hex[:12])
+    require_own_folders(lake, tables)
+    write = PendingWrite(str(lake), uuid.uuid4().hex[:12])
     try:
-        yield delivery
+        yield write
     except BaseException:
         for table in tables:
             for file in files_below(lake / table.name):
-                if file.location.name.startswith(f"{delivery.token}-"):
+                if file.location.name.startswith(f"{write.token}-"):
                     file.location.remove_file()
         raise
 
 
 def commit_files(
-    folder: Location,
+    root: Location,
     table: Table,
     files: Sequence[DataFile],
     provenance: str,
-    replace: bool,
-    sources: Collection[str],
+    *,
+    replace: bool = False,
+    sources: Collection[str] = (),
 ) -> None:
-    now = time.time_ns() // 1_000_000
+    """Commits the table's files among these. `sources` limits what is replaced."""
+    folder, now = root / table.name, time.time_ns() // 1_000_000
     actions = [
         AddAction(
             path=file.path,

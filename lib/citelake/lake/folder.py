@@ -1,6 +1,6 @@
 """A lake as it lies in storage: its state file and its tables' logs. Starts no JVM."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -9,7 +9,6 @@ from citelake.lake.lock import LOCK_FILES, writer_lock
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import STATE_FILE, Build, State, load_state, save_state
 from citelake.schema.tables import INGEST_LOG, Table
-from citelake.schema.web_tables import ALL_TABLES
 from citelake.storage.location import Location
 
 
@@ -20,16 +19,14 @@ class LakeFolder:
         self.root = root
         self.state = load_state(root) or State()
 
-    @classmethod
-    def existing(cls, root: Location) -> "LakeFolder":
-        folder = cls(root)
-        folder.refuse_lost_log()
-        if folder.snapshot(INGEST_LOG) is None:
+    def require_lake(self) -> "LakeFolder":
+        self.refuse_lost_log()
+        if self.snapshot(INGEST_LOG) is None:
             raise UsageError(
-                f"no lake at {root}: name one with --lake, or make one with "
+                f"no lake at {self.root}: name one with --lake, or make one with "
                 "`citelake ingest`, `citelake run` or `citelake demo`"
             )
-        return folder
+        return self
 
     @property
     def scratch_folder(self) -> Location:
@@ -80,13 +77,13 @@ class LakeFolder:
         """Those that the lake has had, and that are gone or have lost data files."""
         had = {name for builds in self.state.stages.values() for b in builds for name in b.tables}
         had.update(self.state.tables)
-        snapshots = {table.name: self.snapshot(table) for table in ALL_TABLES if table.name in had}
+        snapshots = {name: Snapshot.if_present(self.root / name) for name in sorted(had)}
         return [name for name, one in snapshots.items() if one is None or one.missing_files()]
 
     def refuse_lost_log(self) -> None:
         """A new log would empty every table, which may be all that is left of the records."""
         records = self.state.last_build("records")
-        if records and records.readings and self.snapshot(INGEST_LOG) is None:
+        if records and records.source_versions and self.snapshot(INGEST_LOG) is None:
             raise UsageError(
                 f"{self.root} has lost its table ingest_log: restore it, or delete {STATE_FILE} "
                 "and ingest every dump again"
@@ -101,14 +98,13 @@ class LakeFolder:
 
     def refuse_edited(self, stage: str) -> None:
         if stage in self.state.edited_stages:
-            command = "graph" if stage == "records" else stage
             raise UsageError(
                 f"{self.root / STATE_FILE} was edited, and its builds of {stage} cannot be "
-                f"trusted: run `citelake {command}`"
+                "trusted: run the jobs that `citelake status` names"
             )
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, tables: Iterable[Table] = ()) -> Iterator[None]:
         """Hold the lock, and clear away scratch files, a killed writer's too."""
         is_new = self.root.is_local and not self.root.exists()
         with writer_lock(self.root):
@@ -117,7 +113,7 @@ class LakeFolder:
             self.scratch_folder.remove_folder()
             try:
                 yield
-                self._note_tables()
+                self._note_tables(tables)
             finally:
                 self.scratch_folder.remove_folder()
                 if is_new and not (self.root / STATE_FILE).exists():
@@ -126,9 +122,9 @@ class LakeFolder:
     def save_state(self) -> None:
         save_state(self.root, self.state)
 
-    def _note_tables(self) -> None:
+    def _note_tables(self, tables: Iterable[Table]) -> None:
         """So that a table which no build names is missed too, if it is deleted."""
-        new = [t.name for t in ALL_TABLES if t.name not in self.state.tables and self.snapshot(t)]
+        new = [t.name for t in tables if t.name not in self.state.tables and self.snapshot(t)]
         if new:
             self.state.tables += new
             self.save_state()

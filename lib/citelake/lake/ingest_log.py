@@ -7,7 +7,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from citelake.errors import CitelakeError
+from citelake.errors import CitelakeError, UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.snapshot import Snapshot
 from citelake.schema.columns import LONG
@@ -45,7 +45,7 @@ class Outcome(StrEnum):
         return f"{path} cannot be read ({problem})"
 
 
-class FileReading(msgspec.Struct):
+class FileResult(msgspec.Struct):
     size: int
     modified_ns: int
     reader_revision: int = READER_REVISION
@@ -55,18 +55,18 @@ class FileReading(msgspec.Struct):
     deletion_count: int = 0
     reject_count: int = 0
 
-    def add_counts(self, other: "FileReading") -> None:
+    def add_counts(self, other: "FileResult") -> None:
         self.version_count += other.version_count
         self.deletion_count += other.deletion_count
         self.reject_count += other.reject_count
 
 
-class FileRow(msgspec.Struct):
+class FileRow(msgspec.Struct, rename={"ingest_number": "reading"}):
     """A row of the kind `file` or `alias`."""
 
     path: str
-    reading: int
-    file: FileReading
+    ingest_number: int
+    file: FileResult
     found_at: str | None = None
     checksum: str | None = None
     is_alias: bool = False
@@ -76,15 +76,15 @@ class FileRow(msgspec.Struct):
         return ListedFile(self.found_at or self.path, self.file.size, self.file.modified_ns)
 
 
-class Ledger:
+class IngestLog:
     def __init__(self, folder: LakeFolder) -> None:
-        self._log = folder.snapshot(INGEST_LOG)
+        self._root, self._log = folder.root, folder.snapshot(INGEST_LOG)
 
-    def next_reading(self) -> int:
+    def next_ingest_number(self) -> int:
         """The log's coming version, so that a number is never used again, even after a drop."""
         return self._log.version + 1 if self._log else 0
 
-    def readings(self) -> dict[str, int]:
+    def source_versions(self) -> dict[str, int]:
         """For each source in the lake, its last ingest."""
         if self._log is None:
             return {}
@@ -93,12 +93,19 @@ class Ledger:
                 f"the table ingest_log has lost {min(lost)}: restore it, or delete that table and "
                 "citelake.json, and ingest every dump again"
             )
-        last_readings = {}
+        versions = {}
         for source in sorted(self._log.partition_values("source")):
             rows = self._log.read(pa.schema({"reading": LONG}), source=source, kind=Kind.FILE)
             if len(rows):
-                last_readings[source] = pc.max(rows["reading"]).as_py()
-        return last_readings
+                versions[source] = pc.max(rows["reading"]).as_py()
+        return versions
+
+    def require_sources(self, sources: Iterable[str]) -> None:
+        present = self.source_versions()
+        if missing := [source for source in sources if source not in present]:
+            raise UsageError(
+                f"{self._root} has no {missing[0]}: its sources are {', '.join(present) or 'none'}"
+            )
 
     def dump_files(self, source: str) -> Iterator[FileRow]:
         """Every row on a file of the source's dumps, in no order."""

@@ -1,7 +1,7 @@
 """Tells the files that citelake wrote in a table's folder from anyone else's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import pyarrow as pa
@@ -35,17 +35,18 @@ def is_litter(file: ListedFile) -> bool:
     return file.path.rpartition("/")[2] in _LITTER_OF_WINDOWS
 
 
-def require_own_folder(root: Location, table: Table) -> None:
+def require_own_folders(root: Location, tables: Iterable[Table]) -> None:
     """Refuses to write where someone else's files or table lie."""
-    folder = root / table.name
-    if snapshot := Snapshot.if_present(folder):
-        if not _has_columns_of(table, snapshot.column_names):
-            raise UsageError(f"{folder} is not citelake's table: move it, or name another lake")
-    elif other := next(_other_files(table, folder), None):
-        raise UsageError(
-            f"the table {table.name} belongs in {folder}, which holds other files, such as "
-            f"{other.path}: move them, or name another lake"
-        )
+    for table in tables:
+        folder = root / table.name
+        if snapshot := Snapshot.if_present(folder):
+            if not _has_columns_of(table, snapshot.column_names):
+                raise UsageError(f"{folder} is not citelake's table: move it, or name another lake")
+        elif other := next(_other_files(table, folder), None):
+            raise UsageError(
+                f"the table {table.name} belongs in {folder}, which holds other files, such as "
+                f"{other.path}: move them, or name another lake"
+            )
 
 
 def _other_files(table: Table, folder: Location) -> Iterator[ListedFile]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from citelake.lake.data_files import DataFileWriter, commit_files, delivering
+from citelake.lake.data_files import DataFileWriter, commit_files, pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.schema.tables import Table
 from citelake.storage.location import Location
@@ -21,9 +21,9 @@ def read_rows(folder: LakeFolder, table: Table) -> list[Row]:
 def write_rows(
     root: Location, table: Table, rows: Sequence[Row], *, replace: bool, provenance: str = "{}"
 ) -> None:
-    with delivering(root, table) as delivery:
-        writer = DataFileWriter(delivery)
+    with pending_write(root, table) as write:
+        writer = DataFileWriter(write)
         if rows:
             writer.write(table, pa.Table.from_pylist(rows, table.arrow_schema))
         files = writer.finish()
-    commit_files(root / table.name, table, files, provenance, replace, ())
+    commit_files(root, table, files, provenance, replace=replace)

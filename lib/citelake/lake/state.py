@@ -13,10 +13,14 @@ STATE_FILE = "citelake.json"
 BUILDS_KEPT = 2
 
 
-class Build(msgspec.Struct, frozen=True, omit_defaults=True):
+class Build(
+    msgspec.Struct, frozen=True, omit_defaults=True, rename={"source_versions": "readings"}
+):
+    """One completed run of a stage."""
+
     digest: str  # of the readings, the settings and the code version
     finished_at: str
-    readings: dict[str, int]  # by source: the last ingest that this build has seen
+    source_versions: dict[str, int]  # by source: the number of its last ingest
     settings: dict[str, Any]
     inputs: dict[str, int]  # Delta versions of the tables read
     tables: dict[str, int]  # Delta versions of the tables written

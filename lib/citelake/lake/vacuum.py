@@ -3,7 +3,7 @@
 Delta's own VACUUM deletes by age, and deletes whatever it finds in the folder.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,7 +12,6 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.own_files import is_litter, is_own
 from citelake.lake.snapshot import Snapshot
 from citelake.schema.tables import INGEST_LOG, Table
-from citelake.schema.web_tables import ALL_TABLES
 from citelake.storage.listing import files_below
 from citelake.storage.location import Location
 
@@ -26,11 +25,11 @@ class VacuumResult:
     others: list[str] = field(default_factory=list)  # the first few of them
 
 
-def vacuum_lake(folder: LakeFolder) -> VacuumResult:
+def vacuum_lake(folder: LakeFolder, tables: Iterable[Table]) -> VacuumResult:
     result = VacuumResult()
     # Without its log, a table's files may be all that is left of it.
     deleted = folder.deleted_tables()
-    for table in (table for table in ALL_TABLES if table.name not in deleted):
+    for table in (table for table in tables if table.name not in deleted):
         needed = {path for kept in _kept_versions(folder, table) for path in kept.data_paths}
         _vacuum(table, folder.root / table.name, needed, result)
     return result

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from citelake.errors import UsageError
-from citelake.identifiers.url import LONGEST_URL
+from citelake.identifiers.url import MAX_URL_LENGTH
 from citelake.lists.cells import unguarded
 from citelake.lists.table import NO_SEPARATOR, find_header, rows_below
 from citelake.lists.text import read_head, read_lines
@@ -31,7 +31,7 @@ _LINES_PROBED = 50
 _URL = re.compile(r"""(?:^|(?<=[\s,;|"'<(]))https?://(?:(?![,;|]"?https?://)[^\s"])+""", re.I)
 _BARE = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?::[0-9]+)?(?:/[^\s,;]*)?", re.IGNORECASE)
 _COMMENT = re.compile(r'^[\s"]*#.*|\s#.*', re.DOTALL)
-_MOST_WARNINGS = 5
+_MAX_WARNINGS = 5
 
 
 @dataclass
@@ -67,7 +67,7 @@ class AddressList:
             elif text.strip(' \t,;"\x1a') and (has_address or is_cell or "://" in text):
                 # What stands above the first address is a title or a header.
                 self.skipped_count += 1
-                if len(self.warnings) < _MOST_WARNINGS:
+                if len(self.warnings) < _MAX_WARNINGS:
                     self.warnings.append(f"{path}, line {line}: no web address in {text[:60]!r}")
         if not has_address:
             raise UsageError(f"{path} has no http or https addresses: give one a line")
@@ -124,7 +124,7 @@ def _address_in(text: str, is_cell: bool) -> str | None:
         return f"https://{bare}" if _BARE.fullmatch(bare) and _is_no_file_name(bare) else None
     is_whole_cell = is_cell and not found[0].start()
     url = text.replace(" ", "%20") if is_whole_cell else _url_in_line(text, found[0])
-    return _tidy(url) if origin_of(url) and len(url) <= LONGEST_URL else None
+    return _tidy(url) if origin_of(url) and len(url) <= MAX_URL_LENGTH else None
 
 
 def _url_in_line(text: str, found: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ import msgspec
 from citelake.errors import UsageError
 from citelake.lists.columns import find_columns, reference_columns
 from citelake.lists.text import open_text, read_head
-from citelake.lists.values import LONGEST_TEXT, MISSING
+from citelake.lists.values import MAX_TEXT_LENGTH, MISSING
 from citelake.sources.cleaning import people
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.model import Author
@@ -22,7 +22,7 @@ from citelake.storage.stream import BLOCK_BYTES, Stream
 
 # A value that needs no cleaning. An object with any other takes the slow way.
 _NOT_MISSING = rf"(?!(?:{'|'.join(map(re.escape, sorted(MISSING)))})\Z)"
-Text = Annotated[str, msgspec.Meta(pattern=rf"\A{_NOT_MISSING}\S", max_length=LONGEST_TEXT)]
+Text = Annotated[str, msgspec.Meta(pattern=rf"\A{_NOT_MISSING}\S", max_length=MAX_TEXT_LENGTH)]
 Number = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z]?[0-9]+\Z")]
 Year = Annotated[int, msgspec.Meta(ge=1000, lt=2100)]
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pylatexenc.latex2text import LatexNodes2Text
 
-from citelake.lists.values import LONGEST_TEXT
+from citelake.lists.values import MAX_TEXT_LENGTH
 
 _CONVERTER = LatexNodes2Text()
 _MARK = re.compile(r'\\.|[{}"#]', re.DOTALL)
@@ -30,12 +30,12 @@ def expanded(value: str, macros: Mapping[str, str]) -> str:
         for part in parts
     )
     # Strings that are made of each other can double with every line.
-    return "".join(texts)[: 100 * LONGEST_TEXT].replace("\u00a0", " ")
+    return "".join(texts)[: 100 * MAX_TEXT_LENGTH].replace("\u00a0", " ")
 
 
 def plain(value: str) -> str:
     value = " ".join(value.split())
-    if len(value) <= LONGEST_TEXT and ("\\" in value or value.count("$") > 1):
+    if len(value) <= MAX_TEXT_LENGTH and ("\\" in value or value.count("$") > 1):
         value = _converted(value)
     value = value.replace("{", "").replace("}", "").replace("~", " ")
     return " ".join(value.replace("---", "—").replace("--", "–").split())

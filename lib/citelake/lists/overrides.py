@@ -8,9 +8,9 @@ from citelake.lists.columns import find_columns, simplified
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.table import Header, Row, find_header, rows_below
 from citelake.lists.text import read_head, read_lines
-from citelake.lists.values import LONGEST_TEXT, cleaned
+from citelake.lists.values import MAX_TEXT_LENGTH, cleaned
 
-MOST_OVERRIDES = 100_000
+MAX_OVERRIDES = 100_000
 
 Action = Literal["force", "forbid"]
 
@@ -43,9 +43,9 @@ def parse_overrides(content: bytes, name: str) -> list[Override]:
     for row in rows_below(header, read_lines(content, name)):
         if row.cells[0].lstrip().startswith("#") and header.places["action"] == 0:
             continue
-        if len(overrides) == MOST_OVERRIDES:
+        if len(overrides) == MAX_OVERRIDES:
             raise UsageError(
-                f"{name}, line {row.line}: more than {MOST_OVERRIDES:,} overrides: "
+                f"{name}, line {row.line}: more than {MAX_OVERRIDES:,} overrides: "
                 "keep the file to the links that matching gets wrong"
             )
         try:
@@ -78,7 +78,7 @@ def _override(row: Row, header: Header) -> Override:
         raise _BadRow(f"the action is {_shown(cells['action'])}: write force or forbid")
     citing, cited = _identifier(cells, "citing"), _identifier(cells, "cited")
     reference = values.get("reference")
-    if reference and (len(reference) > LONGEST_TEXT or not simplified(reference)):
+    if reference and (len(reference) > MAX_TEXT_LENGTH or not simplified(reference)):
         raise _BadRow(f"the reference is {_shown(reference)}: give a few words of its text")
     if action == "force" and not reference:
         raise _BadRow(f"force needs to know which reference of {citing}: give a few of its words")
@@ -89,7 +89,7 @@ def _override(row: Row, header: Header) -> Override:
 
 def _identifier(cells: dict[str, str], column: str) -> str:
     text = cells[column].strip()
-    identifier = lake_identifier(unguarded(text[:LONGEST_TEXT]))
+    identifier = lake_identifier(unguarded(text[:MAX_TEXT_LENGTH]))
     if identifier is None:
         raise _BadRow(
             f"{column} is {_shown(text)}, which is no identifier: give one DOI, PMID, PMCID, "

@@ -14,8 +14,8 @@ OPEN_QUOTE = "a quote is never closed"
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _SEARCHED_LINES = 50
-_MOST_TITLE_ROWS = 3
-_MOST_LINES_IN_A_ROW = 1000
+_MAX_TITLE_ROWS = 3
+_MAX_LINES_IN_A_ROW = 1000
 
 # A cell that is too long for us is one rejected item, and must not end the file.
 csv.field_size_limit(2**31 - 1)
@@ -45,7 +45,7 @@ def find_header(
         for separator in ([declared[1]] if declared else SEPARATORS)
         for rank, row in enumerate(read_rows(top, separator))
         # Further down, a single known word is more likely data than a header.
-        if len(places := understand(row.cells)) >= (2 if rank > _MOST_TITLE_ROWS else 1)
+        if len(places := understand(row.cells)) >= (2 if rank > _MAX_TITLE_ROWS else 1)
     ]
     return max(candidates, key=_merit, default=None)
 
@@ -102,7 +102,7 @@ def _row(ahead: _Lookahead, number: int, separator: str) -> tuple[Row, int]:
     if '"' not in line:
         return Row(number, line.split(separator)), 1
     is_spaced = f'{separator} "' in line
-    lines = map(ahead.peek, range(_MOST_LINES_IN_A_ROW))
+    lines = map(ahead.peek, range(_MAX_LINES_IN_A_ROW))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
     try:
         return Row(number, next(reader)), reader.line_num

@@ -18,8 +18,8 @@ from citelake.lists.item import Item
 from citelake.sources.cleaning import dates, fields
 from citelake.sources.model import Author, Reference
 
-LONGEST_TEXT = 10_000
-TOO_LONG = f"longer than {LONGEST_TEXT:,} characters"
+MAX_TEXT_LENGTH = 10_000
+TOO_LONG = f"longer than {MAX_TEXT_LENGTH:,} characters"
 NO_CONTENT = "no text, field or valid identifier"
 BARE_NUMBER = "only a number: if it is a PubMed id, write PMID: before it"
 
@@ -27,7 +27,7 @@ BARE_NUMBER = "only a number: if it is a PubMed id, write PMID: before it"
 MISSING = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "-", "–", "—"}
 
 _IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
-_LONGEST_IDENTIFIER = 400
+_MAX_IDENTIFIER_LENGTH = 400
 _COMPACT_DATE = re.compile(r"([0-9]{4})[01][0-9][0-3][0-9]")
 # What a spreadsheet makes of pages such as 3-12. The order of the two numbers is lost.
 _BECAME_A_DATE = re.compile(
@@ -41,7 +41,7 @@ def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) 
     """`authors` is for formats that tell the people apart themselves."""
     known = cleaned(values)
     item_id = known.get("id", "")
-    if any(len(value) > LONGEST_TEXT for field, value in known.items() if field != "authors"):
+    if any(len(value) > MAX_TEXT_LENGTH for field, value in known.items() if field != "authors"):
         return Item(item_id, None, TOO_LONG)
     reference = reference_of(known, authors)
     if reference != Reference():
@@ -58,7 +58,7 @@ def cleaned(values: Mapping[str, str]) -> dict[str, str]:
 
 def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> Reference:
     if authors is None:
-        authors = split_authors(known["authors"][:LONGEST_TEXT]) if "authors" in known else ()
+        authors = split_authors(known["authors"][:MAX_TEXT_LENGTH]) if "authors" in known else ()
     reference = Reference(
         doi=repair_doi(known.get("doi")),
         pmid=normalize_pmid(_number(known.get("pmid"))),
@@ -84,14 +84,14 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
 
 def is_prose(text: str) -> bool:
     """Whether the text is surely more than an identifier, and short enough to be matched."""
-    return text.count(" ") > 2 and len(text) <= LONGEST_TEXT
+    return text.count(" ") > 2 and len(text) <= MAX_TEXT_LENGTH
 
 
 def _add_text(reference: Reference, text: str) -> None:
     # On its own, a number is as likely to be a page number as a PMID.
     if whole_number(text).isdecimal():
         return
-    could_be_one = not is_prose(text) and len(text) <= _LONGEST_IDENTIFIER
+    could_be_one = not is_prose(text) and len(text) <= _MAX_IDENTIFIER_LENGTH
     if identifier := could_be_one and lake_identifier(text.rstrip(".")):
         _add_identifier(reference, identifier)
     else:

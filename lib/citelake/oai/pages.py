@@ -24,7 +24,7 @@ from citelake.storage.stream import Stream, TooManyLayers, decompressed
 from citelake.web.failures import BadCompression, TooLarge, Transient
 from citelake.web.messages import MIB
 
-LARGEST_PAGE = 64 * MIB
+MAX_PAGE_BYTES = 64 * MIB
 _ROOT = re.compile(rb"<((?:\w+:)?OAI-PMH)[\s>]")
 _AFTER_RECORDS = re.compile(
     rb"<(?:\w+:)?resumptionToken[\s>/]|</(?:\w+:)?(?:ListRecords|GetRecord)"
@@ -122,9 +122,9 @@ def _unpacked(raw: bytes) -> bytes:
         stream = decompressed(Stream([raw]))
     except TooManyLayers:
         raise BadCompression("the answer is compressed over and over") from None
-    data = stream.peek(LARGEST_PAGE + 1)
-    if len(data) > LARGEST_PAGE:
-        raise TooLarge(f"the answer unpacks to more than {LARGEST_PAGE // MIB} MiB")
+    data = stream.peek(MAX_PAGE_BYTES + 1)
+    if len(data) > MAX_PAGE_BYTES:
+        raise TooLarge(f"the answer unpacks to more than {MAX_PAGE_BYTES // MIB} MiB")
     if stream.damage and b"OAI-PMH>" not in data[-4096:]:
         raise BadCompression(stream.damage)
     return data

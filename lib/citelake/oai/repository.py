@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from citelake.oai.pages import LARGEST_PAGE, NotOai, Page, parse_page
+from citelake.oai.pages import MAX_PAGE_BYTES, NotOai, Page, parse_page
 from citelake.oai.protocol import ERROR_CODES
 from citelake.sources.cleaning.elements import text_at
 from citelake.web.bot_challenges import REFUSALS, raise_for_challenge_or_error
@@ -14,7 +14,7 @@ from citelake.web.client import Client
 from citelake.web.failures import Blocked, FetchError, Transient
 from citelake.web.messages import Request, Response
 
-_MOST_PAGES_OF_SETS = 10_000
+_MAX_PAGES_OF_SETS = 10_000
 
 
 class Rejected(FetchError):
@@ -62,7 +62,7 @@ class Repository:
         while True:
             for one in page.find_all("ListSets/set"):
                 yield text_at(one, "{*}setSpec") or "", text_at(one, "{*}setName")
-            if not page.token or page.token in tokens or len(tokens) >= _MOST_PAGES_OF_SETS:
+            if not page.token or page.token in tokens or len(tokens) >= _MAX_PAGES_OF_SETS:
                 return
             tokens.add(page.token)
             page = self.resume("ListSets", page.token, None)
@@ -111,7 +111,7 @@ class Repository:
         return f"{self.url}{'&' if '?' in self.url else '?'}{urlencode(arguments, quote_via=quote)}"
 
     def _send(self, request: Request) -> Answer:
-        request = replace(request, obeys_robots=False, most_bytes=LARGEST_PAGE)
+        request = replace(request, obeys_robots=False, max_bytes=MAX_PAGE_BYTES)
         return self.client.attempt(request, self._judge)
 
     def _judge(self, response: Response) -> Answer:
@@ -132,7 +132,7 @@ class Repository:
         if unknown := [code for code in page.errors if code not in ERROR_CODES]:
             raise Transient(f"the server reports {unknown[0][:50] or 'an error'}")
         if not page.errors or response.asked_wait is not None:
-            response.raise_for_trouble()
+            response.raise_for_server_error()
         return Answer(page, response)
 
 

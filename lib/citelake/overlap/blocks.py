@@ -14,7 +14,7 @@ import pyarrow as pa
 from citelake.overlap.tally import Tally
 
 BLOCKS = pa.schema([("bucket", pa.int32()), ("source", pa.int32()), ("payload", pa.binary())])
-MOST_SOURCES = 16
+MAX_SOURCES = 16
 # Carries tallies, not DOIs.
 _NOTES_BUCKET = -1
 _DOIS_PER_BATCH = 1_000_000

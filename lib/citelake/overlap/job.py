@@ -1,6 +1,7 @@
 """Count the overlap of a lake's sources, or of plain lists, in one shuffle."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from itertools import groupby
 
@@ -9,24 +10,42 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from citelake.engine.settings import task_slots
-from citelake.engine.tasks import Batches, as_result, balance, deal, gather, plans_in
+from citelake.engine.session import get_session
+from citelake.engine.settings import job_settings, task_slots
+from citelake.engine.tasks import (
+    Batches,
+    as_result,
+    balance,
+    collect_results,
+    one_plan_per_partition,
+    plans_in,
+)
+from citelake.errors import CitelakeError
 from citelake.lake.small_tables import write_rows
 from citelake.overlap import blocks
 from citelake.overlap.lists import DoiList, ListPlan, read_list_files
 from citelake.overlap.tally import Overlap, Tally, tabulate
+from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
-from citelake.schema.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
+from citelake.schema.tables import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES, RECORDS
 from citelake.storage.location import Location
 
 # A small bucket's hash table stays near the processor's cache.
 _DOIS_PER_BUCKET = 500_000
 # Each Python task has a fixed cost. It still holds one bucket at a time.
 _BUCKETS_PER_TASK = 12
-_MOST_BUCKETS = 2**16
+_MAX_BUCKETS = 2**16
 # A low guess for compressed lists, which errs towards small buckets.
 _STORED_BYTES_PER_DOI = 5
 _LIST_BYTES_PER_TASK = 64 * 2**20
+
+
+def build(run: StageRun) -> Summary:
+    sources = list(run.source_versions)
+    record_count = sum(run.inputs[RECORDS].row_count(source=source) for source in sources)
+    overlap = overlap_of_records(run.read(RECORDS), sources, record_count)
+    write_overlap(run.folder.root, overlap, run.workspace.store.provenance)
+    return asdict(overlap)
 
 
 def overlap_of_records(records: DataFrame, sources: Sequence[str], record_count: int) -> Overlap:
@@ -40,6 +59,20 @@ def overlap_of_records(records: DataFrame, sources: Sequence[str], record_count:
     return tabulate(names, _count(packed, bucket_count))
 
 
+def compare_lists(lists: list[DoiList], out: Location | None) -> tuple[Tally, Overlap]:
+    """Counts the overlap of plain lists, and writes its tables to `out` if that is given."""
+    spark = get_session()
+    with job_settings(spark, input_bytes=0):
+        tally = tally_lists(spark, lists)
+        for source, one in enumerate(lists):
+            if source not in tally.records_by_source:
+                raise CitelakeError(f"the list {one.name} has no DOIs: give it one DOI a line")
+        overlap = tabulate([one.name for one in lists], tally)
+        if out:
+            write_overlap(out, overlap)
+    return tally, overlap
+
+
 def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
     """Sources are numbered by their place in `lists`."""
     bucket_count = _bucket_count(spark, sum(one.size for one in lists) // _STORED_BYTES_PER_DOI)
@@ -48,7 +81,9 @@ def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
         task_count = one.size // _LIST_BYTES_PER_TASK + 1
         groups = balance(one.files, lambda file: file.size, task_count)
         plans += [ListPlan(source, files, bucket_count) for files in groups]
-    packed = deal(spark, plans).mapInArrow(_pack_lists, from_arrow_schema(blocks.BLOCKS))
+    packed = one_plan_per_partition(spark, plans).mapInArrow(
+        _pack_lists, from_arrow_schema(blocks.BLOCKS)
+    )
     return _count(packed, bucket_count)
 
 
@@ -64,7 +99,7 @@ def write_overlap(root: Location, overlap: Overlap, provenance: str = "{}") -> N
 
 
 def _bucket_count(spark: SparkSession, doi_count: int) -> int:
-    return min(max(doi_count // _DOIS_PER_BUCKET, task_slots(spark)), _MOST_BUCKETS)
+    return min(max(doi_count // _DOIS_PER_BUCKET, task_slots(spark)), _MAX_BUCKETS)
 
 
 def _count(packed: DataFrame, bucket_count: int) -> Tally:
@@ -72,7 +107,7 @@ def _count(packed: DataFrame, bucket_count: int) -> Tally:
     task_count = max(bucket_count // _BUCKETS_PER_TASK, task_slots(packed.sparkSession))
     by_bucket = packed.repartition(task_count, "bucket").sortWithinPartitions("bucket")
     total = Tally()
-    for tally in gather(by_bucket, _count_partition, Tally):
+    for tally in collect_results(by_bucket, _count_partition, Tally):
         total.add(tally)
     return total
 

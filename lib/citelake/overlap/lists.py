@@ -24,7 +24,7 @@ from citelake.storage.stream import BLOCK_BYTES, Stream, TooManyLayers, decompre
 from citelake.storage.verification import verified
 
 _HEAD_BYTES = 32 * 1024
-_LONGEST_LINE = BLOCK_BYTES
+_MAX_LINE_LENGTH = BLOCK_BYTES
 _EXCERPT_BYTES = 60
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # A DOI may hold any of these, but hardly ever does, apart from the ";2-" of a SICI.
@@ -52,8 +52,8 @@ def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
     files: dict[str, set[ListedFile]] = {}
     for name, path in named_paths:
         files.setdefault(name, set()).update(list_files(path))
-    if len(files) > blocks.MOST_SOURCES:
-        raise UsageError(f"{len(files)} lists are too many: compare up to {blocks.MOST_SOURCES}")
+    if len(files) > blocks.MAX_SOURCES:
+        raise UsageError(f"{len(files)} lists are too many: compare up to {blocks.MAX_SOURCES}")
 
     lists = [DoiList(name, sorted(files[name])) for name in sorted(files)]
     # Tasks check every file; this finds the usual mistake before Spark starts.
@@ -128,8 +128,8 @@ def _whole_lines(stream: Stream) -> Iterator[bytes]:
     rest = b""
     while block := stream.read():
         lines, _, rest = (rest + block.replace(b"\r", b"\n")).rpartition(b"\n")
-        if len(rest) > _LONGEST_LINE:
-            raise WrongSource(f"it has a line of over {_LONGEST_LINE:,} bytes")
+        if len(rest) > _MAX_LINE_LENGTH:
+            raise WrongSource(f"it has a line of over {_MAX_LINE_LENGTH:,} bytes")
         yield lines
     # The last line of a cut file may be half a DOI.
     stream.check()

@@ -28,7 +28,7 @@ _CALLS = {
 }
 _CODE = re.compile(r"\[([A-Z_]{4,40})\]")
 _PERMANENT = ("NO_BLOCKS", "TOO_MANY_TOKENS", "TOO_MANY_BLOCKS")
-_LARGEST_FILE = 256 * MIB
+_MAX_FILE_BYTES = 256 * MIB
 _BUSY_RETRIES = 10
 _SECONDS_DOWN = 30
 
@@ -57,12 +57,12 @@ class Converters:
 
     def __init__(self, settings: Settings, client: Client) -> None:
         self._settings, self._client = settings, client
-        self._services = {name: service_for(settings, name, pace=None) for name in _CALLS}
+        self._services = {name: service_for(settings, name, rate_limit=None) for name in _CALLS}
         self._down: dict[str, tuple[float, str]] = {}
 
     def convert(self, source: Path, route: str) -> Converted:
-        if source.stat().st_size > _LARGEST_FILE:
-            raise Failed(f"it is larger than {_LARGEST_FILE // MIB} MiB", is_permanent=True)
+        if source.stat().st_size > _MAX_FILE_BYTES:
+            raise Failed(f"it is larger than {_MAX_FILE_BYTES // MIB} MiB", is_permanent=True)
         content = source.read_bytes()
         if route == GROBID:
             return Converted(self._post(route, content))
@@ -85,7 +85,7 @@ class Converters:
             headers_for=lambda url: {"Accept": "application/xml"},
             service=self._services[route],
             obeys_robots=False,
-            most_bytes=_LARGEST_FILE,
+            max_bytes=_MAX_FILE_BYTES,
             busy_retries=_BUSY_RETRIES,
         )
         try:
@@ -121,5 +121,5 @@ def _read_tei(response: Response) -> bytes:
             raise Failed(message, is_permanent=True)
         raise _WorthAnotherTry(message)
     if response.status != 500:
-        response.raise_for_trouble()
+        response.raise_for_server_error()
     raise Failed(f"HTTP {response.status} {'' if message.startswith('<') else message}".strip())

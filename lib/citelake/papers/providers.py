@@ -15,41 +15,41 @@ from citelake.web.bot_challenges import read_checked
 from citelake.web.client import Client
 from citelake.web.failures import FetchError
 from citelake.web.messages import MIB, Request, Response, Service
-from citelake.web.pacing import Pace
+from citelake.web.pacing import RateLimit
 
 Found = TypeVar("Found")
 
-PACES = {
-    "glutton": Pace(),
-    "crossref": Pace(0.2),
-    "unpaywall": Pace(0.1, 100_000, 86_400),
-    "europepmc": Pace(0.2),
-    "core": Pace(2),
-    "arxiv": Pace(3),
-    "elsevier": Pace(2),
-    "springer": Pace(2),
-    "springerlink": Pace(2),
-    "nature": Pace(2),
-    "plos": Pace(2),
+RATE_LIMITS = {
+    "glutton": RateLimit(),
+    "crossref": RateLimit(0.2),
+    "unpaywall": RateLimit(0.1, 100_000, 86_400),
+    "europepmc": RateLimit(0.2),
+    "core": RateLimit(2),
+    "arxiv": RateLimit(3),
+    "elsevier": RateLimit(2),
+    "springer": RateLimit(2),
+    "springerlink": RateLimit(2),
+    "nature": RateLimit(2),
+    "plos": RateLimit(2),
     # Wiley allows 60 in ten minutes, and is reported to fail from about 35.
-    "wiley": Pace(2, 30, 600),
-    "tandf": Pace(2),
-    "cup": Pace(30),
+    "wiley": RateLimit(2, 30, 600),
+    "tandf": RateLimit(2),
+    "cup": RateLimit(30),
 }
 # These are web sites and no APIs, so their robots.txt holds.
 _SITES = ("arxiv", "springerlink", "nature", "tandf", "cup")
-_LARGEST_FILE = 128 * MIB
+_MAX_FILE_BYTES = 128 * MIB
 
 
 class Unavailable(Exception):
     """A source gave nothing. The message names the step, and what the source said."""
 
 
-def service_for(settings: Settings, name: str, pace: Pace | None) -> Service:
+def service_for(settings: Settings, name: str, rate_limit: RateLimit | None) -> Service:
     origin = origin_of(settings.server(name))
     if origin is None:
         raise UsageError(f"{server_variable(name)} is no URL: start it with http:// or https://")
-    return Service(origin, name, pace)
+    return Service(origin, name, rate_limit)
 
 
 @dataclass
@@ -66,14 +66,14 @@ class Providers:
         credentials: Mapping[str, str] | None = None,
         accept: str = "*/*",
     ) -> Request:
-        service = service_for(self.settings, name, PACES[name])
+        service = service_for(self.settings, name, RATE_LIMITS[name])
         own = {"Accept": accept, **(credentials or {})}
         return Request(
             self.settings.server(name) + path,
             headers_for=lambda url: own if origin_of(url) == service.origin else {"Accept": accept},
             service=service,
             obeys_robots=name in _SITES,
-            most_bytes=_LARGEST_FILE,
+            max_bytes=_MAX_FILE_BYTES,
         )
 
     def link(self, url: str) -> Request:
@@ -81,8 +81,10 @@ class Providers:
         origin = origin_of(url)
         known = (name for name in _SITES if origin_of(self.settings.server(name)) == origin)
         # On a provider's own site, its pace holds.
-        service = next((service_for(self.settings, name, PACES[name]) for name in known), None)
-        return Request(url, service=service, most_bytes=_LARGEST_FILE)
+        service = next(
+            (service_for(self.settings, name, RATE_LIMITS[name]) for name in known), None
+        )
+        return Request(url, service=service, max_bytes=_MAX_FILE_BYTES)
 
     def ask(
         self,

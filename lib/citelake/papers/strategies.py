@@ -23,7 +23,7 @@ from citelake.web.messages import MIB, Request, Response
 PDF, XML = ".pdf", ".xml"
 _PDF_TAG = re.compile(r"<meta\s[^<>]*citation_pdf_url[^<>]*>", re.IGNORECASE)
 _CONTENT = re.compile(r"""\scontent\s*=\s*(["'])(.+?)\1""", re.IGNORECASE)
-_MOST_LINKS = 5
+_MAX_LINKS = 5
 
 
 class File(NamedTuple):
@@ -110,7 +110,7 @@ class Sources:
             )
             return
         pdfs, pages = open_access_links(biblio, self.providers)
-        for link in [*pdfs, *pages][:_MOST_LINKS]:
+        for link in [*pdfs, *pages][:_MAX_LINKS]:
             yield partial(self._linked_pdf, "oa download", link)
 
     def core(self, biblio: Biblio) -> Iterator[Attempt]:

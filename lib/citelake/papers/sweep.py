@@ -22,7 +22,7 @@ NO_PDF = "without a PDF"
 TEI_SUFFIXES = {GROBID: FROM_PDF, PUB2TEI: FROM_XML}
 _SOURCE_SUFFIXES = {GROBID: ".pdf", PUB2TEI: ".xml"}
 # An empty skeleton has about 2 KB, so a larger file need not be opened.
-_LARGEST_STUB = 8192
+_MAX_STUB_BYTES = 8192
 
 
 class Task(NamedTuple):
@@ -52,7 +52,7 @@ def route_for(paper: Paper, *, from_pdf: bool) -> str:
 
 def is_done(tei: Path) -> bool:
     try:
-        return tei.stat().st_size > _LARGEST_STUB or has_content(tei.read_bytes())
+        return tei.stat().st_size > _MAX_STUB_BYTES or has_content(tei.read_bytes())
     except OSError:
         return False
 

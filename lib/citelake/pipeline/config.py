@@ -1,13 +1,12 @@
 """The TOML file that `citelake run` takes."""
 
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from citelake.errors import UsageError
+from citelake.errors import UsageError, known_name
 from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
@@ -39,21 +38,12 @@ def load_config(path: Path) -> Config:
 
 
 def source_name(text: str) -> str:
-    return known_name(text, SOURCES, "source")
+    return known_name(text, sorted(SOURCES), "source")
 
 
 def source_names(names: str | Iterable[str]) -> list[str]:
     """From a list, or from one text with commas."""
     return list(map(source_name, names.strip(", ").split(",") if isinstance(names, str) else names))
-
-
-def known_name(text: str, names: Collection[str], what: str) -> str:
-    name = text.strip().lower()
-    if name in names:
-        return name
-    close = get_close_matches(name, names, n=1)
-    advice = f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}"
-    raise UsageError(f"unknown {what} {text!r}: {advice}")
 
 
 def _parse(content: dict[str, Any], base: Path) -> Config:

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 # A longer list names a platform's or a series' ISSNs, and would glue journals together.
-_MOST_ISSNS = 4
+_MAX_ISSNS = 4
 
 
 def group_issns(lists: Iterable[Sequence[str]]) -> dict[str, str]:
@@ -30,7 +30,7 @@ def with_journals(works: DataFrame) -> DataFrame:
 
     The distinct lists of ISSNs come to the driver. The ISSN register bounds them, not the lake.
     """
-    issns = F.when(F.size("issns") <= _MOST_ISSNS, F.col("issns")).otherwise(F.slice("issns", 1, 1))
+    issns = F.when(F.size("issns") <= _MAX_ISSNS, F.col("issns")).otherwise(F.slice("issns", 1, 1))
     narrow = works.select("work_id", "type", "container", "reference_count", issns.alias("issns"))
     lists = narrow.where(F.size("issns") > 0).select(F.array_sort("issns")).distinct().collect()
     groups = group_issns(row[0] for row in lists)

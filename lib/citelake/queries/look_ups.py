@@ -12,7 +12,7 @@ from citelake.graph.rules import EXTERNAL
 from citelake.identifiers.doi import normalize_doi
 from citelake.lake.sorted_table import SortedTable
 from citelake.lists.identifiers import lake_identifier
-from citelake.queries.view import Edition
+from citelake.queries.view import LakeView
 from citelake.schema.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORKS
 
 _FORMS = "a DOI, PMID, PMCID, arXiv or OpenAlex identifier, or <source>:<record_id>"
@@ -21,8 +21,8 @@ _DESCRIPTION = ["title", "year", "container"]
 
 
 class LookUps:
-    def __init__(self, edition: Edition) -> None:
-        self._table = cache(lambda table: SortedTable(table, edition.snapshot(table)))
+    def __init__(self, view: LakeView) -> None:
+        self._table = cache(lambda table: SortedTable(table, view.snapshot(table)))
 
     def work_id(self, identifier: str | int) -> str:
         text = str(identifier).strip()

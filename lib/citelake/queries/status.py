@@ -7,10 +7,10 @@ from typing import Any
 from citelake.ingest.file_index import FileIndex
 from citelake.ingest.rereading import gain_of_rereading
 from citelake.lake.folder import LakeFolder
-from citelake.lake.ingest_log import Ledger, Outcome
-from citelake.pipeline import stages
+from citelake.lake.ingest_log import IngestLog, Outcome
+from citelake.pipeline.stage import SourceVersions, Stage
 from citelake.schema import tables
-from citelake.schema.web_tables import ALL_TABLES
+from citelake.stages import STAGES
 from citelake.storage.location import Location
 
 CURRENT, STALE, MISSING = "current", "stale", "missing"
@@ -18,14 +18,10 @@ CURRENT, STALE, MISSING = "current", "stale", "missing"
 
 def lake_status(folder: LakeFolder) -> dict[str, Any]:
     """Plain data, which `status --json` prints as it is."""
-    ledger = Ledger(folder)
-    readings = ledger.readings()
-    stage_states = {stage.name: _stage_status(folder, stage, readings) for stage in stages.STAGES}
-    table_states = {
-        table.name: stage_states[stage.name]["state"]
-        for stage in stages.STAGES
-        for table in stage.tables
-    }
+    ingest_log = IngestLog(folder)
+    source_versions = ingest_log.source_versions()
+    stage_states = {stage.name: _stage_status(folder, stage, source_versions) for stage in STAGES}
+    table_states = {t.name: stage_states[s.name]["state"] for t, s in STAGES.producers.items()}
     return {
         "lake": str(folder.root),
         "format_version": folder.state.format_version,
@@ -41,20 +37,20 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
                 "size_bytes": snapshot.size_bytes(),
                 "state": table_states.get(table.name, CURRENT),
             }
-            for table in ALL_TABLES
+            for table in STAGES.tables
             if (snapshot := folder.snapshot(table))
         },
         "edited_stages": folder.state.edited_stages,
         "deleted_tables": folder.deleted_tables(),
-        **_doubtful_files(folder, ledger),
+        **_doubtful_files(folder, ingest_log),
     }
 
 
-def _doubtful_files(folder: LakeFolder, ledger: Ledger) -> dict[str, list[dict[str, Any]]]:
+def _doubtful_files(folder: LakeFolder, ingest_log: IngestLog) -> dict[str, list[dict[str, Any]]]:
     """The truncated files that are still there, and the sources that gain from a new reading."""
     truncated, to_reread = [], []
-    for source in filter(ledger.has_doubtful_files, ledger.readings()):
-        with closing(FileIndex(ledger.dump_files(source))) as index:
+    for source in filter(ingest_log.has_doubtful_files, ingest_log.source_versions()):
+        with closing(FileIndex(ingest_log.dump_files(source))) as index:
             truncated += [
                 {"source": source, "path": file.found_at, "problem": file.problem}
                 for file in index.current_files()
@@ -72,7 +68,7 @@ def _is_gone(file: Location) -> bool:
 
 def source_counts(folder: LakeFolder) -> dict[str, dict[str, int]]:
     """By source, the records, how many have each main field, and the rejects."""
-    build = folder.state.last_build(stages.RECORDS.name)
+    build = folder.state.last_build("records")
     rejects = folder.snapshot(tables.REJECTS)
     if build is None:
         return {}
@@ -83,14 +79,15 @@ def source_counts(folder: LakeFolder) -> dict[str, dict[str, int]]:
 
 
 def _stage_status(
-    folder: LakeFolder, stage: stages.Stage, readings: stages.Readings
+    folder: LakeFolder, stage: Stage, source_versions: SourceVersions
 ) -> dict[str, Any]:
     build = folder.state.last_build(stage.name)
     if build is None:
         state = STALE if stage.name in folder.state.edited_stages else MISSING
         return {"state": state, "finished_at": None, "settings": None}
+    is_current = STAGES.is_current(stage, folder, source_versions, stage.settings(folder))
     return {
-        "state": CURRENT if stage.is_current(build, readings, folder) else STALE,
+        "state": CURRENT if is_current else STALE,
         "finished_at": build.finished_at,
         "settings": build.settings,
     }

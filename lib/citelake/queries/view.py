@@ -3,39 +3,42 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from citelake.errors import CitelakeError, UsageError
+from citelake.errors import CitelakeError, UsageError, known_name
 from citelake.lake.folder import LakeFolder
-from citelake.lake.ingest_log import Ledger
+from citelake.lake.ingest_log import IngestLog
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import Build
-from citelake.pipeline.config import known_name, source_names
-from citelake.pipeline.stages import GRAPH, RECORDS, STAGES, Stage
-from citelake.schema.tables import Table
-from citelake.schema.web_tables import ALL_TABLES
+from citelake.pipeline.config import source_names
+from citelake.pipeline.stage import Stage
+from citelake.schema.tables import RECORDS, WORKS, Table
+from citelake.stages import STAGES
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 BUILDS = ("last", "previous")
-_STAGE_OF = {table: stage for stage in STAGES for table in stage.tables}
 
 
 def table_named(name: str) -> Table:
-    tables = {table.name: table for table in ALL_TABLES}
+    tables = {table.name: table for table in STAGES.tables}
     return tables[known_name(name, tables, "table")]
 
 
-class Edition:
+class LakeView:
     def __init__(self, folder: LakeFolder, build: str = "last", of: Table | None = None) -> None:
         """The build is one of the stage that writes `of`. By default: the graph, if there is one.
 
         Tables of other stages come from their builds on the same records.
         """
         self.folder = folder
-        kept = folder.state.stages
-        folder.refuse_edited(_STAGE_OF[of].name if of in _STAGE_OF else GRAPH.name)
-        default = GRAPH if GRAPH.name in kept else RECORDS
-        self.stage = _STAGE_OF.get(of, default) if of else default
+        kept, graph = folder.state.stages, STAGES.producers[WORKS]
+        default = (
+            graph
+            if graph.name in (*kept, *folder.state.edited_stages)
+            else STAGES.producers[RECORDS]
+        )
+        self.stage = STAGES.producers.get(of, default) if of else default
+        folder.refuse_edited(self.stage.name)
         builds, age = (
             kept.get(self.stage.name, []),
             BUILDS.index(known_name(build, BUILDS, "build")),
@@ -46,7 +49,7 @@ class Edition:
             )
         self.build = builds[age] if builds else None
         self._versions = {
-            table: version for table in ALL_TABLES if (version := self._find(table)) is not None
+            table: version for table in STAGES.tables if (version := self._find(table)) is not None
         }
 
     @property
@@ -58,8 +61,10 @@ class Edition:
         """Whether records have come or gone since."""
         if self.build is None:
             return False
-        readings = Ledger(self.folder).readings()
-        return self.build.readings != self.stage.relevant(readings, self.build.settings)
+        source_versions = IngestLog(self.folder).source_versions()
+        return self.build.source_versions != self.stage.relevant(
+            source_versions, self.build.settings
+        )
 
     def has(self, table: Table) -> bool:
         return table in self._versions
@@ -67,19 +72,21 @@ class Edition:
     def version(self, table: Table) -> int:
         if table in self._versions:
             return self._versions[table]
-        stage = _STAGE_OF.get(table)
+        stage = STAGES.producers.get(table)
         if stage:
             self.folder.refuse_edited(stage.name)
-        if stage is None or stage is RECORDS:
+        if stage is None or not STAGES.upstream(stage):
             raise UsageError(
                 f"{self.folder.root} has no {table.name}: it has {', '.join(self.versions)}"
             )
         if stage.name in self.folder.state.stages:
             raise UsageError(
                 f"no build of {table.name} is of the same records as this build of "
-                f"{self.stage.name}: run `citelake {stage.name}` and `citelake graph`"
+                f"{self.stage.name}: run `citelake {stage.command}` and `citelake graph`"
             )
-        raise UsageError(f"{self.folder.root} has no {table.name} yet: run `citelake {stage.name}`")
+        raise UsageError(
+            f"{self.folder.root} has no {table.name} yet: run `citelake {stage.command}`"
+        )
 
     def snapshot(self, table: Table) -> Snapshot:
         """Raises if the table's files have been deleted or compacted away since."""
@@ -102,7 +109,7 @@ class Edition:
         self, having: str | Iterable[str] | None, lacking: str | Iterable[str] | None
     ) -> tuple[list[str], list[str]]:
         """Either side defaults to all the lake's sources that the other does not name."""
-        present = sorted(self.build.readings) if self.build else []
+        present = sorted(self.build.source_versions) if self.build else []
         first, second = (source_names(side) if side else [] for side in (having, lacking))
         if absent := [name for name in (*first, *second) if name not in present]:
             raise UsageError(f"the lake has no {absent[0]}: its sources are {', '.join(present)}")
@@ -117,18 +124,20 @@ class Edition:
         if stage is self.stage or self.build is None:
             return self.build
         for build in self.folder.state.stages.get(stage.name, []):
-            if build.readings == stage.relevant(self.build.readings, build.settings):
+            if build.source_versions == stage.relevant(self.build.source_versions, build.settings):
                 return build
         return None
 
     def _build_with(self, table: Table) -> Build | None:
-        stage = _STAGE_OF.get(table)
+        stage = STAGES.producers.get(table)
         if stage is None:
             return None
-        return self.build if stage is RECORDS else self.build_of(stage)
+        return (
+            self.build if self.build and table.name in self.build.inputs else self.build_of(stage)
+        )
 
     def _find(self, table: Table) -> int | None:
-        if table not in _STAGE_OF:
+        if table not in STAGES.producers:
             latest = self.folder.snapshot(table)
             return latest.version if latest else None
         build = self._build_with(table)

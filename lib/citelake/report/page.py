@@ -19,7 +19,7 @@ from citelake.lake.small_tables import read_rows
 from citelake.progress import step
 from citelake.queries.citing import cite
 from citelake.queries.look_ups import LookUps
-from citelake.queries.view import Edition
+from citelake.queries.view import LakeView
 from citelake.report import charts
 from citelake.report.summaries import SUMMARIES, Rows, summarise
 from citelake.schema import tables
@@ -37,8 +37,8 @@ _QUERIES_AT_ONCE = 3
 _FAILED_ENDPOINTS_SHOWN = 20
 
 
-def render(edition: Edition, key: str, spark: SparkSession | None) -> str:
-    summaries = _summarise_all(edition, spark)
+def render(view: LakeView, key: str, spark: SparkSession | None) -> str:
+    summaries = _summarise_all(view, spark)
     step("Drawing the report")
     has_edges = bool(summaries["years"])
     drawn = {
@@ -53,37 +53,37 @@ def render(edition: Edition, key: str, spark: SparkSession | None) -> str:
     template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         **summaries,
-        **_graph_facts(edition, summaries),
-        **_web_facts(edition),
+        **_graph_facts(view, summaries),
+        **_web_facts(view),
         charts=drawn,
         key=key,
         version=__version__,
-        name=edition.folder.root.name,
-        is_synthetic=edition.folder.state.synthetic,
-        is_behind=edition.is_behind,
-        built_at=edition.build.finished_at if edition.build else None,
-        tables=edition.versions,
+        name=view.folder.root.name,
+        is_synthetic=view.folder.state.synthetic,
+        is_behind=view.is_behind,
+        built_at=view.build.finished_at if view.build else None,
+        tables=view.versions,
     )
 
 
-def _summarise_all(edition: Edition, given: SparkSession | None) -> dict[str, Rows]:
+def _summarise_all(view: LakeView, given: SparkSession | None) -> dict[str, Rows]:
     summaries: dict[str, Rows] = {name: [] for name in SUMMARIES}
-    names = [name for name, one in SUMMARIES.items() if all(map(edition.has, one.inputs))]
+    names = [name for name, one in SUMMARIES.items() if all(map(view.has, one.inputs))]
     if not names:
         return summaries
-    spark = given or get_session(edition.folder.root)
+    spark = given or get_session(view.folder.root)
     require_delta(spark)
     step("Summing up for the report")
     # Most of a small query is planning, during which the cores would idle.
     with (
-        job_settings(spark, edition.snapshot(tables.RECORDS).size_bytes()),
+        job_settings(spark, view.snapshot(tables.RECORDS).size_bytes()),
         ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool,
     ):
-        rows = pool.map(lambda name: summarise(name, edition, lambda: spark), names)
+        rows = pool.map(lambda name: summarise(name, view, lambda: spark), names)
         return summaries | dict(zip(names, rows, strict=True))
 
 
-def _graph_facts(edition: Edition, summaries: dict[str, Rows]) -> dict[str, Any]:
+def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
     by_status: Counter[str] = Counter()
     by_reason: dict[tuple[str, str], Counter[str]] = {}
     for fate in sorted(summaries["fates"], key=lambda one: STATUSES.index(one["status"])):
@@ -91,21 +91,21 @@ def _graph_facts(edition: Edition, summaries: dict[str, Rows]) -> dict[str, Any]
         by_source = by_reason.setdefault((fate["status"], fate["reason"]), Counter())
         by_source[fate["source"]] += fate["reference_count"]
     cited = [link["cited_id"] for link in summaries["fuzzy_links"]]
-    has_graph = edition.has(tables.WORKS)
+    has_graph = view.has(tables.WORKS)
     return {
         "by_status": by_status,
         "by_reason": by_reason,
         "citing_sources": sorted({fate["source"] for fate in summaries["fates"]}),
         "linked_count": sum(by_status[status] for status in EDGE_STATUSES),
-        "cited_works": LookUps(edition).describe(cited, _CITED_FIELDS) if cited else {},
-        "work_count": edition.snapshot(tables.WORKS).row_count() if has_graph else 0,
-        "edge_count": edition.snapshot(tables.CITATIONS).row_count() if has_graph else 0,
+        "cited_works": LookUps(view).describe(cited, _CITED_FIELDS) if cited else {},
+        "work_count": view.snapshot(tables.WORKS).row_count() if has_graph else 0,
+        "edge_count": view.snapshot(tables.CITATIONS).row_count() if has_graph else 0,
     }
 
 
-def _web_facts(edition: Edition) -> dict[str, Any]:
+def _web_facts(view: LakeView) -> dict[str, Any]:
     endpoints, sites, lists = (
-        read_rows(edition.folder, table) for table in (ENDPOINTS, SITEMAP_SITES, SEED_LISTS)
+        read_rows(view.folder, table) for table in (ENDPOINTS, SITEMAP_SITES, SEED_LISTS)
     )
     failed = [row for row in endpoints if row["problem"]]
     failed.sort(key=lambda row: (-row["missing_count"], row["url"]))

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from citelake.pipeline.stages import DOMAINS, OVERLAP, Stage
 from citelake.queries import citations
-from citelake.queries.view import Edition
+from citelake.queries.view import LakeView
 from citelake.report import aggregates
 from citelake.schema import tables
 from citelake.schema.tables import Table
+from citelake.stages import STAGES
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -22,7 +22,6 @@ class Stored(NamedTuple):
     """Kept in the state file by the stage that found it."""
 
     inputs: tuple[Table, ...]
-    stage: Stage
     key: str
 
 
@@ -32,10 +31,10 @@ class Computed(NamedTuple):
 
 
 SUMMARIES: dict[str, Stored | Computed] = {
-    "top_hosts": Stored((tables.HOSTS,), DOMAINS, "top_hosts"),
-    "overlap_sources": Stored((tables.OVERLAP_SOURCES,), OVERLAP, "sources"),
-    "overlap_pairs": Stored((tables.OVERLAP_PAIRS,), OVERLAP, "pairs"),
-    "overlap_regions": Stored((tables.OVERLAP_REGIONS,), OVERLAP, "regions"),
+    "top_hosts": Stored((tables.HOSTS,), "top_hosts"),
+    "overlap_sources": Stored((tables.OVERLAP_SOURCES,), "sources"),
+    "overlap_pairs": Stored((tables.OVERLAP_PAIRS,), "pairs"),
+    "overlap_regions": Stored((tables.OVERLAP_REGIONS,), "regions"),
     "fates": Computed((tables.MATCHES,), aggregates.count_fates),
     "contributions": Computed((tables.WORKS, tables.CITATIONS), aggregates.count_contributions),
     "years": Computed((tables.CITATIONS,), aggregates.count_by_year),
@@ -53,14 +52,14 @@ SUMMARIES: dict[str, Stored | Computed] = {
 }
 
 
-def summarise(name: str, edition: Edition, spark: Callable[[], "SparkSession"]) -> Rows:
+def summarise(name: str, view: LakeView, spark: Callable[[], "SparkSession"]) -> Rows:
     """Spark is asked for only if the rows need it."""
     summary = SUMMARIES[name]
-    row_count = edition.snapshot(summary.inputs[0]).row_count()
+    row_count = view.snapshot(summary.inputs[0]).row_count()
     if isinstance(summary, Stored):
-        build = edition.build_of(summary.stage)
+        build = view.build_of(STAGES.producers[summary.inputs[0]])
         return list(build.summary[summary.key]) if build else []
     if not row_count:
         return []
-    frames = [edition.frame(spark(), table) for table in summary.inputs]
+    frames = [view.frame(spark(), table) for table in summary.inputs]
     return [row.asDict(recursive=True) for row in summary.transform(*frames).collect()]

@@ -8,7 +8,7 @@ import msgspec
 from citelake import __version__
 from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
-from citelake.queries.view import Edition
+from citelake.queries.view import LakeView
 from citelake.schema.web_tables import AUDITS, LINK_CHECKS
 from citelake.storage.location import Location
 
@@ -27,17 +27,17 @@ def require_own_report(folder: LakeFolder) -> None:
         raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
 
 
-def write_report(edition: Edition, out: Location, spark: "SparkSession | None" = None) -> None:
-    versions = {name: one for name, one in edition.versions.items() if name not in _NOT_SHOWN}
-    basis = [__version__, _REVISION, versions, edition.build, edition.is_behind]
+def write_report(view: LakeView, out: Location, spark: "SparkSession | None" = None) -> None:
+    versions = {name: one for name, one in view.versions.items() if name not in _NOT_SHOWN}
+    basis = [__version__, _REVISION, versions, view.build, view.is_behind]
     key = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()[:32]
 
-    kept = edition.folder.report_file
+    kept = view.folder.report_file
     page = kept.read_bytes() if kept.exists() else b""
     if key.encode() not in page:
         from citelake.report.page import render
 
-        page = render(edition, key, spark).encode()
+        page = render(view, key, spark).encode()
     elif out == kept:
         return
     out.replace_bytes(page)

@@ -12,7 +12,7 @@ from citelake.engine.store import Store, sort_globally, spark_schema
 from citelake.graph.fuzzy import index_works
 from citelake.graph.job import built_catalog
 from citelake.graph.linking import SparkCatalog, link_references
-from citelake.lake.data_files import delivering
+from citelake.lake.data_files import pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lists.results import Result
 from citelake.progress import step
@@ -31,8 +31,8 @@ def match_in_spark(
     with temporary_scratch(*lakes) as scratch:
         spark = scratch.spark
         step("Reading the files")
-        references = scratch.keep_tables(_numbered(batches))
-        listed = None if isinstance(works, LakeFolder) else scratch.keep_tables(works)
+        references = scratch.materialize_tables(_numbered(batches))
+        listed = None if isinstance(works, LakeFolder) else scratch.materialize_tables(works)
 
         with job_settings(spark, scratch.size_bytes() + _stored_bytes(works)):
             if isinstance(works, LakeFolder):
@@ -40,9 +40,9 @@ def match_in_spark(
             else:
                 assert listed is not None
                 catalog = _index(listed, scratch)
-            linked = link_references(references, catalog, scratch.keep)
+            linked = link_references(references, catalog, scratch.materialize)
             step("Writing the results")
-            results = scratch.keep(_as_results(linked, catalog.works))
+            results = scratch.materialize(_as_results(linked, catalog.works))
             for batch in scratch.stream(results.orderBy("row").drop("row")):
                 yield from map(Result, *batch.to_pydict().values())
 
@@ -67,11 +67,11 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     distinct = listed.withColumn("place", place).where(F.col("place") == 1).drop("place", "line")
     ordered = sort_globally(distinct.withColumn("reference_count", F.lit(0)), ["work_id"])
     folder = scratch.new_folder()
-    with delivering(folder, tables.WORKS) as delivery:
-        write_numbered(ordered, iter, delivery, scratch)
+    with pending_write(folder, tables.WORKS) as write:
+        write_numbered(ordered, iter, write, scratch)
     works = scratch.read(folder / tables.WORKS.name, spark_schema(tables.WORKS))
     as_records = works.withColumns({"source": F.lit("works"), "record_id": F.col("work_id")})
-    keys = scratch.keep(index_works(works, scratch.keep))
+    keys = scratch.materialize(index_works(works, scratch.materialize))
     return SparkCatalog(works, list_identifiers(as_records), keys)
 
 

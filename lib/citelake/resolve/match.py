@@ -20,12 +20,12 @@ from citelake.sources.model import Record, Reference, Reject
 
 REJECTED = "rejected"
 # Beyond these sizes Spark's start is repaid, and memory would no longer be bounded.
-_MOST_LOCAL_REFERENCES = 100_000
-_MOST_LOCAL_WORKS = 250_000
+_MAX_LOCAL_REFERENCES = 100_000
+_MAX_LOCAL_WORKS = 250_000
 # Each key costs a row group of the lake, so a long list would read all of them.
-_MOST_LOOKED_UP_REFERENCES = 5000
+_MAX_LOOKED_UP_REFERENCES = 5000
 _BATCH_SIZE = 25_000
-_MOST_REJECTS_KEPT = 5
+_MAX_REJECTS_KEPT = 5
 _WORK_FIELDS = pa.schema(
     [("record_id", STRING), *((column.name, column.type) for column in BIBLIOGRAPHIC)]
 )
@@ -57,7 +57,7 @@ class WorksFile:
                 yield entry
             else:
                 self.reject_count += 1
-                self.first_rejects = [*self.first_rejects, entry][:_MOST_REJECTS_KEPT]
+                self.first_rejects = [*self.first_rejects, entry][:_MAX_REJECTS_KEPT]
 
 
 def match_list(
@@ -65,7 +65,7 @@ def match_list(
 ) -> Iterator[Result]:
     """One result for each item of the list, in order."""
     from_lake = isinstance(catalog, LakeFolder)
-    limit = _MOST_LOOKED_UP_REFERENCES if from_lake else _MOST_LOCAL_REFERENCES
+    limit = _MAX_LOOKED_UP_REFERENCES if from_lake else _MAX_LOCAL_REFERENCES
     items = references.items()
     head = list(islice(items, limit + 1))
     is_short = len(head) <= limit and not use_spark
@@ -79,8 +79,8 @@ def match_list(
     else:
         step("Reading the works")
         tables = catalog.tables()
-        first_tables = list(islice(tables, _MOST_LOCAL_WORKS // _BATCH_SIZE + 1))
-        if is_short and sum(map(len, first_tables)) <= _MOST_LOCAL_WORKS:
+        first_tables = list(islice(tables, _MAX_LOCAL_WORKS // _BATCH_SIZE + 1))
+        if is_short and sum(map(len, first_tables)) <= _MAX_LOCAL_WORKS:
             return _match_locally(head, ListedCatalog(_first_of_each_id(first_tables)))
         works = chain(first_tables, tables)
 

@@ -23,7 +23,7 @@ from citelake.sources.model import Reference
 _TRUSTED = ("publisher", "text")
 _ADDRESS = ["source", "record_id", "ref_index"]
 # Fewer words and fields than this cannot name a work: "Available at", or a year alone.
-_LEAST_WORDS = 3
+_MIN_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ def check_lake(
 
     step("Matching them without their identifiers")
     table = as_table([hidden[at] for at in usable.values()])
-    references = scratch.keep_tables(
+    references = scratch.materialize_tables(
         [table.append_column("id", pa.array(list(usable), pa.string()))]
     )
     assert catalog.keys is not None
-    verdicts = match_fuzzily(references, catalog.works, catalog.keys, scratch.keep)
+    verdicts = match_fuzzily(references, catalog.works, catalog.keys, scratch.materialize)
     links = {row.id: row.work_id for row in verdicts.select("id", "work_id").collect()}
 
     truths: dict[tuple[str, str], Truth] = defaultdict(dict)
@@ -99,7 +99,7 @@ def _has_enough(reference: Reference) -> bool:
     values = [getattr(reference, name) for name in rules.TEXT_FIELDS]
     words = " ".join(str(value) for value in values if value).split()
     # Some scripts have no spaces.
-    return len(words) + len(reference.authors) >= _LEAST_WORDS or not "".join(words).isascii()
+    return len(words) + len(reference.authors) >= _MIN_WORDS or not "".join(words).isascii()
 
 
 def _kind(reference: Reference) -> str:

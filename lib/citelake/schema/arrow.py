@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.json
 
 # Arrow's parser refuses a value of about a megabyte, whatever its block size.
-_LONGEST_PARSED_LINE = 250_000
+_MAX_PARSED_LINE_LENGTH = 250_000
 
 
 def table_of(structs: Iterable[object], schema: pa.Schema) -> pa.Table:
@@ -18,7 +18,7 @@ def table_of(structs: Iterable[object], schema: pa.Schema) -> pa.Table:
 
 def table_of_lines(lines: Sequence[bytes], schema: pa.Schema) -> pa.Table:
     """Makes a table of JSON lines, which Arrow parses faster than it converts objects."""
-    runs = groupby(lines, key=lambda line: len(line) > _LONGEST_PARSED_LINE)
+    runs = groupby(lines, key=lambda line: len(line) > _MAX_PARSED_LINE_LENGTH)
     tables = [(_convert if is_long else _parse)(list(run), schema) for is_long, run in runs]
     return pa.concat_tables(tables) if tables else schema.empty_table()
 

@@ -31,7 +31,7 @@ def arrow_type(annotation: Any) -> pa.DataType:
 
 AUTHORS = arrow_type(Sequence[Author])
 REFERENCE = arrow_type(Reference)
-FILE_READING = pa.struct(
+FILE_RESULT = pa.struct(
     {
         "size": LONG,
         "modified_ns": LONG,

@@ -24,7 +24,7 @@ class Table:
     columns: tuple[Column, ...]
     partition_by: tuple[str, ...] = ()
     sort_by: tuple[str, ...] = ()
-    also_rising: tuple[str, ...] = ()  # columns that rise with the first of sort_by
+    also_sorted_by: tuple[str, ...] = ()  # columns that rise with the first of sort_by
     # A look-up in a sorted table reads whole row groups, so there they are small.
     row_group_bytes: int = 64 * _KIB * _KIB
 
@@ -33,8 +33,8 @@ class Table:
         return [column.name for column in self.columns]
 
     @property
-    def rising_columns(self) -> tuple[str, ...]:
-        return self.sort_by[:1] + self.also_rising
+    def sorted_columns(self) -> tuple[str, ...]:
+        return self.sort_by[:1] + self.also_sorted_by
 
     @property
     def arrow_schema(self) -> pa.Schema:
@@ -58,7 +58,7 @@ INGEST_LOG = Table(
         Column("digest", LONG, "A checksum of the content, to break ties between versions"),
         *c.RECORD_CONTENT,
         *c.REJECT_DETAILS,
-        Column("file", c.FILE_READING, "How the reading of a file ended"),
+        Column("file", c.FILE_RESULT, "How the reading of a file ended"),
         Column("found_at", STRING, "For a file or an alias: where it lay, if not at path"),
         Column("checksum", STRING, "For a file or an alias: of its bytes, by which it is known"),
         *c.LATER_RECORD_CONTENT,
@@ -141,7 +141,7 @@ WORKS = Table(
         *c.BIBLIOGRAPHIC,
     ),
     sort_by=("work_id",),
-    also_rising=("work_number",),
+    also_sorted_by=("work_number",),
     row_group_bytes=256 * _KIB,
 )
 
@@ -215,22 +215,4 @@ CITED_BY = Table(
     (c.CITED_ID, c.CITING_ID),
     sort_by=("cited_id", "citing_id"),
     row_group_bytes=1024 * _KIB,
-)
-
-TABLES = (
-    RECORDS,
-    REJECTS,
-    OVERLAP_SOURCES,
-    OVERLAP_PAIRS,
-    OVERLAP_REGIONS,
-    URLS,
-    HOSTS,
-    DOMAINS,
-    WORKS,
-    WORK_IDENTIFIERS,
-    MATCHES,
-    CITATIONS,
-    CITED_BY,
-    WORK_KEYS,
-    INGEST_LOG,
 )

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from citelake.schema.columns import BOOLEAN, INT, LONG, STRING, STRINGS, Column
-from citelake.schema.tables import TABLES, Table
+from citelake.schema.tables import Table
 
 REDIRECTS = pa.list_(pa.struct({"status": INT, "url": STRING}))
 _SITE = Column("site", STRING, "The scheme, host and port whose sitemaps were walked")
@@ -117,4 +117,3 @@ AUDITS = Table(
 )
 
 WEB_TABLES = (ENDPOINTS, SITEMAP_URLS, SITEMAP_SITES, LINK_CHECKS, SEED_LISTS, AUDITS)
-ALL_TABLES = (*TABLES, *WEB_TABLES)

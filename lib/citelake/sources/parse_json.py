@@ -78,7 +78,7 @@ def load_leniently(text: bytes) -> Any:
 
 
 def _read_quickly(source: str, text: bytes) -> Entry | None:
-    if len(text) > problems.LARGEST_RECORD:
+    if len(text) > problems.MAX_RECORD_BYTES:
         return None
     try:
         return JSON_FORMATS[source].read(_DECODERS[source].decode(text))
@@ -88,7 +88,7 @@ def _read_quickly(source: str, text: bytes) -> Entry | None:
 
 def _read_slowly(source: str, text: bytes, location: str) -> Iterator[Entry]:
     """For a line that is a page of records, and for records that are wrapped, odd or bad."""
-    if len(text) > problems.LARGEST_RECORD:
+    if len(text) > problems.MAX_RECORD_BYTES:
         yield reject(location, problems.TOO_LARGE, text)
         return
     text = text.removeprefix(codecs.BOM_UTF8).strip()

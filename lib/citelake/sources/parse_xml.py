@@ -45,7 +45,7 @@ def parse_records(
     text: bytes, tag: bytes, chunk: Chunk, repairs: set[str] | None = None
 ) -> list[Element]:
     """One, unless a server's warning has hidden the start of those that follow it."""
-    if len(text) > problems.LARGEST_RECORD:
+    if len(text) > problems.MAX_RECORD_BYTES:
         raise BadRecord(problems.TOO_LARGE)
     if chunk.entities:
         used = set(_ENTITY_REFERENCE.findall(text)).intersection(chunk.entities)

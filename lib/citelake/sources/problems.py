@@ -2,9 +2,9 @@
 
 from citelake.sources.model import Reject
 
-LARGEST_RECORD = 64 << 20
+MAX_RECORD_BYTES = 64 << 20
 # So much without a record border is a bomb or a wrecked file, and reading on would take hours.
-LONGEST_GAP = 1 << 30
+MAX_GAP_BYTES = 1 << 30
 EXCERPT_BYTES = 200
 
 BAD_JSON = "not valid JSON"

@@ -26,7 +26,7 @@ from citelake.sources.problems import BadRecord, NotRecords, WrongSource, reject
 from citelake.sources.recognition import passed_over
 from citelake.sources.registry import SOURCES, XML_FORMATS
 from citelake.sources.shapes import encodable
-from citelake.storage.archives import DEEPEST_NESTING, ZIP_MAGIC, is_tar, tar_members, zip_members
+from citelake.storage.archives import MAX_ARCHIVE_DEPTH, ZIP_MAGIC, is_tar, tar_members, zip_members
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream, TooManyLayers, decompressed
 from citelake.storage.verification import verified
@@ -96,35 +96,35 @@ def _locate_problem(chunk: Chunk) -> str:
 
 
 def _cut_file(
-    source: str, blank: Chunk, file: IO[bytes], raw: Stream, size: int
+    source: str, template: Chunk, file: IO[bytes], raw: Stream, size: int
 ) -> Iterator[Chunk]:
     magic, json = raw.peek(4), SOURCES[source].json
-    with _passing_over_strays(source, blank.path):
+    with _passing_over_strays(source, template.path):
         if magic == b"PAR1" and json and json.comes_as_parquet:
             # pyarrow is slow to import, and only Parquet needs it.
             from citelake.sources.cutting.parquet_files import cut_parquet
 
-            yield from _probed(source, cut_parquet(file, json.shape, blank, size), b"")
+            yield from _probed(source, cut_parquet(file, json.shape, template, size), b"")
         elif magic == ZIP_MAGIC:
-            yield from _cut_members(source, zip_members(file, raw.checksums), blank, size)
+            yield from _cut_members(source, zip_members(file, raw.checksums), template, size)
         else:
-            yield from _cut_stream(source, raw, blank, size)
+            yield from _cut_stream(source, raw, template, size)
 
 
-def _cut_stream(source: str, raw: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
-    if not (blank.member or raw.peek(1)):
+def _cut_stream(source: str, raw: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
+    if not (template.member or raw.peek(1)):
         raise Truncated("the file is empty")
     try:
         stream = decompressed(raw)
     except TooManyLayers as error:
         raise WrongSource(str(error)) from None
     if is_tar(stream):
-        if blank.member.count("/") > DEEPEST_NESTING:
+        if template.member.count("/") > MAX_ARCHIVE_DEPTH:
             raise WrongSource("is an archive inside too many others")
-        yield from _cut_members(source, tar_members(stream), blank, size)
+        yield from _cut_members(source, tar_members(stream), template, size)
         return
     try:
-        yield from _cut_content(source, stream, blank, size)
+        yield from _cut_content(source, stream, template, size)
     except Truncated:
         stream.check()  # damage to the packaging is the better explanation
         raise
@@ -132,14 +132,14 @@ def _cut_stream(source: str, raw: Stream, blank: Chunk, size: int) -> Iterator[C
 
 
 def _cut_members(
-    source: str, members: Iterator[tuple[str, Stream]], blank: Chunk, size: int
+    source: str, members: Iterator[tuple[str, Stream]], template: Chunk, size: int
 ) -> Iterator[Chunk]:
     """A stray member is a reject, unless the archive has nothing else."""
     strays: list[Chunk] = []
     damage = None
     has_records = False
     for name, content in members:
-        member = replace(blank, member=f"{blank.member}/{name}" if blank.member else name)
+        member = replace(template, member=f"{template.member}/{name}" if template.member else name)
         try:
             _refuse_by_name(source, name)
             with _passing_over_strays(source, name):
@@ -165,9 +165,9 @@ def _cut_members(
         raise NotRecords("no member of the archive holds records")
 
 
-def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+def _cut_content(source: str, stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
     head = stream.peek(_HEAD_BYTES)
-    others = (name for end, name in SOURCES[source].read_as.items() if blank.name.endswith(end))
+    others = (name for end, name in SOURCES[source].read_as.items() if template.name.endswith(end))
     source = next(others, source)
     declared = SOURCES[source]
     if not head:
@@ -175,10 +175,10 @@ def _cut_content(source: str, stream: Stream, blank: Chunk, size: int) -> Iterat
     if name := recognition.unreadable_format(head):
         raise WrongSource(f"looks like {name}")
     if declared.deletion_list and (header := find_header(head, declared.deletion_list.headers)):
-        return _probed(source, cut_csv(stream, header, blank, size), head)
+        return _probed(source, cut_csv(stream, header, template, size), head)
     if declared.json and (not declared.xml or _is_json(head)):
-        return _probed(source, cut_json(stream, head, blank, size), head)
-    chunks = cut_xml(declared, stream, blank, size)
+        return _probed(source, cut_json(stream, head, template, size), head)
+    chunks = cut_xml(declared, stream, template, size)
     return chunks if _describe(head) == source else _probed(source, chunks, head)
 
 

@@ -16,7 +16,7 @@ from citelake.storage.checksums import Checksums, Corrupt, Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
 ZIP_MAGIC = b"PK\3\4"
-DEEPEST_NESTING = 16
+MAX_ARCHIVE_DEPTH = 16
 
 _ZIP_ENTRY = b"PK\1\2"  # a wrong length hides the later entries in a comment
 _BLOCK = tarfile.BLOCKSIZE

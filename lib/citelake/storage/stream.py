@@ -27,7 +27,7 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "bzip2": bz2.BZ2Decompressor,
     "xz": lzma.LZMADecompressor,
 }
-_MOST_LAYERS = 3
+_MAX_LAYERS = 3
 _TAIL_BYTES = 256
 _CORRUPT: tuple[Any, ...] = (igzip_lib.IsalError, lzma.LZMAError, OSError)
 
@@ -53,11 +53,11 @@ class Stream:
     def blocks(self) -> Iterator[bytes]:
         return iter(self.read, b"")
 
-    def read(self, most: int = BLOCK_BYTES) -> bytes:
+    def read(self, max_size: int = BLOCK_BYTES) -> bytes:
         """Some bytes, or none at the end."""
         if self._position == len(self._block):
             self._block, self._position = self._next_block(), 0
-        data = self._block[self._position : self._position + most]
+        data = self._block[self._position : self._position + max_size]
         self._position += len(data)
         return data
 
@@ -115,13 +115,13 @@ def is_compressed(stream: Stream) -> bool:
 
 def decompressed(stream: Stream) -> Stream:
     """The content of a stream, whatever it is compressed with."""
-    for _ in range(_MOST_LAYERS + 1):
+    for _ in range(_MAX_LAYERS + 1):
         name = _compression_of(stream)
         if name is None:
             return stream
         blocks = _inflate_zstd(stream) if name == "zstd" else _inflate(stream, name)
         stream = Stream(blocks, stream.checksums.within())
-    raise TooManyLayers(f"is compressed more than {_MOST_LAYERS} times over")
+    raise TooManyLayers(f"is compressed more than {_MAX_LAYERS} times over")
 
 
 def _compression_of(stream: Stream) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from citelake.storage.archives import DEEPEST_NESTING, ZIP_MAGIC, is_tar, tar_members, zip_members
+from citelake.storage.archives import MAX_ARCHIVE_DEPTH, ZIP_MAGIC, is_tar, tar_members, zip_members
 from citelake.storage.checksums import Checksums, Truncated
 from citelake.storage.stream import Stream, TooManyLayers, decompressed, is_compressed
 
@@ -59,7 +59,7 @@ def _blocks(packed: Stream, depth: int) -> Iterator[bytes]:
     """All that a stream unpacks to."""
     with suppress(TooManyLayers):
         stream = decompressed(packed)
-        if is_tar(stream) and depth <= DEEPEST_NESTING:
+        if is_tar(stream) and depth <= MAX_ARCHIVE_DEPTH:
             yield from _member_blocks(tar_members(stream), depth + 1)
         # Garbled bytes can break an inner layer long before an outer one reaches its checksum.
         yield from stream.blocks()

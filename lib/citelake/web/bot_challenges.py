@@ -19,7 +19,7 @@ _CHALLENGE_TITLE = re.compile(
 _CHALLENGE_SCRIPT = re.compile(
     rb"/cdn-cgi/challenge-platform|px-captcha|_Incapsula_|Just a moment\.\.\."
 )
-_LONGEST_BARE_CHALLENGE = 8 * 1024
+_MAX_BARE_CHALLENGE_LENGTH = 8 * 1024
 _LOGIN_WALL = re.compile(
     r"/cookieAbsent|cookieSet=1|error=cookies_not_supported|SAMLRequest=|/login\?", re.IGNORECASE
 )
@@ -34,7 +34,7 @@ def read_checked(response: Response, enough: int | None = None) -> Response:
 
 def raise_for_challenge_or_error(response: Response) -> None:
     refuse_challenge(response)
-    response.raise_for_trouble()
+    response.raise_for_server_error()
 
 
 def is_login_wall(response: Response) -> bool:
@@ -45,7 +45,7 @@ def refuse_challenge(response: Response) -> None:
     """Raises Blocked for a challenge. The body, or its start, must have been read."""
     headers, head = response.headers, response.body[:HEAD_BYTES]
     is_declared = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers
-    is_short = response.status == 200 and len(head) < _LONGEST_BARE_CHALLENGE
+    is_short = response.status == 200 and len(head) < _MAX_BARE_CHALLENGE_LENGTH
     is_bare = is_short or response.status in (202, 403, 429, 503)
     is_shown = is_html(head) and (
         _CHALLENGE_TITLE.search(head) or (is_bare and _CHALLENGE_SCRIPT.search(head))

@@ -22,25 +22,25 @@ from citelake.web.bot_challenges import read_checked
 from citelake.web.failures import (
     BadCompression,
     Blocked,
-    Elsewhere,
+    CrossHostRedirect,
     FetchError,
     Redirect,
     Refused,
-    ServerTrouble,
+    ServerError,
     TimedOut,
     TooManyRedirects,
     Transient,
 )
 from citelake.web.messages import Policy, Request, Response, Service
-from citelake.web.pacing import LONGEST_WAIT, Gate, Pace
+from citelake.web.pacing import MAX_WAIT_SECONDS, HostThrottle, RateLimit
 from citelake.web.robots import Robots
 from citelake.web.transport import NETWORK_ERRORS, Adapter, Deadline
 
 Result = TypeVar("Result")
 
-MOST_REDIRECTS = 10
+MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
-_LONGEST_PAUSE = 60
+_MAX_PAUSE_SECONDS = 60
 _BUSY_FACTOR = 4
 _ROBOTS_SECONDS = 24 * 3600
 _ROBOTS_FAILURE_SECONDS = 600
@@ -60,7 +60,7 @@ class Client:
         self.policy = policy
         self._own_hosts = own_hosts
         self._adapters = {allow: Adapter(allow_private=allow) for allow in (True, False)}
-        self._gates: dict[str, Gate] = defaultdict(Gate)
+        self._throttles: dict[str, HostThrottle] = defaultdict(HostThrottle)
         self._robots: dict[str, _KnownRobots] = defaultdict(_KnownRobots)
         self._lock = threading.Lock()
 
@@ -79,7 +79,9 @@ class Client:
                 with self._open(request, is_compressed) as response:
                     return judge(response)
             except Transient as failure:
-                has_waited_enough = not request.service and time.monotonic() - start > LONGEST_WAIT
+                has_waited_enough = (
+                    not request.service and time.monotonic() - start > MAX_WAIT_SECONDS
+                )
                 if number >= self._retries(request, failure) or has_waited_enough:
                     raise
                 is_compressed &= not isinstance(failure, BadCompression)
@@ -104,21 +106,21 @@ class Client:
     def _read_robots(self, origin: str, service: Service | None) -> Robots | FetchError:
         def judge(response: Response) -> Robots:
             if response.status >= 500 or response.status == 429:
-                raise ServerTrouble(response.status, response.asked_wait is not None)
-            content = response.read(robots.MOST_BYTES)
+                raise ServerError(response.status, response.asked_wait is not None)
+            content = response.read(robots.MAX_BYTES)
             return Robots(origin, content if response.status < 300 else b"")
 
         request = Request(
             f"{origin}/robots.txt",
-            service=service and service._replace(name=origin, pace=None),
+            service=service and service._replace(name=origin, rate_limit=None),
             obeys_robots=False,
             retries=min(self.policy.retries, 1),
             defers=False,
         )
         try:
             return self.attempt(request, judge)
-        except ServerTrouble as trouble:
-            return Blocked(f"robots.txt answers {trouble}, which forbids everything")
+        except ServerError as error:
+            return Blocked(f"robots.txt answers {error}, which forbids everything")
         except TooManyRedirects:
             return Robots(origin)
         except FetchError as failure:
@@ -131,15 +133,15 @@ class Client:
         retries = self.policy.retries if request.retries is None else request.retries
         if isinstance(failure, TimedOut):
             return min(retries, 1)
-        if isinstance(failure, ServerTrouble) and failure.is_busy:
+        if isinstance(failure, ServerError) and failure.is_busy:
             return max(request.busy_retries, 2 * retries if failure.names_a_wait else retries)
         return retries
 
     def _pause(self, number: int, failure: Transient) -> float:
-        if isinstance(failure, ServerTrouble) and failure.names_a_wait:
+        if isinstance(failure, ServerError) and failure.names_a_wait:
             return 0  # the gate keeps that wait, for all of the host's requests
-        factor = _BUSY_FACTOR if isinstance(failure, ServerTrouble) and failure.is_busy else 1
-        return min(self.policy.first_pause * factor * 2**number, _LONGEST_PAUSE)
+        factor = _BUSY_FACTOR if isinstance(failure, ServerError) and failure.is_busy else 1
+        return min(self.policy.first_pause * factor * 2**number, _MAX_PAUSE_SECONDS)
 
     @contextmanager
     def _open(self, request: Request, is_compressed: bool) -> Iterator[Response]:
@@ -156,12 +158,12 @@ class Client:
             if target is None:
                 raise Refused("redirected to what is no web address")
             redirects.append(Redirect(response.status, target))
-            if len(redirects) > MOST_REDIRECTS:
-                raise TooManyRedirects(f"more than {MOST_REDIRECTS} redirects")
+            if len(redirects) > MAX_REDIRECTS:
+                raise TooManyRedirects(f"more than {MAX_REDIRECTS} redirects")
             # Hosts that hand a visitor back and forth want its cookies, which a round would lose.
             is_return = host_of(target) in {host_of(one.url) for one in redirects[:-1]}
             if request.defers and not self.owns(target) and not is_return:
-                raise Elsewhere(redirects)
+                raise CrossHostRedirect(redirects)
             request = replace(request, url=target)
             if response.status not in (307, 308):
                 request = replace(request, form=None, files=None)
@@ -174,12 +176,15 @@ class Client:
         if origin is None:
             raise Refused("not an http or https address")
         service = request.service if request.service and request.service.origin == origin else None
-        pace = self._pace_for(request, service)
+        rate_limit = self._rate_limit_for(request, service)
         with self._lock:
-            gate = self._gates[service.name if service else host_of(request.url)]
+            throttle = self._throttles[service.name if service else host_of(request.url)]
         allow_private = self.policy.allow_private or service is not None
 
-        with gate.turn(pace), Deadline(request.timeout or self.policy.timeout) as deadline:
+        with (
+            throttle.request_slot(rate_limit),
+            Deadline(request.timeout or self.policy.timeout) as deadline,
+        ):
             try:
                 prepared = self._prepare(request, cookies, is_compressed)
                 answer = self._send(prepared, origin, allow_private, deadline.seconds)
@@ -189,20 +194,20 @@ class Client:
                 raise failure from None
             with answer:
                 extract_cookies_to_jar(cookies, prepared, answer.raw)
-                response = Response(request.url, answer, request.most_bytes, deadline)
-                gate.hold(response.asked_wait or 0)
+                response = Response(request.url, answer, request.max_bytes, deadline)
+                throttle.hold(response.asked_wait or 0)
                 yield response
 
-    def _pace_for(self, request: Request, service: Service | None) -> Pace | None:
-        pace = service.pace if service else Pace(self.policy.delay)
+    def _rate_limit_for(self, request: Request, service: Service | None) -> RateLimit | None:
+        rate_limit = service.rate_limit if service else RateLimit(self.policy.delay)
         if not request.obeys_robots:
-            return pace
+            return rate_limit
         rules = self.robots(request.url, service)
         if not rules.allows(request.url):
             raise Blocked("robots.txt disallows it")
-        if rules.delay() > LONGEST_WAIT:
+        if rules.delay() > MAX_WAIT_SECONDS:
             raise Blocked(f"robots.txt asks for {rules.delay():,g} s between requests")
-        return pace and pace._replace(gap=max(pace.gap, rules.delay()))
+        return rate_limit and rate_limit._replace(gap=max(rate_limit.gap, rules.delay()))
 
     def _prepare(
         self, request: Request, cookies: RequestsCookieJar, is_compressed: bool

@@ -43,7 +43,7 @@ class BadCompression(Transient):
     pass
 
 
-class ServerTrouble(Transient):
+class ServerError(Transient):
     def __init__(self, status: int, names_a_wait: bool = False) -> None:
         super().__init__(f"HTTP {status}")
         self.status = status
@@ -63,7 +63,7 @@ class Redirect(NamedTuple):
     url: str  # where it leads
 
 
-class Elsewhere(Exception):
+class CrossHostRedirect(Exception):
     """A redirect leads to a host that another task may be talking to."""
 
     def __init__(self, redirects: list[Redirect]) -> None:
@@ -73,16 +73,16 @@ class Elsewhere(Exception):
 
 
 def is_told_to_stop(failure: FetchError) -> bool:
-    is_busy = isinstance(failure, ServerTrouble) and failure.is_busy
+    is_busy = isinstance(failure, ServerError) and failure.is_busy
     return is_busy or isinstance(failure, Blocked | Postponed | Refused)
 
 
 @contextmanager
-def contained() -> Iterator[None]:
+def as_fetch_errors() -> Iterator[None]:
     """Whatever one server's answer does to our code, it ends only that server's errand."""
     try:
         yield
-    except (FetchError, Elsewhere, OSError, MemoryError):
+    except (FetchError, CrossHostRedirect, OSError, MemoryError):
         raise
     except Exception as error:
         raise FetchError(

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import requests
 
 from citelake import __version__
-from citelake.web.failures import Redirect, ServerTrouble, TooLarge
-from citelake.web.pacing import Pace, retry_after
+from citelake.web.failures import Redirect, ServerError, TooLarge
+from citelake.web.pacing import RateLimit, retry_after
 from citelake.web.transport import NETWORK_ERRORS, Deadline
 
 PRODUCT = "citelake"
 MIB = 2**20
 _CHUNK_BYTES = 64 * 1024
-_TROUBLE = (429, 500, 502, 503, 504)
+_RETRYABLE = (429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Service(NamedTuple):
 
     origin: str
     name: str
-    pace: Pace | None = None  # None lets requests run side by side
+    rate_limit: RateLimit | None = None  # None lets requests run side by side
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Request:
     headers_for: Callable[[str], Mapping[str, str]] = lambda url: {}
     service: Service | None = None
     obeys_robots: bool = True
-    most_bytes: int = 64 * MIB
+    max_bytes: int = 64 * MIB
     timeout: float | None = None
     retries: int | None = None
     busy_retries: int = 0  # for a service whose 503 only means that it has a queue
@@ -65,7 +65,7 @@ class Response:
     """The body can be read once, while the exchange is open."""
 
     def __init__(
-        self, url: str, answer: requests.Response, most_bytes: int, deadline: Deadline
+        self, url: str, answer: requests.Response, max_bytes: int, deadline: Deadline
     ) -> None:
         self.url = url
         self.status = answer.status_code
@@ -73,7 +73,7 @@ class Response:
         self.redirects: list[Redirect] = []
         self.body = b""
         self._raw = answer.raw
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
         self._deadline = deadline
 
     @property
@@ -90,8 +90,8 @@ class Response:
         try:
             for chunk in self._raw.stream(_CHUNK_BYTES, decode_content=True):
                 size += len(chunk)
-                if size > self._most_bytes:
-                    raise TooLarge(f"the answer is larger than {self._most_bytes / MIB:g} MiB")
+                if size > self._max_bytes:
+                    raise TooLarge(f"the answer is larger than {self._max_bytes / MIB:g} MiB")
                 yield chunk
         except NETWORK_ERRORS as error:
             raise self._deadline.explain(error) from None
@@ -111,6 +111,6 @@ class Response:
             self.body = bytes(content[:enough])
         return self.body
 
-    def raise_for_trouble(self) -> None:
-        if self.status in _TROUBLE:
-            raise ServerTrouble(self.status, self.asked_wait is not None)
+    def raise_for_server_error(self) -> None:
+        if self.status in _RETRYABLE:
+            raise ServerError(self.status, self.asked_wait is not None)

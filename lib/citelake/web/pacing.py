@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 from citelake.web.failures import Postponed
 
-LONGEST_WAIT = 300
+MAX_WAIT_SECONDS = 300
 
 
-class Pace(NamedTuple):
+class RateLimit(NamedTuple):
     gap: float = 0  # seconds from the end of one request to the start of the next
     quota: int = 0  # requests within the window; 0 for no limit
     window: float = 0
 
 
-class Gate:
+class HostThrottle:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._held_until = -math.inf
@@ -32,18 +32,18 @@ class Gate:
         self._held_until = max(self._held_until, time.monotonic() + seconds)
 
     @contextmanager
-    def turn(self, pace: Pace | None) -> Iterator[None]:
+    def request_slot(self, rate_limit: RateLimit | None) -> Iterator[None]:
         """Without a pace, requests run side by side, and only a hold stops them."""
-        if pace is None:
+        if rate_limit is None:
             self._wait_out_hold()
             yield
             return
         with self._lock:
             self._wait_out_hold()
-            _sleep(self._last_end + pace.gap - time.monotonic())
-            if pace.quota:
-                if len(self._starts) >= pace.quota:
-                    _sleep(self._starts.popleft() + pace.window - time.monotonic())
+            _sleep(self._last_end + rate_limit.gap - time.monotonic())
+            if rate_limit.quota:
+                if len(self._starts) >= rate_limit.quota:
+                    _sleep(self._starts.popleft() + rate_limit.window - time.monotonic())
                 self._starts.append(time.monotonic())
             try:
                 yield
@@ -52,7 +52,7 @@ class Gate:
 
     def _wait_out_hold(self) -> None:
         wait = self._held_until - time.monotonic()
-        if wait > LONGEST_WAIT:
+        if wait > MAX_WAIT_SECONDS:
             raise Postponed(f"the server asks for a wait of {wait:,.0f} s: try again later")
         _sleep(wait)
 

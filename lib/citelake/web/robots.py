@@ -7,14 +7,14 @@ from protego import Protego
 from citelake.web.addresses import resolve
 from citelake.web.messages import PRODUCT
 
-MOST_BYTES = 512 * 1024
+MAX_BYTES = 512 * 1024
 _AGENT = re.compile(r"^\s*user-?agent\s*:\s*([^#\r\n]*[^#\s])", re.IGNORECASE | re.MULTILINE)
 
 
 class Robots:
     def __init__(self, origin: str, content: bytes = b"") -> None:
         self.origin = origin
-        self.text = content[:MOST_BYTES].decode("utf-8-sig", errors="replace")
+        self.text = content[:MAX_BYTES].decode("utf-8-sig", errors="replace")
         self._rules = Protego.parse(self.text)
 
     def allows(self, url: str, agent: str = PRODUCT) -> bool:

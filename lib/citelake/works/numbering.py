@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
 from citelake.engine.scratch import Scratch
-from citelake.engine.tasks import Batches, as_result, gather, run_tasks
-from citelake.lake.data_files import DataFile, DataFileWriter, Delivery
+from citelake.engine.tasks import Batches, as_result, collect_results, run_tasks
+from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.snapshot import Snapshot
 from citelake.schema.tables import WORKS
 from citelake.storage.location import Location
@@ -31,19 +31,19 @@ class Part(msgspec.Struct):
 def write_numbered(
     ordered: DataFrame,
     as_works: Callable[[Batches], Batches],
-    delivery: Delivery,
+    write: PendingWrite,
     scratch: Scratch,
 ) -> list[DataFile]:
     """`ordered` is partitioned by ranges of work_id and sorted; `as_works` keeps that order."""
     folder = scratch.new_folder()
     folder.make_folder()
-    parts = gather(ordered, lambda batches: _stage(as_works(batches), folder), Part)
+    parts = collect_results(ordered, lambda batches: _stage(as_works(batches), folder), Part)
     if not parts:
         return []
     parts.sort(key=lambda part: part.first_id)
     for part, start in zip(parts, accumulate((p.count for p in parts), initial=0), strict=False):
         part.first_number = start
-    written = run_tasks(scratch.spark, parts, partial(_number, delivery=delivery), list[DataFile])
+    written = run_tasks(scratch.spark, parts, partial(_number, write=write), list[DataFile])
     return [file for files in written for file in files]
 
 
@@ -62,8 +62,8 @@ def _stage(batches: Batches, folder: Location) -> Batches:
     yield as_result(part)
 
 
-def _number(part: Part, delivery: Delivery) -> list[DataFile]:
-    writer = DataFileWriter(delivery)
+def _number(part: Part, write: PendingWrite) -> list[DataFile]:
+    writer = DataFileWriter(write)
     start = part.first_number
     for works in Snapshot.open(Location.parse(part.path)).iter_batches(use_threads=False):
         numbers = pa.array(np.arange(start, start + len(works)))

@@ -10,19 +10,19 @@ from citelake.oai.audit.full_text import FullText
 from citelake.oai.audit.identity import check_envelopes, check_identity, platform_of
 from citelake.oai.repository import Repository
 from citelake.web.client import Client
-from citelake.web.failures import FetchError, contained
+from citelake.web.failures import FetchError, as_fetch_errors
 
 
 @dataclass(frozen=True)
-class Depth:
+class AuditLimits:
     sample_size: int
-    most_pages: int
+    max_pages: int
 
 
-def audit_repository(url: str, client: Client, depth: Depth) -> list[Finding]:
+def audit_repository(url: str, client: Client, depth: AuditLimits) -> list[Finding]:
     findings = []
     try:
-        with contained():
+        with as_fetch_errors():
             for found in _check(Repository(url, client), depth):
                 findings.append(found)
     except FetchError as failure:
@@ -31,7 +31,7 @@ def audit_repository(url: str, client: Client, depth: Depth) -> list[Finding]:
     return findings
 
 
-def _check(repository: Repository, depth: Depth) -> Iterator[Finding]:
+def _check(repository: Repository, depth: AuditLimits) -> Iterator[Finding]:
     url, client = repository.url, repository.client
     identify = repository.ask({"verb": "Identify"})
     if not identify.page.find_all("Identify"):
@@ -39,7 +39,7 @@ def _check(repository: Repository, depth: Depth) -> Iterator[Finding]:
     yield finding("identify", True, identify.page.text("Identify/repositoryName") or "no name")
     yield from check_identity(url, identify)
 
-    conformance = Conformance(repository, identify, depth.most_pages)
+    conformance = Conformance(repository, identify, depth.max_pages)
     yield from conformance.check()
     yield finding("stays-open", True, "no request was refused")
     yield from check_envelopes(conformance.answers)

@@ -49,12 +49,12 @@ Outcome = tuple[str | bool, str]  # the verdict and the evidence
 class Conformance:
     """Running the checks also gathers what the others need: answers, records, the list's size."""
 
-    def __init__(self, repository: Repository, identify: Answer, most_pages: int) -> None:
+    def __init__(self, repository: Repository, identify: Answer, max_pages: int) -> None:
         self.answers = [identify]
         self.records: list[Item] = []
         self.item_count: int | None = None
         self.is_count_whole = False
-        self._repository, self._identify, self._most_pages = repository, identify.page, most_pages
+        self._repository, self._identify, self._max_pages = repository, identify.page, max_pages
         self._set: str | None = None
         self._sample: Item | None = None
 
@@ -86,7 +86,7 @@ class Conformance:
         """Strictly by the protocol, with none of the harvester's allowances."""
         page = self._ask({"verb": verb, **_DC, **arguments})
         yield page
-        for _ in range(self._most_pages - 1):
+        for _ in range(self._max_pages - 1):
             if not page.token:
                 return
             page = self._repository.ask({"verb": verb, "resumptionToken": page.token}).page
@@ -135,7 +135,7 @@ class Conformance:
             if any(item.identifier == sample.identifier for item in page.items):
                 return True, f"from = until = {date} includes the sample"
         if page.token:
-            return SKIP, f"over {self._most_pages} pages have the datestamp {date}"
+            return SKIP, f"over {self._max_pages} pages have the datestamp {date}"
         return False, f"from = until = {date} lacks {sample.identifier}: {_got(page)}"
 
     def _post(self, sample: Item) -> Outcome:
@@ -181,7 +181,7 @@ class Conformance:
         if not self.is_count_whole:
             self.item_count, self.is_count_whole = sum(counts), not page.token
         if page.token:
-            return SKIP, f"ListIdentifiers has over {self._most_pages} pages: raise --max-pages"
+            return SKIP, f"ListIdentifiers has over {self._max_pages} pages: raise --max-pages"
         if len(counts) == 1:
             # A server that fits all identifiers on a page may still split its records.
             counts = []

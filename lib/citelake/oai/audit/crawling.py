@@ -10,7 +10,7 @@ from citelake.web.robots import Robots
 
 _ANY_ROBOT, _CORE = "an-unnamed-robot", "CORE"
 _DAY = 86_400
-_MOST_AGENTS = 500
+_MAX_AGENTS = 500
 # Some of the site copiers that DSpace's own robots.txt shuts out.
 _DSPACE_COPIERS = {"webzip", "webcopier", "teleport", "sitesnagger", "httrack"}
 
@@ -44,7 +44,7 @@ def _check_alike(robots: Robots, links: list[str]) -> Finding:
         return robots.delay(agent), [robots.allows(link, agent) for link in links]
 
     usual = terms(_ANY_ROBOT)
-    singled_out = [agent for agent in robots.agents[:_MOST_AGENTS] if terms(agent) != usual]
+    singled_out = [agent for agent in robots.agents[:_MAX_AGENTS] if terms(agent) != usual]
     if not singled_out:
         return finding("robots-alike", True, "all robots have the same access and delay")
     is_stock = {

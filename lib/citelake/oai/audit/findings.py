@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 PASS, WARN, FAIL, SKIP = "pass", "warn", "fail", "skip"
-_LONGEST_EVIDENCE = 600
+_MAX_EVIDENCE_LENGTH = 600
 
 REMEDIES = {
     "identify": "Make the base URL answer ?verb=Identify in OAI-PMH, to robots too.",
@@ -58,7 +58,7 @@ def finding(
 ) -> Finding:
     """A verdict of True passes, and one of False fails."""
     verdict = verdict if isinstance(verdict, str) else PASS if verdict else FAIL
-    evidence = evidence[:_LONGEST_EVIDENCE]
+    evidence = evidence[:_MAX_EVIDENCE_LENGTH]
     if verdict in (PASS, SKIP):
         return Finding(check, verdict, evidence)
     return Finding(check, verdict, evidence, remedy or REMEDIES[check], platform)

@@ -12,19 +12,26 @@ from citelake.oai.harvest.progress import EndpointFolder, Progress, Scope
 from citelake.oai.protocol import base_url, read_moment
 from citelake.oai.repository import BrokenPage, Rejected, Repository
 from citelake.web.addresses import host_of
-from citelake.web.failures import Blocked, Elsewhere, FetchError, ServerTrouble, TooLarge, contained
-from citelake.web.rounds import Turn
+from citelake.web.failures import (
+    Blocked,
+    CrossHostRedirect,
+    FetchError,
+    ServerError,
+    TooLarge,
+    as_fetch_errors,
+)
+from citelake.web.rounds import FetchRound
 
-MOST_PAGES = 100_000
-_MOST_MOVES = 5
+MAX_PAGES = 100_000
+_MAX_MOVES = 5
 
 
 @dataclass(frozen=True)
-class Order:
+class HarvestOptions:
     """One call of the command."""
 
     scope: Scope = field(default_factory=Scope)
-    most_pages: int = MOST_PAGES
+    max_pages: int = MAX_PAGES
     command: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -34,6 +41,11 @@ class Endpoint:
     folder: str = ""  # within the lake
     moves: list[str] = field(default_factory=list)  # base URLs on other hosts that it led to
     logged_page_count: int = 0
+    progress: Progress | None = None  # as its last round left it
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.progress and self.progress.status)
 
     @property
     def address(self) -> str:
@@ -45,25 +57,31 @@ class Endpoint:
 
 
 def harvest(
-    endpoint: Endpoint, folder: EndpointFolder, order: Order, turn: Turn, reading: int = 0
+    endpoint: Endpoint,
+    folder: EndpointFolder,
+    options: HarvestOptions,
+    fetch_round: FetchRound,
+    ingest_number: int = 0,
 ) -> None:
     """Spark may run this twice: the folder alone says what is left to do."""
     progress = folder.progress
-    if progress.command != order.command:
-        _take_order(progress, order, reading)
+    if progress.command != options.command:
+        _start_or_resume(progress, options, ingest_number)
     if progress.status or not progress.position:
         return
-    repository = Repository(endpoint.address, turn.client, bool(progress.position.started_at))
+    repository = Repository(
+        endpoint.address, fetch_round.client, bool(progress.position.started_at)
+    )
 
     seen = folder.load_seen()
     try:
-        with contained():
+        with as_fetch_errors():
             if not repository.has_answered:
                 progress.name = _name_of(repository) or progress.name
-            _follow(Listing(repository, progress.position, seen), folder, turn)
-    except Elsewhere as moved:
+            _follow(Listing(repository, progress.position, seen), folder, fetch_round)
+    except CrossHostRedirect as moved:
         endpoint.moves.append(base_url(moved.url))
-        if len(endpoint.moves) > _MOST_MOVES:
+        if len(endpoint.moves) > _MAX_MOVES:
             _give_up(progress, FetchError("it redirects from host to host"), repository)
     except FetchError as failure:
         _give_up(progress, failure, repository)
@@ -82,18 +100,18 @@ def list_arguments(scope: Scope, checkpoint: str | None, *, in_seconds: bool) ->
     return {"metadataPrefix": scope.prefix, **{name: one for name, one in arguments.items() if one}}
 
 
-def _take_order(progress: Progress, order: Order, reading: int) -> None:
+def _start_or_resume(progress: Progress, options: HarvestOptions, ingest_number: int) -> None:
     position = progress.position
     is_open = position and position.started_at and not position.is_finished
-    if position and is_open and progress.scope == order.scope:
+    if position and is_open and progress.scope == options.scope:
         position.restart_count, position.is_token_old = 0, True
     else:
-        arguments = list_arguments(order.scope, progress.checkpoint, in_seconds=False)
-        progress.scope, progress.position = order.scope, Position(RECORDS, arguments)
-        progress.first_page, progress.first_reading = progress.page_count, reading
+        arguments = list_arguments(options.scope, progress.checkpoint, in_seconds=False)
+        progress.scope, progress.position = options.scope, Position(RECORDS, arguments)
+        progress.first_page, progress.first_ingest_number = progress.page_count, ingest_number
         progress.repairs = set()
-    progress.command, progress.status, progress.problem = order.command, None, None
-    progress.last_allowed_page = progress.page_count + order.most_pages
+    progress.command, progress.status, progress.problem = options.command, None, None
+    progress.last_allowed_page = progress.page_count + options.max_pages
 
 
 def _name_of(repository: Repository) -> str | None:
@@ -103,13 +121,13 @@ def _name_of(repository: Repository) -> str | None:
     except (Rejected, BrokenPage, TooLarge):
         return None
     except FetchError as failure:
-        is_bug = isinstance(failure, ServerTrouble) and failure.status == 500
+        is_bug = isinstance(failure, ServerError) and failure.status == 500
         if is_bug or repository.has_answered:
             return None
         raise
 
 
-def _follow(listing: Listing, folder: EndpointFolder, turn: Turn) -> None:
+def _follow(listing: Listing, folder: EndpointFolder, fetch_round: FetchRound) -> None:
     progress, position = folder.progress, listing.position
     for page in listing.pages():
         if position.is_finished:
@@ -118,7 +136,7 @@ def _follow(listing: Listing, folder: EndpointFolder, turn: Turn) -> None:
             progress.status = verdicts.INCOMPLETE
             progress.problem = "stopped at --max-pages: the same command goes on from there"
         folder.add_page(page)
-        if progress.status or turn.is_over:
+        if progress.status or fetch_round.is_over:
             return
 
 

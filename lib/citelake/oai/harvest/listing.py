@@ -10,12 +10,12 @@ from citelake.oai.harvest.seen import Seen
 from citelake.oai.pages import Page
 from citelake.oai.protocol import read_moment
 from citelake.oai.repository import BrokenPage, Rejected, Repository
-from citelake.web.failures import FetchError, ServerTrouble, is_told_to_stop
+from citelake.web.failures import FetchError, ServerError, is_told_to_stop
 
 RECORDS, IDENTIFIERS = "ListRecords", "ListIdentifiers"
-_MOST_RESTARTS = 3
-_MOST_BARREN_PAGES = 50
-_MOST_LOST_IN_A_ROW = 10
+_MAX_RESTARTS = 3
+_MAX_BARREN_PAGES = 50
+_MAX_LOST_IN_A_ROW = 10
 _DATES = ("from", "until")
 # Before the protocol existed, a date is a program's default and no clock's.
 _EARLIEST_YEAR = 2000
@@ -30,7 +30,7 @@ class Listing:
         self.position = position
         self._repository = repository
         self._seen = seen
-        self._last_pages: deque[int] = deque(maxlen=_MOST_BARREN_PAGES)
+        self._last_pages: deque[int] = deque(maxlen=_MAX_BARREN_PAGES)
 
     def pages(self) -> Iterator[Page]:
         """Each page comes with the position already past it. Raises FetchError on giving up."""
@@ -93,7 +93,7 @@ class Listing:
                 continue
             self.position.lose(identifier)
             lost_in_a_row += 1
-            if lost_in_a_row >= _MOST_LOST_IN_A_ROW:
+            if lost_in_a_row >= _MAX_LOST_IN_A_ROW:
                 raise DeadEnd("its list of records fails, and so does GetRecord")
 
     def _get_record(self, identifier: str) -> Page | None:
@@ -109,8 +109,8 @@ class Listing:
         position = self.position
         page = self._resume(verb, position.token) if position.token else None
         if page is None:
-            if position.token and position.restart_count >= _MOST_RESTARTS:
-                raise DeadEnd(f"it refused its own token {_MOST_RESTARTS + 1} times")
+            if position.token and position.restart_count >= _MAX_RESTARTS:
+                raise DeadEnd(f"it refused its own token {_MAX_RESTARTS + 1} times")
             page = self._first_page(verb)
             self._begin(page)
         position.is_token_old = False
@@ -152,7 +152,7 @@ class Listing:
                     return page
                 if not has_dates or "badArgument" not in page.errors:
                     raise DeadEnd(self._explain(page.errors[0]))
-            except (Rejected, ServerTrouble) as failure:
+            except (Rejected, ServerError) as failure:
                 if not has_dates or is_told_to_stop(failure):
                     raise
             _coarsen_dates(arguments)
@@ -182,7 +182,7 @@ class Listing:
         content = hash((page.token, *(item.identifier for item in page.items)))
         repeats = page.items and content in self._last_pages
         self._last_pages.append(content)
-        if page.token and (repeats or position.barren_count > _MOST_BARREN_PAGES):
+        if page.token and (repeats or position.barren_count > _MAX_BARREN_PAGES):
             if not position.expected_count or position.missing_count:
                 raise DeadEnd("its pages go on without new records")
             position.is_finished = True

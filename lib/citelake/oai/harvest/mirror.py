@@ -37,7 +37,7 @@ from citelake.web.messages import MIB, Request, Response
 
 DIDL_PREFIX = "oai_didl"
 _STATE_NAME = ".citelake-harvest.json"
-_LARGEST_FILE = 64 * 1024 * MIB
+_MAX_FILE_BYTES = 64 * 1024 * MIB
 _SECONDS_FOR_A_FILE = 6 * 3600
 
 
@@ -195,7 +195,7 @@ def _save(
         response.body = next(chunks, b"")
         if response.status != 200 or size is None:
             refuse_challenge(response)
-        response.raise_for_trouble()
+        response.raise_for_server_error()
         if response.status != 200:
             raise NotTaken(f"HTTP {response.status}")
         with Location.of(target).replacing() as out:
@@ -207,5 +207,5 @@ def _save(
         with Location.of(target).replacing() as out:
             out.write(content)
     else:
-        request = Request(url, most_bytes=_LARGEST_FILE, timeout=_SECONDS_FOR_A_FILE)
+        request = Request(url, max_bytes=_MAX_FILE_BYTES, timeout=_SECONDS_FOR_A_FILE)
         repository.client.attempt(request, download)

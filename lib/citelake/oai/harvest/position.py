@@ -2,7 +2,7 @@
 
 import msgspec
 
-_MOST_NAMED = 100
+_MAX_NAMED = 100
 
 
 class Position(msgspec.Struct):
@@ -36,7 +36,7 @@ class Position(msgspec.Struct):
         if identifier in self.lost:
             return
         self.lost_count += 1
-        if identifier and len(self.lost) < _MOST_NAMED:
+        if identifier and len(self.lost) < _MAX_NAMED:
             self.lost.append(identifier)
 
     def describe_gap(self) -> str | None:

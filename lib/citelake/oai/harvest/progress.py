@@ -35,7 +35,7 @@ class Scope(msgspec.Struct, frozen=True):
     is_full: bool = False  # whatever the checkpoint
 
 
-class Progress(msgspec.Struct):
+class Progress(msgspec.Struct, rename={"first_ingest_number": "first_reading"}):
     page_count: int = 0  # of all lists
     checkpoint: str | None = None
     name: str | None = None
@@ -43,7 +43,7 @@ class Progress(msgspec.Struct):
     scope: Scope = Scope()
     position: Position | None = None
     first_page: int = 0
-    first_reading: int = 0
+    first_ingest_number: int = 0
     repairs: set[str] = msgspec.field(default_factory=set)
     # Of the last command:
     command: str = ""

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from lxml import etree
 
 from citelake.clock import now
 from citelake.ingest.log_rows import LogWriter
-from citelake.lake.data_files import DataFile, Delivery
-from citelake.lake.ingest_log import FileReading
-from citelake.oai.harvest.harvester import Endpoint, Order, harvest
+from citelake.lake.data_files import DataFile, PendingWrite
+from citelake.lake.ingest_log import FileResult
+from citelake.oai.harvest.harvester import Endpoint, HarvestOptions, harvest
 from citelake.oai.harvest.listing import RECORDS
 from citelake.oai.harvest.position import Position
 from citelake.oai.harvest.progress import INCOMPLETE, EndpointFolder, Progress, page_name
@@ -22,45 +22,39 @@ from citelake.sources.formats.oai import read_record
 from citelake.sources.model import Deletion, Entry, Reject
 from citelake.sources.problems import NO_METADATA, BadRecord, reason_for, reject
 from citelake.storage.location import Location
-from citelake.web.rounds import Turn
+from citelake.web.rounds import FetchRound
 
 SOURCE, INGESTED_PREFIX = "oai", "oai_dc"
 
 
-class Outcome(NamedTuple):
-    endpoint: Endpoint
-    progress: Progress | None  # None if the round ended before its turn
-
-
-@dataclass(frozen=True)
-class Round:
-    order: Order
+@dataclass
+class HarvestTask:
+    options: HarvestOptions
     area: str  # the folder of all endpoints, within the lake
-    reading: int
-    delivery: Delivery
+    ingest_number: int = 0  # of the coming round
 
-    def run(
-        self, number: int, endpoints: list[Endpoint], turn: Turn
-    ) -> tuple[list[Outcome], list[DataFile]]:
+    def __call__(
+        self, endpoints: list[Endpoint], fetch_round: FetchRound, write: PendingWrite
+    ) -> list[DataFile]:
         folders: dict[str, EndpointFolder] = {}
 
         def fetch(endpoint: Endpoint) -> None:
-            folder = EndpointFolder(Location.parse(self.delivery.lake) / endpoint.folder)
+            folder = EndpointFolder(Location.parse(write.lake) / endpoint.folder)
             folders[endpoint.folder] = folder
-            harvest(endpoint, folder, self.order, turn, self.reading)
+            harvest(endpoint, folder, self.options, fetch_round, self.ingest_number)
 
-        turn.run(endpoints, fetch)
-        log = LogWriter(self.delivery, SOURCE, self.reading, number)
-        total = FileReading(0, 0)
-        outcomes = []
-        for endpoint in endpoints:
-            folder = folders.get(endpoint.folder)
-            outcomes.append(Outcome(endpoint, folder.progress if folder else None))
-            if folder and self.order.scope.prefix == INGESTED_PREFIX:
+        fetch_round.run(endpoints, fetch)
+        log = LogWriter(write, SOURCE, self.ingest_number, fetch_round.task_number)
+        total = FileResult(0, 0)
+        for endpoint in filter(fetch_round.has_begun, endpoints):
+            folder = folders[endpoint.folder]
+            if self.options.scope.prefix == INGESTED_PREFIX:
                 _log_new_pages(endpoint, folder, log, total)
+            endpoint.progress = folder.progress
+            endpoint.logged_page_count = folder.progress.page_count
         if total.version_count or total.deletion_count or total.reject_count:
             log.add_file(self.area, total)
-        return outcomes, log.finish()
+        return log.finish()
 
 
 def endpoint_row(endpoint: Endpoint, progress: Progress) -> dict[str, Any]:
@@ -87,11 +81,11 @@ def endpoint_row(endpoint: Endpoint, progress: Progress) -> dict[str, Any]:
 
 
 def _log_new_pages(
-    endpoint: Endpoint, folder: EndpointFolder, log: LogWriter, total: FileReading
+    endpoint: Endpoint, folder: EndpointFolder, log: LogWriter, total: FileResult
 ) -> None:
     """An endpoint is one file to the log, so its later word counts, whatever its datestamps."""
     for number, page in folder.pages_from(endpoint.logged_page_count):
-        page_path, of_page = f"{endpoint.folder}/{page_name(number)}", FileReading(0, 0)
+        page_path, of_page = f"{endpoint.folder}/{page_name(number)}", FileResult(0, 0)
         for entry in _entries(page, endpoint.url):
             if isinstance(entry, Reject):
                 # A later reading of the same path would replace it.

@@ -5,11 +5,11 @@ from functools import partial
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.tasks import Batches, as_result, gather
+from citelake.engine.tasks import Batches, as_result, collect_results
 from citelake.engine.workspace import Workspace
 from citelake.ingest.log_rows import LogWriter
-from citelake.lake.data_files import DataFile, Delivery, delivering
-from citelake.lake.ingest_log import FileReading, Kind
+from citelake.lake.data_files import DataFile, PendingWrite, pending_write
+from citelake.lake.ingest_log import FileResult, Kind
 from citelake.oai.harvest.task import SOURCE
 from citelake.schema.tables import INGEST_LOG
 from citelake.sources.model import Deletion
@@ -31,22 +31,26 @@ def vanished_records(log: DataFrame, lists: DataFrame) -> DataFrame:
     return last.where(is_unlisted & is_live).select("path", "record_id", "repository", "version")
 
 
-def delete_vanished(workspace: Workspace, lists: list[FullList], area: str, reading: int) -> None:
+def delete_vanished(
+    workspace: Workspace, lists: list[FullList], area: str, ingest_number: int
+) -> None:
     described = workspace.spark.createDataFrame(
         lists, "path string, first_reading long, version string"
     )
     vanished = vanished_records(workspace.store.read(INGEST_LOG), described)
-    with delivering(workspace.store.root, INGEST_LOG) as delivery:
-        write = partial(_log_deletions, delivery=delivery, area=area, reading=reading)
-        written = gather(vanished.withColumn("task", F.spark_partition_id()), write, list[DataFile])
+    with pending_write(workspace.store.root, INGEST_LOG) as write:
+        task = partial(_log_deletions, write=write, area=area, ingest_number=ingest_number)
+        written = collect_results(
+            vanished.withColumn("task", F.spark_partition_id()), task, list[DataFile]
+        )
     if files := [file for files in written for file in files]:
         workspace.store.commit(INGEST_LOG, files)
 
 
-def _log_deletions(batches: Batches, delivery: Delivery, area: str, reading: int) -> Batches:
-    log, total = None, FileReading(0, 0)
+def _log_deletions(batches: Batches, write: PendingWrite, area: str, ingest_number: int) -> Batches:
+    log, total = None, FileResult(0, 0)
     for row in (row for batch in batches for row in batch.to_pylist()):
-        log = log or LogWriter(delivery, SOURCE, reading, row["task"])
+        log = log or LogWriter(write, SOURCE, ingest_number, row["task"])
         deletion = Deletion(row["record_id"], row["version"], row["repository"])
         log.add_entry(row["path"], deletion, total)
     if log:

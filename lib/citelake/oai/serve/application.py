@@ -21,7 +21,7 @@ from citelake.oai.serve.folder import Folder
 from citelake.oai.serve.formats import HEADER_SCHEMA_PATH, Site, http_headers, names_of, quoted_path
 from citelake.web.addresses import origin_of
 
-LARGEST_REQUEST = 64 * 1024
+MAX_REQUEST_BYTES = 64 * 1024
 # Even the longest URLs then stay within a sitemap's 50 MiB.
 SITEMAP_SIZE = 20_000
 _BLOCK_BYTES = 256 * 1024
@@ -38,7 +38,7 @@ class Application:
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         request = Request(environ)
-        request.max_content_length = LARGEST_REQUEST
+        request.max_content_length = MAX_REQUEST_BYTES
         try:
             response = self._respond(request)
         except HTTPException as refusal:

@@ -11,13 +11,13 @@ from citelake.web.client import Client
 from citelake.web.content_types import is_html, is_pdf
 from citelake.web.failures import (
     Blocked,
-    Elsewhere,
+    CrossHostRedirect,
     FetchError,
     NoSuchHost,
     Redirect,
     Refused,
-    ServerTrouble,
-    contained,
+    ServerError,
+    as_fetch_errors,
 )
 from citelake.web.messages import MIB, Request, Response
 
@@ -30,7 +30,7 @@ UNCHANGED, CHANGED, ROTTED, RESTORED = "unchanged", "changed", "rotted", "restor
 REMEMBERED = ("verdict", "final_url", "content_type", "size", "etag", "last_modified", "digest")
 
 _DIGESTED_BYTES = 2 * MIB
-_LONGEST_HEADER = 500
+_MAX_HEADER_LENGTH = 500
 
 Row = dict[str, Any]
 
@@ -41,6 +41,10 @@ class Link:
     earlier: Row | None = None  # the last conclusive check
     redirects: list[Redirect] = field(default_factory=list)  # followed in earlier rounds
     result: Row | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return self.result is not None
 
     @property
     def address(self) -> str:
@@ -66,9 +70,9 @@ def check_link(link: Link, client: Client) -> None:
 
     found: Row = {"redirects": [redirect._asdict() for redirect in link.redirects]}
     try:
-        with contained():
+        with as_fetch_errors():
             client.attempt(request, judge)
-    except Elsewhere as moved:
+    except CrossHostRedirect as moved:
         link.redirects = moved.redirects
         return
     except FetchError as failure:
@@ -90,7 +94,7 @@ def _describe(response: Response) -> Row:
         "status": response.status,
         "final_url": response.url,
         "redirects": [redirect._asdict() for redirect in response.redirects],
-        "content_type": response.media_type and response.media_type[:_LONGEST_HEADER],
+        "content_type": response.media_type and response.media_type[:_MAX_HEADER_LENGTH],
     }
 
 
@@ -118,7 +122,7 @@ def _judge(response: Response, earlier: Row | None) -> Row:
 
 def _header(response: Response, name: str) -> str | None:
     value = response.headers.get(name, "").strip()
-    return value if value.isprintable() and 0 < len(value) <= _LONGEST_HEADER else None
+    return value if value.isprintable() and 0 < len(value) <= _MAX_HEADER_LENGTH else None
 
 
 def _stated_size(response: Response) -> int | None:
@@ -128,7 +132,7 @@ def _stated_size(response: Response) -> int | None:
 
 
 def _verdict_on(failure: FetchError) -> str:
-    is_throttled = isinstance(failure, ServerTrouble) and failure.status == 429
+    is_throttled = isinstance(failure, ServerError) and failure.status == 429
     if is_throttled or isinstance(failure, Blocked | Refused):
         return BLOCKED
     return GONE if isinstance(failure, NoSuchHost) else ERROR

@@ -9,17 +9,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.rounds import round_lengths, task_count
 from citelake.engine.workspace import Workspace
 from citelake.lake.folder import LakeFolder
 from citelake.lake.small_tables import write_rows
 from citelake.pipeline.runner import Runner
 from citelake.preservation.link_checks.check import CHANGED, ROTTED
 from citelake.preservation.link_checks.pending import check_round, next_host, unchecked_links
-from citelake.progress import step
 from citelake.schema.tables import Table
 from citelake.schema.web_tables import LINK_CHECKS
 from citelake.web.messages import Policy
-from citelake.web.rounds import round_lengths, task_count
 
 _URLS_PER_FILE = 500_000
 _CHANGES_SHOWN = 20
@@ -43,7 +42,7 @@ def check_links(
     runner: Runner, links: Table | Iterable[str], description: str, policy: Policy
 ) -> PassResult:
     """An unfinished pass is resumed by a call with the same `description`."""
-    runner.open_for_the_web()
+    runner.create_lake_if_missing()
     folder = runner.folder
     if folder.snapshot(LINK_CHECKS) is None:
         write_rows(folder.root, LINK_CHECKS, [], replace=False)
@@ -54,7 +53,7 @@ def check_links(
         if isinstance(links, Table):
             urls = store.read(links).where(F.col("url").startswith("http"))
         else:
-            urls = workspace.scratch.keep_tables(_as_tables(iter(links)))
+            urls = workspace.scratch.materialize_tables(_as_tables(iter(links)))
         pending = unchecked_links(urls, store.read(LINK_CHECKS), current.number)
         _check_all(workspace, pending, current.number, policy)
         checks = store.read(LINK_CHECKS).where(F.col("pass_number") == current.number)
@@ -72,13 +71,12 @@ def _check_all(workspace: Workspace, pending: DataFrame, number: int, policy: Po
     scratch = workspace.scratch
     place = scratch.write(pending)
     pending = scratch.read(place, pending.schema)
-    for seconds in round_lengths():
-        link_count, host_count = pending.agg(
-            F.count("*"), F.approx_count_distinct(next_host()).alias("host_count")
-        ).collect()[0]
-        if not link_count:
-            return
-        step(f"Checking links: {link_count:,} to go")
+
+    def count_pending() -> int:
+        return pending.count()
+
+    for seconds in round_lengths("Checking links", count_pending):
+        host_count = pending.agg(F.approx_count_distinct(next_host())).collect()[0][0]
         outcome = check_round(pending, policy, seconds, task_count(workspace.spark, host_count))
         earlier_place, place = place, scratch.write(outcome)
         earlier_place.remove_folder()

@@ -14,7 +14,7 @@ from citelake.preservation.link_checks.check import CONCLUSIVE, REMEMBERED, Link
 from citelake.schema.web_tables import LINK_CHECKS
 from citelake.web.failures import Redirect
 from citelake.web.messages import Policy
-from citelake.web.rounds import Turn
+from citelake.web.rounds import FetchRound
 
 _COLUMNS = LINK_CHECKS.arrow_schema
 _EARLIER = pa.struct([_COLUMNS.field(name) for name in REMEMBERED])
@@ -49,11 +49,13 @@ def check_round(pending: DataFrame, policy: Policy, seconds: float, task_count: 
     """Every pending link again, checked if there was time. Each evaluation asks the web anew."""
 
     def check(batches: Batches) -> Batches:
-        most_per_host = int(seconds / max(policy.delay, _FASTEST_ANSWER)) + 1
+        max_per_host = int(seconds / max(policy.delay, _FASTEST_ANSWER)) + 1
         links: list[Link] = []
-        yield from _choose(batches, links, most_per_host)
-        turn = Turn(policy, seconds, None if task_count == 1 else {link.host for link in links})
-        turn.run(links, lambda link: check_link(link, turn.client))
+        yield from _choose(batches, links, max_per_host)
+        fetch_round = FetchRound(
+            policy, seconds, None if task_count == 1 else {link.host for link in links}
+        )
+        fetch_round.run(links, lambda link: check_link(link, fetch_round.client))
         yield pa.RecordBatch.from_pylist(list(map(_as_row, links)), _AFTER_ROUND)
 
     by_host = pending.select(*_PENDING.names, next_host().alias("host"))
@@ -62,13 +64,13 @@ def check_round(pending: DataFrame, policy: Policy, seconds: float, task_count: 
     )
 
 
-def _choose(batches: Batches, links: list[Link], most_per_host: int) -> Iterator[pa.RecordBatch]:
+def _choose(batches: Batches, links: list[Link], max_per_host: int) -> Iterator[pa.RecordBatch]:
     """Fills `links` with what a round can hold, and passes the others on unchecked."""
     taken: Counter[str] = Counter()
     for batch in batches:
         is_chosen = []
         for host in batch["host"].to_pylist() if taken.total() < _LINKS_PER_TASK else ():
-            is_chosen.append(taken[host] < most_per_host)
+            is_chosen.append(taken[host] < max_per_host)
             taken[host] += is_chosen[-1]
         mask = pa.array(is_chosen or [False] * len(batch), pa.bool_())
         links += [

@@ -8,11 +8,11 @@ from citelake.web.client import Client
 from citelake.web.content_types import is_html
 from citelake.web.failures import FetchError
 from citelake.web.messages import MIB, Request, Service
-from citelake.web.pacing import Pace
+from citelake.web.pacing import RateLimit
 
 # pywb does not page, so one answer can hold a whole site.
-_LARGEST_ANSWER = 512 * MIB
-_MOST_PAGES = 1000
+_MAX_ANSWER_BYTES = 512 * MIB
+_MAX_PAGES = 1000
 
 
 def captures_under(client: Client, server: str, prefix: str) -> Iterator[bytes]:
@@ -23,19 +23,19 @@ def captures_under(client: Client, server: str, prefix: str) -> Iterator[bytes]:
     query = urlencode({"url": prefix, "matchType": "prefix", "showResumeKey": "true"})
     address = f"{server}{'&' if '?' in server else '?'}{query}"
     resume = ""
-    for _ in range(_MOST_PAGES):
+    for _ in range(_MAX_PAGES):
         lines, _, key = _ask(client, address + resume).rstrip().partition(b"\n\n")
         if lines:
             yield lines + b"\n"
         if not key:
             return
         resume = f"&resumeKey={key.strip().decode(errors='replace')}"
-    raise FetchError(f"more than {_MOST_PAGES:,} pages of captures")
+    raise FetchError(f"more than {_MAX_PAGES:,} pages of captures")
 
 
 def _ask(client: Client, url: str) -> bytes:
-    service = Service(origin_of(url) or "", "cdx", Pace(client.policy.delay))
-    request = Request(url, service=service, obeys_robots=False, most_bytes=_LARGEST_ANSWER)
+    service = Service(origin_of(url) or "", "cdx", RateLimit(client.policy.delay))
+    request = Request(url, service=service, obeys_robots=False, max_bytes=_MAX_ANSWER_BYTES)
     response = client.fetch(request)
     if response.status != 200 or is_html(response.body):
         raise FetchError(f"HTTP {response.status}, and no CDX lines")

@@ -10,9 +10,10 @@ from pyspark.sql import functions as F
 from rapidfuzz.distance import Prefix
 
 from citelake.clock import now
+from citelake.domains.stage import STAGE as DOMAINS
 from citelake.engine.scratch import Scratch
 from citelake.errors import CitelakeError, UsageError
-from citelake.lake.ingest_log import Ledger
+from citelake.lake.ingest_log import IngestLog
 from citelake.lake.small_tables import write_rows
 from citelake.pipeline.runner import Runner
 from citelake.preservation.seeds import heritrix
@@ -34,11 +35,11 @@ from citelake.web.client import Client
 from citelake.web.failures import FetchError
 from citelake.web.messages import Policy
 
-_MOST_FAILURES_IN_A_ROW = 5
+_MAX_FAILURES_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)
-class SeedOrder:
+class SeedOptions:
     out: Path
     files: list[tuple[Location, Layout]]
     servers: list[str]
@@ -61,17 +62,17 @@ class Funnel:
         return self.likely_count - self.new_count
 
 
-def write_seeds(runner: Runner, order: SeedOrder) -> Funnel:
+def write_seeds(runner: Runner, options: SeedOptions) -> Funnel:
     folder = runner.folder
     inputs = [(SITEMAP_URLS, folder.snapshot(SITEMAP_URLS))]
-    if Ledger(folder).readings():
-        inputs.append((URLS, folder.built(URLS, runner.domains().build)))
+    if IngestLog(folder).source_versions():
+        inputs.append((URLS, folder.built(URLS, runner.build(DOMAINS).build)))
     present = {table: snapshot for table, snapshot in inputs if snapshot}
     if not present:
         raise UsageError(f"{folder.root} has no URLs: run `citelake harvest` or `sitemaps` first")
 
     size = sum(snapshot.size_bytes() for snapshot in present.values())
-    size += sum(file.info().size for file, _ in order.files)
+    size += sum(file.info().size for file, _ in options.files)
     with runner.workspace({"job": "seeds"}, size) as workspace:
         step("Choosing the likely URLs")
         frames = [
@@ -80,39 +81,43 @@ def write_seeds(runner: Runner, order: SeedOrder) -> Funnel:
             )
             for table, snapshot in present.items()
         ]
-        likely = workspace.scratch.keep(likely_urls(reduce(DataFrame.unionByName, frames)))
+        likely = workspace.scratch.materialize(likely_urls(reduce(DataFrame.unionByName, frames)))
         problems: list[str] = []
-        seeds, unreadable_count = _subtract_holdings(likely, order, workspace.scratch, problems)
+        seeds, unreadable_count = _subtract_holdings(likely, options, workspace.scratch, problems)
 
         step("Writing the seeds")
         batches = workspace.scratch.stream(interleaved(seeds))
         urls = (url for batch in batches for url in batch["url"].to_pylist())
-        part_count = heritrix.write_job(order.out, urls, order.part_size, **_crawl_settings(order))
+        part_count = heritrix.write_job(
+            options.out, urls, options.part_size, **_crawl_settings(options)
+        )
         raw_count = sum(snapshot.row_count() for snapshot in present.values())
         funnel = Funnel(
             raw_count, likely.count(), seeds.count(), part_count, unreadable_count, problems
         )
 
     counts = {name: getattr(funnel, name) for name in SEED_LISTS.column_names if "_count" in name}
-    row = {"written_at": now(), "folder": str(order.out.resolve()), **counts}
+    row = {"written_at": now(), "folder": str(options.out.resolve()), **counts}
     write_rows(folder.root, SEED_LISTS, [row], replace=False)
     return funnel
 
 
 def _subtract_holdings(
-    likely: DataFrame, order: SeedOrder, scratch: Scratch, problems: list[str]
+    likely: DataFrame, options: SeedOptions, scratch: Scratch, problems: list[str]
 ) -> tuple[DataFrame, int]:
-    answers = [_ask_server(one, likely, order.policy, scratch, problems) for one in order.servers]
-    files = order.files + [(file, Layout()) for file in answers]
+    answers = [
+        _ask_server(one, likely, options.policy, scratch, problems) for one in options.servers
+    ]
+    files = options.files + [(file, Layout()) for file in answers]
     if not files:
         return likely, 0
     step("Subtracting the holdings")
     is_unreadable = F.col("url").isNull()
     lines = read_captures(scratch.spark, files).where(is_unreadable | may_be_held())
-    captures = scratch.keep(
+    captures = scratch.materialize(
         with_keys(lines).select("*", is_unreadable.alias("is_unreadable")).drop("url")
     )
-    seeds = scratch.keep(not_held(likely, held_keys(captures, likely)))
+    seeds = scratch.materialize(not_held(likely, held_keys(captures, likely)))
     return seeds, captures.where("is_unreadable").count()
 
 
@@ -134,9 +139,9 @@ def _ask_server(
             except FetchError as failure:
                 failures.append(failure)
                 problems.append(f"all of {prefix} counts as new: the CDX server gave {failure}")
-            if len(failures) >= _MOST_FAILURES_IN_A_ROW:
+            if len(failures) >= _MAX_FAILURES_IN_A_ROW:
                 break
-    if failures and (not answered_count or len(failures) >= _MOST_FAILURES_IN_A_ROW):
+    if failures and (not answered_count or len(failures) >= _MAX_FAILURES_IN_A_ROW):
         raise CitelakeError(
             f"no seeds were written, as the CDX server at {origin_of(server)} fails "
             f"({failures[-1]}): check its address, which ends in /cdx, or try later"
@@ -155,7 +160,7 @@ def _prefixes(scratch: Scratch, likely: DataFrame) -> Iterator[str]:
             yield f"http://{host}{colon}{port}{path or '/'}"
 
 
-def _crawl_settings(order: SeedOrder) -> dict[str, object]:
-    policy = order.policy
+def _crawl_settings(options: SeedOptions) -> dict[str, object]:
+    policy = options.policy
     contact_url = policy.contact if policy.contact and not policy.email else "YOUR_CONTACT_URL"
-    return {"redirects": order.redirects, "contact_url": contact_url, "email": policy.email or ""}
+    return {"redirects": options.redirects, "contact_url": contact_url, "email": policy.email or ""}

@@ -1,7 +1,7 @@
 """Sites' sitemaps into `sitemap_urls`: rounds of walking, each followed by a commit."""
 
 import threading
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -9,67 +9,47 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.clock import now
-from citelake.lake.data_files import DataFile, DataFileWriter, Delivery, delivering
+from citelake.engine.rounds import fetch_in_rounds
+from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.small_tables import read_rows, write_rows
 from citelake.pipeline.runner import Runner
-from citelake.preservation.sitemaps.walk import Budget, Rows, SiteWalk, Walker, plan_walks
+from citelake.preservation.sitemaps.walk import Limits, Rows, SiteWalk, Walker, plan_walks
 from citelake.progress import step
 from citelake.schema.web_tables import SITEMAP_SITES, SITEMAP_URLS
 from citelake.web.messages import Policy
-from citelake.web.rounds import Turn, round_lengths, run_round
-
-_ROWS_PER_WRITE = 50_000
+from citelake.web.rounds import FetchRound
 
 
-@dataclass(frozen=True)
-class _Round:
-    budget: Budget
-    seen_at: str
-    delivery: Delivery
+def _walk_share(
+    limits: Limits,
+    seen_at: str,
+    walks: list[SiteWalk],
+    fetch_round: FetchRound,
+    write: PendingWrite,
+) -> list[DataFile]:
+    writer, lock = DataFileWriter(write), threading.Lock()
 
-    def run(
-        self, _: int, walks: list[SiteWalk], turn: Turn
-    ) -> tuple[list[SiteWalk], list[DataFile]]:
-        writer, lock = DataFileWriter(self.delivery), threading.Lock()
-        held: list[pa.Table] = []
+    def emit(rows: Rows) -> None:
+        stamped = [row | {"seen_at": seen_at} for row in rows]
+        with lock:
+            writer.write(SITEMAP_URLS, pa.Table.from_pylist(stamped, SITEMAP_URLS.arrow_schema))
 
-        def deliver(rows: Rows) -> None:
-            stamped = [row | {"seen_at": self.seen_at} for row in rows]
-            with lock:
-                held.append(pa.Table.from_pylist(stamped, SITEMAP_URLS.arrow_schema))
-                if sum(map(len, held)) >= _ROWS_PER_WRITE:
-                    write()
-
-        def write() -> None:
-            writer.write(SITEMAP_URLS, pa.concat_tables(held))
-            held.clear()
-
-        turn.run(walks, lambda walk: Walker(walk, turn, self.budget, deliver).advance())
-        if held:
-            write()
-        return walks, writer.finish()
+    fetch_round.run(walks, lambda walk: Walker(walk, fetch_round, limits, emit).advance())
+    return writer.finish()
 
 
 def walk_sitemaps(
-    runner: Runner, urls: list[str], budget: Budget, policy: Policy
+    runner: Runner, urls: list[str], limits: Limits, policy: Policy
 ) -> tuple[list[dict[str, Any]], dict[str, int]]:
     """Returns these sites' rows, and the URLs that the walk found by their kind."""
-    runner.open_for_the_web()
+    runner.create_lake_if_missing()
     folder, seen_at = runner.folder, now()
-    pending = plan_walks(urls)
+    planned, work = plan_walks(urls), partial(_walk_share, limits, seen_at)
     done: Rows = []
     with runner.workspace({"job": "sitemaps"}, 0) as workspace:
-        for seconds in round_lengths():
-            step(f"Reading sitemaps: {len(pending):,} of {len(pending) + len(done):,} sites to go")
-            with delivering(folder.root, SITEMAP_URLS) as delivery:
-                work = _Round(budget, seen_at, delivery).run
-                results = run_round(workspace.spark, pending, policy, seconds, work)
-            workspace.store.commit(SITEMAP_URLS, [file for _, files in results for file in files])
-            walks = [walk for walks, _ in results for walk in walks]
-            pending = [walk for walk in walks if not walk.is_done]
+        activity = "Reading sites' sitemaps"
+        for walks in fetch_in_rounds(workspace, activity, planned, policy, SITEMAP_URLS, work):
             done += [_site_row(walk, seen_at) for walk in walks if walk.is_done]
-            if not pending:
-                break
 
     step("Removing repeated URLs")
     with runner.workspace(

@@ -18,8 +18,8 @@ from citelake.web.failures import FetchError, TooLarge
 from citelake.web.messages import MIB
 
 # The protocol allows 50 MiB, and real sites overshoot a little.
-MOST_BYTES = 100 * MIB
-_LONGEST_ENTRY = MIB
+MAX_BYTES = 100 * MIB
+_MAX_ENTRY_LENGTH = MIB
 _HEAD_CHARACTERS = 8192
 
 _PREFIX = r"(?:[\w.-]+:)?"
@@ -80,8 +80,8 @@ def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
     with unpacked(io.BytesIO(b"".join(raw.blocks()))) as content:
         for block in content.blocks():
             size += len(block)
-            if size > MOST_BYTES:
-                raise TooLarge(f"it unpacks to more than {MOST_BYTES // MIB} MiB")
+            if size > MAX_BYTES:
+                raise TooLarge(f"it unpacks to more than {MAX_BYTES // MIB} MiB")
             yield block
     if content.damage:
         raise CutShort(content.damage)
@@ -90,7 +90,7 @@ def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
 def _text_entries(texts: Iterator[str]) -> Iterator[Entry]:
     rest = ""
     for text in chain(texts, ["\n"]):
-        *lines, rest = re.split(r"[\r\n]", rest[:_LONGEST_ENTRY] + text)
+        *lines, rest = re.split(r"[\r\n]", rest[:_MAX_ENTRY_LENGTH] + text)
         yield from (Entry(line.strip()) for line in lines if _URL_LINE.match(line))
 
 
@@ -113,7 +113,7 @@ def _xml_entries(texts: Iterator[str], prefix: str, root: str) -> Iterator[Entry
             else:
                 yield from _entries(rest[position : mark.start()], own, root)
                 return
-        if len(rest) - position > _LONGEST_ENTRY:
+        if len(rest) - position > _MAX_ENTRY_LENGTH:
             raise CutShort("it has an entry of over a megabyte")
     raise CutShort("it is cut short")
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from citelake.identifiers.url import LONGEST_URL, clean_url
+from citelake.identifiers.url import MAX_URL_LENGTH, clean_url
 from citelake.preservation.sitemaps import parsing
 from citelake.preservation.sitemaps.parsing import Entry, NotASitemap, read_sitemap
 from citelake.web import ojs
@@ -18,27 +18,34 @@ from citelake.web.bot_challenges import (
     raise_for_challenge_or_error,
     refuse_challenge,
 )
-from citelake.web.failures import Blocked, Elsewhere, FetchError, Redirect, Transient, contained
+from citelake.web.failures import (
+    Blocked,
+    CrossHostRedirect,
+    FetchError,
+    Redirect,
+    Transient,
+    as_fetch_errors,
+)
 from citelake.web.messages import Request, Response
-from citelake.web.rounds import Turn
+from citelake.web.rounds import FetchRound
 
 COMPLETE, PARTIAL, NONE = "complete", "partial", "none"
 BLOCKED, UNREACHABLE = "blocked", "unreachable"
 
 _USUAL_PLACES = ("/sitemap.xml", "/sitemap_index.xml", "/sitemap.xml.gz", "/sitemap")
 _NAMES_A_SITEMAP = re.compile(r"sitemap|\.(?:xml|txt|gz|rss|atom)(?:\?|$)", re.IGNORECASE)
-_DEEPEST_INDEX = 8
+_MAX_INDEX_DEPTH = 8
 _BATCH_ROWS = 2000
 
 Rows = list[dict[str, Any]]
 
 
-class Budget(NamedTuple):
+class Limits(NamedTuple):
     sitemaps: int
     urls: int
 
 
-class Lead(NamedTuple):
+class SitemapLink(NamedTuple):
     url: str
     is_guess: bool = False  # then its absence is no fault
     depth: int = 0
@@ -48,7 +55,7 @@ class Lead(NamedTuple):
 @dataclass
 class SiteWalk:
     site: str
-    leads: deque[Lead] = field(default_factory=deque)
+    queue: deque[SitemapLink] = field(default_factory=deque)
     # Tried in turn if the leads give nothing. None until robots.txt has been asked.
     guesses: list[str] | None = None
     visited: set[str] = field(default_factory=set)
@@ -61,12 +68,12 @@ class SiteWalk:
 
     @property
     def host(self) -> str:
-        return host_of(self.leads[0].url if self.leads and self.guesses is not None else self.site)
+        return host_of(self.queue[0].url if self.queue and self.guesses is not None else self.site)
 
     @property
     def is_done(self) -> bool:
         has_guesses = self.guesses is None or (self.guesses and not self.sitemap_count)
-        return not self.leads and not has_guesses
+        return not self.queue and not has_guesses
 
     @property
     def status(self) -> str:
@@ -90,87 +97,89 @@ def plan_walks(urls: Iterable[str]) -> list[SiteWalk]:
         site = origin_of(url) or url
         walk = walks.setdefault(site, SiteWalk(site, guesses=[]))
         if _NAMES_A_SITEMAP.search(url.partition("://")[2].partition("/")[2]):
-            walk.leads.append(Lead(url))
+            walk.queue.append(SitemapLink(url))
         else:
             walk.guesses = None
-            walk.leads.extend(Lead(near, is_guess=True) for near in ojs.sitemaps_near(url))
+            walk.queue.extend(SitemapLink(near, is_guess=True) for near in ojs.sitemaps_near(url))
     return list(walks.values())
 
 
 class Walker:
     def __init__(
-        self, walk: SiteWalk, turn: Turn, budget: Budget, deliver: Callable[[Rows], None]
+        self, walk: SiteWalk, fetch_round: FetchRound, limits: Limits, emit: Callable[[Rows], None]
     ) -> None:
-        self._walk, self._turn, self._budget, self._deliver = walk, turn, budget, deliver
+        self._walk, self._fetch_round, self._limits, self._emit = walk, fetch_round, limits, emit
 
     def advance(self) -> None:
         walk = self._walk
         if walk.guesses is None:
             self._ask_robots()
         while not walk.is_done:
-            if not walk.leads and walk.guesses:
-                walk.leads.append(Lead(walk.guesses.pop(0), is_guess=True))
-            if not self._turn.client.owns(walk.leads[0].url):
+            if not walk.queue and walk.guesses:
+                walk.queue.append(SitemapLink(walk.guesses.pop(0), is_guess=True))
+            if not self._fetch_round.client.owns(walk.queue[0].url):
                 return
-            self._follow(walk.leads.popleft())
-            if self._turn.is_over:
+            self._follow(walk.queue.popleft())
+            if self._fetch_round.is_over:
                 return
 
     def _ask_robots(self) -> None:
         walk = self._walk
         walk.guesses = [walk.site + place for place in _USUAL_PLACES]
         try:
-            named = self._turn.client.robots(walk.site).sitemaps
+            named = self._fetch_round.client.robots(walk.site).sitemaps
         except FetchError as failure:
-            walk.guesses, walk.leads = [], deque()
-            self._fail(Lead(walk.site), failure)
+            walk.guesses, walk.queue = [], deque()
+            self._fail(SitemapLink(walk.site), failure)
         else:
-            walk.leads.extend(map(Lead, named[: self._budget.sitemaps]))
+            walk.queue.extend(map(SitemapLink, named[: self._limits.sitemaps]))
 
-    def _follow(self, lead: Lead) -> None:
+    def _follow(self, link: SitemapLink) -> None:
         walk = self._walk
-        if lead.url in walk.visited:
+        if link.url in walk.visited:
             return
-        if walk.sitemap_count >= self._budget.sitemaps or walk.url_count >= self._budget.urls:
-            walk.leads.clear()
-            walk.note(self._over_budget())
+        if walk.sitemap_count >= self._limits.sitemaps or walk.url_count >= self._limits.urls:
+            walk.queue.clear()
+            walk.note(self._describe_limit())
             return
-        request = Request(lead.url, most_bytes=parsing.MOST_BYTES, redirects=lead.redirects)
+        request = Request(link.url, max_bytes=parsing.MAX_BYTES, redirects=link.redirects)
         try:
-            with contained():
-                self._turn.client.attempt(request, lambda response: self._read(response, lead))
-            walk.visited.add(lead.url)
-        except Elsewhere as moved:
-            walk.leads.appendleft(lead._replace(url=moved.url, redirects=tuple(moved.redirects)))
+            with as_fetch_errors():
+                self._fetch_round.client.attempt(
+                    request, lambda response: self._read(response, link)
+                )
+            walk.visited.add(link.url)
+        except CrossHostRedirect as moved:
+            walk.queue.appendleft(link._replace(url=moved.url, redirects=tuple(moved.redirects)))
         except NotASitemap as failure:
             # DSpace announces an HTML twin of its sitemap.
-            if not lead.is_guess and not lead.url.endswith((".html", "/htmlmap")):
-                self._fail(lead, failure)
+            if not link.is_guess and not link.url.endswith((".html", "/htmlmap")):
+                self._fail(link, failure)
         except FetchError as failure:
-            self._fail(lead, failure)
+            self._fail(link, failure)
 
-    def _fail(self, lead: Lead, failure: FetchError) -> None:
-        problem = f"{lead.url}: {failure}"
+    def _fail(self, link: SitemapLink, failure: FetchError) -> None:
+        problem = f"{link.url}: {failure}"
         if not isinstance(failure, NotASitemap):
             self._walk.failure = BLOCKED if isinstance(failure, Blocked) else UNREACHABLE, problem
         # A guess may yet be named by an index, and then its failure counts.
-        if not lead.is_guess:
-            self._walk.visited.add(lead.url)
+        if not link.is_guess:
+            self._walk.visited.add(link.url)
             self._walk.note(problem)
 
-    def _read(self, response: Response, lead: Lead) -> None:
+    def _read(self, response: Response, link: SitemapLink) -> None:
         walk = self._walk
         if response.url in walk.visited:
             return
         if response.status != 200:
             _raise_refusal(response)
-        pages = _Pages(response.url, walk.site, self._deliver)
+        pages = _Pages(response.url, walk.site, self._emit)
         entry_count = 0
         try:
             for entry in read_sitemap(_remembering_head(response)):
                 entry_count += 1
-                if not self._take(entry, lead, pages):
-                    walk.note(self._over_budget())
+                if not self._take(entry, link, pages):
+                    walk.note(self._describe_limit())
                     break
         except NotASitemap:
             refuse_challenge(response)
@@ -183,36 +192,36 @@ class Walker:
         walk.sitemap_count += 1
         walk.visited.add(response.url)
 
-    def _take(self, entry: Entry, lead: Lead, pages: "_Pages") -> bool:
+    def _take(self, entry: Entry, link: SitemapLink, pages: "_Pages") -> bool:
         """False once the budget is spent."""
         walk = self._walk
-        url = resolve(pages.sitemap, entry.link) if len(entry.link) <= LONGEST_URL else None
+        url = resolve(pages.sitemap, entry.link) if len(entry.link) <= MAX_URL_LENGTH else None
         if url and entry.is_sitemap:
-            if lead.depth >= _DEEPEST_INDEX:
-                walk.note(f"{pages.sitemap}: indexes nest more than {_DEEPEST_INDEX} deep")
-            elif len(walk.leads) + len(walk.visited) > 2 * self._budget.sitemaps:
+            if link.depth >= _MAX_INDEX_DEPTH:
+                walk.note(f"{pages.sitemap}: indexes nest more than {_MAX_INDEX_DEPTH} deep")
+            elif len(walk.queue) + len(walk.visited) > 2 * self._limits.sitemaps:
                 return False
             else:
-                walk.leads.append(Lead(url, depth=lead.depth + 1))
+                walk.queue.append(SitemapLink(url, depth=link.depth + 1))
         elif url:
-            if walk.url_count >= self._budget.urls:
+            if walk.url_count >= self._limits.urls:
                 return False
             pages.add(clean_url(url) or url, entry.modified)
             walk.url_count += 1
         return True
 
-    def _over_budget(self) -> str:
-        if self._walk.url_count >= self._budget.urls:
-            return f"stopped at {self._budget.urls:,} URLs: raise --max-urls"
-        return f"stopped at {self._budget.sitemaps:,} sitemaps: raise --max-sitemaps"
+    def _describe_limit(self) -> str:
+        if self._walk.url_count >= self._limits.urls:
+            return f"stopped at {self._limits.urls:,} URLs: raise --max-urls"
+        return f"stopped at {self._limits.sitemaps:,} sitemaps: raise --max-sitemaps"
 
 
 class _Pages:
     """The URLs of one sitemap, classed and handed on in batches."""
 
-    def __init__(self, sitemap: str, site: str, deliver: Callable[[Rows], None]) -> None:
+    def __init__(self, sitemap: str, site: str, emit: Callable[[Rows], None]) -> None:
         self.sitemap = sitemap
-        self._site, self._deliver = site, deliver
+        self._site, self._emit = site, emit
         self._batch: dict[str, str | None] = {}
         self._is_ojs = False
 
@@ -232,7 +241,7 @@ class _Pages:
             if file := ojs.file_of_galley(url):
                 rows.append(row | {"url": file, "kind": ojs.FILE, "is_derived": True})
         if rows:
-            self._deliver(rows)
+            self._emit(rows)
 
 
 def _raise_refusal(response: Response) -> None:

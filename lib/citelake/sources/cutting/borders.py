@@ -6,7 +6,7 @@ from collections.abc import Generator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.problems import EXCERPT_BYTES, LARGEST_RECORD, LONGEST_GAP, TOO_LARGE
+from citelake.sources.problems import EXCERPT_BYTES, MAX_GAP_BYTES, MAX_RECORD_BYTES, TOO_LARGE
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
@@ -16,16 +16,16 @@ _TAG_END = re.compile(rb"\s*>")
 
 
 def cut_at(
-    border: re.Pattern[bytes], stream: Stream, blank: Chunk, size: int
+    border: re.Pattern[bytes], stream: Stream, template: Chunk, size: int
 ) -> Generator[Chunk, None, Chunk]:
     """Yields all before the last border, and returns the rest, which may be cut short."""
     buffer = bytearray()
-    line, offset, searched = blank.first, 0, 0
+    line, offset, searched = template.first, 0, 0
 
     def take(end: int) -> Chunk:
         nonlocal line, offset
         with memoryview(buffer) as view:
-            chunk = replace(blank, data=bytes(view[:end]), first=line, offset=offset)
+            chunk = replace(template, data=bytes(view[:end]), first=line, offset=offset)
         del buffer[:end]
         line += chunk.data.count(b"\n")
         offset += end
@@ -40,7 +40,7 @@ def cut_at(
             chunk = take(end)
             if not chunk.data.isspace():
                 yield chunk
-        elif len(buffer) > LARGEST_RECORD:
+        elif len(buffer) > MAX_RECORD_BYTES:
             chunk = take(EXCERPT_BYTES)
             yield replace(chunk, problem=TOO_LARGE)
             while not (found := border.search(buffer)) and (block := stream.read()):
@@ -58,8 +58,8 @@ def cut_at(
 
 
 def check_gap(size: int) -> None:
-    if size > LONGEST_GAP:
-        raise Truncated(f"reading stopped after {LONGEST_GAP >> 20} MiB without a record")
+    if size > MAX_GAP_BYTES:
+        raise Truncated(f"reading stopped after {MAX_GAP_BYTES >> 20} MiB without a record")
 
 
 def _last_border(border: re.Pattern[bytes], buffer: bytearray, searched: int) -> int:

@@ -55,10 +55,10 @@ def find_header(head: bytes, layouts: Collection[set[str]]) -> Header | None:
     return None
 
 
-def cut_csv(stream: Stream, header: Header, blank: Chunk, size: int) -> Iterator[Chunk]:
+def cut_csv(stream: Stream, header: Header, template: Chunk, size: int) -> Iterator[Chunk]:
     title = stream.take(stream.peek(_BYTES_SEARCHED).index(header.line))
-    blank = replace(blank, layout="csv", header=header.line, first=title.count(b"\n") + 1)
-    last = yield from cut_at(_LINE_BREAK, stream, blank, size)
+    template = replace(template, layout="csv", header=header.line, first=title.count(b"\n") + 1)
+    last = yield from cut_at(_LINE_BREAK, stream, template, size)
     if last.problem or not last.data.strip():
         return
     cells = header.cells(last.data.splitlines()[-1])

@@ -17,13 +17,13 @@ _BETWEEN_LINES = re.compile(rb"\}[ \t\r]*[\n\x1e][\s\x1e]*\{")
 _WITHIN_DOCUMENT = re.compile(rb",[ \t\r]*\n|\n[ \t]*,")
 
 
-def cut_json(stream: Stream, head: bytes, blank: Chunk, size: int) -> Iterator[Chunk]:
+def cut_json(stream: Stream, head: bytes, template: Chunk, size: int) -> Iterator[Chunk]:
     """Lines are only a fast path: the walk that documents need reads them too."""
     if not _has_lines(head):
-        yield from _cut_documents(stream, replace(blank, layout="values"), size)
+        yield from _cut_documents(stream, replace(template, layout="values"), size)
         return
     border = _LINE_BREAK if b"\n" in head else _RECORD_SEPARATOR
-    last = yield from cut_at(border, stream, replace(blank, layout="lines"), size)
+    last = yield from cut_at(border, stream, replace(template, layout="lines"), size)
     if last.problem or not last.data.strip():
         return
     rest = Stream([last.data])
@@ -44,7 +44,7 @@ def _has_lines(head: bytes) -> bool:
     return len(_BETWEEN_LINES.findall(head)) > len(_WITHIN_DOCUMENT.findall(head))
 
 
-def _cut_documents(stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+def _cut_documents(stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
     values: list[bytes] = []
     held, number = 0, 1
 
@@ -52,7 +52,7 @@ def _cut_documents(stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
         nonlocal held, number
         if values:
             sizes = tuple(map(len, values))
-            yield replace(blank, data=b"".join(values), sizes=sizes, first=number)
+            yield replace(template, data=b"".join(values), sizes=sizes, first=number)
         held, number = 0, number + len(values)
         values.clear()
 
@@ -60,7 +60,7 @@ def _cut_documents(stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
         for value, problem in json_values(stream):
             if problem:
                 yield from flush()
-                yield replace(blank, data=value, problem=problem, first=number)
+                yield replace(template, data=value, problem=problem, first=number)
                 number += 1
                 continue
             values.append(value)

@@ -8,7 +8,7 @@ import msgspec
 
 from citelake.sources import problems
 from citelake.sources.cutting.borders import check_gap
-from citelake.sources.problems import EXCERPT_BYTES, LARGEST_RECORD, BadRecord
+from citelake.sources.problems import EXCERPT_BYTES, MAX_RECORD_BYTES, BadRecord
 from citelake.sources.recognition import LIST_KEYS, WRAPPER_KEYS, source_of_json
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
@@ -144,7 +144,7 @@ class _Walk:
 
     def _value_end(self, offset: int) -> int:
         while (size := _measure(memoryview(self.data)[self.start + offset :])) is None:
-            if len(self.data) - self.start > LARGEST_RECORD:
+            if len(self.data) - self.start > MAX_RECORD_BYTES:
                 raise BadRecord(problems.TOO_LARGE)
             if not self._fill():
                 raise BadRecord(_CUT)
@@ -164,7 +164,7 @@ class _Walk:
 
     def _skip_filler(self, offset: int) -> int:
         while (end := _filler_end(self.data, self.start + offset)) == len(self.data):
-            if end - self.start > LARGEST_RECORD:
+            if end - self.start > MAX_RECORD_BYTES:
                 raise BadRecord(problems.TOO_LARGE)
             if not self._fill():
                 break
@@ -176,7 +176,7 @@ class _Walk:
     def _fill(self) -> bool:
         # Doubling keeps the repeated scans of a large record linear.
         held = len(self.data) - self.start
-        more = self.stream.take(max(BLOCK_BYTES, min(held, LARGEST_RECORD - held)))
+        more = self.stream.take(max(BLOCK_BYTES, min(held, MAX_RECORD_BYTES - held)))
         if more:
             self.data, self.start = self.data[self.start :] + more, 0
         return bool(more)

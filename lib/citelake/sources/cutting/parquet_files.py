@@ -17,7 +17,9 @@ _BYTES_PER_ROW = 2048
 _LEVELS = {"list", "element", "item", "array", "bag", "array_element", "key_value", "key", "value"}
 
 
-def cut_parquet(file: IO[bytes], shape: type[Struct], blank: Chunk, size: int) -> Iterator[Chunk]:
+def cut_parquet(
+    file: IO[bytes], shape: type[Struct], template: Chunk, size: int
+) -> Iterator[Chunk]:
     wanted = field_names(shape) | _LEVELS
     number = 1
     try:
@@ -32,7 +34,7 @@ def cut_parquet(file: IO[bytes], shape: type[Struct], blank: Chunk, size: int) -
         ]
         rows = max(1, size // _BYTES_PER_ROW)
         for batch in table.iter_batches(rows, columns=columns or paths[:1], use_threads=False):
-            yield replace(blank, layout="arrow", data=_serialize(batch), first=number)
+            yield replace(template, layout="arrow", data=_serialize(batch), first=number)
             number += batch.num_rows
     except (pa.ArrowException, OSError, UnicodeError) as error:
         if getattr(error, "errno", None):

@@ -23,20 +23,20 @@ _START_TAG = re.compile(rb"<([A-Za-z_][\w:.-]*)(?:\s[^<>]*)?(?<!/)>")
 _BEGUN = re.compile(rb"(?:<[^<>]*|<\?xml\s[^<>]*>)\s*\Z")
 
 
-def cut_xml(source: Source, stream: Stream, blank: Chunk, size: int) -> Iterator[Chunk]:
+def cut_xml(source: Source, stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
     head = stream.peek(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
     xml = next(xml for xml in source.xml if xml.chosen_by in head)
     first = xml.start.search(head)
     preamble = head[: first.start()] if first else head
-    blank = replace(
-        blank,
+    template = replace(
+        template,
         layout=xml.name,
         encoding=declared_encoding(preamble),
         namespaces=declared_namespaces(preamble),
         entities=tuple(_ENTITY.findall(preamble)),
     )
 
-    chunks = _closed_records(xml, stream, _roots(xml, preamble), blank, size)
+    chunks = _closed_records(xml, stream, _roots(xml, preamble), template, size)
     endpoint = ""
     for chunk in chunks:
         yield replace(chunk, endpoint=endpoint)
@@ -51,9 +51,9 @@ def declared_namespaces(preamble: bytes) -> bytes:
 
 
 def _closed_records(
-    xml: XmlFormat, stream: Stream, roots: list[bytes], blank: Chunk, size: int
+    xml: XmlFormat, stream: Stream, roots: list[bytes], template: Chunk, size: int
 ) -> Iterator[Chunk]:
-    last = yield from cut_at(xml.start, stream, blank, size)
+    last = yield from cut_at(xml.start, stream, template, size)
     start = xml.start.match(last.data)
     end = record_end(last.data, start, len(last.data)) if start else 0
     rest = last.data[end or 0 :]

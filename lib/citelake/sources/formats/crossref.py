@@ -8,11 +8,7 @@ from citelake.identifiers.doi import is_sound, normalize_doi
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Author, Record, Reference
-from citelake.sources.source import (
-    Json,
-    JsonFormat,
-    Source,
-)
+from citelake.sources.source import Json, JsonFormat, Source
 
 
 class Shape(Struct, rename="kebab", gc=False):

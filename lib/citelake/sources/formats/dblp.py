@@ -12,10 +12,7 @@ from citelake.sources.cleaning.fields import first, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
-from citelake.sources.source import (
-    Source,
-    XmlFormat,
-)
+from citelake.sources.source import Source, XmlFormat
 
 _NAMESAKE_NUMBER = re.compile(r" [0-9]{4}$")
 _UNKNOWN_CITATION = "..."

@@ -6,11 +6,7 @@ from citelake.identifiers.doi import repair_doi
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Record
-from citelake.sources.source import (
-    Json,
-    JsonFormat,
-    Source,
-)
+from citelake.sources.source import Json, JsonFormat, Source
 
 
 class Identifier(Struct, gc=False):

@@ -9,11 +9,7 @@ from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
-from citelake.sources.source import (
-    Json,
-    JsonFormat,
-    Source,
-)
+from citelake.sources.source import Json, JsonFormat, Source
 
 
 class Ids(Struct, gc=False):

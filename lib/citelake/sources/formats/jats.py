@@ -22,11 +22,7 @@ from citelake.sources.cleaning.fields import first, text
 from citelake.sources.cleaning.paper_paths import SIDE_FILES, identified, telling_part
 from citelake.sources.model import Author, Entry, Record, Reference
 from citelake.sources.problems import ALIEN, BadRecord
-from citelake.sources.source import (
-    Improvement,
-    Source,
-    XmlFormat,
-)
+from citelake.sources.source import Improvement, Source, XmlFormat
 
 _CITATIONS = ("element-citation", "mixed-citation", "nlm-citation", "citation")
 _NAMES = ("name", "string-name", "collab")

@@ -15,12 +15,7 @@ from citelake.sources.cleaning.elements import Element, Origin, content, local_n
 from citelake.sources.cleaning.fields import text
 from citelake.sources.model import Deletion, Entry, Record
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
-from citelake.sources.source import (
-    Json,
-    JsonFormat,
-    Source,
-    XmlFormat,
-)
+from citelake.sources.source import Json, JsonFormat, Source, XmlFormat
 
 Values = list[str] | None
 

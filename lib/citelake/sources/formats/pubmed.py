@@ -17,11 +17,7 @@ from citelake.sources.cleaning.elements import (
 from citelake.sources.cleaning.fields import first
 from citelake.sources.model import Author, Deletion, Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
-from citelake.sources.source import (
-    Improvement,
-    Source,
-    XmlFormat,
-)
+from citelake.sources.source import Improvement, Source, XmlFormat
 
 _FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2}n[0-9]{4})[^/]*$")
 _MEDLINE_DATE = re.compile(r"([0-9]{4}) ([A-Z][a-z]{2})")

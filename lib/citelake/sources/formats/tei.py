@@ -19,12 +19,7 @@ from citelake.sources.cleaning.elements import (
 from citelake.sources.cleaning.fields import first, text
 from citelake.sources.cleaning.paper_paths import JATS_COPY, SIDE_FILES, identified, telling_part
 from citelake.sources.model import Author, Entry, Record, Reference
-from citelake.sources.source import (
-    ARCHIVE_NAME,
-    Improvement,
-    Source,
-    XmlFormat,
-)
+from citelake.sources.source import ARCHIVE_NAME, Improvement, Source, XmlFormat
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _START = rb"<((?:\w{1,20}:)?TEI)[\s>]"

@@ -1,28 +1,53 @@
 """`citelake papers identify` and `download`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import Options
-from citelake.cli.console import complain, say
+from citelake.cli.arguments import Options, command, fetching, option, switch
+from citelake.cli.console import say, warn
 from citelake.cli.fetching import policy_of
 from citelake.cli.papers import settings_of
 from citelake.errors import UsageError
-from citelake.lists.papers import read_papers
-from citelake.papers import download as downloading
-from citelake.papers.identify import Handle, handle_of, look_up, open_access_links, quoted
-from citelake.papers.providers import Providers, Unavailable
-from citelake.papers.strategies import Sources, strategy_for
-from citelake.web.client import Client
+
+if TYPE_CHECKING:
+    from citelake.papers.identify import Handle
+    from citelake.papers.providers import Providers
 
 _FORMS = "give a DOI, a URL with one, or a Nature, ScienceDirect, PubMed or PMC page"
 
+_SHARED = (
+    option("papers", "DOI_OR_URL", "also a PubMed, PMC, Nature or ScienceDirect page", nargs="*"),
+    option("--input", "FILE", "more of them, one a line", type=Path),
+    switch("-q --quiet", "do not report each step"),
+    option("--glutton", "URL", "default: GLUTTON_SERVER_URL, else none"),
+    option(
+        "--server",
+        "NAME=URL",
+        "another address for a service, such as crossref; default: NAME_SERVER_URL",
+        action="append",
+        default=[],
+    ),
+    fetching(delay=1),
+)
 
+
+@command(
+    "look papers up, and say how each would be fetched",
+    "papers identify 10.1371/journal.pone.0306724",
+    *_SHARED,
+)
 def identify(options: Options) -> int:
+    from citelake.papers.identify import look_up, open_access_links, quoted
+    from citelake.papers.providers import Unavailable
+    from citelake.papers.strategies import strategy_for
+
     providers = _providers(options)
 
     def describe(handle: Handle) -> bool:
@@ -45,7 +70,19 @@ def identify(options: Options) -> int:
     return _for_each(options, providers, describe)
 
 
+@command(
+    "fetch the full text of papers",
+    "papers download --input dois.txt --out papers",
+    *_SHARED,
+    option("-o --out --corpus", "DIR", "default: CITELAKE_CORPUS, else ./papers", dest="corpus"),
+    switch("--pdf", "ask Elsevier and Springer for the PDF too"),
+    switch("--force", "fetch even what is already there"),
+)
 def download(options: Options) -> int:
+    from citelake.papers import download as downloading
+    from citelake.papers.identify import quoted
+    from citelake.papers.strategies import Sources
+
     providers = _providers(options)
     sources = Sources(providers, options.pdf)
     folder = Path(providers.settings["CITELAKE_CORPUS"]).expanduser()
@@ -59,15 +96,16 @@ def download(options: Options) -> int:
             say(f"{doi} {strategy} {'-' if strategy == downloading.PRESENT else 200} {path}")
         if not result.saved:
             publisher = quoted(result.biblio.publisher if result.biblio else None)
-            complain(
-                f"{doi}: no full text from publisher {publisher}: {'; '.join(result.refusals)}"
-            )
+            warn(f"{doi}: no full text from publisher {publisher}: {'; '.join(result.refusals)}")
         return bool(result.saved)
 
     return _for_each(options, providers, fetch)
 
 
 def _providers(options: Options) -> Providers:
+    from citelake.papers.providers import Providers
+    from citelake.web.client import Client
+
     if not options.papers and not options.input:
         raise UsageError(f"no paper is named: {_FORMS}, or --input")
     settings = settings_of(options)
@@ -77,6 +115,8 @@ def _providers(options: Options) -> Providers:
 
 def _for_each(options: Options, providers: Providers, act: Callable[[Handle], bool]) -> int:
     """One paper's failure stops no other."""
+    from citelake.papers.providers import Unavailable
+
     has_failed = False
     for name, handle in _handles(options):
         if not options.quiet:
@@ -88,18 +128,21 @@ def _for_each(options: Options, providers: Providers, act: Callable[[Handle], bo
         except BrokenPipeError:
             raise
         except (Unavailable, OSError) as failure:
-            complain(f"{name}: {failure}")
+            warn(f"{name}: {failure}")
             has_failed = True
         sys.stdout.flush()
     return int(has_failed)
 
 
 def _report_step(name: str, line: str) -> None:
-    complain(f"{name}: {line}")
+    warn(f"{name}: {line}")
 
 
 def _handles(options: Options) -> Iterator[tuple[str, Handle | None]]:
-    listed = read_papers(options.input, complain) if options.input else ()
+    from citelake.lists.papers import read_papers
+    from citelake.papers.identify import handle_of
+
+    listed = read_papers(options.input, warn) if options.input else ()
     for text in chain(options.papers, listed):
         handle = handle_of(text)
         yield handle.value if handle and handle.kind == "doi" else text, handle

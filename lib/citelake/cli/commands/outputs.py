@@ -1,24 +1,32 @@
 """`citelake report` and `citelake export`."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import Options
-from citelake.cli.console import complain, counted, say
+from citelake.cli.arguments import LAKE, Options, command, option, switch
+from citelake.cli.console import counted, say, warn
 from citelake.cli.lakes import existing_lake
 from citelake.cli.progress import showing_progress
-from citelake.errors import UsageError
-from citelake.pipeline.config import known_name
-from citelake.queries.view import Edition, table_named
-from citelake.report.writing import require_own_report, write_report
-from citelake.schema import tables
+from citelake.errors import UsageError, known_name
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
     from citelake.export.formats import Export
+    from citelake.queries.view import LakeView
 
 
+@command(
+    "write the lake's results as one HTML page",
+    "report --out report.html",
+    LAKE,
+    option("--out", "FILE", "default: report.html in the lake"),
+)
 def report(options: Options) -> int:
+    from citelake.queries.view import LakeView
+    from citelake.report.writing import require_own_report, write_report
+
     folder = existing_lake(options)
     out = Location.parse(options.out) if options.out else folder.report_file
     if out.is_folder():
@@ -26,29 +34,41 @@ def report(options: Options) -> int:
     if not options.out:
         require_own_report(folder)
     with showing_progress():
-        write_report(Edition(folder), out)
+        write_report(LakeView(folder), out)
     say(f"The report is {out}")
     return 0
 
 
+@command(
+    "write the graph, DOIs or a table as files",
+    "export opencitations --out citations.csv.gz",
+    option("format", "FORMAT", "doi-pairs, biblioref, opencitations, dois, csv or parquet"),
+    LAKE,
+    option("--out", "PATH", "a folder, or a file such as edges.tsv.gz", required=True),
+    option("--table", "NAME", "for csv and parquet: the table"),
+    switch("--include-external", "add cited DOIs that the lake lacks"),
+    option("--sources", "A,B", "for dois: those of these sources; default: all others"),
+    option("--lacking", "C,D", "for dois: those that all of these sources lack"),
+    option("--build", None, "default: last", choices=["last", "previous"], default="last"),
+)
 def export(options: Options) -> int:
     from citelake.export import job
 
-    edition, order = _order(options)
+    view, request = _read_options(options)
     out = Location.parse(options.out)
-    if options.build == "last" and edition.is_behind:
-        name = edition.stage.name
-        complain(
-            f"this build is older than the last ingest: `citelake {name}` brings it up to date"
-        )
+    if options.build == "last" and view.is_behind:
+        name = view.stage.name
+        warn(f"this build is older than the last ingest: `citelake {name}` brings it up to date")
     with showing_progress():
-        row_count = job.export(edition, order, out)
+        row_count = job.write_export(view, request, out)
     say(f"Wrote {counted(row_count, 'row')} to {out}")
     return 0
 
 
-def _order(options: Options) -> tuple[Edition, "Export"]:
+def _read_options(options: Options) -> tuple[LakeView, Export]:
     from citelake.export.formats import GRAPH_FORMATS, SUFFIXES, TABLE_FORMATS, Export
+    from citelake.queries.view import LakeView, table_named
+    from citelake.schema import tables
 
     name = _format_name(options.format, list(SUFFIXES))
     flags = {
@@ -65,15 +85,17 @@ def _order(options: Options) -> tuple[Edition, "Export"]:
 
     table = tables.RECORDS if name == "dois" else tables.MATCHES
     table = table_named(options.table) if options.table else table
-    edition = Edition(existing_lake(options), options.build, of=table)
-    edition.version(table)
+    view = LakeView(existing_lake(options), options.build, of=table)
+    view.version(table)
     compared = (
-        ([], []) if name != "dois" else edition.compared_sources(options.sources, options.lacking)
+        ([], []) if name != "dois" else view.compared_sources(options.sources, options.lacking)
     )
-    return edition, Export(name, table, options.include_external, *compared)
+    return view, Export(name, table, options.include_external, *compared)
 
 
 def _format_name(text: str, formats: list[str]) -> str:
+    from citelake.queries.view import table_named
+
     try:
         return known_name(text.replace("_", "-"), formats, "format")
     except UsageError as unknown:

@@ -1,36 +1,45 @@
 """`citelake papers tei` and `tei-batch`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import Options
-from citelake.cli.console import complain, say
-from citelake.cli.papers import CORPUS_VARIABLES, corpus_of, settings_of
+from citelake.cli.arguments import Options, command, count, option, seconds, switch
+from citelake.cli.console import say, warn
+from citelake.cli.papers import CORPUS, CORPUS_VARIABLES, SHARDS, corpus_of, settings_of
 from citelake.errors import UsageError
-from citelake.identifiers.doi import normalize_doi
-from citelake.identifiers.works import normalize_pmcid
-from citelake.papers.converters import Converters, Failed
-from citelake.papers.corpus import DOI, PMC, Paper, find_stem
-from citelake.papers.settings import Settings
-from citelake.papers.sweep import (
-    CONVERTED,
-    FAILED,
-    GIVEN_UP,
-    NO_PDF,
-    UP_TO_DATE,
-    Sweep,
-    Task,
-    route_for,
-)
 from citelake.storage.location import Location
-from citelake.web.client import Client
-from citelake.web.messages import Policy
 
-_MOST_JOBS = 128
+if TYPE_CHECKING:
+    from citelake.papers.converters import Converters
+    from citelake.papers.corpus import Paper
+    from citelake.papers.settings import Settings
+    from citelake.papers.sweep import Task
+
+_MAX_JOBS = 128
+_CONVERSION = (
+    switch("--from-pdf", "convert the PDF even where there is XML"),
+    option("--grobid", "URL", "default: GROBID_SERVER_URL, else port 8070"),
+    option("--pub2tei", "URL", "default: PUB2TEI_SERVER_URL, else port 8060"),
+    seconds("--timeout", 600, "the time limit for one conversion"),
+)
 
 
+@command(
+    "convert papers to TEI",
+    "papers tei paper.pdf",
+    option("papers", "PATH_OR_DOI", "a file, doi:... or pmc:...", nargs="+"),
+    option("-o --out", "DIR", "default: standard output", type=Path),
+    CORPUS,
+    *_CONVERSION,
+)
 def tei(options: Options) -> int:
+    from citelake.papers.converters import Failed
+    from citelake.papers.sweep import Task, route_for
+
     settings = settings_of(options)
     if len(options.papers) > 1 and not options.out:
         raise UsageError("standard output holds one document: give -o DIR for several")
@@ -49,14 +58,26 @@ def tei(options: Options) -> int:
         except BrokenPipeError:
             raise
         except (Failed, OSError) as failure:
-            complain(f"{name}: {failure}")
+            warn(f"{name}: {failure}")
             has_failed = True
     return int(has_failed)
 
 
+@command(
+    "convert every paper that has no TEI yet",
+    "papers tei-batch 10.1016 --jobs 8",
+    *SHARDS,
+    switch("--dry-run", "print the plan, one uid a line"),
+    count("-n --jobs", 20, "conversions at once"),
+    switch("--upgrade", "also those with publisher XML and only GROBID's TEI"),
+    switch("--force", "convert everything, known failures too"),
+    *_CONVERSION,
+)
 def tei_batch(options: Options) -> int:
-    if options.jobs > _MOST_JOBS:
-        raise UsageError(f"more than {_MOST_JOBS} jobs only queue at the service: lower --jobs")
+    from citelake.papers.sweep import CONVERTED, FAILED, GIVEN_UP, NO_PDF, UP_TO_DATE, Sweep
+
+    if options.jobs > _MAX_JOBS:
+        raise UsageError(f"more than {_MAX_JOBS} jobs only queue at the service: lower --jobs")
     if options.upgrade and options.from_pdf:
         raise UsageError("--upgrade takes the XML, and --from-pdf the PDF: give one of them")
     settings = settings_of(options)
@@ -70,14 +91,14 @@ def tei_batch(options: Options) -> int:
             try:
                 yield from corpus.papers(shard)
             except OSError as error:
-                complain(f"the rest of {shard} was not looked at: {error}")
+                warn(f"the rest of {shard} was not looked at: {error}")
                 sweep.counts[FAILED] += 1
 
     tasks = sweep.plan(papers())
 
     def tell(task: Task, failure: str | None) -> None:
         if failure:
-            complain(f"{task.paper.uid}: {task.route}: {failure}")
+            warn(f"{task.paper.uid}: {task.route}: {failure}")
         else:
             say(f"{task.paper.uid} {task.route}")
             sys.stdout.flush()
@@ -95,10 +116,19 @@ def tei_batch(options: Options) -> int:
 
 
 def _converters(settings: Settings, options: Options) -> Converters:
+    from citelake.papers.converters import Converters
+    from citelake.web.client import Client
+    from citelake.web.messages import Policy
+
     return Converters(settings, Client(Policy(timeout=options.timeout or 1)))
 
 
 def _find_paper(name: str, settings: Settings) -> Paper:
+    from citelake.identifiers.doi import normalize_doi
+    from citelake.identifiers.works import normalize_pmcid
+    from citelake.papers.converters import Failed
+    from citelake.papers.corpus import DOI, PMC, Paper, find_stem
+
     doi, pmcid = normalize_doi(name), normalize_pmcid(name) if "pmc" in name.lower() else None
     if name.endswith((".pdf", ".xml")) and (Path(name).exists() or not doi):
         namespace, stem = DOI, name[: -len(".pdf")]

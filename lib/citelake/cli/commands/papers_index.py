@@ -1,22 +1,41 @@
 """`citelake papers spider` and `tei-spider`."""
 
-from citelake.cli.arguments import Options
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from citelake.cli.arguments import Options, command, option
 from citelake.cli.console import counted, name_problems, say
-from citelake.cli.papers import corpus_of, settings_of
-from citelake.papers.corpus import PMC, PmcDoi
-from citelake.papers.manifests import Index
-from citelake.papers.settings import Settings
-from citelake.papers.spider import spider_pdfs
+from citelake.cli.papers import DATA, SHARDS, corpus_of, settings_of
+
+if TYPE_CHECKING:
+    from citelake.papers.corpus import PmcDoi
+    from citelake.papers.manifests import Index
+    from citelake.papers.settings import Settings
+
+_PMC_IDS = option("--pmc-ids", "CSV", "gives PMC papers their DOIs; default: CITELAKE_PMC_IDS")
 
 
+@command("index the PDFs of a corpus", "papers spider --corpus papers", *SHARDS, _PMC_IDS)
 def spider(options: Options) -> int:
+    from citelake.papers.corpus import PMC
+    from citelake.papers.spider import spider_pdfs
+
     settings = settings_of(options)
     corpus, tree = corpus_of(settings, options.ns), settings.folder("CITELAKE_DATA")
     pmc_doi = _pmc_dois(settings, is_needed=options.ns == PMC)
     return _show(spider_pdfs(corpus, options.shards, tree, pmc_doi), "PDF")
 
 
+@command(
+    "index the TEI files",
+    "papers tei-spider doi/10.1016",
+    option("shards", "NS[/SHARD]", "such as pmc or doi/10.1016; default: all", nargs="*"),
+    DATA,
+    _PMC_IDS,
+)
 def tei_spider(options: Options) -> int:
+    from citelake.papers.corpus import PMC
     from citelake.papers.tei_spider import spider_tei
 
     settings = settings_of(options)

@@ -1,23 +1,43 @@
 """`citelake audit`."""
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import Options
+from citelake.cli.arguments import LAKE, Options, command, count, fetching, option, switch
 from citelake.cli.console import counted, say, show_table
 from citelake.cli.fetching import policy_of, read_addresses
-from citelake.oai.audit.auditor import Depth, audit_repository
-from citelake.oai.audit.findings import FAIL, PASS, SKIP, WARN, Finding
-from citelake.oai.protocol import distinct_endpoints
-from citelake.web.client import Client
 
-_MOST_SHOWN = 50
+if TYPE_CHECKING:
+    from citelake.oai.audit.auditor import AuditLimits
+    from citelake.oai.audit.findings import Finding
+
+_MAX_SHOWN = 50
 
 
+@command(
+    "check whether harvesters can use a repository",
+    "audit https://example.org/oai",
+    option(
+        "addresses", "URL_OR_FILE", "a base URL; the audits of several go into the lake", nargs="+"
+    ),
+    LAKE,
+    switch("--json", "print JSON"),
+    count("--sample", 10, "records whose links are tried"),
+    count("--max-pages", 100, "pages to follow in search of a list's end"),
+    fetching(delay=0),
+)
 def audit(options: Options) -> int:
+    from citelake.oai.audit.auditor import AuditLimits, audit_repository
+    from citelake.oai.audit.findings import FAIL
+    from citelake.oai.protocol import distinct_endpoints
+    from citelake.web.client import Client
+
     urls = distinct_endpoints(read_addresses(options))
-    depth = Depth(options.sample, options.max_pages)
+    depth = AuditLimits(options.sample, options.max_pages)
     if len(options.addresses) > 1 or "://" not in options.addresses[0]:
         return _audit_list(urls, depth, options)
 
@@ -32,6 +52,8 @@ def audit(options: Options) -> int:
 
 
 def _show_findings(url: str, findings: list[Finding]) -> None:
+    from citelake.oai.audit.findings import FAIL, PASS, SKIP, WARN
+
     say(f"Audit of {url}")
     width = max(len(one.check) for one in findings)
     # What needs doing comes last, where a terminal shows it.
@@ -50,27 +72,26 @@ def _show_findings(url: str, findings: list[Finding]) -> None:
     )
 
 
-def _audit_list(urls: list[str], depth: Depth, options: Options) -> int:
-    from citelake.cli.lakes import lake_location, running
-    from citelake.lake.folder import LakeFolder
+def _audit_list(urls: list[str], depth: AuditLimits, options: Options) -> int:
+    from citelake.cli.lakes import chosen_lake, running
     from citelake.oai.audit.job import audit_all
 
     policy = policy_of(options)
-    with running(LakeFolder(lake_location(options))) as runner:
-        standings = audit_all(runner, urls, depth, policy)
-    failing = [one for one in standings if one.failed]
+    with running(chosen_lake(options)) as runner:
+        audit_results = audit_all(runner, urls, depth, policy)
+    failing = [one for one in audit_results if one.failed]
     if options.json:
-        print(json.dumps([asdict(one) for one in standings], indent=2))
+        print(json.dumps([asdict(one) for one in audit_results], indent=2))
         return 1 if failing else 0
 
     by_check = Counter(check for one in failing for check in one.failed)
     show_table("Failed checks", ["check", "repositories"], by_check.most_common())
-    if changed := [one for one in standings if one.broke or one.mended]:
+    if changed := [one for one in audit_results if one.broke or one.mended]:
         changed.sort(key=lambda one: not one.broke)
         rows = [[one.url, ", ".join(one.broke), ", ".join(one.mended)] for one in changed]
-        show_table("Since their last audit", ["repository", "broke", "mended"], rows[:_MOST_SHOWN])
+        show_table("Since their last audit", ["repository", "broke", "mended"], rows[:_MAX_SHOWN])
     say(
-        f"{len(standings) - len(failing):,} of {len(standings):,} repositories pass. "
+        f"{len(audit_results) - len(failing):,} of {len(audit_results):,} repositories pass. "
         "Every finding is in the audits table."
     )
     return 1 if failing else 0

@@ -1,25 +1,44 @@
 """`citelake serve`."""
 
+from __future__ import annotations
+
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from waitress import create_server
-
-from citelake.cli.arguments import Options
-from citelake.cli.console import complain, say
+from citelake.cli.arguments import CONTACT, Options, command, count, option
+from citelake.cli.console import say, warn
 from citelake.cli.fetching import contact_of
 from citelake.errors import CitelakeError, UsageError
-from citelake.oai.serve.application import LARGEST_REQUEST, Application
-from citelake.oai.serve.folder import ACCESS_FILE, Folder
-from citelake.oai.serve.formats import Site
-from citelake.web.addresses import origin_of
+
+if TYPE_CHECKING:
+    from citelake.oai.serve.application import Application
 
 # lxml, which most harvesters use, refuses a text of over 10 MB, and base64 adds a third.
-_LARGEST_INLINE = 7_000_000
+_MAX_INLINE_BYTES = 7_000_000
 _NO_EMAIL = "nobody@example.invalid"
 _THREADS = 8
 
 
+@command(
+    "serve a folder by OAI-PMH",
+    "serve my-folder --port 8080",
+    option("folder", "DIR", "the folder", type=Path),
+    option("--port", "N", "default: 8000", type=int, default=8000),
+    option("--host", None, "where to listen; default: 127.0.0.1", default="127.0.0.1"),
+    option("--base-url", "URL", "the public address, behind a proxy"),
+    option("--name", None, "the repository's name; default: the folder's"),
+    option(
+        "--exclude", "PATTERN", "a name or path to hide; repeat it", action="append", default=[]
+    ),
+    count("--inline-bytes", 2**20, "the largest file that oai_didl holds by value"),
+    CONTACT,
+)
 def serve(options: Options) -> int:
+    from waitress import create_server
+
+    from citelake.oai.serve.application import MAX_REQUEST_BYTES
+
     application = _application(options)
     try:
         server = create_server(
@@ -28,7 +47,7 @@ def serve(options: Options) -> int:
             port=options.port,
             threads=_THREADS,
             ident="citelake",
-            max_request_body_size=LARGEST_REQUEST,
+            max_request_body_size=MAX_REQUEST_BYTES,
         )
     except (OSError, ValueError, OverflowError) as error:
         raise CitelakeError(
@@ -45,12 +64,17 @@ def serve(options: Options) -> int:
 
 
 def _application(options: Options) -> Application:
+    from citelake.oai.serve.application import Application
+    from citelake.oai.serve.folder import ACCESS_FILE, Folder
+    from citelake.oai.serve.formats import Site
+    from citelake.web.addresses import origin_of
+
     if not options.folder.is_dir():
         raise UsageError(f"{options.folder} is no folder: name the one to serve")
     if (options.folder / ACCESS_FILE).exists():
         raise UsageError(f"{options.folder} has an {ACCESS_FILE}, which hides it all: remove that")
-    if options.inline_bytes > _LARGEST_INLINE:
-        raise UsageError(f"harvesters refuse larger texts: give --inline-bytes {_LARGEST_INLINE}")
+    if options.inline_bytes > _MAX_INLINE_BYTES:
+        raise UsageError(f"harvesters refuse larger texts: give --inline-bytes {_MAX_INLINE_BYTES}")
     root_url = ""
     if url := options.base_url:
         if not origin_of(url) or not url.isprintable() or set(url) & set("?# "):
@@ -58,7 +82,7 @@ def _application(options: Options) -> Application:
         root_url = url.rstrip("/").removesuffix("/oai") + "/"
     email = contact_of(options)
     if not email or "://" in email:
-        complain(f"adminEmail is {_NO_EMAIL}: give --contact, or set CITELAKE_CONTACT")
+        warn(f"adminEmail is {_NO_EMAIL}: give --contact, or set CITELAKE_CONTACT")
         email = _NO_EMAIL
     folder = Folder(options.folder, options.exclude)
     return Application(

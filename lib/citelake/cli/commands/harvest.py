@@ -1,26 +1,64 @@
 """`citelake harvest`."""
 
-import re
+from __future__ import annotations
 
-from citelake.cli.arguments import Options
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from citelake.cli.arguments import (
+    LAKE,
+    Options,
+    command,
+    count,
+    fetching,
+    one_of,
+    option,
+    section,
+    switch,
+)
 from citelake.cli.console import counted, name_problems, say, show_table
 from citelake.cli.fetching import policy_of, read_addresses, show_statuses
-from citelake.cli.lakes import lake_location, running
+from citelake.cli.lakes import chosen_lake, running
 from citelake.errors import CitelakeError, UsageError
-from citelake.lake.folder import LakeFolder
-from citelake.oai.harvest.harvester import Order
-from citelake.oai.harvest.mirror import DIDL_PREFIX, list_identifiers, mirror_files
-from citelake.oai.harvest.progress import COMPLETE, Scope
-from citelake.oai.protocol import distinct_endpoints, granularity_of
-from citelake.oai.repository import Repository
-from citelake.sources.cleaning.elements import content, local_name
-from citelake.web.client import Client
-from citelake.web.failures import FetchError
 
-_MOST_ENDPOINTS_SHOWN = 20
+if TYPE_CHECKING:
+    from citelake.oai.harvest.progress import Scope
+    from citelake.oai.repository import Repository
+
+_MAX_ENDPOINTS_SHOWN = 20
 
 
+@command(
+    "harvest OAI-PMH endpoints into the lake",
+    "harvest endpoints.txt --contact you@example.org",
+    option("addresses", "URL_OR_FILE", "a base URL, or a list of them", nargs="+"),
+    LAKE,
+    option(
+        "--prefix --metadata-prefix", None, "the format; only the default, oai_dc, gives records"
+    ),
+    option("--set", "SPEC", "only this set", dest="set_spec"),
+    option("--from", "DATE", "changed on or after this day", dest="since"),
+    option("--until", "DATE", "changed on or before this day"),
+    switch("--full", "list everything again, and remove the records that have gone"),
+    count("--max-pages", 100_000, "pages from one endpoint in one call"),
+    section(
+        "from one repository, without a lake",
+        one_of(
+            option("--files", "DIR", "mirror its files, by oai_didl", type=Path),
+            option("--identifiers", "FILE", "write those that changed since last time", type=Path),
+            switch("--describe", "show its name, formats and sets"),
+        ),
+    ),
+    fetching(delay=0),
+)
 def harvest(options: Options) -> int:
+    from citelake.oai.harvest.harvester import HarvestOptions
+    from citelake.oai.harvest.progress import COMPLETE
+    from citelake.oai.protocol import distinct_endpoints
+    from citelake.oai.repository import Repository
+    from citelake.web.client import Client
+
     scope = _scope(options)
     urls = distinct_endpoints(read_addresses(options))
     is_lakeless = options.files or options.identifiers or options.describe
@@ -32,10 +70,10 @@ def harvest(options: Options) -> int:
 
     from citelake.oai.harvest.job import harvest_endpoints
 
-    folder = LakeFolder(lake_location(options))
+    folder = chosen_lake(options)
     with running(folder) as runner:
-        rows = harvest_endpoints(runner, urls, Order(scope, options.max_pages), policy)
-    if len(rows) <= _MOST_ENDPOINTS_SHOWN:
+        rows = harvest_endpoints(runner, urls, HarvestOptions(scope, options.max_pages), policy)
+    if len(rows) <= _MAX_ENDPOINTS_SHOWN:
         columns = ["url", "status", "received_count", "record_count"]
         cells = [[row[name] for name in columns] for row in rows]
         show_table("Endpoints", ["endpoint", "status", "received now", "records"], cells)
@@ -49,6 +87,9 @@ def harvest(options: Options) -> int:
 
 
 def _scope(options: Options) -> Scope:
+    from citelake.oai.harvest.mirror import DIDL_PREFIX
+    from citelake.oai.harvest.progress import Scope
+
     since, until = _date("--from", options.since), _date("--until", options.until)
     if since and until and len(since) != len(until):
         raise UsageError("--from and --until must both be days, or both have a time")
@@ -65,6 +106,8 @@ def _scope(options: Options) -> Scope:
 
 
 def _date(flag: str, text: str | None) -> str | None:
+    from citelake.oai.protocol import granularity_of
+
     if text is None:
         return None
     # With the year first, other separators are not ambiguous.
@@ -76,6 +119,8 @@ def _date(flag: str, text: str | None) -> str | None:
 
 
 def _take_from(repository: Repository, scope: Scope, options: Options) -> int:
+    from citelake.oai.harvest.mirror import list_identifiers, mirror_files
+
     if options.describe:
         return _describe(repository)
     if options.files:
@@ -89,6 +134,9 @@ def _take_from(repository: Repository, scope: Scope, options: Options) -> int:
 
 
 def _describe(repository: Repository) -> int:
+    from citelake.sources.cleaning.elements import content, local_name
+    from citelake.web.failures import FetchError
+
     try:
         for element in repository.identify().find_all("Identify/*"):
             if not len(element):

@@ -1,23 +1,39 @@
 """`citelake evaluate`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import astuple
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import Options
+from citelake.cli.arguments import LAKE, Options, command, option
 from citelake.cli.console import Cell, counted, say, show_table
 from citelake.cli.lakes import existing_lake
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
-from citelake.matching.metrics import Scores, wilson_interval
-from citelake.resolve.catalogs import searchable_build
-from citelake.resolve.evaluation import evaluate_lake, evaluate_set
+
+if TYPE_CHECKING:
+    from citelake.matching.metrics import Scores
 
 _MEASURES = ["references", "in catalog", "links", "correct", "precision", "recall", "F1"]
 _INTERVALS = "In brackets: 95% Wilson intervals. Recall counts only works that the catalog has."
-_LARGEST_SAMPLE = 200_000
+_MAX_SAMPLE_SIZE = 200_000
 
 
+@command(
+    "measure the precision and recall of the matcher",
+    "evaluate --sample 5000",
+    option("folder", "DIR", "a labelled set; default: the lake", type=Path, nargs="?"),
+    LAKE,
+    option(
+        "--sample",
+        "N",
+        "references to draw from each source (default: 50,000)",
+        type=int,
+        default=50_000,
+    ),
+)
 def evaluate(options: Options) -> int:
     if options.folder:
         _evaluate_set(options.folder)
@@ -27,6 +43,8 @@ def evaluate(options: Options) -> int:
 
 
 def _evaluate_set(folder: Path) -> None:
+    from citelake.resolve.evaluation import evaluate_set
+
     with showing_progress():
         scores, was_fitted_to = evaluate_set(folder)
     show_table(f"The matcher on {folder}", _MEASURES, [_cells(scores)])
@@ -39,8 +57,11 @@ def _evaluate_set(folder: Path) -> None:
 
 
 def _evaluate_lake(options: Options) -> None:
-    if not 1 <= options.sample <= _LARGEST_SAMPLE:
-        raise UsageError(f"--sample must be from 1 to {_LARGEST_SAMPLE:,}")
+    from citelake.resolve.catalogs import searchable_build
+    from citelake.resolve.evaluation import evaluate_lake
+
+    if not 1 <= options.sample <= _MAX_SAMPLE_SIZE:
+        raise UsageError(f"--sample must be from 1 to {_MAX_SAMPLE_SIZE:,}")
     folder = existing_lake(options)
     with showing_progress():
         check = evaluate_lake(folder, searchable_build(folder), options.sample)
@@ -64,6 +85,8 @@ def _evaluate_lake(options: Options) -> None:
 
 
 def _total(parts: Iterable[Scores]) -> Scores:
+    from citelake.matching.metrics import Scores
+
     return Scores(*map(sum, zip(*map(astuple, parts), strict=True)))
 
 
@@ -77,6 +100,8 @@ def _cells(scores: Scores) -> list[Cell]:
 
 
 def _proportion(successes: int, trials: int) -> str:
+    from citelake.matching.metrics import wilson_interval
+
     if not trials:
         return "-"
     low, high = wilson_interval(successes, trials)

@@ -1,29 +1,47 @@
 """`citelake match` and `citelake explain`."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import Options
-from citelake.cli.console import Cell, complain, counted, say, share, show_table
+from citelake.cli.arguments import LAKE, Options, command, option
+from citelake.cli.console import Cell, counted, say, share, show_table, warn
 from citelake.cli.lakes import lake_to_search
 from citelake.cli.progress import showing_progress
-from citelake.engine.machine import is_submitted
 from citelake.errors import UsageError
-from citelake.graph.rules import EXACT, EXTERNAL
-from citelake.lists.references import open_references
-from citelake.lists.results import Result, check_output, write_results
-from citelake.matching.search import Candidate, explain_reference
-from citelake.queries.citing import cite
-from citelake.resolve.catalogs import StoredCatalog
-from citelake.resolve.local import as_table, link_locally, stated_identifiers
-from citelake.resolve.match import WorksFile, match_list
-from citelake.sources.model import Reference
-from citelake.sources.shapes import encodable
 
-_LONGEST_REFERENCE = 10_000
+if TYPE_CHECKING:
+    from citelake.lists.results import Result
+    from citelake.matching.search import Candidate
+
+_MAX_REFERENCE_LENGTH = 10_000
 
 
+@command(
+    "find the works that a list of references cites",
+    "match --references my.bib --out matched.csv",
+    LAKE,
+    option(
+        "--references", "FILE", "plain text, CSV, BibTeX, RIS or JSON", type=Path, required=True
+    ),
+    option("--works", "FILE", "a catalog as JSON lines; default: the lake", type=Path),
+    option(
+        "--out",
+        "FILE",
+        "a .tsv, .csv or .jsonl file, or .bib or .ris for such a list",
+        type=Path,
+        required=True,
+    ),
+)
 def match(options: Options) -> int:
+    from citelake.engine.machine import is_submitted
+    from citelake.lists.references import open_references
+    from citelake.lists.results import check_output, write_results
+    from citelake.resolve.match import WorksFile, match_list
+
     references = open_references(options.references)
     check_output(references, options.out)
     catalog = WorksFile(options.works) if options.works else lake_to_search(options)
@@ -42,17 +60,30 @@ def match(options: Options) -> int:
     show_table("References by status and reason", ["status", "reason", "references", "share"], rows)
     say(f"Wrote {counted(verdicts.total(), 'reference')} to {options.out}")
     for warning in references.warnings:
-        complain(warning)
+        warn(warning)
     if isinstance(catalog, WorksFile) and catalog.reject_count:
         examples = "; ".join(f"{one.location}: {one.reason}" for one in catalog.first_rejects)
-        complain(f"left out {counted(catalog.reject_count, 'line')} of {catalog.path} ({examples})")
+        warn(f"left out {counted(catalog.reject_count, 'line')} of {catalog.path} ({examples})")
     return 0
 
 
+@command(
+    "show the candidates for one reference, and the verdict",
+    'explain "Alder A. Tidal mixing in lagoons. J Coast Stud 2011;12:345"',
+    option("text", "TEXT", "the reference, in quotes", nargs="+"),
+    LAKE,
+)
 def explain(options: Options) -> int:
+    from citelake.graph.rules import EXACT, EXTERNAL
+    from citelake.matching.search import explain_reference
+    from citelake.resolve.catalogs import StoredCatalog
+    from citelake.resolve.local import as_table, link_locally, stated_identifiers
+    from citelake.sources.model import Reference
+    from citelake.sources.shapes import encodable
+
     text = encodable(" ".join(" ".join(options.text).split()))
-    if not text or len(text) > _LONGEST_REFERENCE:
-        raise UsageError(f"give one reference, of up to {_LONGEST_REFERENCE:,} characters")
+    if not text or len(text) > _MAX_REFERENCE_LENGTH:
+        raise UsageError(f"give one reference, of up to {_MAX_REFERENCE_LENGTH:,} characters")
     reference = Reference(unstructured=text)
     catalog = StoredCatalog(lake_to_search(options))
 
@@ -81,6 +112,8 @@ def _counting(results: Iterable[Result], verdicts: Counter[tuple[str, str]]) -> 
 
 
 def _show_candidates(candidates: list[Candidate]) -> None:
+    from citelake.queries.citing import cite
+
     if not candidates:
         say("No work shares a key with this reference.")
     for number, candidate in enumerate(candidates, start=1):

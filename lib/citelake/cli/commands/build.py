@@ -1,0 +1,200 @@
+"""The commands that fill a lake and build its stages."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from citelake.cli.arguments import LAKE, REBUILD, Options, command, option, switch
+from citelake.cli.console import counted, name_problems, say, warn
+from citelake.cli.lakes import chosen_lake, existing_lake, running
+from citelake.errors import UsageError
+from citelake.sources.formats import SOURCE_NAMES
+from citelake.storage.location import Location
+
+if TYPE_CHECKING:
+    from citelake.ingest.report import IngestReport
+    from citelake.lake.folder import LakeFolder
+    from citelake.pipeline.config import Config
+    from citelake.pipeline.runner import Runner, StageResult
+
+
+_SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}")
+
+
+@command(
+    "generate a small synthetic corpus and run every stage on it", "demo --lake demo-lake", LAKE
+)
+def demo(options: Options) -> int:
+    from citelake.demo.files import write_corpus
+    from citelake.pipeline.config import Config
+
+    folder = chosen_lake(options)
+    with running(folder) as runner:
+        runner.keep_demo_apart(synthetic=True)
+        config = Config(write_corpus(folder.root / "_demo_dumps"))
+        reports, results = _run_and_report(runner, config, synthetic=True)
+    exit_code = _show_run(folder, config, reports, results)
+    say("This corpus is synthetic: none of its works, people or links are real.")
+    return exit_code
+
+
+@command(
+    "ingest the dumps that a config lists, then build every stage and the report",
+    "run my.toml",
+    option("config", "CONFIG", "a TOML file", type=Path),
+    LAKE,
+    REBUILD,
+)
+def run(options: Options) -> int:
+    from citelake.pipeline.config import load_config
+    from citelake.stages import STAGES
+
+    config = load_config(options.config)
+    folder = chosen_lake(options, config.lake)
+    with running(folder, rebuild=list(STAGES) if options.rebuild else []) as runner:
+        reports, results = _run_and_report(runner, config, synthetic=False)
+    return _show_run(folder, config, reports, results)
+
+
+@command(
+    "read new and changed files into the lake",
+    "ingest pubmed dumps/baseline dumps/updatefiles",
+    _SOURCE,
+    option("paths", "PATH", "a file, folder, glob or URI", nargs="*"),
+    LAKE,
+    switch("--replace", "treat the paths as a full dump, and remove the records that it lacks"),
+    switch("--force", "replace even if the dump has under 90%% of the current records"),
+    switch("--reread", "also read the files that an earlier release misread; needs no PATH"),
+)
+def ingest(options: Options) -> int:
+    from citelake.ingest.job import ingest_dumps
+    from citelake.pipeline.config import source_name
+
+    if options.force and not options.replace:
+        raise UsageError("--force goes with --replace: add that, or leave --force out")
+    if not options.paths and (options.replace or not options.reread):
+        raise UsageError("ingest needs a PATH: name a file, folder, glob or URI")
+    paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
+    folder = chosen_lake(options)
+    with running(folder) as runner:
+        reports = ingest_dumps(
+            runner, paths, replace=options.replace, force=options.force, reread=options.reread
+        )
+    _show_ingest(folder, reports)
+    return _name_problems(reports)
+
+
+@command("remove a source from the lake", "drop dblp", _SOURCE, LAKE)
+def drop(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.ingest.upkeep import drop_source
+    from citelake.pipeline.config import source_name
+
+    source, folder = source_name(options.source), existing_lake(options)
+    with running(folder) as runner:
+        drop_source(runner, source)
+    say(f"Dropped {source}. `citelake status` shows what is now stale.")
+    summaries.show_sources(folder)
+    return 0
+
+
+@command("count URLs by host and by domain", "domains --lake my-lake", LAKE, REBUILD)
+def domains(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.domains.stage import STAGE
+
+    with running(existing_lake(options), rebuild=[STAGE] if options.rebuild else []) as runner:
+        result = runner.build(STAGE)
+    summaries.note_current({"domains": result})
+    summaries.show_hosts(result.build)
+    return 0
+
+
+@command(
+    "merge records into works, and link their references into citations",
+    "graph --overrides fixes.csv",
+    LAKE,
+    switch("--exact-only", "link by identifier alone, with no fuzzy matching"),
+    option("--overrides", "CSV", "links to force or forbid; the lake keeps a copy", type=Path),
+    REBUILD,
+)
+def graph(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.graph.stage import STAGE, build_graph
+
+    folder = existing_lake(options)
+    with running(folder, rebuild=[STAGE] if options.rebuild else []) as runner:
+        result = build_graph(runner, options.exact_only, options.overrides)
+    summaries.note_current({"graph": result})
+    summaries.show_graph(folder, result.build)
+    return 0
+
+
+def _run_and_report(
+    runner: Runner, config: Config, *, synthetic: bool
+) -> tuple[list[IngestReport], dict[str, StageResult]]:
+    from citelake.queries.view import LakeView
+    from citelake.report.writing import require_own_report, write_report
+    from citelake.stages import run_all
+
+    require_own_report(runner.folder)
+    outcome = run_all(runner, config, synthetic=synthetic)
+    write_report(LakeView(runner.folder), runner.folder.report_file)
+    return outcome
+
+
+def _show_run(
+    folder: LakeFolder, config: Config, reports: list[IngestReport], results: dict[str, StageResult]
+) -> int:
+    from citelake.cli import summaries
+
+    # The ingest has just brought the records up to date.
+    summaries.note_current({name: one for name, one in results.items() if name != "records"})
+    _show_ingest(folder, reports)
+    summaries.show_overlap(results["overlap"].build.summary)
+    summaries.show_hosts(results["domains"].build)
+    summaries.show_graph(folder, results["graph"].build)
+    say()
+    say(f"The tables are in {folder.root}")
+    say(f"The report is {folder.report_file}")
+    _name_unlisted(folder, config, reports)
+    return _name_problems(reports)
+
+
+def _show_ingest(folder: LakeFolder, reports: Sequence[IngestReport]) -> None:
+    from citelake.cli import summaries
+
+    read_count = sum(report.read_count for report in reports)
+    unchanged_count = sum(report.listed_count for report in reports) - read_count
+    say(f"Read {counted(read_count, 'file')}; {unchanged_count:,} unchanged since the last ingest.")
+    summaries.show_sources(folder)
+
+
+def _name_problems(reports: Sequence[IngestReport]) -> int:
+    problems = [problem for report in reports for problem in report.problems]
+    total = sum(report.problem_count for report in reports)
+    return name_problems(problems, ": see the file rows of ingest_log", total)
+
+
+def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestReport]) -> None:
+    """A run never removes records, so say which ones the config no longer accounts for."""
+    from citelake.queries.status import source_counts
+    from citelake.schema.web_tables import ENDPOINTS
+
+    for report in reports:
+        if report.unlisted:
+            named = ", ".join(report.unlisted)
+            rest = ", ..." if report.unlisted_count > len(report.unlisted) else ""
+            warn(
+                f"the lake keeps the records of {counted(report.unlisted_count, 'file')} that the "
+                f"config does not list ({named}{rest}): `citelake ingest {report.source} PATH "
+                "--replace` removes them"
+            )
+    harvested = {"oai"} if folder.snapshot(ENDPOINTS) else set()
+    for source in sorted(source_counts(folder).keys() - config.sources.keys() - harvested):
+        warn(
+            f"the lake keeps {source}, which the config does not list: "
+            f"`citelake drop {source}` removes it"
+        )

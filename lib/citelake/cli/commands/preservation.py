@@ -1,0 +1,190 @@
+"""`citelake sitemaps`, `check-links` and `seeds`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from citelake.cli.arguments import LAKE, Options, command, count, fetching, option
+from citelake.cli.console import Cell, counted, name_problems, say, share, show_table, warn
+from citelake.cli.fetching import (
+    name_skipped,
+    policy_of,
+    read_addresses,
+    refuse_all_private,
+    show_statuses,
+)
+from citelake.cli.lakes import chosen_lake, existing_lake, running
+from citelake.errors import UsageError, known_name
+from citelake.storage.location import Location
+
+if TYPE_CHECKING:
+    from citelake.lists.addresses import AddressList
+    from citelake.preservation.link_checks import job as link_checks
+    from citelake.schema.tables import Table
+
+
+@command(
+    "find sites' sitemaps and list their URLs",
+    "sitemaps https://journal.example.org",
+    option(
+        "addresses",
+        "URL_OR_FILE",
+        "a site, a sitemap, or a list; default: the lake's endpoints",
+        nargs="*",
+    ),
+    LAKE,
+    count("--max-sitemaps", 5000, "sitemaps of one site"),
+    count("--max-urls", 10_000_000, "URLs of one site"),
+    fetching(delay=0.5),
+)
+def sitemaps(options: Options) -> int:
+    from citelake.lake.small_tables import read_rows
+    from citelake.oai.harvest.progress import BLOCKED, UNREACHABLE
+    from citelake.preservation.sitemaps.job import walk_sitemaps
+    from citelake.preservation.sitemaps.walk import COMPLETE, NONE, Limits
+    from citelake.schema.web_tables import ENDPOINTS
+
+    if options.addresses:
+        urls, folder = read_addresses(options), chosen_lake(options)
+    else:
+        folder = existing_lake(options)
+        endpoints = read_rows(folder, ENDPOINTS)
+        urls = [row["url"] for row in endpoints if row["status"] not in (BLOCKED, UNREACHABLE)]
+        if not urls:
+            raise UsageError(f"{folder.root} has no endpoints that answer: name sites or sitemaps")
+        refuse_all_private(urls, options)
+    limits, policy = Limits(options.max_sitemaps, options.max_urls), policy_of(options)
+    with running(folder) as runner:
+        sites, kinds = walk_sitemaps(runner, urls, limits, policy)
+
+    show_statuses("Sites", "sites", (site["status"] for site in sites))
+    show_table("URLs found", ["kind", "URLs"], sorted(kinds.items()))
+    # A site need not have a sitemap.
+    failed = [site for site in sites if site["problem"] and site["status"] != COMPLETE]
+    problems = [f"{site['site']} is {site['status']}: {site['problem']}" for site in failed]
+    if bare := [site["site"] for site in sites if site["status"] == NONE and not site["problem"]]:
+        say(f"No sitemap was found for {counted(len(bare), 'site')}, such as {bare[0]}")
+    return name_problems(problems, ": see the sitemap_sites table")
+
+
+@command(
+    "find the links that have changed or rotted",
+    "check-links --table sitemap_urls",
+    option("addresses", "URL_OR_FILE", "a link, or a list of them; default: the table", nargs="*"),
+    LAKE,
+    option("--table", "NAME", "urls, the default, or sitemap_urls"),
+    fetching(delay=0.5),
+)
+def check_links(options: Options) -> int:
+    from citelake.lists.addresses import AddressList
+    from citelake.preservation.link_checks import job as link_checks
+    from citelake.schema.tables import URLS
+    from citelake.schema.web_tables import SITEMAP_URLS
+
+    if options.addresses and options.table:
+        raise UsageError("give links or --table, and not both")
+    links: Table | AddressList
+    if options.addresses:
+        links, folder = AddressList(options.addresses), chosen_lake(options)
+        digest = hashlib.sha256()
+        for url in links:
+            digest.update(f"{url}\n".encode(errors="replace"))
+        description = digest.hexdigest()
+        name_skipped(links)
+        refuse_all_private(links, options)
+    else:
+        by_name = {table.name: table for table in (URLS, SITEMAP_URLS)}
+        description = known_name(options.table or URLS.name, by_name, "table of links")
+        links, folder = by_name[description], existing_lake(options)
+        if folder.snapshot(links) is None:
+            command = "domains" if links is URLS else "sitemaps"
+            raise UsageError(f"{folder.root} has no {description}: run `citelake {command}` first")
+    policy = policy_of(options)
+    with running(folder) as runner:
+        result = link_checks.check_links(runner, links, description, policy)
+    _show_pass(result)
+    return 0
+
+
+@command(
+    "write a Heritrix job for the URLs that are not yet archived",
+    "seeds --holdings cdx/ --out job",
+    LAKE,
+    option("--out", "DIR", "the job's folder", type=Path, required=True),
+    option(
+        "--holdings",
+        "CDX",
+        "CDX or CDXJ files, folders or globs, or the URL of a CDX server",
+        nargs="+",
+        action="extend",
+        default=[],
+    ),
+    count("--part-size", 1_000_000, "seeds in one file"),
+    count("--max-redirects", 5, "redirects that the crawl follows from a seed"),
+    fetching(delay=0.5),
+)
+def seeds(options: Options) -> int:
+    from citelake.preservation.seeds.heritrix import CONFIGURATION, PARTS, SEEDS
+    from citelake.preservation.seeds.holdings import layout_of
+    from citelake.preservation.seeds.job import SeedOptions, write_seeds
+    from citelake.sources.recognition import passed_over
+    from citelake.storage.listing import list_files
+    from citelake.web.addresses import origin_of
+
+    folder = existing_lake(options)
+    if options.out.is_file():
+        raise UsageError(f"{options.out} is a file: --out takes a folder, for the Heritrix job")
+    servers = [one for one in options.holdings if origin_of(one)]
+    files = [
+        (file.location, layout_of(file.location))
+        for pattern in options.holdings
+        if pattern not in servers
+        for file in list_files(Location.parse(pattern))
+        if not passed_over("", file.path) or file.path == str(Location.parse(pattern))
+    ]
+    policy = policy_of(options, warns=bool(servers))
+    chosen = SeedOptions(
+        options.out, files, servers, policy, options.part_size, options.max_redirects
+    )
+    with running(folder) as runner:
+        funnel = write_seeds(runner, chosen)
+
+    steps = {
+        "raw": funnel.raw_count,
+        "likely": funnel.likely_count,
+        "already held": funnel.held_count,
+        "new": funnel.new_count,
+    }
+    show_table("From URLs to seeds", ["step", "URLs"], steps.items())
+    say(f"The job is in {options.out}: {SEEDS} and {CONFIGURATION}")
+    if funnel.part_count > 1:
+        say(f"Move the files in {options.out / PARTS} into the running job's action folder.")
+    if not options.holdings:
+        warn("nothing was subtracted: give --holdings for what is already archived")
+    if funnel.unreadable_count:
+        warn(f"left out {counted(funnel.unreadable_count, 'unreadable line')} of the holdings")
+    if policy.email or not policy.contact:
+        warn(f"before you crawl, set operatorContactUrl in {CONFIGURATION} to your web page")
+    return name_problems(funnel.problems)
+
+
+def _show_pass(result: link_checks.PassResult) -> None:
+    verdicts: Counter[str] = Counter()
+    changes: Counter[str] = Counter()
+    for verdict, change, number in sorted(result.counts, key=str):
+        verdicts[verdict] += number
+        changes.update({change: number} if change else {})
+    rows: list[list[Cell]] = [
+        [verdict, number, share(number, verdicts.total())]
+        for verdict, number in verdicts.most_common()
+    ]
+    title = f"Links in pass {result.number}{', resumed' if result.was_resumed else ''}"
+    show_table(title, ["verdict", "links", "share"], rows)
+    if changes:
+        show_table("Since their last check", ["change", "links"], changes.most_common())
+    if result.examples:
+        show_table("The first that rotted or changed", ["change", "now", "link"], result.examples)
+    say("Every check is in the link_checks table.")

@@ -1,0 +1,96 @@
+"""The commands that look after a lake, and prepare a machine for Spark."""
+
+import json
+import os
+
+from citelake.cli.arguments import LAKE, Options, command, switch
+from citelake.cli.console import counted, say, show_table
+from citelake.cli.lakes import existing_lake, running
+from citelake.cli.progress import showing_progress
+
+_S3 = switch("--s3", "with the jars for a lake on S3")
+
+
+@command(
+    "show the tables, and which of them are stale",
+    "status --json",
+    LAKE,
+    switch("--json", "print JSON"),
+)
+def status(options: Options) -> int:
+    from rich.filesize import decimal
+
+    from citelake.cli.summaries import show_sources
+    from citelake.queries.status import CURRENT, lake_status
+    from citelake.stages import STAGES
+
+    folder = existing_lake(options)
+    report = lake_status(folder)
+    if options.json:
+        print(json.dumps(report, indent=2))
+        return 0
+
+    say(f"Lake: {report['lake']}{' (synthetic demo corpus)' if report['synthetic'] else ''}")
+    show_sources(folder)
+    rows = [
+        [name, table["version"], table["row_count"], decimal(table["size_bytes"]), table["state"]]
+        for name, table in report["tables"].items()
+    ]
+    show_table("Tables", ["table", "version", "rows", "size", "state"], rows)
+    say()
+    for stage in STAGES:
+        facts = report["stages"][stage.name]
+        if facts["state"] == CURRENT:
+            say(f"{stage.name}: built {facts['finished_at']}")
+        else:
+            say(f"{stage.name}: {facts['state']}; run `citelake {stage.command}`")
+    if edited := ", ".join(report["edited_stages"]):
+        say(f"Edited by hand in citelake.json, and so dropped: the builds of {edited}")
+    for name in report["deleted_tables"]:
+        say(f"Deleted, wholly or in part: the table {name}; restore it, or run its job again")
+    for one in report["to_reread"]:
+        say(f"Read {one['source']} again for {one['gain']}: `{one['command']}`")
+    for file in report["truncated_files"]:
+        say(f"Truncated: {file['path']} ({file['problem']})")
+    return 0
+
+
+@command(
+    "delete superseded versions, and files that no kept build needs", "compact --lake my-lake", LAKE
+)
+def compact(options: Options) -> int:
+    from rich.filesize import decimal
+
+    from citelake.ingest.upkeep import compact_lake
+
+    with running(existing_lake(options)) as runner:
+        dropped_count, vacuumed = compact_lake(runner)
+    say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
+    say(f"Deleted {decimal(vacuumed.freed_bytes)} of files that no kept build needs.")
+    for path in vacuumed.others:
+        say(f"Left {path}, which citelake did not write.")
+    if more := vacuumed.other_count - len(vacuumed.others):
+        say(f"Left {counted(more, 'more such file')}.")
+    return 0
+
+
+@command("check Java and fetch Delta's jars", "setup --s3", _S3)
+def setup(options: Options) -> int:
+    from citelake.engine.jars import local_jars
+    from citelake.engine.java import find_java
+
+    java = find_java()
+    with showing_progress():
+        jars = local_jars(with_s3=options.s3)
+    say(f"Java is {java}, and Delta's jars are in {os.path.commonpath(jars)}.")
+    return 0
+
+
+@command("print the flags that spark-submit needs for Delta", "spark-flags --s3", _S3)
+def spark_flags(options: Options) -> int:
+    from citelake.engine.jars import SUBMIT_SETTINGS, local_jars
+
+    jars = ",".join(jar.as_uri() for jar in local_jars(with_s3=options.s3))
+    settings = (f"--conf {key}={value}" for key, value in SUBMIT_SETTINGS.items())
+    say(" ".join(["--jars", jars, *settings]))
+    return 0

@@ -1,0 +1,86 @@
+"""The list of commands, grouped by what people come to do."""
+
+import argparse
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from citelake import __version__
+from citelake.cli.arguments import Command
+from citelake.cli.commands import (
+    audit,
+    build,
+    evaluate,
+    harvest,
+    matching,
+    outputs,
+    overlap,
+    papers_download,
+    papers_index,
+    papers_tei,
+    preservation,
+    serve,
+    upkeep,
+)
+from citelake.errors import UsageError
+
+_GROUPS = {
+    "Build a lake": [build.demo, build.run, build.ingest, build.drop],
+    "Analyse it": [overlap.overlap, build.domains, build.graph, outputs.report, outputs.export],
+    "Match your own references": [matching.match, matching.explain, evaluate.evaluate],
+    "Find what is not archived": [
+        *(harvest.harvest, preservation.sitemaps, preservation.check_links, preservation.seeds)
+    ],
+    "Run a repository": [audit.audit, serve.serve],
+    "Look after a lake": [upkeep.status, upkeep.compact, upkeep.setup, upkeep.spark_flags],
+}
+_PAPERS = [
+    *(papers_download.identify, papers_download.download, papers_tei.tei, papers_tei.tei_batch),
+    *(papers_index.spider, papers_index.tei_spider),
+]
+_PAPERS_SUMMARY = "download papers, convert them to TEI, and index them"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **details: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **details)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}: see `{self.prog} --help`")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    listed = {title: [one[:2] for one in commands] for title, commands in _GROUPS.items()}
+    listed["Get full text"] = [("papers", _PAPERS_SUMMARY)]
+    parser = _Parser(
+        prog="citelake",
+        description="Turn open scholarly metadata into Delta tables. Try `citelake demo` first.",
+        epilog="\n\n".join(_listing(title, rows) for title, rows in listed.items()),
+    )
+    parser.add_argument("--version", action="version", version=f"citelake {__version__}")
+    choices = _add_commands(parser, [one for group in _GROUPS.values() for one in group])
+    listing = _listing("Commands", [one[:2] for one in _PAPERS])
+    epilog = f"{listing}\n\nexample:\n  citelake {papers_download.download.example}"
+    papers = choices.add_parser("papers", description=_sentence(_PAPERS_SUMMARY), epilog=epilog)
+    _add_commands(papers, _PAPERS)
+    return parser
+
+
+def _add_commands(parser: argparse.ArgumentParser, commands: Iterable[Command]) -> Any:
+    meaning = "one of those below; add --help to it for its flags and an example"
+    choices = parser.add_subparsers(metavar="COMMAND", required=True, help=meaning)
+    for one in commands:
+        example = f"example:\n  citelake {one.example}"
+        own = choices.add_parser(one.name, description=_sentence(one.summary), epilog=example)
+        own.set_defaults(command=one.handler)
+        for add in one.arguments:
+            add(own)
+    return choices
+
+
+def _listing(title: str, rows: Iterable[tuple[str, str]]) -> str:
+    return "\n".join([f"{title}:", *(f"  {name:<13}{summary}" for name, summary in rows)])
+
+
+def _sentence(summary: str) -> str:
+    return f"{summary[0].upper()}{summary[1:]}."

@@ -1,0 +1,34 @@
+"""Drops a source from the lake, and compacts the lake."""
+
+from citelake.ingest.stage import STAGE
+from citelake.lake.data_files import commit_files
+from citelake.lake.ingest_log import IngestLog, Kind
+from citelake.lake.vacuum import VacuumResult, vacuum_lake
+from citelake.pipeline.runner import Runner, commit_note
+from citelake.schema.tables import INGEST_LOG, RECORDS
+
+
+def drop_source(runner: Runner, source: str) -> None:
+    IngestLog(runner.folder).require_sources([source])
+    note = commit_note({"job": "drop", "source": source})
+    commit_files(runner.folder.root, INGEST_LOG, [], note, replace=True, sources=[source])
+    runner.build(STAGE)
+
+
+def compact_lake(runner: Runner) -> tuple[int, VacuumResult]:
+    """Returns the rows dropped from the log, and what was deleted. Nothing goes stale."""
+    folder = runner.folder
+    records, log = folder.built(RECORDS, runner.build(STAGE).build), folder.latest(INGEST_LOG)
+    superseded = [
+        source
+        for source in sorted(log.partition_values("source"))
+        if log.row_count(source=source, kind=Kind.VERSION) > records.row_count(source=source)
+    ]
+    if superseded:
+        from citelake.ingest.deriving import compact_log
+
+        with runner.workspace({"job": "compact"}, log.size_bytes()) as workspace:
+            compact_log(workspace, log, superseded)
+    folder.replacement_file.remove_file()
+    dropped_count = log.row_count() - folder.latest(INGEST_LOG).row_count()
+    return dropped_count, vacuum_lake(folder, runner.stages.tables)

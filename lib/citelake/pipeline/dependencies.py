@@ -1,0 +1,61 @@
+"""How stages depend on each other, and so which builds are stale. Starts no JVM."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from citelake.errors import CitelakeError
+from citelake.lake.folder import LakeFolder
+from citelake.lake.state import Build
+from citelake.pipeline.stage import Settings, SourceVersions, Stage
+from citelake.schema.tables import INGEST_LOG, Table
+from citelake.schema.web_tables import WEB_TABLES
+
+
+class Stages:
+    def __init__(self, stages: Iterable[Stage]) -> None:
+        self._stages = list(stages)
+        self.producers = {table: stage for stage in self._stages for table in stage.outputs}
+        self.tables: tuple[Table, ...] = (*self.producers, INGEST_LOG, *WEB_TABLES)
+
+    def __iter__(self) -> Iterator[Stage]:
+        return iter(self._stages)
+
+    def upstream(self, stage: Stage) -> list[Stage]:
+        """The stages that write its inputs."""
+        return [other for other in self if set(other.outputs) & set(stage.inputs)]
+
+    def digest(
+        self, stage: Stage, folder: LakeFolder, versions: SourceVersions, settings: Settings
+    ) -> str:
+        """A digest of all that decides the stage's rows."""
+        versions = stage.relevant(versions, settings)
+        upstream = [
+            self.digest(other, folder, versions, other.settings(folder))
+            for other in self.upstream(stage)
+        ]
+        parts = [versions, settings, stage.revision, upstream]
+        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
+
+    def is_current(
+        self, stage: Stage, folder: LakeFolder, versions: SourceVersions, settings: Settings
+    ) -> bool:
+        last = folder.state.last_build(stage.name)
+        if last is None or last.digest != self.digest(stage, folder, versions, settings):
+            return False
+        return self._is_intact(stage, last, folder)
+
+    def _is_intact(self, stage: Stage, build: Build, folder: LakeFolder) -> bool:
+        """False if a table that it wrote or read is gone, or a later build got only half-way."""
+        for table in stage.outputs:
+            latest = folder.snapshot(table)
+            if latest is None or not latest.has_data_of(build.tables.get(table.name, -1)):
+                return False
+        try:
+            for one in (stage, *self.upstream(stage)):
+                for table in one.outputs:
+                    folder.built(table, build)
+        except CitelakeError:
+            return False
+        return True

@@ -1,0 +1,62 @@
+"""What a stage declares, and what its job is given. Starts no JVM."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from citelake.lake.folder import LakeFolder
+from citelake.lake.snapshot import Snapshot
+from citelake.lake.state import Build
+from citelake.schema.tables import Table
+from citelake.sources.formats import SOURCE_NAMES
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from citelake.engine.workspace import Workspace
+
+Settings = dict[str, Any]
+SourceVersions = dict[str, int]  # by source: the number of its last ingest
+Summary = dict[str, Any]  # small results, which the state file keeps
+
+
+@dataclass(frozen=True)
+class StageRun:
+    """What a job needs for one build."""
+
+    folder: LakeFolder
+    workspace: "Workspace"
+    inputs: Mapping[Table, Snapshot]
+    settings: Settings
+    source_versions: SourceVersions
+    previous: Build | None  # the last build, if only ingests have come since
+
+    def read(self, table: Table) -> "DataFrame":
+        return self.workspace.store.read(table, self.inputs[table].version)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    name: str
+    revision: int | str  # changed whenever new code gives other rows, so that lakes rebuild it
+    inputs: tuple[Table, ...]
+    outputs: tuple[Table, ...]
+    job: Callable[[StageRun], Summary]  # writes every output; it imports Spark only when called
+    command: str = "run"  # the one that `status` advises
+    defaults: Settings = field(default_factory=dict)  # of the settings that a call may choose
+    # Digests of the files in the lake that configure it.
+    stored_settings: Callable[[LakeFolder], Settings] = lambda folder: {}
+    sources: Callable[[Settings], Collection[str]] = lambda settings: SOURCE_NAMES
+
+    def relevant(self, versions: SourceVersions, settings: Settings) -> SourceVersions:
+        """The versions of the sources that the stage looks at."""
+        chosen = self.sources(settings)
+        return {source: version for source, version in versions.items() if source in chosen}
+
+    def settings(self, folder: LakeFolder, chosen: Settings | None = None) -> Settings:
+        """The full settings of a build. With none chosen, those of the last build hold."""
+        if chosen is None:
+            last = folder.state.last_build(self.name)
+            chosen = last.settings if last else {}
+        own = {name: chosen.get(name, default) for name, default in self.defaults.items()}
+        return own | self.stored_settings(folder)

@@ -1,0 +1,52 @@
+"""The registry of stages, and a run of them all. Starts no JVM."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from citelake.graph.stage import read_overrides, store_overrides
+from citelake.ingest.job import ingest_dumps
+from citelake.ingest.report import IngestReport
+from citelake.lake.folder import LakeFolder
+from citelake.lake.own_files import require_own_folders
+from citelake.pipeline.config import Config
+from citelake.pipeline.dependencies import Stages
+from citelake.pipeline.runner import Runner, StageResult
+from citelake.pipeline.stage import Stage
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Each of these modules declares a `STAGE`. A run builds them in this order.
+_MODULES = (
+    "citelake.ingest.stage",
+    "citelake.overlap.stage",
+    "citelake.domains.stage",
+    "citelake.graph.stage",
+)
+STAGES = Stages(import_module(name).STAGE for name in _MODULES)
+
+
+@contextmanager
+def running(
+    folder: LakeFolder, spark: "SparkSession | None" = None, *, rebuild: Collection[Stage] = ()
+) -> Iterator[Runner]:
+    """Takes the lake's lock. The stages in `rebuild` are built even if they are current."""
+    with folder.writing(STAGES.tables):
+        yield Runner(folder, STAGES, spark, rebuild)
+
+
+def run_all(
+    runner: Runner, config: Config, *, synthetic: bool = False
+) -> tuple[list[IngestReport], dict[str, StageResult]]:
+    """Ingests the config's dumps, and builds every stage."""
+    # These mistakes should not wait for the ingest to end.
+    require_own_folders(runner.folder.root, STAGES.producers)
+    overrides = config.overrides and read_overrides(config.overrides)
+
+    reports = ingest_dumps(runner, config.sources, synthetic=synthetic)
+    if overrides:
+        store_overrides(runner.folder, overrides)
+    settings = {"exact_only": config.exact_only}
+    return reports, {stage.name: runner.build(stage, settings) for stage in STAGES}
