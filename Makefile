@@ -56,6 +56,7 @@ lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: install
 	$(BIN)/python -m tests.schema.tables_page > docs/tables.md
@@ -73,7 +74,7 @@ $(BIN)/python:
 	@PYTHONPATH=lib $(PYTHON) -m citelake.engine.java
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/installed: setup.py | $(BIN)/python
+$(VENV)/installed: pyproject.toml | $(BIN)/python
 	@echo "Installing citelake and Spark (about 500 MB) into $(VENV)" >&2
 	$(INSTALL) .
 	@touch $@
