@@ -15,12 +15,12 @@ from citelake.engine.scratch import Scratch, temporary_scratch
 from citelake.engine.settings import job_settings
 from citelake.engine.store import sort_globally
 from citelake.errors import UsageError
+from citelake.export.formats import SUFFIXES, Export
+from citelake.export.writing import Part, join_parts, write_parts
 from citelake.progress import step
 from citelake.queries.view import LakeView
 from citelake.schema.tables import Table
 from citelake.storage.location import Location
-from citelake.write_export.formats import SUFFIXES, Export
-from citelake.write_export.writing import Part, join_parts, write_parts
 
 # Readers of a folder of data pass over a name that starts with an underscore.
 MANIFEST = "_manifest.json"
