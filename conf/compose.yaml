@@ -1,8 +1,8 @@
-# The services that `citelake papers tei` and `tei-batch` call, at the ports that they expect.
-# Neither has any authentication, so they listen on this machine alone.
+# The services that `citelake papers tei` and `tei-batch` call, on their default ports.
+# Neither has any authentication, so they listen only on localhost.
 services:
   grobid:
-    # The -full image is more accurate, has about 8 GB, and wants a GPU.
+    # The -full image is more accurate, but is about 8 GB and runs best on a GPU.
     image: grobid/grobid:0.8.2-crf
     init: true
     restart: unless-stopped
