@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from citelake.demo.files import expected_record_counts, true_edges, write_corpus
+from citelake.demo.files import write_corpus
+from citelake.demo.world import expected_record_counts, true_edges
 from citelake.identifiers.doi import find_dois
 from citelake.sources.model import Deletion, Record, Reject
 from citelake.sources.reading import cut, parse

@@ -4,7 +4,7 @@ from itertools import product
 from dateutil.relativedelta import relativedelta
 from pyspark.sql import functions as F
 
-from citelake.export.lines import csv_lines
+from citelake.export.lines import csv_content
 from citelake.export.opencitations import as_opencitations, timespan
 from citelake.queries.citations import edge_changes, renamed_works
 from citelake.queries.journals import group_issns, journal_citations, with_journals
@@ -129,4 +129,4 @@ def test_csv_cells_are_quoted_and_never_formulas(spark):
     frame = spark.createDataFrame(
         [(one, -1, ["=a"]) for one in cells], "a string, b int, c array<string>"
     )
-    assert rows(csv_lines(frame)) == [(f'{cell},-1,"[""=a""]"',) for cell in cells.values()]
+    assert rows(csv_content(frame).rows) == [(f'{cell},-1,"[""=a""]"',) for cell in cells.values()]

@@ -11,12 +11,10 @@ from lxml import etree
 from lxml.builder import E
 
 from citelake.demo import json_records, xml_records
-from citelake.demo.world import Work, expected_record_counts, true_edges, world
+from citelake.demo.world import Work, world
 from citelake.demo.xml_records import OAI
 from citelake.sources.cleaning.elements import Element
 from citelake.storage.location import Location
-
-__all__ = ["expected_record_counts", "true_edges", "write_corpus"]
 
 Files = dict[str, bytes]  # by their paths within a dump
 
@@ -41,9 +39,8 @@ def write_corpus(folder: Location) -> dict[str, list[Location]]:
 def _write(folder: Location, path: str, content: bytes) -> None:
     file = folder / path
     # A new modification time would make the next run ingest the file again.
-    if file.exists() and file.read_bytes() == content:
-        return
-    file.replace_bytes(content)
+    if not file.exists() or file.read_bytes() != content:
+        file.replace_bytes(content)
 
 
 def _crossref(works: list[Work]) -> Files:
@@ -143,10 +140,8 @@ _DUMPS: dict[str, Callable[[list[Work]], Files]] = {
 
 def _drafts(works: list[Work]) -> list[Work]:
     """Earlier versions of the first few works."""
-    return [
-        replace(work, title="Title to be announced", references={})
-        for work in works[:_REVISED_COUNT]
-    ]
+    revised = works[:_REVISED_COUNT]
+    return [replace(work, title="Title to be announced", references={}) for work in revised]
 
 
 def _split(works: list[Work]) -> Sequence[list[Work]]:

@@ -104,12 +104,8 @@ def doaj(work: Work, day: str) -> Json:
 
 def openalex(work: Work, day: str) -> Json:
     source = work.journal and {"display_name": work.journal.title, "issn_l": work.journal.issn}
-    biblio = {
-        "volume": work.volume,
-        "issue": work.issue,
-        "first_page": work.pages[0],
-        "last_page": work.pages[1],
-    }
+    first, last = work.pages
+    biblio = {"volume": work.volume, "issue": work.issue, "first_page": first, "last_page": last}
     return {
         "id": _openalex_id(work),
         "doi": f"https://doi.org/{work.doi}",
@@ -157,14 +153,9 @@ def _fatcat_reference(citation: Citation) -> Json:
     cited = citation.cited
     if citation.form is Form.DOI:
         return {"extra": {"doi": cited.doi}}
-    return _known(
-        {
-            "title": cited.title,
-            "year": cited.year,
-            "container_name": cited.journal and cited.journal.title,
-            "extra": {"authors": [person.name for person in cited.authors]},
-        }
-    )
+    container = cited.journal and cited.journal.title
+    fields = _known({"title": cited.title, "year": cited.year, "container_name": container})
+    return fields | {"extra": {"authors": [person.name for person in cited.authors]}}
 
 
 def _known(fields: Json) -> Json:

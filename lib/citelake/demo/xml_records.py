@@ -61,12 +61,9 @@ def oai(work: Work, day: str) -> Element:
 
 def pubmed(work: Work) -> Element:
     assert work.journal
-    issue = E.JournalIssue(
-        E.Volume(work.volume), E.Issue(work.issue), E.PubDate(E.Year(str(work.year)))
-    )
-    authors = (
-        E.Author(E.LastName(person.family), E.ForeName(person.given)) for person in work.authors
-    )
+    date = E.PubDate(E.Year(str(work.year)))
+    issue = E.JournalIssue(E.Volume(work.volume), E.Issue(work.issue), date)
+    authors = (E.Author(E.LastName(one.family), E.ForeName(one.given)) for one in work.authors)
     article = E.Article(
         E.Journal(
             E.ISSN(work.journal.issn),

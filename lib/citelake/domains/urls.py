@@ -1,11 +1,10 @@
 """From records to URLs, hosts and domains."""
 
-from collections.abc import Iterator
-
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.tasks import Batches
 from citelake.identifiers.domain import is_git_hosting, registrable_domain
 from citelake.identifiers.url import MENTIONS_URL, find_urls
 
@@ -18,10 +17,8 @@ def distinct_urls(records: DataFrame) -> DataFrame:
     of_records = records.select("source", F.explode("urls").alias("url"))
     of_references = records.select("source", F.explode("refs.url").alias("url")).dropna()
     texts = records.select("source", F.explode("refs.unstructured").alias("text"))
-    in_texts = texts.where(F.col("text").rlike(MENTIONS_URL)).mapInArrow(
-        _find_urls,
-        "source string, url string",
-    )
+    with_urls = texts.where(F.col("text").rlike(MENTIONS_URL))
+    in_texts = with_urls.mapInArrow(_find_urls, "source string, url string")
 
     mentions = of_records.withColumn("in_record", F.lit(True)).unionByName(
         of_references.unionByName(in_texts).withColumn("in_record", F.lit(False))
@@ -34,11 +31,8 @@ def distinct_urls(records: DataFrame) -> DataFrame:
 def count_hosts(urls: DataFrame) -> DataFrame:
     """One row per source and host under an ICANN suffix. Python sees each of them once."""
     counts = urls.groupBy("source", "host").agg(F.count("*").alias("url_count"))
-    described = counts.mapInArrow(
-        _describe_hosts,
-        "source string, host string, url_count long, domain string, git_hosting boolean",
-    )
-    return described.where(F.col("domain").isNotNull())
+    schema = "source string, host string, url_count long, domain string, git_hosting boolean"
+    return counts.mapInArrow(_describe_hosts, schema).where(F.col("domain").isNotNull())
 
 
 def with_domains(urls: DataFrame, hosts: DataFrame) -> DataFrame:
@@ -54,14 +48,14 @@ def count_domains(hosts: DataFrame) -> DataFrame:
     )
 
 
-def _find_urls(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _find_urls(batches: Batches) -> Batches:
     for batch in batches:
         found = pa.array(map(find_urls, batch["text"].to_pylist()), pa.list_(pa.string()))
         sources = batch["source"].take(found.value_parent_indices())
         yield pa.record_batch({"source": sources, "url": found.flatten()})
 
 
-def _describe_hosts(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _describe_hosts(batches: Batches) -> Batches:
     for batch in batches:
         hosts = batch["host"].to_pylist()
         domains = pa.array(map(registrable_domain, hosts), pa.string())

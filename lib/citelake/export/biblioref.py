@@ -32,16 +32,13 @@ def as_biblioref(
     status = F.col("status")
     is_edge = status.isin(*rules.EDGE_STATUSES)
     names_doi = is_edge | ((status == rules.EXTERNAL) & F.lit(include_external))
-    their_status = F.try_element_at(
-        F.create_map(*(F.lit(word) for pair in _STATUSES.items() for word in pair)), status
-    )
+    statuses = F.create_map(*(F.lit(word) for pair in _STATUSES.items() for word in pair))
+    their_status = F.try_element_at(statuses, status)
+    own_release = F.when(_is_release(), F.col("record_id"))
+    own_work = F.when(_is_release(), F.col("fatcat_work"))
     fields = {
-        "source_release_ident": F.when(_is_release(), F.col("record_id")).otherwise(
-            F.col("citing.release")
-        ),
-        "source_work_ident": F.when(_is_release(), F.col("fatcat_work")).otherwise(
-            F.col("citing.work")
-        ),
+        "source_release_ident": own_release.otherwise(F.col("citing.release")),
+        "source_work_ident": own_work.otherwise(F.col("citing.work")),
         "source_id": F.col("citing_id"),
         "source_doi": doi_of(F.col("citing_id")),
         "source_year": F.col("year").cast("string"),
@@ -68,12 +65,9 @@ def _is_release() -> Column:
 
 def _fatcat_idents(records: DataFrame, identifiers: DataFrame) -> DataFrame:
     """One row per work with a fatcat release: the first by its ident."""
-    releases = records.where(_is_release()).select(
-        F.concat(F.lit("fatcat:"), "record_id").alias("identifier"),
-        F.struct(F.col("record_id").alias("release"), F.col("fatcat_work").alias("work")).alias(
-            "fatcat"
-        ),
-    )
+    identifier = F.concat(F.lit("fatcat:"), "record_id").alias("identifier")
+    idents = F.struct(F.col("record_id").alias("release"), F.col("fatcat_work").alias("work"))
+    releases = records.where(_is_release()).select(identifier, idents.alias("fatcat"))
     of_works = releases.join(identifiers, on="identifier", how="inner")
     return of_works.groupBy("work_id").agg(F.min("fatcat").alias("fatcat"))
 
@@ -83,13 +77,12 @@ def _as_csl() -> Column:
     names = F.transform(
         authors, lambda one: F.struct(one["given"].alias("given"), one["family"].alias("family"))
     )
+    issued = F.struct(F.array(F.array(year)).alias("date-parts"))
     return F.struct(
         F.when(F.size(authors) > 0, names).alias("author"),
         F.col("ref.title").alias("title"),
         F.col("ref.container").alias("container-title"),
-        F.when(year.isNotNull(), F.struct(F.array(F.array(year)).alias("date-parts"))).alias(
-            "issued"
-        ),
+        F.when(year.isNotNull(), issued).alias("issued"),
         F.col("ref.volume").alias("volume"),
         F.col("ref.issue").alias("issue"),
         F.col("ref.first_page").alias("page-first"),

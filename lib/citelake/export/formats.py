@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.export.biblioref import PLACE, as_biblioref
-from citelake.export.lines import csv_lines
+from citelake.export.lines import csv_content
 from citelake.export.opencitations import as_opencitations
 from citelake.export.writing import Content
 from citelake.queries.citations import dois_lacking, external_edges
@@ -24,7 +24,6 @@ SUFFIXES = {
     "csv": ".csv",
     "parquet": ".parquet",
 }
-_CRLF = "\r\n"
 _PAIR = ["citing_doi", "cited_doi"]
 
 Read = Callable[[Table], DataFrame]
@@ -44,11 +43,9 @@ class Export:
             pairs = sort(self._pairs(read), _PAIR)
             return Content(pairs.select(F.concat_ws("\t", *_PAIR).alias("line")))
         if self.format == "opencitations":
-            rows = sort(
-                as_opencitations(self._pairs(read), read(tables.WORKS)), ["citing", "cited"]
-            )
-            # A negative timespan is the format's own, and holds no text from the data.
-            return _csv(rows, as_they_are=("timespan",))
+            rows = as_opencitations(self._pairs(read), read(tables.WORKS))
+            # A negative timespan starts with a minus, but is no formula and must not be escaped.
+            return csv_content(sort(rows, ["citing", "cited"]), trusted=("timespan",))
         if self.format == "biblioref":
             inputs = map(read, (tables.MATCHES, tables.RECORDS, tables.WORK_IDENTIFIERS))
             matches, records, identifiers = inputs
@@ -58,15 +55,12 @@ class Export:
             dois = dois_lacking(read(tables.RECORDS), self.sources, self.lacking)
             return Content(sort(dois, ["doi"]).toDF("line"))
         rows = read(self.table).select(self.table.column_names)
-        return _csv(rows) if self.format == "csv" else Content(rows, schema=self.table.arrow_schema)
+        if self.format == "csv":
+            return csv_content(rows)
+        return Content(rows, schema=self.table.arrow_schema)
 
     def _pairs(self, read: Read) -> DataFrame:
         pairs = read(tables.CITATIONS).select(_PAIR)
         if self.include_external:
             pairs = pairs.unionByName(external_edges(read(tables.MATCHES)).select(_PAIR))
         return pairs.dropna()
-
-
-def _csv(rows: DataFrame, as_they_are: tuple[str, ...] = ()) -> Content:
-    lines = csv_lines(rows, as_they_are=as_they_are)
-    return Content(lines, header=",".join(rows.columns) + _CRLF, line_end=_CRLF)

@@ -1,7 +1,6 @@
 """An export from its call to its files: one file, or a folder of parts with a manifest."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +10,7 @@ from pyspark.sql import DataFrame
 
 from citelake import __version__
 from citelake.clock import now
-from citelake.engine.scratch import Scratch, temporary_scratch
+from citelake.engine.scratch import temporary_scratch
 from citelake.engine.settings import job_settings
 from citelake.engine.store import sort_globally
 from citelake.errors import UsageError
@@ -24,9 +23,7 @@ from citelake.storage.location import Location
 
 # Readers of a folder of data pass over a name that starts with an underscore.
 MANIFEST = "_manifest.json"
-_FILE_SUFFIX = re.compile(
-    r"\.(?:txt|tsv|csv|json|jsonl|ndjson|parquet|gz|zst|bz2|xz|zip|xlsx?)$", re.I
-)
+_FILE_SUFFIX = re.compile(r"(?i)\.(txt|tsv|csv|json|jsonl|ndjson|parquet|gz|zst|bz2|xz|zip|xlsx?)$")
 _STAGING = "_citelake_staging"
 _PART = re.compile(r"part-[0-9]{5,}\.\w+")
 # By a format's own suffix, those that promise nothing else of the file.
@@ -57,7 +54,9 @@ def write_export(view: LakeView, export: Export, out: Location) -> int:
             return view.frame(scratch.spark, table)
 
         step(f"Exporting {export.format}")
-        content = export.content(read, lambda rows, key: _sorted(rows, key, scratch))
+        content = export.content(
+            read, lambda rows, key: sort_globally(scratch.materialize(rows), key)
+        )
         suffix = SUFFIXES[export.format]
         if is_file:
             folder = scratch.new_folder()
@@ -67,10 +66,6 @@ def write_export(view: LakeView, export: Export, out: Location) -> int:
             parts = write_parts(content, out / _STAGING, suffix, header=content.header)
             _publish(out, parts, suffix, _describe(view, export, versions))
     return sum(part.row_count for part in parts)
-
-
-def _sorted(rows: DataFrame, key: Sequence[str], scratch: Scratch) -> DataFrame:
-    return sort_globally(scratch.materialize(rows), key)
 
 
 def _names_a_file(out: Location, export: Export) -> bool:
@@ -98,16 +93,13 @@ def _require_fitting_name(out: Location, export: Export) -> None:
     own = SUFFIXES[export.format]
     name = out.name.lower() if own == ".parquet" else out.name.lower().removesuffix(".gz")
     if (suffix := _FILE_SUFFIX.search(name)) and suffix[0] not in _FITTING[own]:
-        packed = "" if own == ".parquet" else f" or {own}.gz"
-        raise UsageError(
-            f"{export.format} is not written as {suffix[0]}: end the name in {own}{packed}"
-        )
+        advice = f"end the name in {own}" + ("" if own == ".parquet" else f" or {own}.gz")
+        raise UsageError(f"{export.format} is not written as {suffix[0]}: {advice}")
 
 
 def _names_in(folder: Location) -> list[str]:
-    listed = folder.filesystem.get_file_info(
-        fs.FileSelector(folder.arrow_path, allow_not_found=True)
-    )
+    selector = fs.FileSelector(folder.arrow_path, allow_not_found=True)
+    listed = folder.filesystem.get_file_info(selector)
     return sorted(info.base_name for info in listed if not info.base_name.startswith("."))
 
 

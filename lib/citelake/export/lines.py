@@ -4,13 +4,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 
+from citelake.export.writing import Content
 from citelake.lists.cells import FORMULA_START, HARMLESS
 
 
-def csv_lines(rows: DataFrame, *, as_they_are: tuple[str, ...] = ()) -> DataFrame:
-    """By RFC 4180. Lists and structs become JSON, and null an empty cell."""
-    cells = [_cell(field, is_trusted=field.name in as_they_are) for field in rows.schema]
-    return rows.select(F.concat_ws(",", *cells).alias("line"))
+def csv_content(rows: DataFrame, *, trusted: tuple[str, ...] = ()) -> Content:
+    """Format rows as CSV by RFC 4180. Lists and structs become JSON, and null an empty cell."""
+    cells = [_cell(field, is_trusted=field.name in trusted) for field in rows.schema]
+    lines = rows.select(F.concat_ws(",", *cells).alias("line"))
+    return Content(lines, header=",".join(rows.columns) + "\r\n", line_end="\r\n")
 
 
 def _cell(field: StructField, *, is_trusted: bool) -> Column:

@@ -13,18 +13,13 @@ _YEAR, _MONTH = len("2000"), len("2000-01")
 
 def as_opencitations(pairs: DataFrame, works: DataFrame) -> DataFrame:
     """One row per pair of DOIs, with what is known of the works at its ends."""
+    details = F.struct("published", "issns", F.array_compact("authors.orcid").alias("orcids"))
+    described = works.where(F.col("doi").isNotNull()).select("doi", details)
     for end in ("citing", "cited"):
-        described = works.where(F.col("doi").isNotNull()).select(
-            F.col("doi").alias(f"{end}_doi"),
-            F.struct("published", "issns", F.array_compact("authors.orcid").alias("orcids")).alias(
-                end
-            ),
-        )
-        pairs = pairs.join(described, on=f"{end}_doi", how="left")
+        pairs = pairs.join(described.toDF(f"{end}_doi", end), on=f"{end}_doi", how="left")
+    oci = F.concat(oci_part(F.col("citing_doi")), F.lit("-"), oci_part(F.col("cited_doi")))
     return pairs.select(
-        F.concat(oci_part(F.col("citing_doi")), F.lit("-"), oci_part(F.col("cited_doi"))).alias(
-            "oci"
-        ),
+        oci.alias("oci"),
         F.col("citing_doi").alias("citing"),
         F.col("cited_doi").alias("cited"),
         F.col("citing.published").alias("creation"),
@@ -45,12 +40,8 @@ def oci_part(doi: Column) -> Column:
 def timespan(citing: Column, cited: Column) -> Column:
     """From the cited date to the citing one, in the calendar, at the coarser one's precision."""
     precision = F.least(F.length(citing), F.length(cited))
-    end, start = (
-        F.to_date(
-            F.substring(F.concat(F.substr(date, F.lit(1), precision), F.lit("-01-01")), 1, 10)
-        )
-        for date in (citing, cited)
-    )
+    cut = (F.substr(date, F.lit(1), precision) for date in (citing, cited))
+    end, start = (F.to_date(F.substring(F.concat(date, F.lit("-01-01")), 1, 10)) for date in cut)
     sign = F.when(end < start, -1).otherwise(1)
     months = (F.year(end) - F.year(start)) * 12 + F.month(end) - F.month(start)
     overshoots = F.datediff(F.add_months(start, months), end) * sign > 0

@@ -40,7 +40,21 @@ class Part(msgspec.Struct):
 def write_parts(content: Content, folder: Location, suffix: str, *, header: str) -> list[Part]:
     """In the rows' order. An export with no rows is one part with none."""
     folder.make_folder()
-    write = partial(_write_part, folder, suffix, header, content.line_end, content.schema)
+    schema, line_end = content.schema, content.line_end  # a task cannot capture the DataFrame
+
+    def write(number: int, batches: Iterable[pa.RecordBatch]) -> Part:
+        # The name is unique, since Spark may run a task twice and reports only one of the runs.
+        file = folder / f"{number:05}-{uuid.uuid4().hex}{suffix}"
+        with file.create() as stream:
+            if schema is not None:
+                row_count = _write_parquet(stream, schema, batches)
+            else:
+                stream.write(header.encode())
+                row_count = sum(_write_lines(stream, batch["line"], line_end) for batch in batches)
+        digest = hashlib.sha256()
+        for block in _blocks(file):
+            digest.update(block)
+        return Part(file.name, row_count, file.info().size, digest.hexdigest())
 
     def write_partition(batches: Batches) -> Batches:
         context = TaskContext.get()
@@ -55,42 +69,15 @@ def join_parts(content: Content, folder: Location, parts: list[Part], out: Locat
     with out.replacing(syncs=True) as stream:
         if content.schema is not None:
             files = (Snapshot.open(folder / part.name) for part in parts)
-            _write_parquet(
-                stream, content.schema, (b for file in files for b in file.iter_batches())
-            )
+            batches = (batch for file in files for batch in file.iter_batches())
+            _write_parquet(stream, content.schema, batches)
             return
-        with (
-            pa.CompressedOutputStream(stream, "gzip")
-            if out.name.lower().endswith(".gz")
-            else stream as text
-        ):
+        is_gzip = out.name.lower().endswith(".gz")
+        with pa.CompressedOutputStream(stream, "gzip") if is_gzip else stream as text:
             text.write(content.header.encode())
             for part in parts:
                 for block in _blocks(folder / part.name):
                     text.write(block)
-
-
-def _write_part(
-    folder: Location,
-    suffix: str,
-    header: str,
-    line_end: str,
-    schema: pa.Schema | None,
-    number: int,
-    batches: Iterable[pa.RecordBatch],
-) -> Part:
-    # A name of its own, since Spark may run the task twice; the driver keeps the one it was told.
-    file = folder / f"{number:05}-{uuid.uuid4().hex}{suffix}"
-    with file.create() as stream:
-        if schema is not None:
-            row_count = _write_parquet(stream, schema, batches)
-        else:
-            stream.write(header.encode())
-            row_count = sum(_write_lines(stream, batch["line"], line_end) for batch in batches)
-    digest = hashlib.sha256()
-    for block in _blocks(file):
-        digest.update(block)
-    return Part(file.name, row_count, file.info().size, digest.hexdigest())
 
 
 def _write_lines(stream: pa.NativeFile, lines: pa.Array, line_end: str) -> int:

@@ -12,14 +12,9 @@ def as_matches(linked: DataFrame) -> DataFrame:
     """One row per reference. A link from a work to itself is noted, and is no edge."""
     cites_itself = F.col("cited_id") == F.col("citing_id")
     is_linked = F.col("cited_id").isNotNull()
-    return linked.withColumns(
-        {
-            "status": F.when(cites_itself, rules.SELF).otherwise(F.col("status")),
-            "cited_doi": F.when(is_linked, doi_of(F.col("cited_id"))).otherwise(
-                F.col("stated_doi")
-            ),
-        }
-    )
+    status = F.when(cites_itself, rules.SELF).otherwise(F.col("status"))
+    cited_doi = F.when(is_linked, doi_of(F.col("cited_id"))).otherwise(F.col("stated_doi"))
+    return linked.withColumns({"status": status, "cited_doi": cited_doi})
 
 
 def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:
@@ -40,14 +35,8 @@ def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:
         )
         .select("citing_id", "cited_id", "best.*", "sources")
     )
-    return _with_end(_with_end(edges, works, "cited"), works, "citing")
-
-
-def count_verdicts(matches: DataFrame) -> DataFrame:
-    return matches.groupBy("status", "reason").agg(F.count("*").alias("reference_count"))
-
-
-def _with_end(edges: DataFrame, works: DataFrame, end: str) -> DataFrame:
-    years = works.select(F.col("work_id").alias(f"{end}_id"), F.col("year").alias(f"{end}_year"))
-    joined = edges.join(years, on=f"{end}_id", how="inner")
-    return joined.withColumn(f"{end}_doi", doi_of(F.col(f"{end}_id")))
+    for end in ("cited", "citing"):
+        years = works.select("work_id", "year").toDF(f"{end}_id", f"{end}_year")
+        edges = edges.join(years, on=f"{end}_id", how="inner")
+        edges = edges.withColumn(f"{end}_doi", doi_of(F.col(f"{end}_id")))
+    return edges

@@ -1,35 +1,32 @@
 """Fuzzy matching as joins: the same keys, votes and verdicts as `matching.search`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from citelake.engine.tasks import Batches
 from citelake.graph.postings import count_and_cap
-from citelake.matching import search, votes
+from citelake.matching import candidates, search
 from citelake.matching.keys import FAMILY_MASK, reference_keys, work_keys
 from citelake.matching.names import MAX_AUTHORS
 from citelake.matching.references import References
 from citelake.matching.schema import REFERENCES, WORKS
-from citelake.matching.shortlist import shortlist
 from citelake.matching.works import Works
 
 Materialize = Callable[[DataFrame], DataFrame]
-Batches = Iterator[pa.RecordBatch]
-
 _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
 
 
 def index_works(works: DataFrame, materialize: Materialize) -> DataFrame:
     """One row per key and work, sorted by both. An overfull key is one row, with a null work."""
-    postings = materialize(
-        works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
-    )
+    postings = works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
     # A hot key streams through its task, and is never held there.
-    ordered = postings.repartitionByRange("key").sortWithinPartitions("key", "work_number")
+    by_key = materialize(postings).repartitionByRange("key")
+    ordered = by_key.sortWithinPartitions("key", "work_number")
     return ordered.mapInArrow(count_and_cap, "key long, work_number long, work_count long")
 
 
@@ -38,22 +35,19 @@ def match_fuzzily(
 ) -> DataFrame:
     """Each row of `references`, with its verdict in place of the REFERENCES columns."""
     passed = [name for name in references.columns if name not in REFERENCES.names]
-    digested = references.withColumn("digest", _digest())
+    # 128 bits, since 64 would collide among billions of references.
+    digest = F.unhex(F.md5(F.to_json(F.struct(*REFERENCES.names))))
+    digested = references.withColumn("digest", digest)
     distinct = digested.select("digest", *REFERENCES.names).dropDuplicates(["digest"])
     # The numbers differ from run to run, but only ever join this stored frame to itself.
     distinct = materialize(distinct.withColumn("reference_number", F.monotonically_increasing_id()))
 
-    candidates = _with_works(_find_candidates(distinct, work_keys), works)
-    verdicts = distinct.join(candidates, on="reference_number", how="left").mapInArrow(
+    found = _with_works(_find_candidates(distinct, work_keys), works)
+    verdicts = distinct.join(found, on="reference_number", how="left").mapInArrow(
         _verdicts, "digest binary, work_id string, status string, reason string, score double"
     )
     addresses = digested.select("digest", *passed)
     return addresses.join(verdicts, on="digest", how="inner").select(*passed, *_VERDICT_COLUMNS)
-
-
-def _digest() -> Column:
-    """128 bits, since 64 would collide among billions of references."""
-    return F.unhex(F.md5(F.to_json(F.struct(*REFERENCES.names))))
 
 
 def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
@@ -61,26 +55,26 @@ def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
     keys = references.drop("digest").mapInArrow(_reference_keys, "reference_number long, key long")
     postings = work_keys.where(F.col("work_number").isNotNull())
     family = F.col("key").bitwiseAND(FAMILY_MASK).cast("int")
-    weight = F.get(F.array(*map(F.lit, votes.WEIGHTS)), family)
-    vote = F.floor(weight / (F.col("work_count") + votes.DAMPING)).cast("int")
+    weight = F.get(F.array(*map(F.lit, candidates.WEIGHTS)), family)
+    vote = F.floor(weight / (F.col("work_count") + candidates.DAMPING)).cast("int")
     hits = keys.join(postings, on="key", how="inner")
     hits = hits.select("reference_number", "work_number", vote.alias("vote"))
 
     # One shuffle serves both the sum and the ranking.
     by_pair = hits.repartition("reference_number").groupBy("reference_number", "work_number")
-    voted = by_pair.agg(F.sum("vote").alias("votes")).where(F.col("votes") >= votes.MIN_VOTES)
+    voted = by_pair.agg(F.sum("vote").alias("votes")).where(F.col("votes") >= candidates.MIN_VOTES)
     ranking = Window.partitionBy("reference_number").orderBy(F.desc("votes"), "work_number")
-    is_leading = F.row_number().over(ranking) <= votes.MAX_CANDIDATES
-    is_close = F.col("votes") * votes.MAX_LEAD >= F.first("votes").over(ranking)
+    is_leading = F.row_number().over(ranking) <= candidates.MAX_CANDIDATES
+    is_close = F.col("votes") * candidates.MAX_LEAD >= F.first("votes").over(ranking)
     ranked = voted.withColumn("is_candidate", is_leading & is_close)
     return ranked.where("is_candidate").select("reference_number", "work_number")
 
 
-def _with_works(candidates: DataFrame, works: DataFrame) -> DataFrame:
+def _with_works(pairs: DataFrame, works: DataFrame) -> DataFrame:
     """One row per reference, with its candidates in an array, so that no batch divides them."""
     trimmed = works.withColumn("authors", F.slice("authors", 1, MAX_AUTHORS))
     described = trimmed.select("work_number", F.struct(*WORKS.names).alias("work"))
-    joined = candidates.join(described, on="work_number", how="inner")
+    joined = pairs.join(described, on="work_number", how="inner")
     by_reference = joined.repartition("reference_number").groupBy("reference_number")
     return by_reference.agg(F.collect_list("work").alias("works"))
 
@@ -110,7 +104,7 @@ def _verdicts(batches: Batches) -> Batches:
         rows = np.repeat(np.arange(batch.num_rows), counts)
         numbers = listed["work_number"].to_numpy()
         _, first, work = np.unique(numbers, return_index=True, return_inverse=True)
-        order = np.lexsort((numbers, rows))
-        pairs = shortlist(References(batch), listed.take(first), rows[order], work[order])
+        works, order = listed.take(first), np.lexsort((numbers, rows))
+        pairs = candidates.shortlist(References(batch), works, rows[order], work[order])
         verdicts = search.judge(pairs).verdicts.select(_VERDICT_COLUMNS)
         yield verdicts.add_column(0, "digest", batch["digest"].cast(pa.binary()))

@@ -1,6 +1,5 @@
 """References get their verdicts: by identifier where that works, else by fuzzy matching."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -10,6 +9,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.tasks import Batches
 from citelake.graph import rules
 from citelake.graph.fuzzy import Materialize, match_fuzzily
 from citelake.identifiers.works import MENTIONS_IDENTIFIER
@@ -28,9 +28,8 @@ class SparkCatalog:
 
 def list_references(records: DataFrame) -> DataFrame:
     """One row per reference of each record that has a work_id."""
-    exploded = records.select(
-        F.col("work_id").alias("citing_id"), "source", "record_id", F.posexplode("refs")
-    )
+    citing_id = F.col("work_id").alias("citing_id")
+    exploded = records.select(citing_id, "source", "record_id", F.posexplode("refs"))
     ref_index = (F.col("pos") + 1).alias("ref_index")
     return exploded.select("citing_id", "source", "record_id", ref_index, "col.*")
 
@@ -100,16 +99,14 @@ def _admit(verdicts: DataFrame, works: DataFrame) -> DataFrame:
     has_identifiers = F.size("identifiers") > 0
     contenders = verdicts.where(has_identifiers & (F.col("status") == rules.STRONG))
     own = works.select("work_id", F.struct(*rules.WORK_IDENTIFIER_FIELDS).alias("work"))
-    rescued = contenders.join(own, on="work_id", how="inner").mapInArrow(
-        _rescue,
-        "reference_id long, work_id string, status string, score double, reason string",
-    )
+    schema = "reference_id long, work_id string, status string, score double, reason string"
+    rescued = contenders.join(own, on="work_id", how="inner").mapInArrow(_rescue, schema)
     admitted = verdicts.where(~has_identifiers).drop("identifiers").unionByName(rescued.dropna())
     verdict = F.struct("work_id", "status", "reason", "score")
     return admitted.select("reference_id", verdict.alias("fuzzy"))
 
 
-def _rescue(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _rescue(batches: Batches) -> Batches:
     for batch in batches:
         arguments = batch.select(["identifiers", "work", "reason", "score"]).to_pylist()
         reasons = pa.array([rules.rescue_reason(**row) for row in arguments], pa.string())

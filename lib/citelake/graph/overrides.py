@@ -43,9 +43,8 @@ def place_overrides(overrides: Sequence[Override], identifiers: DataFrame) -> Pl
 def apply_overrides(linked: DataFrame, placed: Placed) -> DataFrame:
     """Adds `override_line`. Of several rules for one reference, the first that forces wins."""
     rule = F.struct("line", "action", "work_id", _words(F.col("reference")).alias("words"))
-    by_work = placed.rules.groupBy("citing_id").agg(
-        F.array_sort(F.collect_list(rule)).alias("rules")
-    )
+    in_line_order = F.array_sort(F.collect_list(rule)).alias("rules")
+    by_work = placed.rules.groupBy("citing_id").agg(in_line_order)
     ruled = linked.join(F.broadcast(by_work), on="citing_id", how="left")
     ruled = ruled.withColumn("words", F.when(F.col("rules").isNotNull(), _words(_all_text())))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from citelake.matching.keys import MAX_BLOCK
+from citelake.matching.ragged import starts_group
 
 
 def count_and_cap(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -29,7 +30,7 @@ def count_and_cap(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
 
 
 def _counted(keys: np.ndarray, numbers: np.ndarray, dropped_from_first: int) -> pa.RecordBatch:
-    is_start = np.concatenate([[True], keys[1:] != keys[:-1]])
+    is_start = starts_group(keys)
     run = np.cumsum(is_start) - 1
     sizes = np.bincount(run)
     sizes[0] += dropped_from_first

@@ -35,9 +35,8 @@ def _fields_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
     same_place = same(works.volume) & same(works.page)
     # Sources disagree on the year of an article that was online before it was in print.
     same_year = compatible(works.year) | (same_place & (np.abs(works.year[a] - works.year[b]) == 1))
-    is_distinctive = (works.title_length[a] >= MIN_DISTINCTIVE_TITLE) & (
-        same(surname) | same(works.year)
-    )
+    has_long_title = works.title_length[a] >= MIN_DISTINCTIVE_TITLE
+    is_distinctive = has_long_title & (same(surname) | same(works.year))
     conditions = [
         *map(compatible, (surname, works.volume, works.issue, works.page)),
         same_year,

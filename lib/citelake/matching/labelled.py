@@ -12,21 +12,20 @@ from citelake.matching.metrics import Truth
 from citelake.matching.schema import REFERENCES, WORKS
 
 _ID = pa.field("id", pa.string())
+REFERENCES_WITH_ID = REFERENCES.append(_ID)
 
 
 @dataclass(frozen=True)
 class LabelledSet:
     works: pa.Table  # WORKS
-    references: pa.Table  # REFERENCES and `id`
+    references: pa.Table  # REFERENCES_WITH_ID
     truth: Truth
 
 
-def read_labelled_set(folder: Path | str) -> LabelledSet:
-    folder = Path(folder)
-    references = _read_lines(folder / "references.jsonl.gz", REFERENCES.append(_ID))
-    return LabelledSet(
-        read_works(folder / "works.jsonl.gz"), references, read_truth(folder / "truth.tsv")
-    )
+def read_labelled_set(folder: Path) -> LabelledSet:
+    references = _read_lines(folder / "references.jsonl.gz", REFERENCES_WITH_ID)
+    works = read_works(folder / "works.jsonl.gz")
+    return LabelledSet(works, references, read_truth(folder / "truth.tsv"))
 
 
 def read_works(path: Path) -> pa.Table:

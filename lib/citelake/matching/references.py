@@ -141,7 +141,7 @@ class References:
         self.volume = ragged.pick(tokens.number, volume)
         self.other_volume = ragged.pick(tokens.number, np.where(has_issue, nearer, -1))
         self.has_page_range = ragged.pick(opens_range, page)
-        self.page_token, self.volume_token = page, volume
+        self.volume_token = volume
 
     def _field_or(self, field: int, guess: ndarray) -> ndarray:
         stated = self.tokens.nth(self.tokens.is_number & (self.tokens.field == field))

@@ -2,43 +2,18 @@
 
 import pyarrow as pa
 
-AUTHORS = pa.list_(
-    pa.struct([("given", pa.string()), ("family", pa.string()), ("orcid", pa.string())])
-)
+from citelake.schema import tables
+from citelake.schema.columns import REFERENCE
 
-WORKS = pa.schema(
-    [
-        ("work_number", pa.int64()),  # dense, in work_id order: the join key and the last tie-break
-        ("work_id", pa.string()),
-        ("doi", pa.string()),
-        ("type", pa.string()),
-        ("title", pa.string()),
-        ("subtitle", pa.string()),
-        ("authors", AUTHORS),
-        ("year", pa.int32()),
-        ("container", pa.string()),
-        ("container_short", pa.string()),
-        ("volume", pa.string()),
-        ("issue", pa.string()),
-        ("first_page", pa.string()),
-        ("last_page", pa.string()),
-        ("sources", pa.list_(pa.string())),
-    ]
-)
+_REFERENCE_FIELDS = "unstructured title authors year container volume issue first_page"
+_WORK_FIELDS = """
+    work_number work_id doi type title subtitle authors year container container_short
+    volume issue first_page last_page sources
+"""
 
-REFERENCES = pa.schema(
-    [
-        ("unstructured", pa.string()),
-        ("title", pa.string()),
-        ("authors", AUTHORS),
-        ("year", pa.int32()),
-        ("container", pa.string()),
-        ("volume", pa.string()),
-        ("issue", pa.string()),
-        ("first_page", pa.string()),
-    ]
-)
-
+# work_number is dense and in work_id order. It is the join key and the last tie-break.
+WORKS = pa.schema(map(tables.WORKS.arrow_schema.field, _WORK_FIELDS.split()))
+REFERENCES = pa.schema(map(REFERENCE.field, _REFERENCE_FIELDS.split()))
 VERDICTS = pa.schema(
     [
         ("work_number", pa.int64()),

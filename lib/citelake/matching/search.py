@@ -9,16 +9,15 @@ import pyarrow as pa
 from numpy import ndarray
 
 from citelake.matching import ragged
+from citelake.matching.candidates import elect, shortlist
 from citelake.matching.evidence.describe import describe
 from citelake.matching.evidence.pairs import Pairs
 from citelake.matching.evidence.weigh import gather_evidence
 from citelake.matching.keys import MAX_BLOCK, reference_keys, work_keys
 from citelake.matching.references import References
 from citelake.matching.schema import VERDICTS, WORKS, conform
-from citelake.matching.shortlist import shortlist
-from citelake.matching.trees import Trees, shipped_trees
+from citelake.matching.trees import shipped_trees
 from citelake.matching.verdicts import Judgement, decide
-from citelake.matching.votes import elect
 from citelake.matching.works import Works
 
 # Small enough for the processor's cache, large enough to hide the cost of each array call.
@@ -75,11 +74,9 @@ class Explanation:
     candidates: list[Candidate]  # the best first
 
 
-def match_references(
-    references: pa.Table, catalog: Catalog, trees: Trees | None = None
-) -> pa.Table:
+def match_references(references: pa.Table, catalog: Catalog) -> pa.Table:
     """One row of VERDICTS for each reference, in order."""
-    batches = [judge(find_pairs(batch, catalog), trees) for batch in in_batches(references)]
+    batches = [judge(find_pairs(batch, catalog)) for batch in in_batches(references)]
     return pa.Table.from_batches([batch.verdicts for batch in batches], VERDICTS)
 
 
@@ -97,9 +94,9 @@ def explain_reference(references: pa.Table, catalog: Catalog) -> Explanation:
     return Explanation(**verdict, candidates=candidates)
 
 
-def judge(pairs: Pairs, trees: Trees | None = None) -> Judgement:
+def judge(pairs: Pairs) -> Judgement:
     evidence = gather_evidence(pairs)
-    return decide(pairs, evidence, (trees or shipped_trees()).log_odds(evidence))
+    return decide(pairs, evidence, shipped_trees().log_odds(evidence))
 
 
 def find_pairs(table: pa.Table | pa.RecordBatch, catalog: Catalog) -> Pairs:

@@ -18,16 +18,8 @@ from citelake.matching import ragged, words
 # What stands between two tokens, as bit flags.
 STOP, COMMA, COLON, DASH, OPEN, CLOSE, QUOTE, EDGE = (1 << bit for bit in range(8))
 _SEPARATOR = "\x1f"
-_MARKS = {
-    ".?!": STOP,
-    ",;": COMMA,
-    ":": COLON,
-    "-": DASH,
-    "([": OPEN,
-    ")]": CLOSE,
-    '"': QUOTE,
-    _SEPARATOR: EDGE,
-}
+_MARKS = {".?!": STOP, ",;": COMMA, ":": COLON, "-": DASH, "([": OPEN, ")]": CLOSE, '"': QUOTE}
+_MARKS[_SEPARATOR] = EDGE
 _MARK_OF_BYTE = bytes(
     sum(flag for marks, flag in _MARKS.items() if chr(byte) in marks) for byte in range(256)
 )

@@ -31,15 +31,13 @@ class Works:
         is_unpaged = is_code.to_numpy(zero_copy_only=False) & (self.volume == 0)
         self.page = self._number_in("first_page") * ~is_unpaged
 
-        self.title = Tokens(fold(self.table["title"]), fold(self._subtitles()))
-        self.title_length = self.title.row_end - self.title.row_start
+        self.title = title = Tokens(fold(self.table["title"]), fold(self._subtitles()))
+        self.title_length = title.row_end - title.row_start
         # References often leave out what follows a colon.
-        ends_part = self.title.gap_after & (COLON | STOP | OPEN | EDGE) != 0
-        is_long_enough = self.title.end - self.title.row_start[self.title.row] >= 5
-        last = self.title.nth(ends_part & is_long_enough)
-        self.main_title_end = np.where(
-            last >= 0, ragged.pick(self.title.end, last), self.title.row_end
-        )
+        ends_part = title.gap_after & (COLON | STOP | OPEN | EDGE) != 0
+        is_long_enough = title.end - title.row_start[title.row] >= 5
+        last = title.nth(ends_part & is_long_enough)
+        self.main_title_end = np.where(last >= 0, ragged.pick(title.end, last), title.row_end)
 
         self.first_author, self._given, self._family = names.flatten_authors(self.table["authors"])
         self.author_count = np.diff(self.first_author)
@@ -99,11 +97,8 @@ class Works:
         """Without those that only repeat the title, as some publishers' running heads do."""
         subtitles = self.table["subtitle"]
         stated = subtitles.is_valid()
-        pairs = zip(
-            pc.utf8_lower(self.table["title"].filter(stated).fill_null("")).to_pylist(),
-            pc.utf8_lower(subtitles.filter(stated)).to_pylist(),
-            strict=True,
-        )
+        titles = pc.utf8_lower(self.table["title"].filter(stated).fill_null("")).to_pylist()
+        pairs = zip(titles, pc.utf8_lower(subtitles.filter(stated)).to_pylist(), strict=True)
         is_new = pa.array([subtitle not in title for title, subtitle in pairs], pa.bool_())
         return pc.if_else(pc.replace_with_mask(stated, stated, is_new), subtitles, "")
 

@@ -57,7 +57,7 @@ def count_blocks(batches: Iterator[pa.RecordBatch]) -> Tally:
             for _, _, payload in members:
                 total.add(msgspec.msgpack.decode(payload, type=Tally))
         else:
-            total.add(_count_bucket([(source, _unpack(payload)) for _, source, payload in members]))
+            total.add(_count_bucket([(source, payload) for _, source, payload in members]))
     return total
 
 
@@ -88,12 +88,9 @@ def _choose_buckets(dois: pa.Array, bucket_count: int) -> np.ndarray:
     return (hashes % np.uint64(bucket_count)).astype(np.uint16)
 
 
-def _unpack(payload: pa.Buffer) -> pa.Array:
-    return pa.ipc.read_record_batch(payload, _DOIS)["doi"]
-
-
-def _count_bucket(blocks: list[tuple[int, pa.Array]]) -> Tally:
-    encoded = pa.chunked_array([dois for _, dois in blocks]).dictionary_encode()
+def _count_bucket(blocks: list[tuple[int, pa.Buffer]]) -> Tally:
+    arrays = [pa.ipc.read_record_batch(payload, _DOIS)["doi"] for _, payload in blocks]
+    encoded = pa.chunked_array(arrays).dictionary_encode()
     masks = np.zeros(len(encoded.chunks[-1].dictionary), np.uint16)
     records: Counter[int] = Counter()
     for (source, _), dois in zip(blocks, encoded.chunks, strict=True):

@@ -10,16 +10,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from citelake.engine import tasks
 from citelake.engine.session import get_session
 from citelake.engine.settings import job_settings, task_slots
-from citelake.engine.tasks import (
-    Batches,
-    as_result,
-    balance,
-    collect_results,
-    one_plan_per_partition,
-    plans_in,
-)
+from citelake.engine.tasks import Batches
 from citelake.errors import CitelakeError
 from citelake.lake.small_tables import write_rows
 from citelake.overlap import blocks
@@ -38,6 +32,7 @@ _MAX_BUCKETS = 2**16
 # A low guess for compressed lists, which errs towards small buckets.
 _STORED_BYTES_PER_DOI = 5
 _LIST_BYTES_PER_TASK = 64 * 2**20
+_BLOCKS = from_arrow_schema(blocks.BLOCKS)
 
 
 def build(run: StageRun) -> Summary:
@@ -52,10 +47,8 @@ def overlap_of_records(records: DataFrame, sources: Sequence[str], record_count:
     names = sorted(sources)
     bucket_count = _bucket_count(records.sparkSession, record_count)
     dois = records.where(F.col("source").isin(names) & F.col("doi").isNotNull())
-    packed = dois.select("source", "doi").mapInArrow(
-        partial(_pack_records, names=names, bucket_count=bucket_count),
-        from_arrow_schema(blocks.BLOCKS),
-    )
+    pack = partial(_pack_records, names=names, bucket_count=bucket_count)
+    packed = dois.select("source", "doi").mapInArrow(pack, _BLOCKS)
     return tabulate(names, _count(packed, bucket_count))
 
 
@@ -79,23 +72,18 @@ def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
     plans = []
     for source, one in enumerate(lists):
         task_count = one.size // _LIST_BYTES_PER_TASK + 1
-        groups = balance(one.files, lambda file: file.size, task_count)
+        groups = tasks.balance(one.files, lambda file: file.size, task_count)
         plans += [ListPlan(source, files, bucket_count) for files in groups]
-    packed = one_plan_per_partition(spark, plans).mapInArrow(
-        _pack_lists, from_arrow_schema(blocks.BLOCKS)
-    )
+    packed = tasks.one_plan_per_partition(spark, plans).mapInArrow(_pack_lists, _BLOCKS)
     return _count(packed, bucket_count)
 
 
 def write_overlap(root: Location, overlap: Overlap, provenance: str = "{}") -> None:
     step("Writing the overlap")
-    contents = {
-        OVERLAP_SOURCES: overlap.sources,
-        OVERLAP_PAIRS: overlap.pairs,
-        OVERLAP_REGIONS: overlap.regions,
-    }
-    for table, rows in contents.items():
-        write_rows(root, table, rows, replace=True, provenance=provenance)
+    write = partial(write_rows, root, replace=True, provenance=provenance)
+    write(OVERLAP_SOURCES, overlap.sources)
+    write(OVERLAP_PAIRS, overlap.pairs)
+    write(OVERLAP_REGIONS, overlap.regions)
 
 
 def _bucket_count(spark: SparkSession, doi_count: int) -> int:
@@ -107,17 +95,17 @@ def _count(packed: DataFrame, bucket_count: int) -> Tally:
     task_count = max(bucket_count // _BUCKETS_PER_TASK, task_slots(packed.sparkSession))
     by_bucket = packed.repartition(task_count, "bucket").sortWithinPartitions("bucket")
     total = Tally()
-    for tally in collect_results(by_bucket, _count_partition, Tally):
+    for tally in tasks.collect_results(by_bucket, _count_partition, Tally):
         total.add(tally)
     return total
 
 
 def _count_partition(batches: Batches) -> Batches:
-    yield as_result(blocks.count_blocks(batches))
+    yield tasks.as_result(blocks.count_blocks(batches))
 
 
 def _pack_lists(batches: Batches) -> Batches:
-    for plan in plans_in(batches, ListPlan):
+    for plan in tasks.plans_in(batches, ListPlan):
         yield from read_list_files(plan)
 
 

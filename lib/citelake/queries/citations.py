@@ -14,9 +14,8 @@ _EDGE = ["citing_id", "cited_id"]
 def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
     """One row per work, with the works of this lake that cite it. Ties go by work_id."""
     order = [F.desc("cited_by_count"), F.asc("work_id")]
-    counts = cited_by.groupBy(F.col("cited_id").alias("work_id")).agg(
-        F.count("*").alias("cited_by_count")
-    )
+    cited = cited_by.select(F.col("cited_id").alias("work_id"))
+    counts = cited.groupBy("work_id").agg(F.count("*").alias("cited_by_count"))
     top = F.broadcast(counts.orderBy(*order).limit(count))
     described = works.select("work_id", "doi", "title", "year", "container")
     return described.join(top, on="work_id", how="inner").orderBy(*order)
@@ -31,11 +30,8 @@ def external_edges(matches: DataFrame) -> DataFrame:
 
 def most_cited_missing(matches: DataFrame, count: int) -> DataFrame:
     """One row per DOI that the lake lacks, with the works that cite it. Ties go by DOI."""
-    counts = (
-        external_edges(matches)
-        .groupBy(F.col("cited_doi").alias("doi"))
-        .agg(F.count("*").alias("cited_by_count"))
-    )
+    cited = external_edges(matches).select(F.col("cited_doi").alias("doi"))
+    counts = cited.groupBy("doi").agg(F.count("*").alias("cited_by_count"))
     return counts.orderBy(F.desc("cited_by_count"), "doi").limit(count)
 
 
@@ -65,10 +61,8 @@ def edge_changes(old: DataFrame, new: DataFrame, renamed: DataFrame) -> DataFram
         names = renamed.withColumnRenamed("work_id", end)
         old = old.join(names, on=end, how="left")
         old = old.withColumn(end, F.coalesce("new_id", end)).drop("new_id")
-    sides = old.withColumn("change", F.lit("lost")).unionByName(
-        new.select(*_EDGE, F.lit("gained").alias("change"))
-    )
-    edges = sides.groupBy(_EDGE).agg(
-        F.min("change").alias("change"), F.max("change").alias("other")
-    )
+    lost = old.withColumn("change", F.lit("lost"))
+    gained = new.select(*_EDGE, F.lit("gained").alias("change"))
+    by_edge = lost.unionByName(gained).groupBy(_EDGE)
+    edges = by_edge.agg(F.min("change").alias("change"), F.max("change").alias("other"))
     return edges.where(F.col("change") == F.col("other")).select("change", *_EDGE)

@@ -33,10 +33,8 @@ def with_journals(works: DataFrame) -> DataFrame:
     issns = F.when(F.size("issns") <= _MAX_ISSNS, F.col("issns")).otherwise(F.slice("issns", 1, 1))
     narrow = works.select("work_id", "type", "container", "reference_count", issns.alias("issns"))
     lists = narrow.where(F.size("issns") > 0).select(F.array_sort("issns")).distinct().collect()
-    groups = group_issns(row[0] for row in lists)
-    journals = works.sparkSession.createDataFrame(
-        list(groups.items()), "issn string, by_issn string"
-    )
+    groups = list(group_issns(row[0] for row in lists).items())
+    journals = works.sparkSession.createDataFrame(groups, "issn string, by_issn string")
     placed = narrow.withColumns({"issn": F.get("issns", 0), "name": _plain(F.col("container"))})
     placed = placed.join(F.broadcast(journals), on="issn", how="left")
 
@@ -48,9 +46,8 @@ def with_journals(works: DataFrame) -> DataFrame:
     by_name = F.when(is_article, F.coalesce("by_name", F.concat(F.lit("name:"), "name")))
     named = placed.join(sole, on="name", how="left")
     identified = named.withColumn("journal_id", F.coalesce("by_issn", by_name))
-    return identified.where(F.col("journal_id").isNotNull()).select(
-        "work_id", "journal_id", "container", "issns", "reference_count"
-    )
+    in_journals = identified.where(F.col("journal_id").isNotNull())
+    return in_journals.select("work_id", "journal_id", "container", "issns", "reference_count")
 
 
 def describe_journals(placed: DataFrame) -> DataFrame:
@@ -71,36 +68,26 @@ def describe_journals(placed: DataFrame) -> DataFrame:
         F.sum("work_count").alias("work_count"),
         F.sum("with_references_count").alias("with_references_count"),
     )
-    return journals.withColumn(
-        "reference_share", F.col("with_references_count") / F.col("work_count")
-    )
+    share = F.col("with_references_count") / F.col("work_count")
+    return journals.withColumn("reference_share", share)
 
 
 def journal_citations(citations: DataFrame, placed: DataFrame) -> DataFrame:
     """One row per citing and cited journal. A work has one journal, so an edge counts once."""
     edges = citations.select("citing_id", "cited_id")
     for end in ("citing", "cited"):
-        ends = placed.select(
-            F.col("work_id").alias(f"{end}_id"), F.col("journal_id").alias(f"{end}_journal_id")
-        )
+        ends = placed.select("work_id", "journal_id").toDF(f"{end}_id", f"{end}_journal_id")
         edges = edges.join(ends, on=f"{end}_id", how="inner")
-    pairs = edges.groupBy("citing_journal_id", "cited_journal_id").agg(
-        F.count("*").alias("citation_count")
-    )
+    ids = ["citing_journal_id", "cited_journal_id"]
+    pairs = edges.groupBy(ids).agg(F.count("*").alias("citation_count"))
     journals = describe_journals(placed)
     for end in ("citing", "cited"):
         shown = ("journal_id", "journal", "reference_share")
         described = journals.select([F.col(name).alias(f"{end}_{name}") for name in shown])
         pairs = pairs.join(described, on=f"{end}_journal_id", how="inner")
-    return pairs.select(
-        *["citing_journal", "cited_journal", "citation_count"],
-        *[
-            "citing_reference_share",
-            "cited_reference_share",
-            "citing_journal_id",
-            "cited_journal_id",
-        ],
-    ).orderBy(F.desc("citation_count"), "citing_journal_id", "cited_journal_id")
+    shares = ["citing_reference_share", "cited_reference_share"]
+    result = pairs.select("citing_journal", "cited_journal", "citation_count", *shares, *ids)
+    return result.orderBy(F.desc("citation_count"), *ids)
 
 
 def _plain(name: Column) -> Column:

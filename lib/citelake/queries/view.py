@@ -32,17 +32,12 @@ class LakeView:
         """
         self.folder = folder
         kept, graph = folder.state.stages, STAGES.producers[WORKS]
-        default = (
-            graph
-            if graph.name in (*kept, *folder.state.edited_stages)
-            else STAGES.producers[RECORDS]
-        )
+        has_graph = graph.name in (*kept, *folder.state.edited_stages)
+        default = graph if has_graph else STAGES.producers[RECORDS]
         self.stage = STAGES.producers.get(of, default) if of else default
         folder.refuse_edited(self.stage.name)
-        builds, age = (
-            kept.get(self.stage.name, []),
-            BUILDS.index(known_name(build, BUILDS, "build")),
-        )
+        builds = kept.get(self.stage.name, [])
+        age = BUILDS.index(known_name(build, BUILDS, "build"))
         if age >= max(len(builds), 1):
             raise UsageError(
                 f"{folder.root} has no earlier build of {self.stage.name}: use the last"
@@ -61,10 +56,8 @@ class LakeView:
         """Whether records have come or gone since."""
         if self.build is None:
             return False
-        source_versions = IngestLog(self.folder).source_versions()
-        return self.build.source_versions != self.stage.relevant(
-            source_versions, self.build.settings
-        )
+        current = IngestLog(self.folder).source_versions()
+        return self.build.source_versions != self.stage.relevant(current, self.build.settings)
 
     def has(self, table: Table) -> bool:
         return table in self._versions
@@ -72,21 +65,17 @@ class LakeView:
     def version(self, table: Table) -> int:
         if table in self._versions:
             return self._versions[table]
-        stage = STAGES.producers.get(table)
+        root, stage = self.folder.root, STAGES.producers.get(table)
         if stage:
             self.folder.refuse_edited(stage.name)
         if stage is None or not STAGES.upstream(stage):
-            raise UsageError(
-                f"{self.folder.root} has no {table.name}: it has {', '.join(self.versions)}"
-            )
+            raise UsageError(f"{root} has no {table.name}: it has {', '.join(self.versions)}")
         if stage.name in self.folder.state.stages:
             raise UsageError(
                 f"no build of {table.name} is of the same records as this build of "
                 f"{self.stage.name}: run `citelake {stage.command}` and `citelake graph`"
             )
-        raise UsageError(
-            f"{self.folder.root} has no {table.name} yet: run `citelake {stage.command}`"
-        )
+        raise UsageError(f"{root} has no {table.name} yet: run `citelake {stage.command}`")
 
     def snapshot(self, table: Table) -> Snapshot:
         """Raises if the table's files have been deleted or compacted away since."""
@@ -132,9 +121,8 @@ class LakeView:
         stage = STAGES.producers.get(table)
         if stage is None:
             return None
-        return (
-            self.build if self.build and table.name in self.build.inputs else self.build_of(stage)
-        )
+        is_input = self.build and table.name in self.build.inputs
+        return self.build if is_input else self.build_of(stage)
 
     def _find(self, table: Table) -> int | None:
         if table not in STAGES.producers:

@@ -84,6 +84,5 @@ def sample_fuzzy_links(matches: DataFrame, records: DataFrame, count: int) -> Da
     sample = F.broadcast(links.orderBy(F.xxhash64(*place), *place).limit(count))
     cited = records.select("source", "record_id", "refs").join(sample, on=place[:2], how="inner")
     reference = F.get("refs", F.col("ref_index") - 1).alias("reference")
-    return cited.select(*place, reference, "cited_id", "reason", "score").orderBy(
-        F.desc("score"), *place
-    )
+    rows = cited.select(*place, reference, "cited_id", "reason", "score")
+    return rows.orderBy(F.desc("score"), *place)

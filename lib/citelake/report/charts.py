@@ -62,9 +62,8 @@ def upset(overlap_regions: pd.DataFrame, most: int = 14) -> Figure:
 def containment(overlap_regions: pd.DataFrame) -> Figure:
     """The share of each row's DOIs that each column's source has too."""
     names = _source_names(overlap_regions)
-    members = np.array(
-        [[name in one for name in names] for one in overlap_regions["sources"]], float
-    )
+    regions = overlap_regions["sources"]
+    members = np.array([[name in region for name in names] for region in regions], float)
     shared = members.T @ (members * overlap_regions["doi_count"].to_numpy()[:, None])
     shares = shared / shared.diagonal()[:, None]
     figure = _figure(1.5 + 0.42 * len(names))
@@ -101,9 +100,8 @@ def fates(fates: pd.DataFrame) -> Figure:
 
 def contributions(contributions: pd.DataFrame) -> Figure:
     """The edges that each source gives, and how many of them no other does."""
-    giving = contributions[contributions["edge_count"] > 0].sort_values(
-        "edge_count", ascending=False
-    )
+    giving = contributions[contributions["edge_count"] > 0]
+    giving = giving.sort_values("edge_count", ascending=False)
     figure, axes = _bars(list(giving["source"]))
     rows = range(len(giving))
     axes.barh(rows, giving["edge_count"], 0.7, color=_PALE, label="also from another source")
@@ -121,16 +119,13 @@ def citations_by_year(years: pd.DataFrame) -> Figure:
     figure = _figure(3)
     axes = _tidy(figure.subplots())
     if len(dated):
-        is_kept = (weights.cumsum() > _YEARS_LEFT_OUT * weights.sum()) & (
-            weights[::-1].cumsum()[::-1] > _YEARS_LEFT_OUT**2 * weights.sum()
-        )
+        is_kept = weights.cumsum() > _YEARS_LEFT_OUT * weights.sum()
+        is_kept &= weights[::-1].cumsum()[::-1] > _YEARS_LEFT_OUT**2 * weights.sum()
         first, last = dated.index[is_kept][[0, -1]]
         dated = dated.reindex(range(first - 1, last + 2), fill_value=0)
-    for column, colour, label in [
-        ("made_count", _BLUE, "made by its works"),
-        ("received_count", _ORANGE, "received by its works"),
-    ]:
-        axes.step(dated.index, dated[column], where="mid", color=colour, label=label)
+    for verb, colour in (("made", _BLUE), ("received", _ORANGE)):
+        counts = dated[f"{verb}_count"]
+        axes.step(dated.index, counts, where="mid", color=colour, label=f"{verb} by its works")
     axes.set(xlabel="Year of publication", ylabel="Citations within this lake", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
     axes.yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))

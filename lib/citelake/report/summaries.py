@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from pyspark.sql import DataFrame, SparkSession
 
 from citelake.queries import citations
 from citelake.queries.view import LakeView
@@ -11,11 +13,10 @@ from citelake.schema import tables
 from citelake.schema.tables import Table
 from citelake.stages import STAGES
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
 Rows = list[dict[str, Any]]
-_TOP, _SAMPLED = 20, 12
+_most_cited = partial(citations.most_cited, count=20)
+_most_cited_missing = partial(citations.most_cited_missing, count=20)
+_fuzzy_links = partial(aggregates.sample_fuzzy_links, count=12)
 
 
 class Stored(NamedTuple):
@@ -27,7 +28,7 @@ class Stored(NamedTuple):
 
 class Computed(NamedTuple):
     inputs: tuple[Table, ...]
-    transform: Callable[..., "DataFrame"]
+    transform: Callable[..., DataFrame]
 
 
 SUMMARIES: dict[str, Stored | Computed] = {
@@ -38,21 +39,15 @@ SUMMARIES: dict[str, Stored | Computed] = {
     "fates": Computed((tables.MATCHES,), aggregates.count_fates),
     "contributions": Computed((tables.WORKS, tables.CITATIONS), aggregates.count_contributions),
     "years": Computed((tables.CITATIONS,), aggregates.count_by_year),
-    "most_cited": Computed(
-        (tables.CITED_BY, tables.WORKS), partial(citations.most_cited, count=_TOP)
-    ),
-    "most_cited_missing": Computed(
-        (tables.MATCHES,), partial(citations.most_cited_missing, count=_TOP)
-    ),
-    "fuzzy_links": Computed(
-        (tables.MATCHES, tables.RECORDS), partial(aggregates.sample_fuzzy_links, count=_SAMPLED)
-    ),
+    "most_cited": Computed((tables.CITED_BY, tables.WORKS), _most_cited),
+    "most_cited_missing": Computed((tables.MATCHES,), _most_cited_missing),
+    "fuzzy_links": Computed((tables.MATCHES, tables.RECORDS), _fuzzy_links),
     "coverage": Computed((tables.RECORDS,), aggregates.count_coverage),
     "rejects": Computed((tables.REJECTS,), aggregates.count_rejects),
 }
 
 
-def summarise(name: str, view: LakeView, spark: Callable[[], "SparkSession"]) -> Rows:
+def summarise(name: str, view: LakeView, spark: Callable[[], SparkSession]) -> Rows:
     """Spark is asked for only if the rows need it."""
     summary = SUMMARIES[name]
     row_count = view.snapshot(summary.inputs[0]).row_count()

@@ -18,6 +18,7 @@ from citelake.matching.search import Catalog, MemoryCatalog
 from citelake.schema import tables
 
 _DESCRIPTION = ["work_id", "title", "year", *WORK_IDENTIFIER_FIELDS]
+_TABLES = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
 
 
 class LocalCatalog(Catalog, Protocol):
@@ -35,18 +36,16 @@ def searchable_build(folder: LakeFolder) -> Build:
     if keys is None or keys["scheme"] != KEY_SCHEME:
         cause = "with --exact-only" if keys is None else "by another version of citelake"
         raise UsageError(f"the graph of {folder.root} was built {cause}: run `citelake graph`")
-    for table in (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS):
-        folder.built(table, build)
+    for table in _TABLES:
+        folder.built(table, build)  # raises if its files are gone
     return build
 
 
 class StoredCatalog:
     def __init__(self, folder: LakeFolder) -> None:
         build = searchable_build(folder)
-        self._works, self._identifiers, self._keys = (
-            SortedTable(table, folder.built(table, build))
-            for table in (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
-        )
+        opened = (SortedTable(table, folder.built(table, build)) for table in _TABLES)
+        self._works, self._identifiers, self._keys = opened
 
     @property
     def bytes_read(self) -> int:

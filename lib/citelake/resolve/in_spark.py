@@ -17,48 +17,34 @@ from citelake.lake.folder import LakeFolder
 from citelake.lists.results import Result
 from citelake.progress import step
 from citelake.schema import tables
-from citelake.schema.arrow import table_of
-from citelake.schema.columns import REFERENCE
-from citelake.sources.model import Reference
 from citelake.works.identity import list_identifiers
 from citelake.works.numbering import write_numbered
 
 
 def match_in_spark(
-    batches: Iterable[list[Reference]], works: LakeFolder | Iterable[pa.Table]
+    batches: Iterable[pa.Table], works: LakeFolder | Iterable[pa.Table]
 ) -> Iterator[Result]:
     lakes = [works.root] if isinstance(works, LakeFolder) else []
     with temporary_scratch(*lakes) as scratch:
         spark = scratch.spark
         step("Reading the files")
-        references = scratch.materialize_tables(_numbered(batches))
-        listed = None if isinstance(works, LakeFolder) else scratch.materialize_tables(works)
+        references = scratch.materialize_tables(batches)
+        if isinstance(works, LakeFolder):
+            build = works.require_build("graph")
+            key_bytes = works.built(tables.WORK_KEYS, build).size_bytes()
+        else:
+            listed, key_bytes = scratch.materialize_tables(works), 0
 
-        with job_settings(spark, scratch.size_bytes() + _stored_bytes(works)):
+        with job_settings(spark, scratch.size_bytes() + key_bytes):
             if isinstance(works, LakeFolder):
-                catalog = built_catalog(Store(spark, works.root), works.require_build("graph"))
+                catalog = built_catalog(Store(spark, works.root), build)
             else:
-                assert listed is not None
                 catalog = _index(listed, scratch)
             linked = link_references(references, catalog, scratch.materialize)
             step("Writing the results")
             results = scratch.materialize(_as_results(linked, catalog.works))
             for batch in scratch.stream(results.orderBy("row").drop("row")):
                 yield from map(Result, *batch.to_pydict().values())
-
-
-def _numbered(batches: Iterable[list[Reference]]) -> Iterator[pa.Table]:
-    start = 0
-    for batch in batches:
-        rows = pa.array(range(start, start + len(batch)), pa.int64())
-        yield table_of(batch, pa.schema(list(REFERENCE))).append_column("row", rows)
-        start += len(batch)
-
-
-def _stored_bytes(works: object) -> int:
-    if not isinstance(works, LakeFolder):
-        return 0
-    return works.built(tables.WORK_KEYS, works.require_build("graph")).size_bytes()
 
 
 def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:

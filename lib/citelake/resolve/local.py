@@ -1,7 +1,7 @@
 """The verdicts of `graph.linking` for a short list, in this process and without Spark."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -28,11 +28,8 @@ def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list
         for identifiers in stated
     ]
 
-    pending = [
-        row
-        for row, reference in enumerate(references)
-        if links[row].work_id is None and has_text(reference)
-    ]
+    unlinked = [row for row, link in enumerate(links) if link.work_id is None]
+    pending = [row for row in unlinked if has_text(references[row])]
     table = as_table([references[row] for row in pending])
     verdicts = match_references(table, catalog).select(Link._fields).to_pylist()
     fuzzy = {row: Link(**verdict) for row, verdict in zip(pending, verdicts, strict=True)}
@@ -42,8 +39,10 @@ def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list
     for row, link in fuzzy.items():
         if not stated[row]:
             links[row] = link
-        elif rescued := _rescued(link, list(stated[row]), works):
-            links[row] = rescued
+        elif link.work_id and link.score is not None:
+            work = works[link.work_id]
+            if reason := rules.rescue_reason(list(stated[row]), work, link.reason, link.score):
+                links[row] = link._replace(reason=reason)
     return links
 
 
@@ -75,13 +74,6 @@ def _by_identifier(stated: Mapping[str, str], known: Mapping[str, str | None]) -
         if identifier in known:
             return Link(None, rules.AMBIGUOUS, rules.SHARED + _kind(identifier))
     return Link(None, rules.EXTERNAL, next(iter(stated.values()))) if stated else None
-
-
-def _rescued(link: Link, identifiers: list[str], works: Mapping[str, Any]) -> Link | None:
-    if link.work_id is None or link.score is None:
-        return None
-    reason = rules.rescue_reason(identifiers, works[link.work_id], link.reason, link.score)
-    return link._replace(reason=reason) if reason else None
 
 
 def _kind(identifier: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -15,7 +14,7 @@ from citelake.progress import step
 from citelake.resolve.catalogs import ListedCatalog, LocalCatalog, StoredCatalog, searchable_build
 from citelake.resolve.local import link_locally
 from citelake.schema.arrow import table_of
-from citelake.schema.columns import BIBLIOGRAPHIC, STRING, STRINGS
+from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING, STRINGS
 from citelake.sources.model import Record, Reference, Reject
 
 REJECTED = "rejected"
@@ -30,8 +29,6 @@ _WORK_FIELDS = pa.schema(
     [("record_id", STRING), *((column.name, column.type) for column in BIBLIOGRAPHIC)]
 )
 
-Element = TypeVar("Element")
-
 
 class WorksFile:
     """A catalog in JSON lines. After one pass it knows what it had to leave out."""
@@ -43,12 +40,8 @@ class WorksFile:
 
     def tables(self) -> Iterator[pa.Table]:
         """Batches of works, each with its place in the file as `line`."""
-        first_line = 0
-        for records in in_batches(self._records()):
-            works = table_of(records, _WORK_FIELDS).rename_columns({"record_id": "work_id"})
-            lines = pa.array(range(first_line, first_line + len(works)), pa.int64())
-            first_line += len(works)
-            works = works.append_column("line", lines)
+        for works in _numbered_tables(self._records(), _WORK_FIELDS, "line"):
+            works = works.rename_columns({"record_id": "work_id"})
             yield works.append_column("sources", pa.nulls(len(works), STRINGS))
 
     def _records(self) -> Iterator[Record]:
@@ -87,13 +80,18 @@ def match_list(
     from citelake.resolve.in_spark import match_in_spark
 
     problems: dict[int, str] = {}
-    batches = in_batches(_references(chain(head, items), problems))
+    rows = _references(chain(head, items), problems)
+    batches = _numbered_tables(rows, pa.schema(list(REFERENCE)), "row")
     return _with_problems(match_in_spark(batches, works), problems)
 
 
-def in_batches(elements: Iterable[Element]) -> Iterator[list[Element]]:
-    remaining = iter(elements)
-    return iter(lambda: list(islice(remaining, _BATCH_SIZE)), [])
+def _numbered_tables(rows: Iterator[object], schema: pa.Schema, column: str) -> Iterator[pa.Table]:
+    """Batch the structs into tables, and number all rows from 0 in `column`."""
+    start = 0
+    while batch := list(islice(rows, _BATCH_SIZE)):
+        numbers = pa.array(range(start, start + len(batch)), pa.int64())
+        yield table_of(batch, schema).append_column(column, numbers)
+        start += len(batch)
 
 
 def _match_locally(items: list[Item], catalog: LocalCatalog) -> Iterator[Result]:

@@ -9,14 +9,20 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.engine.scratch import Scratch
+from citelake.engine.scratch import Scratch, temporary_scratch
+from citelake.engine.settings import job_settings
+from citelake.engine.store import Store
 from citelake.graph import rules
 from citelake.graph.fuzzy import match_fuzzily
+from citelake.graph.job import built_catalog
 from citelake.graph.linking import SparkCatalog
 from citelake.identifiers.works import hide_identifiers
+from citelake.lake.folder import LakeFolder
+from citelake.lake.state import Build
 from citelake.matching.metrics import Scores, Truth, score_links
 from citelake.progress import step
 from citelake.resolve.local import as_table
+from citelake.schema import tables
 from citelake.sources.model import Reference
 
 # Not Crossref's or OpenAlex's links, which another matcher made.
@@ -32,7 +38,17 @@ class SelfCheck:
     left_out: Counter[str]  # by source: sampled references with nothing but an identifier
 
 
-def check_lake(
+def evaluate_lake(folder: LakeFolder, build: Build, sample_size: int) -> SelfCheck:
+    key_bytes = folder.built(tables.WORK_KEYS, build).size_bytes()
+    for table in (tables.RECORDS, tables.MATCHES):
+        folder.built(table, build)
+    with temporary_scratch(folder.root) as scratch, job_settings(scratch.spark, key_bytes):
+        store = Store(scratch.spark, folder.root)
+        records, matches = (store.built(table, build) for table in (tables.RECORDS, tables.MATCHES))
+        return _check(records, matches, built_catalog(store, build), sample_size, scratch)
+
+
+def _check(
     records: DataFrame, matches: DataFrame, catalog: SparkCatalog, size: int, scratch: Scratch
 ) -> SelfCheck:
     step("Sampling references with asserted identifiers")
@@ -42,9 +58,8 @@ def check_lake(
 
     step("Matching them without their identifiers")
     table = as_table([hidden[at] for at in usable.values()])
-    references = scratch.materialize_tables(
-        [table.append_column("id", pa.array(list(usable), pa.string()))]
-    )
+    table = table.append_column("id", pa.array(list(usable), pa.string()))
+    references = scratch.materialize_tables([table])
     assert catalog.keys is not None
     verdicts = match_fuzzily(references, catalog.works, catalog.keys, scratch.materialize)
     links = {row.id: row.work_id for row in verdicts.select("id", "work_id").collect()}
@@ -65,9 +80,8 @@ def _sample(matches: DataFrame, size: int) -> DataFrame:
     is_labelled = F.col("status").isin(rules.EXACT, rules.EXTERNAL)
     labelled = matches.where(is_labelled & F.col("asserted_by").isin(*_TRUSTED))
     totals = labelled.groupBy("source").agg(F.count("*").alias("total"))
-    drawn = labelled.join(F.broadcast(totals), on="source", how="inner").withColumn(
-        "lot", F.xxhash64(*_ADDRESS)
-    )
+    drawn = labelled.join(F.broadcast(totals), on="source", how="inner")
+    drawn = drawn.withColumn("lot", F.xxhash64(*_ADDRESS))
     # Thinned first, so that the ranking never sees a whole source.
     thinned = drawn.where(F.pmod("lot", F.col("total")) < 2 * size + 100)
     place = F.row_number().over(Window.partitionBy("source").orderBy("lot", *_ADDRESS))

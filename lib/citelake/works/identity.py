@@ -52,14 +52,10 @@ def in_merging_order(records: DataFrame) -> DataFrame:
 
 def list_identifiers(records: DataFrame) -> DataFrame:
     """One row per identifier and work. It resolves to the one work with the best claim."""
-    claims = [
-        F.struct(_prefixed(kind).alias("identifier"), _is_authority(kind).alias("by_authority"))
-        for kind in ("doi", *_SECONDARY_IDENTIFIERS)
-    ]
-    claims.append(
-        F.struct(_record_identifier().alias("identifier"), F.lit(True).alias("by_authority"))
-    )
-    stated = records.select("work_id", F.inline(F.array(*claims))).dropna()
+    pairs = [(_prefixed(kind), _is_authority(kind)) for kind in ("doi", *_SECONDARY_IDENTIFIERS)]
+    pairs.append((_record_identifier(), F.lit(True)))
+    structs = [F.struct(name.alias("identifier"), own.alias("by_authority")) for name, own in pairs]
+    stated = records.select("work_id", F.inline(F.array(*structs))).dropna()
     distinct = (
         stated.repartition("identifier")
         .groupBy("identifier", "work_id")
@@ -69,9 +65,8 @@ def list_identifiers(records: DataFrame) -> DataFrame:
     rivals = Window.partitionBy("identifier")
     is_only_claim = F.count("*").over(rivals) == 1
     is_only_authority = F.col("by_authority") & (F.count_if("by_authority").over(rivals) == 1)
-    return distinct.select(
-        "identifier", "work_id", (is_only_claim | is_only_authority).alias("resolves")
-    )
+    resolves = (is_only_claim | is_only_authority).alias("resolves")
+    return distinct.select("identifier", "work_id", resolves)
 
 
 def rank_in(column: str, order: Sequence[str]) -> Column:

@@ -43,14 +43,13 @@ def _fold(partial: pa.RecordBatch) -> pa.RecordBatch:
     is_new = pc.not_equal(ids[1:], ids[:-1]).to_numpy(zero_copy_only=False)
     starts = np.flatnonzero(np.concatenate([[True], is_new]))
     combiners = {"source_bits": np.bitwise_or, "reference_count": np.maximum}
-    return pa.record_batch(
-        {
-            name: pa.array(combiners[name].reduceat(column.to_numpy(), starts), column.type)
-            if name in combiners
-            else _first_present(column, starts)
-            for name, column in zip(partial.schema.names, partial.columns, strict=True)
-        }
-    )
+    merged = {
+        name: pa.array(combiners[name].reduceat(column.to_numpy(), starts), column.type)
+        if name in combiners
+        else _first_present(column, starts)
+        for name, column in zip(partial.schema.names, partial.columns, strict=True)
+    }
+    return pa.record_batch(merged)
 
 
 def _first_present(column: pa.Array, starts: np.ndarray) -> pa.Array:

@@ -58,7 +58,7 @@ def _evaluate_set(folder: Path) -> None:
 
 def _evaluate_lake(options: Options) -> None:
     from citelake.resolve.catalogs import searchable_build
-    from citelake.resolve.evaluation import evaluate_lake
+    from citelake.resolve.self_check import evaluate_lake
 
     if not 1 <= options.sample <= _MAX_SAMPLE_SIZE:
         raise UsageError(f"--sample must be from 1 to {_MAX_SAMPLE_SIZE:,}")

@@ -32,9 +32,8 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
         return np.isin(field, (STRING, *fields))
 
     year, volume, page = (n[pairs.work] for n in (works.year, works.volume, works.page))
-    our_year, our_volume, our_page = (
-        n[pairs.reference] for n in (references.year, references.volume, references.page)
-    )
+    guesses = (references.year, references.volume, references.page)
+    our_year, our_volume, our_page = (n[pairs.reference] for n in guesses)
     closes_range = references.tokens.gap_before[token] & DASH != 0
     closes_range &= ragged.before(references.tokens.is_number)[token]
     same_year = claim((value == of_work(works.year)) & may_be(YEAR, TITLE, CONTAINER)) >= 0

@@ -52,12 +52,8 @@ class Side:
 
     def is_in(self, other: "Side", among: ndarray | slice = slice(None)) -> ndarray:
         """Whether the other side has each token, even if one of them broke or glued a word."""
-        known = np.concatenate(
-            [
-                other.tagged(other.tokens.hash)[among],
-                other.tagged(other.tokens.hash_with_next)[among],
-            ]
-        )
+        spellings = (other.tokens.hash, other.tokens.hash_with_next)
+        known = np.concatenate([other.tagged(hashes)[among] for hashes in spellings])
         alone = ragged.is_among(self.tagged(self.tokens.hash), known)
         glued = ragged.is_among(self.tagged(self.tokens.hash_with_next), known)
         glued &= (self.tokens.gap_after[self.token] != EDGE) & ~self.is_number

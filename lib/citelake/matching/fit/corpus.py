@@ -52,9 +52,8 @@ def read_corpus(folder: Path) -> dict[str, Member]:
 
 
 def examples_of(corpus: dict[str, Member], left_out: str | None = None) -> Examples:
-    return Examples.concatenate(
-        [member.examples for name, member in corpus.items() if GROUP_OF_SET[name] != left_out]
-    )
+    kept = [member.examples for name, member in corpus.items() if GROUP_OF_SET[name] != left_out]
+    return Examples.concatenate(kept)
 
 
 def _weigh_real(name: str, examples: Examples) -> Examples:

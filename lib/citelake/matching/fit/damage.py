@@ -6,12 +6,7 @@ from random import Random
 _LIGATURES = {"ffi": "ﬃ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}
 _MISREAD = {"l": "1", "i": "l", "m": "rn", "e": "c", "o": "0", "h": "b", "u": "n", "1": "l"}
 _LOOSE_ACCENTS = str.maketrans({"ü": "u ¨", "ö": "¨o", "é": "e´", "á": "´a", "ñ": "n˜", "–": "±"})
-_STRAY_TEXT = [
-    "Downloaded from the publisher on 3 May",
-    "Page 14 of 17",
-    "Author manuscript",
-    "212",
-]
+_FOOTERS = ["Downloaded from the publisher on 3 May", "Page 14 of 17", "Author manuscript", "212"]
 
 
 def damage(text: str, random: Random) -> str:
@@ -32,7 +27,7 @@ def damage(text: str, random: Random) -> str:
     if random.random() < 0.3:
         text = random.choice(["[{}] ", "{}. ", "{} "]).format(random.randint(1, 80)) + text
     if random.random() < 0.05:
-        text = f"{text} {random.choice(_STRAY_TEXT)}"
+        text = f"{text} {random.choice(_FOOTERS)}"
     elif random.random() < 0.05:
         text = text[: int(len(text) * random.uniform(0.75, 1))]
     return text

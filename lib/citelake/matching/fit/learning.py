@@ -10,7 +10,6 @@ from citelake.matching.trees import SCALE, Trees, as_matrix
 TREE_COUNT = 200
 DEPTH = 6
 
-
 # More agreement may never lower a score. This keeps the model sane on unseen kinds of input.
 _FOR = """
     agreements authors_found container_words_found first_author first_author_similarity

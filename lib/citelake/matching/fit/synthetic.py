@@ -1,6 +1,5 @@
 """Made-up examples of what the labelled sets lack. Each stays in the fold of its real work."""
 
-from collections.abc import Iterator
 from random import Random
 
 import numpy as np
@@ -12,26 +11,20 @@ from citelake.matching.fit.damage import damage
 from citelake.matching.fit.lookalikes import LOOKALIKES, as_catalogued
 from citelake.matching.fit.styles import Row, as_string, cite
 from citelake.matching.fit.trials import Examples
-from citelake.matching.labelled import LabelledSet
+from citelake.matching.labelled import REFERENCES_WITH_ID, LabelledSet
 from citelake.matching.references import References
 from citelake.matching.schema import REFERENCES, WORKS
 from citelake.matching.search import BATCH_SIZE
 from citelake.matching.works import Works
 
-_WITH_ID = REFERENCES.append(pa.field("id", pa.string()))
-
 
 def lookalike_examples(works: pa.Table, folds: dict[str, int], count: int) -> Examples:
     """For each of `count` made-up references, its work and one look-alike."""
     random = Random(0)
-    articles = [
-        work
-        for work in works.to_pylist()
-        if work["type"] == "journal-article" and work["title"] and work["authors"] and work["year"]
-    ]
     by_fold: dict[int, list[Row]] = {}
-    for work in articles:
-        by_fold.setdefault(folds[work["work_id"]], []).append(work)
+    for work in _works_with(works, "title", "authors", "year"):
+        if work["type"] == "journal-article":
+            by_fold.setdefault(folds[work["work_id"]], []).append(work)
     batches = []
     for fold, pool in sorted(by_fold.items()):
         share = count // len(by_fold)
@@ -53,12 +46,8 @@ def _examples(pool: list[Row], fold: int, count: int, random: Random) -> Example
         works += [as_catalogued(cited, random), as_catalogued(other, random)]
 
     work = np.arange(2 * count)
-    pairs = Pairs(
-        References(pa.Table.from_pylist(references, REFERENCES)),
-        Works(pa.Table.from_pylist(works, WORKS)),
-        work // 2,
-        work,
-    )
+    batch = References(pa.Table.from_pylist(references, REFERENCES))
+    pairs = Pairs(batch, Works(pa.Table.from_pylist(works, WORKS)), work // 2, work)
     size = pairs.size
     return Examples(gather_evidence(pairs), work % 2 == 0, np.full(size, fold), np.ones(size))
 
@@ -71,23 +60,21 @@ def damaged_references(labelled: LabelledSet, seed: int) -> pa.Table:
         for row in labelled.references.select(["id", "unstructured"]).to_pylist()
         if row["unstructured"]
     ]
-    return pa.Table.from_pylist(rows, _WITH_ID)
+    return pa.Table.from_pylist(rows, REFERENCES_WITH_ID)
 
 
 def untitled_references(labelled: LabelledSet, count: int, seed: int) -> LabelledSet:
     """References in physics and chemistry style. Half cite works taken out of the catalog."""
     random = Random(seed)
-    cited = random.sample(list(_citable(labelled.works)), count)
-    rows = [
-        {"id": work["work_id"], "unstructured": as_string(work, True, random)} for work in cited
-    ]
+    citable = _works_with(labelled.works, "authors", "year", "container", "volume", "first_page")
+    cited = random.sample(citable, count)
+    rows = [{"id": one["work_id"], "unstructured": as_string(one, True, random)} for one in cited]
     removed = {row["id"] for row in rows[::2]}
     is_kept = [work_id not in removed for work_id in labelled.works["work_id"].to_pylist()]
     truth = {row["id"]: {row["id"]} - removed for row in rows}
-    return LabelledSet(labelled.works.filter(is_kept), pa.Table.from_pylist(rows, _WITH_ID), truth)
+    references = pa.Table.from_pylist(rows, REFERENCES_WITH_ID)
+    return LabelledSet(labelled.works.filter(is_kept), references, truth)
 
 
-def _citable(works: pa.Table) -> Iterator[Row]:
-    for work in works.to_pylist():
-        if all(work[name] for name in ("authors", "year", "container", "volume", "first_page")):
-            yield work
+def _works_with(works: pa.Table, *fields: str) -> list[Row]:
+    return [work for work in works.to_pylist() if all(work[name] for name in fields)]

@@ -80,10 +80,8 @@ class Trial:
         # Where the cited work is unknown, the candidate that is most like it stands in.
         likeness = 1 + evidence["title_letters_found"] + evidence["numbers_found"]
         likest = ragged.greatest(pairs.reference, likeness, len(ids))[pairs.reference]
-        cited = (
-            min(right, default=work_ids[pair])
-            for right, pair in zip(acceptable, likest, strict=True)
-        )
+        stand_ins = [work_ids[pair] for pair in likest]
+        cited = (min(right, default=w) for right, w in zip(acceptable, stand_ins, strict=True))
         fold = np.array([self._folds.get(work_id, 0) for work_id in cited], int)
         return _Batch(ids, pairs, Examples(evidence, is_right, fold, np.ones(pairs.size)))
 
