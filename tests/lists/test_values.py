@@ -1,7 +1,7 @@
 import pytest
 
 from citelake.lists.authors import split_authors
-from citelake.lists.cells import inert, tsv_cell, unguarded
+from citelake.lists.cells import escape_formula, tsv_cell, unescape_cell
 from citelake.lists.identifiers import lake_identifier
 
 AUTHORS = {
@@ -61,8 +61,8 @@ def test_lake_identifier(text, expected):
 
 @pytest.mark.parametrize(("cell", "expected"), CELLS.items())
 def test_no_cell_is_a_formula(cell, expected):
-    assert inert(cell) == tsv_cell(cell) == expected
-    assert unguarded(expected) == cell
+    assert escape_formula(cell) == tsv_cell(cell) == expected
+    assert unescape_cell(expected) == cell
 
 
 @pytest.mark.parametrize(

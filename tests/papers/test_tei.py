@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from citelake.papers import walking
-from citelake.sources.cleaning.paper_paths import identified
+from citelake.sources.cleaning.paper_paths import identify
 from citelake.sources.model import Record
 from tests.helpers import rows_of
 from tests.papers.services import elsevier_xml, jats, tei
@@ -203,7 +203,7 @@ def test_xml_that_has_no_article_gives_way_to_the_pdf(papers):
 
 def test_the_path_keys_a_paper_and_the_header_may_give_its_doi():
     def read(doi, name):
-        record = identified(Record("", "2020", doi=doi), f"/data/tei/{name}.pdf.tei.xml")
+        record = identify(Record("", "2020", doi=doi), f"/data/tei/{name}.pdf.tei.xml")
         return record.record_id, record.doi, record.pmcid
 
     for placeholder in (None, "10.1145/nnnnnnn.nnnnnnn"):

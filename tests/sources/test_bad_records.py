@@ -17,7 +17,7 @@ JSON_RECORDS = {
     "open list": (b'{"DOI": "10.5555/x", "title": ["oops"}', problems.BAD_JSON),
     "cut inside": (as_json(dumps.work(9))[:-30], problems.BAD_JSON),
     "no DOI": (b'{"DOI": "n/a", "title": ["A"]}', problems.NO_IDENTIFIER),
-    "alien": (b'{"colour": "red"}', problems.ALIEN),
+    "alien": (b'{"colour": "red"}', problems.WRONG_SOURCE),
     "deep": (b'{"DOI": "10.5555/x", "a": %s}' % (b"[" * 10**5 + b"]" * 10**5), problems.TOO_DEEP),
     "wrong types": (b'{"DOI": "10.5555/x", "title": 5, "author": "A", "page": {}}', "10.5555/x"),
     "half a pair": (b'{"DOI": "10.5555/x", "title": ["a\\ud800b"]}', "10.5555/x"),

@@ -132,12 +132,16 @@ def test_a_wrong_file_is_refused_before_any_chunk(source, data, message):
 
 def test_strays_at_the_start_do_not_condemn_a_file():
     data = b"Warning: slow\n" + lines([DATACITE] * 3) + dumps.LINES
-    assert outline(read("crossref", data)) == [problems.BAD_JSON, *[problems.ALIEN] * 3, *IDS]
+    assert outline(read("crossref", data)) == [
+        problems.BAD_JSON,
+        *[problems.WRONG_SOURCE] * 3,
+        *IDS,
+    ]
 
 
 def test_a_stray_member_is_a_reject():
     entries = read("crossref", dumps.tar({"notes.html": b"<html>", "a": dumps.LINES}))
-    assert entries[-1] == Reject("notes.html", problems.ALIEN, "looks like an HTML page")
+    assert entries[-1] == Reject("notes.html", problems.WRONG_SOURCE, "looks like an HTML page")
     assert outline(entries[:-1]) == IDS
 
 

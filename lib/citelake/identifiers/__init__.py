@@ -1,1 +1,1 @@
-"""DOIs, other identifiers of works, URLs and domains."""
+"""Normalises and finds DOIs, other identifiers of works, URLs and domains."""

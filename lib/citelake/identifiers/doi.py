@@ -1,4 +1,4 @@
-"""One spelling for each DOI, and DOIs found in text.
+"""Normalises and repairs DOIs, and finds them in text.
 
 Normalising only takes off the way that a DOI is presented. Repairing guesses at damage, so it is
 never applied to the DOI that a registry gives its own record.
@@ -32,7 +32,7 @@ _ENCODED_SLASH = re.compile(rf"{PREFIX}%2f")
 _QUERY_OR_FRAGMENT = re.compile(r"\?|(?<!;2-)#")
 
 # Most DOIs in references hold nothing that a repair would touch, and need only lower case.
-is_sound = re.compile(
+is_clean_doi = re.compile(
     rf"(?!10\.1101/){PREFIX}/[A-Za-z0-9][A-Za-z0-9._:()/-]*(?:[0-9]|[0-9.-][A-Za-z])"
 ).fullmatch
 _TYPOGRAPHY = str.maketrans(
@@ -74,7 +74,7 @@ class Mention(NamedTuple):
 
 
 def normalize_doi(text: str | None) -> str | None:
-    """The DOI without label or resolver, with A to Z in lower case. None if it is no DOI."""
+    """Returns the DOI without label or resolver, with A to Z in lower case, or None."""
     if not text:
         return None
     if _PLAIN.fullmatch(text):
@@ -84,10 +84,10 @@ def normalize_doi(text: str | None) -> str | None:
 
 
 def repair_doi(text: str | None) -> str | None:
-    """The DOI most likely meant by a field that someone typed or a program extracted."""
+    """Returns the DOI most likely meant by a field that was typed or extracted."""
     if not text:
         return None
-    if is_sound(text):
+    if is_clean_doi(text):
         return text.lower()
     tidy = " ".join(_fold(text).translate(_TYPOGRAPHY).split())
     doi = normalize_doi(tidy) or normalize_doi(re.sub(r" ?([./]) ?", r"\1", tidy))
@@ -95,34 +95,34 @@ def repair_doi(text: str | None) -> str | None:
         return next(iter(find_dois(tidy)), None)
     if remark := _REMARK.search(doi):
         doi = doi[: remark.start()]
-    return _mend(doi.replace(" ", ""))
+    return _repair(doi.replace(" ", ""))
 
 
 def find_dois(text: str | None) -> list[str]:
-    """The distinct DOIs in running text or URLs, repaired, in order."""
+    """Returns the distinct DOIs in running text or URLs, repaired, in order."""
     return list(dict.fromkeys(found.doi for found in doi_mentions(visible(text or ""))))
 
 
 def visible(text: str) -> str:
-    """The text without the marks that break an identifier and cannot be seen."""
+    """Removes the invisible characters that would break an identifier."""
     return text if text.isascii() else re.sub(f"[{INVISIBLE}]", "", text)
 
 
 def doi_mentions(text: str) -> Iterator[Mention]:
-    """Each DOI in a text, with its place."""
+    """Yields each DOI in a text, with its offsets."""
     position = 0
     while prefix := _IN_TEXT.search(text, position):
         start = prefix.start()
         limit = min(len(text), start + _MAX_LENGTH_IN_TEXT)
-        border = _END_IN_TEXT.search(text, prefix.end(), limit)
-        position = border.start() if border else limit
+        end = _END_IN_TEXT.search(text, prefix.end(), limit)
+        position = end.start() if end else limit
         candidate = text[start:position]
 
-        lead = text[max(0, start - _MAX_LENGTH_IN_TEXT) : start].rpartition(" ")[2]
-        if _URL_BEFORE.search(lead):
-            candidate = _from_url(candidate.partition("&")[0] if "?" in lead else candidate)
+        before = text[max(0, start - _MAX_LENGTH_IN_TEXT) : start].rpartition(" ")[2]
+        if _URL_BEFORE.search(before):
+            candidate = _from_url(candidate.partition("&")[0] if "?" in before else candidate)
         written = normalize_doi(candidate)
-        doi = written and _mend(written.translate(_TYPOGRAPHY))
+        doi = written and _repair(written.translate(_TYPOGRAPHY))
         if doi:
             yield Mention(doi, written if written != doi else None, start, position)
 
@@ -157,7 +157,7 @@ def _percent_decode(text: str) -> str:
         return text
 
 
-def _mend(doi: str) -> str | None:
+def _repair(doi: str) -> str | None:
     doi = _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], doi)
     if _ENCODED.search(doi):
         doi = _fold(_percent_decode(doi))

@@ -1,4 +1,4 @@
-"""`normalize_doi` for whole Arrow arrays."""
+"""Normalises whole Arrow arrays of DOIs, as `normalize_doi` does one."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ _WRAPPED = rf'^{PREFIX}/[!"$&->@-~]+$'
 
 
 def normalize_dois(texts: pa.Array) -> pa.Array:
-    """Each row's DOI, or null. Only rows in an unusual form leave Arrow."""
+    """Returns each row's DOI, or null. Only rows in an unusual form go through Python."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
     dois = pc.ascii_lower(texts)

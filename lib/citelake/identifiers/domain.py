@@ -1,4 +1,4 @@
-"""What a host name says about who runs it."""
+"""Finds a host's registrable domain, and recognises git hosting sites."""
 
 from functools import cache
 
@@ -25,7 +25,7 @@ _GIT_SUFFIXES = tuple(f".{domain}" for domain in _GIT_DOMAINS)
 
 
 def registrable_domain(host: str | None) -> str | None:
-    """The name that was registered under an ICANN suffix. None for an address or unknown suffix."""
+    """Returns the name registered under an ICANN suffix; None for an IP or unknown suffix."""
     name = ascii_host(host) if host else None
     if not name or "." not in name or not _suffixes().publicsuffix(name):
         return None
@@ -34,7 +34,7 @@ def registrable_domain(host: str | None) -> str | None:
 
 
 def is_git_hosting(host: str | None) -> bool:
-    """Whether the host belongs to a public code forge, or is someone's own GitLab."""
+    """Tells whether the host belongs to a public code forge, or is someone's own GitLab."""
     name = (host or "").lower().rstrip(".").removeprefix("www.")
     return f".{name}".endswith(_GIT_SUFFIXES) or name.startswith("gitlab.")
 

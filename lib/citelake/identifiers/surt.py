@@ -1,4 +1,4 @@
-"""SURT keys, by which web archives tell URLs apart. Lossy: compare keys, and crawl URLs."""
+"""Computes the SURT keys of web archives. They are lossy: compare keys, but crawl URLs."""
 
 import posixpath
 import re
@@ -17,9 +17,9 @@ _PARTS = re.compile(
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
 _WWW = re.compile(r"^www[0-9]*\.")
 _SESSION = re.compile(r"(?:phpsessid|jsessionid|sid)=[0-9a-z]{32}")
-_KEPT_AS_THEY_ARE = "".join(chr(code) for code in range(33, 127) if chr(code) not in "#%")
+_SAFE = "".join(chr(code) for code in range(33, 127) if chr(code) not in "#%")
 _MAX_ESCAPINGS = 5
-# No query, escape, port, dot segment or empty segment: only the host needs thought.
+# No query, escape, port, dot segment or empty segment: only the host needs rewriting.
 _PLAIN = r"^https?://(?P<host>[a-z0-9.-]+)(?P<path>(?:/[a-z0-9_~,:;=+()-][a-z0-9_~,:;=+().-]*)+)/?$"
 
 
@@ -38,7 +38,7 @@ def surt_key(url: str | None) -> str | None:
 
 
 def surt_keys(urls: pa.Array) -> pa.Array:
-    """`surt_key` of each row. Python sees each plain URL's host once, and the other URLs."""
+    """Returns each row's `surt_key`. Python sees only the distinct hosts and unusual URLs."""
     parts = pc.extract_regex(pc.ascii_lower(urls), _PLAIN)
     hosts = pc.struct_field(parts, "host").dictionary_encode()
     host_keys = pa.array(map(_host_key, hosts.dictionary.to_pylist()), urls.type)
@@ -59,4 +59,4 @@ def _escaped_once(text: str) -> str:
     content = text.encode(errors="replace")
     for _ in range(_MAX_ESCAPINGS):
         content = unquote_to_bytes(content)
-    return quote(content, _KEPT_AS_THEY_ARE).lower()
+    return quote(content, _SAFE).lower()

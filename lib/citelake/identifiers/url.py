@@ -1,4 +1,4 @@
-"""One spelling for each URL, and URLs found in text."""
+"""Normalises URLs, and finds them in text."""
 
 import re
 from urllib.parse import quote
@@ -37,14 +37,14 @@ _AFTER_HOST = re.compile(r"^((?:\w+:/+)?[\w.-]+\.\w+)[,;)\]'].*")
 
 
 def clean_url(text: str | None) -> str | None:
-    """A field that holds one URL, as `scheme://host[:port]/...`. None if it is no URL."""
+    """Normalises a field that holds one URL to `scheme://host[:port]/...`, or returns None."""
     if not text or len(text) > MAX_URL_LENGTH:
         return None
     if _ALREADY_CLEAN.fullmatch(text) and "&amp;" not in text:
         return text
     parts = _PARTS.fullmatch(_DROPPED.sub("", text).strip())
-    host = parts and _clean_host(parts["host"])
-    if not parts or not host:
+    host = parts and ascii_host(parts["host"])
+    if not parts or not host or len(host) > 253 or not _HOST.fullmatch(host):
         return None
     scheme = (parts["scheme"] or "http").lower()
     port = int(parts["port"] or _DEFAULT_PORTS[scheme])
@@ -58,7 +58,7 @@ def clean_url(text: str | None) -> str | None:
 
 
 def find_urls(text: str | None) -> list[str]:
-    """The distinct URLs in running text, cleaned, in order."""
+    """Returns the distinct URLs in running text, cleaned, in order."""
     if not text or not (":/" in text or "www." in text.lower()):
         return []
     urls = (clean_url(_trim(found)) for found in _IN_TEXT.findall(text))
@@ -66,12 +66,12 @@ def find_urls(text: str | None) -> list[str]:
 
 
 def hide_urls(text: str) -> str:
-    """The text with a space for each URL."""
+    """Replaces each URL in the text with a space."""
     return _IN_TEXT.sub(" ", text)
 
 
 def ascii_host(host: str) -> str | None:
-    """A host name in lower case, with punycode for labels that need it."""
+    """Returns a host name in lower case, with punycode for labels that need it."""
     if host.isascii():
         return host.lower().rstrip(".")
     try:
@@ -82,11 +82,6 @@ def ascii_host(host: str) -> str | None:
     return ".".join(
         label if label.isascii() else "xn--" + label.encode("punycode").decode() for label in labels
     )
-
-
-def _clean_host(text: str) -> str | None:
-    host = ascii_host(text)
-    return host if host and len(host) <= 253 and _HOST.fullmatch(host) else None
 
 
 def _trim(url: str) -> str:

@@ -1,4 +1,4 @@
-"""The other identifiers of works, journals and authors, and identifiers found in text."""
+"""Normalises PMIDs, PMCIDs, arXiv ids, ISSNs and ORCID iDs, and finds identifiers in text."""
 
 import re
 
@@ -55,37 +55,37 @@ _MENTIONS_IDENTIFIER = re.compile(MENTIONS_IDENTIFIER)
 
 
 def normalize_pmid(text: str | None) -> str | None:
-    """The digits of a PMID, given bare, labelled or as a URL."""
+    """Returns the digits of a PMID that is given bare, labelled or as a URL."""
     found = _PMID.fullmatch(text.strip()) if text else None
     return found[1] if found else None
 
 
 def normalize_pmcid(text: str | None) -> str | None:
-    """A PMCID as `PMC123`, without its version."""
+    """Returns a PMCID as `PMC123`, without its version."""
     found = _PMCID.fullmatch(text.strip()) if text else None
     return f"PMC{found[1]}" if found else None
 
 
 def normalize_arxiv(text: str | None) -> str | None:
-    """An arXiv id as `1501.00001` or `math/0309136`: no version and no subject class."""
+    """Returns an arXiv id as `1501.00001` or `math/0309136`: no version or subject class."""
     found = _ARXIV.fullmatch(text.strip()) if text else None
     return _arxiv_id(found) if found else None
 
 
 def normalize_issn(text: str | None) -> str | None:
-    """An ISSN as `1234-567X`. Journals publish under wrong check digits, so those pass."""
+    """Returns an ISSN as `1234-567X`. Journals publish wrong check digits, so those pass."""
     found = _ISSN.fullmatch(text.strip()) if text else None
     return f"{found[1]}-{found[2].upper()}" if found else None
 
 
 def normalize_orcid(text: str | None) -> str | None:
-    """An ORCID iD without its URL."""
+    """Returns an ORCID iD without its URL."""
     found = _ORCID.fullmatch(text.strip()) if text else None
     return "-".join(found.groups()).upper() if found else None
 
 
 def find_identifiers(text: str | None) -> list[str]:
-    """The identifiers in a reference string or URL as `scheme:value`, the most trusted first."""
+    """Returns the identifiers in a reference or URL as `scheme:value`, the most trusted first."""
     if not text or not _MENTIONS_IDENTIFIER.search(text):
         return []
     text = visible(text)
@@ -100,7 +100,7 @@ def find_identifiers(text: str | None) -> list[str]:
 
 
 def hide_identifiers(text: str) -> str:
-    """The text without its identifiers and URLs, and with its white space collapsed."""
+    """Removes identifiers and URLs from the text, and collapses its white space."""
     text = hide_urls(visible(text))
     kept, position = [], 0
     for found in doi_mentions(text):

@@ -1,1 +1,1 @@
-"""Files that users bring: reference lists, catalogs and overrides."""
+"""Reads the files that users bring: reference lists, catalogs and overrides."""

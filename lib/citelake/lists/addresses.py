@@ -1,4 +1,4 @@
-"""Web addresses from the command line, and from lists as people keep them."""
+"""Reads web addresses from the command line and from hand-kept lists."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from citelake.errors import UsageError
 from citelake.identifiers.url import MAX_URL_LENGTH
-from citelake.lists.cells import unguarded
+from citelake.lists.cells import unescape_cell
 from citelake.lists.table import NO_SEPARATOR, find_header, rows_below
 from citelake.lists.text import read_head, read_lines
 from citelake.web.addresses import origin_of
 
-# The more telling name wins where a table has several, such as `url` beside `oai_url`.
+# The more specific name wins where a table has several, such as `url` beside `oai_url`.
 _COLUMNS = [
     re.compile(
         r".*oai.*(?:url|uri|base|address|link|endpoint).*|.*(?:baseurl|endpoint).*|oai(?:pmh)?"
@@ -24,7 +24,7 @@ _COLUMNS = [
 ]
 # A SICI DOI has a semicolon of its own.
 _SEPARATOR = re.compile(r"[,|]|;(?!2(?:-|$)|jsessionid)", re.IGNORECASE)
-_REST_OF_A_NAME = re.compile(
+_REST_OF_FILE_NAME = re.compile(
     r"(?: +[^\s,;|]+){1,9}\.(?:pdf|docx?|html?|xml|txt|zip)", re.IGNORECASE
 )
 _LINES_PROBED = 50
@@ -36,7 +36,7 @@ _MAX_WARNINGS = 5
 
 @dataclass
 class AddressList:
-    """Iterating gives the addresses in their order, repeats too."""
+    """Iterates over the URLs in arguments and in the files that they name, repeats included."""
 
     arguments: Sequence[str]
     warnings: list[str] = field(default_factory=list)
@@ -46,14 +46,16 @@ class AddressList:
         self.warnings, self.skipped_count = [], 0
         for argument in self.arguments:
             if "://" in argument:
-                yield _typed(argument)
+                if not origin_of(argument.strip()):
+                    raise UsageError(f"{argument} is no http or https address: check its spelling")
+                yield _normalize(argument.strip())
             elif Path(argument).exists():
                 yield from self._read(Path(argument))
             else:
                 raise UsageError(f"{argument} is no file, and no URL: those start with https://")
 
     def _read(self, path: Path) -> Iterator[str]:
-        read_head(path, path)
+        read_head(path)
         _refuse_unnamed_columns(path)
         has_address = False
         for line, text, is_cell in _entries(path):
@@ -73,15 +75,9 @@ class AddressList:
             raise UsageError(f"{path} has no http or https addresses: give one a line")
 
 
-def _typed(argument: str) -> str:
-    if not origin_of(argument.strip()):
-        raise UsageError(f"{argument} is no http or https address: check its spelling")
-    return _tidy(argument.strip())
-
-
 def _refuse_unnamed_columns(path: Path) -> None:
-    """`https://example.org/oai,Alpha` is a legal URL, so such a table would be misread unseen."""
-    if find_header(read_lines(path, path), _understand):
+    """Refuses a table without a header, since `https://example.org/oai,Alpha` is a legal URL."""
+    if find_header(read_lines(path), _url_column):
         return
     texts = [text for _, text, _ in islice(_entries(path), _LINES_PROBED)]
     urls = [_url_in_line(text, found) for text in texts if (found := _URL.search(text))]
@@ -94,20 +90,20 @@ def _refuse_unnamed_columns(path: Path) -> None:
 
 
 def _entries(path: Path) -> Iterator[tuple[int, str, bool]]:
-    """Each line's number and text, or its cell where a header names the column."""
-    header = find_header(read_lines(path, path), _understand)
+    """Yields each line's number and text, or its cell where a header names the column."""
+    header = find_header(read_lines(path), _url_column)
     if header and header.separator != NO_SEPARATOR:
-        for row in rows_below(header, read_lines(path, path)):
+        for row in rows_below(header, read_lines(path)):
             if not row.cells[0].lstrip().startswith("#"):
-                yield row.line, unguarded(row.cells[header.places["url"]].strip()), True
+                yield row.line, unescape_cell(row.cells[header.places["url"]].strip()), True
         return
-    for number, line in enumerate(read_lines(path, path), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         text = _COMMENT.sub("", line).strip()
-        if not _understand([text]):
+        if not _url_column([text]):
             yield number, text, False
 
 
-def _understand(names: list[str]) -> dict[str, int]:
+def _url_column(names: list[str]) -> dict[str, int]:
     if any("://" in name for name in names):
         return {}
     plain = [re.sub("[^a-z]", "", name.lower()) for name in names]
@@ -121,10 +117,11 @@ def _address_in(text: str, is_cell: bool) -> str | None:
         raise ValueError("it has several addresses: add a header line that calls one column url")
     if not found:
         bare = text.strip(' \t,;"')
-        return f"https://{bare}" if _BARE.fullmatch(bare) and _is_no_file_name(bare) else None
+        is_file_name = "/" not in bare and bare.lower().endswith((".txt", ".csv", ".tsv", ".xlsx"))
+        return f"https://{bare}" if _BARE.fullmatch(bare) and not is_file_name else None
     is_whole_cell = is_cell and not found[0].start()
     url = text.replace(" ", "%20") if is_whole_cell else _url_in_line(text, found[0])
-    return _tidy(url) if origin_of(url) and len(url) <= MAX_URL_LENGTH else None
+    return _normalize(url) if origin_of(url) and len(url) <= MAX_URL_LENGTH else None
 
 
 def _url_in_line(text: str, found: re.Match[str]) -> str:
@@ -133,7 +130,7 @@ def _url_in_line(text: str, found: re.Match[str]) -> str:
         return (url + after.partition('"')[0]).strip().replace(" ", "%20")
     if before.endswith((",", ";", "|")):
         url = url.partition(before[-1])[0]
-    elif name := _REST_OF_A_NAME.fullmatch(after):
+    elif name := _REST_OF_FILE_NAME.fullmatch(after):
         url += name[0].replace(" ", "%20")
     elif after.startswith('"') or (after.startswith(" ") and after.strip(" \t,;")):
         # Words after a separator are the next column.
@@ -141,11 +138,7 @@ def _url_in_line(text: str, found: re.Match[str]) -> str:
     return url.rstrip(",;|").removesuffix({"<": ">", "(": ")", "'": "'"}.get(before[-1:], ""))
 
 
-def _is_no_file_name(text: str) -> bool:
-    return not text.lower().endswith((".txt", ".csv", ".tsv", ".xlsx")) or "/" in text
-
-
-def _tidy(url: str) -> str:
-    """The scheme and host in one spelling, and without credentials, which would end in a table."""
+def _normalize(url: str) -> str:
+    """Normalises scheme and host, and drops credentials, which would end up in a table."""
     rest = re.sub(r"^[^/?#]*", "", url.partition("://")[2]).partition("#")[0]
     return f"{origin_of(url)}/{rest.removeprefix('/')}"

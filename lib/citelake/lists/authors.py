@@ -1,4 +1,4 @@
-"""Several authors in one cell, as people and export functions write them."""
+"""Splits a cell that names several authors."""
 
 import re
 
@@ -6,7 +6,7 @@ from citelake.sources.cleaning import people
 from citelake.sources.model import Author
 
 _ET_AL = re.compile(r"[\s,;]*\b(?:et al\b\.?|and others\b)")
-_STRONG_BORDER = re.compile(r"[;|]")
+_NAME_SEPARATOR = re.compile(r"[;|]")
 _AND = re.compile(r"(?:^|\s)(?:and|AND|&)\s")
 _GENERATION = re.compile(r", ?(?:Jr|Sr|II|III)\.?(?=,|$)")
 _INITIALS = re.compile(r"(?:[^\W\d_](?:\.[ -]?|[ -]|$))+|[^\W\d_]{2,3}")
@@ -14,9 +14,9 @@ _INITIALS = re.compile(r"(?:[^\W\d_](?:\.[ -]?|[ -]|$))+|[^\W\d_]{2,3}")
 
 def split_authors(text: str) -> list[Author]:
     text = _GENERATION.sub("", _ET_AL.sub("", text))
-    if _STRONG_BORDER.search(text):
-        # Here an "and" before the last name is the only one that is no part of a group's name.
-        *names, last = _STRONG_BORDER.split(text)
+    if _NAME_SEPARATOR.search(text):
+        # Only an "and" before the last name separates people: any other is in a group's name.
+        *names, last = _NAME_SEPARATOR.split(text)
         names += _AND.split(last)
     else:
         names = [name for part in _AND.split(text) for name in _between_commas(part)]
@@ -24,10 +24,10 @@ def split_authors(text: str) -> list[Author]:
 
 
 def _between_commas(text: str) -> list[str]:
-    """A comma stands between two people, or between a family name and its given names."""
+    """Splits at the commas between people, but not at those after a family name."""
     pieces = [piece.strip() for piece in text.split(",") if piece.strip()]
     families, givens = pieces[::2], pieces[1::2]
-    if len(families) == len(givens) and all(map(_is_one_person, families, givens)):
+    if len(families) == len(givens) and all(map(_is_one_name, families, givens)):
         return [f"{family}, {given}" for family, given in zip(families, givens, strict=True)]
     names: list[str] = []
     for piece in pieces:
@@ -38,7 +38,7 @@ def _between_commas(text: str) -> list[str]:
     return names
 
 
-def _is_one_person(family: str, given: str) -> bool:
+def _is_one_name(family: str, given: str) -> bool:
     if _is_initials(given):
         return True
     if any(map(_is_initials, family.split())):

@@ -1,4 +1,4 @@
-"""References as BibTeX or BibLaTeX entries."""
+"""Reads and annotates references in BibTeX or BibLaTeX."""
 
 import logging
 import re
@@ -41,7 +41,7 @@ class BibtexList(EntryList):
 
     def pieces(self) -> Iterator[Item | str]:
         macros: dict[str, str] = {}
-        for passage in _passages(read_lines(self.path, self.path)):
+        for passage in _split_entries(read_lines(self.path)):
             code = _without_comments(passage)
             written = searched = 0
             for block in Splitter(code).split().blocks:
@@ -69,8 +69,8 @@ class BibtexList(EntryList):
         return body[:end] + fields + body[end:] + item.raw[-1]
 
 
-def _passages(lines: Iterable[str]) -> Iterator[str]:
-    """The text cut before each line that starts an entry, so that a big file is never held."""
+def _split_entries(lines: Iterable[str]) -> Iterator[str]:
+    """Splits the text before each line that starts an entry, so no big file is held whole."""
     held: list[str] = []
     for line in lines:
         if held and _ENTRY_START.match(line):
@@ -81,7 +81,7 @@ def _passages(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _without_comments(text: str) -> str:
-    """Comments are blanked and not removed, so that everything else keeps its place."""
+    """Replaces comments with spaces, so that everything else keeps its offset."""
     return _COMMENT_LINE.sub(lambda comment: " " * len(comment[0]), text)
 
 
@@ -91,11 +91,8 @@ def _read_block(block: model.Block, macros: dict[str, str], starts_line: bool) -
     if isinstance(block, model.String):
         macros[block.key.lower()] = latex.expanded(block.value, macros)
     elif isinstance(block, model.Entry):
-        fields = {
-            field.key.lower(): latex.expanded(field.value, macros)
-            for field in reversed(block.fields)
-        }
-        return _entry(block.key, fields)
+        raw = {field.key.lower(): field.value for field in reversed(block.fields)}
+        return _entry(block.key, {name: latex.expanded(text, macros) for name, text in raw.items()})
     elif isinstance(block, model.ParsingFailedBlock) and starts_line:
         key = re.match(r"@\w+\s*[{(]\s*([^\s,={}]+)\s*,", block.raw or "")
         values = {"id": key[1] if key else ""}

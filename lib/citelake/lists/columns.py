@@ -1,10 +1,10 @@
-"""Which column or key holds which field, by the names that people and databases give them."""
+"""Maps the column names and JSON keys that people and databases use to reference fields."""
 
 from collections.abc import Mapping, Sequence
 
 Synonyms = Mapping[str, Sequence[str]]
 
-# In small letters and digits, the best first. Those of two letters are Web of Science's tags.
+# Lower-case names for each field, the best first. Two-letter names are Web of Science's tags.
 _NAMES = {
     "id": "ut id referenceid refid key citationkey citekey bibtexkey eid utuniquewosid",
     "unstructured": "unstructured referencetext referencestring citationtext citationstring "
@@ -42,11 +42,12 @@ HEADINGS = (
 
 
 def simplified(name: str) -> str:
+    """Keeps only letters and digits, in lower case."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
 def find_columns(names: Sequence[str], synonyms: Synonyms) -> dict[str, int]:
-    """The place of each field that one of the names stands for."""
+    """Returns the column index of each field that one of the names stands for."""
     places: dict[str, int] = {}
     for place, name in enumerate(names):
         if len(name) < 100:
@@ -59,10 +60,9 @@ def find_columns(names: Sequence[str], synonyms: Synonyms) -> dict[str, int]:
 
 
 def reference_columns(names: Sequence[str]) -> dict[str, int]:
-    # Cut at its commas, a reference has cells such as "P. M." too. Real tags come with a title's.
-    has_tags = any(name.strip().lower() == "ti" for name in names) and not any(
-        name.strip().endswith(".") for name in names
-    )
+    # Initials such as "P. M." look like two-letter tags, so tags count only if TI is among them.
+    is_abbreviated = any(name.strip().endswith(".") for name in names)
+    has_tags = not is_abbreviated and any(name.strip().lower() == "ti" for name in names)
     if not has_tags:
         names = ["" if _is_like_initials(name) else name for name in names]
     found = find_columns(names, FIELDS)

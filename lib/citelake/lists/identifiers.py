@@ -1,4 +1,4 @@
-"""An identifier as someone typed it, in the form that the lake has."""
+"""Normalises an identifier that someone typed to the form that the lake stores."""
 
 import re
 
@@ -14,7 +14,7 @@ _OPENALEX = re.compile(
 
 
 def lake_identifier(text: str) -> str | None:
-    """`doi:`, `pmid:`, `pmcid:`, `arxiv:` or `<source>:` and a value. None for any other text."""
+    """Returns `doi:`, `pmid:`, `pmcid:`, `arxiv:` or `<source>:` and a value, or None."""
     text = visible(text).strip()
     if found := _OPENALEX.fullmatch(text):
         return f"openalex:{found[1].upper()}"

@@ -1,4 +1,4 @@
-"""A list of references, whatever its format."""
+"""Defines what reference lists of all formats have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,13 @@ from msgspec import Struct
 
 from citelake.sources.model import Reference
 
-# Later ids are still compared with these, but not with each other.
+# Caps the memory of the check for repeats. Later ids are compared only with these.
 _REMEMBERED_IDS = 1_000_000
 
 
 class Item(Struct, gc=False):
+    """One entry of a list: its parsed reference or its problem, and the user's own data."""
+
     id: str  # the file's own, else the item's number
     reference: Reference | None
     problem: str | None = None  # why there is no reference
@@ -30,7 +32,7 @@ class ReferenceList(ABC):
         self.warnings: list[str] = []  # complete after one whole pass
 
     def items(self) -> Iterator[Item]:
-        """Every item in the file's order. Each call reads the file again."""
+        """Yields every item in the file's order. Each call reads the file again."""
         seen: set[int] = set()
         repeated_count, example = 0, ""
         for number, item in enumerate(self.read(), 1):
@@ -51,7 +53,7 @@ class ReferenceList(ABC):
 
     @abstractmethod
     def read(self) -> Iterator[Item]:
-        """The items, with an empty id where the file gives none."""
+        """Yields the items, with an empty id where the file gives none."""
 
 
 class EntryList(ReferenceList):
@@ -64,15 +66,15 @@ class EntryList(ReferenceList):
 
     @abstractmethod
     def pieces(self) -> Iterator[Item | str]:
-        """The whole file: its entries, and the text around them."""
+        """Yields the whole file: its entries, and the text around them."""
 
     @abstractmethod
     def annotated(self, item: Item, doi: str | None, notes: dict[str, str]) -> str:
-        """The entry with the DOI, unless it has one, and with the notes instead of older ones."""
+        """Returns the entry with the DOI, unless it has one, and with its notes replaced."""
 
 
 def entry_cells(values: dict[str, str]) -> list[str]:
-    """What an entry has under EntryList.columns."""
+    """Returns an entry's values in the order of `EntryList.columns`."""
     fields = ("id", "authors", "title", "year", "container", "volume", "issue", "first_page", "doi")
     return [values.get(field, "") for field in fields]
 

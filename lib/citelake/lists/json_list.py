@@ -1,4 +1,4 @@
-"""References as JSON lines, or as one JSON array."""
+"""Reads references from JSON lines, or from one JSON array."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ class Name(Author, forbid_unknown_fields=True, gc=False):
     """An author whose parts all have the usual keys."""
 
 
-class _Clean(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _CleanObject(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     id: Text | int = ""
     unstructured: Text | None = None
     title: Text | None = None
@@ -29,7 +29,7 @@ class _Clean(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     first_page: Number | None = None
 
 
-_CLEAN = msgspec.json.Decoder(_Clean)
+_CLEAN_DECODER = msgspec.json.Decoder(_CleanObject)
 
 
 class JsonList(ReferenceList):
@@ -37,7 +37,7 @@ class JsonList(ReferenceList):
 
     def read(self) -> Iterator[Item]:
         for _, text in object_texts(self.path):
-            item = _clean_item(text) or _any_item(text)
+            item = _read_clean_item(text) or _read_any_item(text)
             item.raw = text
             yield item
 
@@ -50,9 +50,9 @@ def authors_of(names: list[Name] | None) -> list[Author] | tuple[()]:
     ] or ()
 
 
-def _clean_item(text: str) -> Item | None:
+def _read_clean_item(text: str) -> Item | None:
     try:
-        found = _CLEAN.decode(text)
+        found = _CLEAN_DECODER.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return None
     if not (is_prose(found.unstructured) if found.unstructured else found.title or found.container):
@@ -70,6 +70,6 @@ def _clean_item(text: str) -> Item | None:
     return Item(str(found.id), reference)
 
 
-def _any_item(text: str) -> Item:
+def _read_any_item(text: str) -> Item:
     found = load_object(text)
     return Item("", None, NOT_AN_OBJECT) if found is None else item_of(*fields_of(found))

@@ -1,4 +1,4 @@
-"""The objects of a JSON file, and their fields however they are named and typed."""
+"""Reads the objects of a JSON file, and their fields however they are named and typed."""
 
 import json
 import re
@@ -16,11 +16,11 @@ from citelake.lists.values import MAX_TEXT_LENGTH, MISSING
 from citelake.sources.cleaning import people
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.model import Author
-from citelake.sources.shapes import encodable
+from citelake.sources.shapes import as_text, encodable
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
-# A value that needs no cleaning. An object with any other takes the slow way.
+# Types for values that need no cleaning. An object with any other value takes the slow path.
 _NOT_MISSING = rf"(?!(?:{'|'.join(map(re.escape, sorted(MISSING)))})\Z)"
 Text = Annotated[str, msgspec.Meta(pattern=rf"\A{_NOT_MISSING}\S", max_length=MAX_TEXT_LENGTH)]
 Number = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z]?[0-9]+\Z")]
@@ -37,9 +37,9 @@ _NAME_PARTS = {
 
 
 def object_texts(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, or each value of one array, with its number."""
-    head = read_head(path, path)
-    with open_text(path, path) as file:
+    """Yields each line that is not blank, or each value of one array, with its number."""
+    head = read_head(path)
+    with open_text(path) as file:
         try:
             if _STRINGS.match(head):
                 yield from enumerate(map(json.dumps, json.load(file)), 1)
@@ -54,7 +54,7 @@ def object_texts(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def load_object(text: str) -> dict[str, Any] | None:
-    """None if the text is no JSON object. A JSON string counts as the text of a reference."""
+    """Parses a JSON object, or returns None. A JSON string counts as a reference's text."""
     try:
         try:
             value = msgspec.json.decode(text)
@@ -70,7 +70,7 @@ def load_object(text: str) -> dict[str, Any] | None:
 
 
 def fields_of(item: dict[str, Any]) -> tuple[dict[str, str], list[Author] | None]:
-    """Each field as text, and the authors if they come one by one."""
+    """Returns each field as text, and the authors if they are given as a list."""
     values = {field: item[key] for field, key in _keys_by_field(tuple(item)).items()}
     names = values.get("authors")
     if isinstance(names, dict):
@@ -100,6 +100,4 @@ def _text(value: Any) -> str:
         value = value.get("date-parts") or value.get("raw")
     while isinstance(value, list) and value:
         value = value[0]
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value) if type(value) in (str, int, float) else ""
+    return as_text(value) or ""

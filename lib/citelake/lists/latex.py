@@ -1,4 +1,4 @@
-"""The values of BibTeX fields as plain text, and plain text as such a value."""
+"""Converts the values of BibTeX fields to plain text, and back."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _ESCAPES = str.maketrans({sign: f"\\{sign}" for sign in "%&#_$"} | dict.fromkeys
 
 
 def expanded(value: str, macros: Mapping[str, str]) -> str:
-    """The parts of `name # "text" # {text}` joined, with the @string for each name."""
+    """Joins the parts of `name # "text" # {text}`, replacing each name with its @string."""
     parts, start, depth, is_quoted = [], 0, 0, False
     for mark in _MARK.finditer(value):
         depth += (mark[0] == "{") - (mark[0] == "}")
@@ -29,7 +29,7 @@ def expanded(value: str, macros: Mapping[str, str]) -> str:
         part[1:-1] if part.startswith(("{", '"')) else macros.get(part.lower(), part)
         for part in parts
     )
-    # Strings that are made of each other can double with every line.
+    # Macros that refer to each other can double in length with every line.
     return "".join(texts)[: 100 * MAX_TEXT_LENGTH].replace("\u00a0", " ")
 
 
@@ -42,7 +42,7 @@ def plain(value: str) -> str:
 
 
 def verbatim(value: str) -> str:
-    """For identifiers and URLs, where only escapes and braces are LaTeX."""
+    """Removes only escapes and braces, as is right for identifiers and URLs."""
     value = re.sub(r"\\textunderscore\s*", "_", value)
     return re.sub(r"\\url\b|[\\{}]", "", value).strip()
 

@@ -1,7 +1,7 @@
-"""References as plain text, one a line."""
+"""Reads references from plain text, one a line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from citelake.lists.columns import HEADINGS, simplified
@@ -24,7 +24,8 @@ class LineList(ReferenceList):
     columns = ("text",)
 
     def read(self) -> Iterator[Item]:
-        are_pmids = _are_numbers(islice(self._references(), _SAMPLED_LINES))
+        sample = islice(self._references(), _SAMPLED_LINES)
+        are_pmids = all(without_numbering(line, 1).isdecimal() for line in sample)
         for number, line in enumerate(self._references(), 1):
             text = without_numbering(line, number)
             if is_prose(text):
@@ -35,7 +36,7 @@ class LineList(ReferenceList):
             yield item
 
     def lines(self) -> Iterator[str]:
-        return (line.rstrip("\r\n") for line in read_lines(self.path, self.path))
+        return (line.rstrip("\r\n") for line in read_lines(self.path))
 
     def _references(self) -> Iterator[str]:
         lines = (line for line in self.lines() if line.strip())
@@ -46,14 +47,10 @@ class LineList(ReferenceList):
 
 
 def without_numbering(line: str, number: int) -> str:
-    """The reference in the line that has this place in its list."""
+    """Strips the number or bullet from the line that is at this position in its list."""
     if found := _NUMBERING.match(line):
         # No list gets to "2004." in its first thousand lines.
         is_year = number < 1000 and _YEAR.fullmatch(found["number"] or "")
         line = line if is_year else line[found.end() :]
     # Only the plain space is printable, so most lines have nothing to collapse.
     return line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())
-
-
-def _are_numbers(lines: Iterable[str]) -> bool:
-    return all(without_numbering(line, 1).isdecimal() for line in lines)

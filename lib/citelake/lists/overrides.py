@@ -1,9 +1,9 @@
-"""The CSV file with which a user forces or forbids links."""
+"""Reads the CSV file with which a user forces or forbids links."""
 
 from typing import Literal, NamedTuple
 
 from citelake.errors import UsageError
-from citelake.lists.cells import unguarded
+from citelake.lists.cells import unescape_cell
 from citelake.lists.columns import find_columns, simplified
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.table import Header, Row, find_header, rows_below
@@ -32,12 +32,8 @@ class Override(NamedTuple):
     cited: str
 
 
-class _BadRow(Exception):
-    pass
-
-
 def parse_overrides(content: bytes, name: str) -> list[Override]:
-    """All rows or none: an override that was silently left out would pass for applied."""
+    """Parses all rows or raises: an override that was silently skipped would seem applied."""
     header = _header(content, name)
     overrides: list[Override] = []
     for row in rows_below(header, read_lines(content, name)):
@@ -50,7 +46,7 @@ def parse_overrides(content: bytes, name: str) -> list[Override]:
             )
         try:
             overrides.append(_override(row, header))
-        except _BadRow as error:
+        except UsageError as error:
             raise UsageError(f"{name}, line {row.line}: {error}") from None
     _refuse_contradictions(overrides, name)
     return overrides
@@ -70,29 +66,31 @@ def _header(content: bytes, name: str) -> Header:
 
 def _override(row: Row, header: Header) -> Override:
     if row.problem:
-        raise _BadRow(f"{_shown(header.separator.join(row.cells))}: {row.problem}")
+        raise UsageError(f"{_quoted(header.separator.join(row.cells))}: {row.problem}")
     cells = {column: row.cells[place] for column, place in header.places.items()}
     values = cleaned(cells)
     action = _ACTIONS.get(values.get("action", "").lower())
     if action is None:
-        raise _BadRow(f"the action is {_shown(cells['action'])}: write force or forbid")
+        raise UsageError(f"the action is {_quoted(cells['action'])}: write force or forbid")
     citing, cited = _identifier(cells, "citing"), _identifier(cells, "cited")
     reference = values.get("reference")
     if reference and (len(reference) > MAX_TEXT_LENGTH or not simplified(reference)):
-        raise _BadRow(f"the reference is {_shown(reference)}: give a few words of its text")
+        raise UsageError(f"the reference is {_quoted(reference)}: give a few words of its text")
     if action == "force" and not reference:
-        raise _BadRow(f"force needs to know which reference of {citing}: give a few of its words")
+        raise UsageError(
+            f"force needs to know which reference of {citing}: give a few of its words"
+        )
     if action == "force" and citing == cited:
-        raise _BadRow(f"{citing} is both citing and cited: correct one of them")
+        raise UsageError(f"{citing} is both citing and cited: correct one of them")
     return Override(row.line, action, citing, reference, cited)
 
 
 def _identifier(cells: dict[str, str], column: str) -> str:
     text = cells[column].strip()
-    identifier = lake_identifier(unguarded(text[:MAX_TEXT_LENGTH]))
+    identifier = lake_identifier(unescape_cell(text[:MAX_TEXT_LENGTH]))
     if identifier is None:
-        raise _BadRow(
-            f"{column} is {_shown(text)}, which is no identifier: give one DOI, PMID, PMCID, "
+        raise UsageError(
+            f"{column} is {_quoted(text)}, which is no identifier: give one DOI, PMID, PMCID, "
             "arXiv id, OpenAlex id or <source>:<record_id>"
         )
     return identifier
@@ -115,7 +113,7 @@ def _refuse_contradictions(overrides: list[Override], name: str) -> None:
         other = forced.setdefault((row.citing, _words(row)), row)
         if other.cited != row.cited:
             raise UsageError(
-                f"{name}, line {row.line}: forces {_shown(row.reference or '')} to {row.cited}, "
+                f"{name}, line {row.line}: forces {_quoted(row.reference or '')} to {row.cited}, "
                 f"but line {other.line} forces it to {other.cited}: remove one of the two"
             )
 
@@ -124,5 +122,5 @@ def _words(override: Override) -> str:
     return simplified(override.reference or "")
 
 
-def _shown(value: str) -> str:
+def _quoted(value: str) -> str:
     return repr(value if len(value) <= 80 else f"{value[:80]}…")

@@ -1,11 +1,11 @@
-"""A list of papers to fetch: one a line, or a table with columns of DOIs, URLs or other ids."""
+"""Reads a list of papers to fetch: one a line, or a table of DOIs, URLs or other ids."""
 
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from citelake.errors import UsageError
-from citelake.lists.cells import unguarded
+from citelake.lists.cells import unescape_cell
 from citelake.lists.table import Header, find_header, rows_below
 from citelake.lists.text import read_head, read_lines
 
@@ -16,9 +16,9 @@ _SEPARATOR = re.compile(r"[,\t]|;(?!2(?:-|$))")
 
 
 def read_papers(path: Path, warn: Callable[[str], None]) -> Iterator[str]:
-    """Every entry, so that one which names no paper is reported like any other failure."""
-    read_head(path, path)
-    header = find_header(read_lines(path, path), _places)
+    """Yields every entry, so that one which names no paper is reported like any failure."""
+    read_head(path)
+    header = find_header(read_lines(path), _id_columns)
     texts = _cells(path, header) if header else _lines(path, warn)
     first = next(texts, None)
     if first is None:
@@ -28,9 +28,9 @@ def read_papers(path: Path, warn: Callable[[str], None]) -> Iterator[str]:
 
 
 def _cells(path: Path, header: Header) -> Iterator[str]:
-    for row in rows_below(header, read_lines(path, path)):
+    for row in rows_below(header, read_lines(path)):
         if not row.cells[0].lstrip().startswith("#"):
-            cells = (unguarded(row.cells[place].strip()) for place in header.places.values())
+            cells = (unescape_cell(row.cells[place].strip()) for place in header.places.values())
             yield next(filter(None, cells), f"{path.name}, line {row.line}")
 
 
@@ -51,16 +51,16 @@ def _lines(path: Path, warn: Callable[[str], None]) -> Iterator[str]:
             warn(f"{path}, line {number}: left out {text[:60]!r}{advice}")
         else:
             is_title = False
-            yield unguarded(text.strip('"'))
+            yield unescape_cell(text.strip('"'))
 
 
 def _texts(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(read_lines(path, path), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         text = line.strip().strip(",;\x1a").strip()
         if text.strip('"') and not text.lstrip('"').startswith("#"):
             yield number, text
 
 
-def _places(names: list[str]) -> dict[str, int]:
+def _id_columns(names: list[str]) -> dict[str, int]:
     plain = [re.sub("[^a-z0-9]", "", name.lower()).removesuffix("s") for name in names]
     return {name: plain.index(name) for name in _COLUMNS if name in plain}

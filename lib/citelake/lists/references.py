@@ -8,7 +8,6 @@ from citelake.lists.item import Item, ReferenceList
 from citelake.lists.json_list import JsonList
 from citelake.lists.line_list import LineList
 from citelake.lists.ris_list import RisList
-from citelake.lists.table import Header
 from citelake.lists.table_list import TableList, open_table, reference_header
 from citelake.lists.text import read_head
 
@@ -26,7 +25,7 @@ _CONTENTS = {
     "ris": re.compile(r"(?:^|\r)\s*TY\s{1,3}[-–—]\s", re.MULTILINE),
 }
 # Read one line at a time, these would give a plausible but wrong result.
-_NOT_READ = {
+_UNSUPPORTED = {
     "XML or HTML": re.compile(r"\A\s*<(?:\?xml|!doctype|html|xml)", re.IGNORECASE),
     "PubMed's tagged format": re.compile(r"\A\s*PMID- [0-9]+\s+[A-Z]{2,4} *- "),
     "EndNote's tagged format": re.compile(r"\A\s*%0 [A-Z]"),
@@ -35,8 +34,8 @@ _NOT_READ = {
 
 
 def open_references(path: Path) -> ReferenceList:
-    head = read_head(path, path)
-    for name, sign in _NOT_READ.items():
+    head = read_head(path)
+    for name, sign in _UNSUPPORTED.items():
         if sign.match(head):
             raise UsageError(f"{path} is in {name}: export it as RIS, BibTeX or CSV")
     by_suffix = _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
@@ -61,11 +60,9 @@ def _open(path: Path, format_name: str | None) -> ReferenceList:
 
             return BibtexList(path)
     header = reference_header(path)
-    return TableList(path, header) if header and _is_surely_a_header(header) else LineList(path)
-
-
-def _is_surely_a_header(header: Header) -> bool:
-    if len(header.places) > 1:
-        return True
+    if header is None:
+        return LineList(path)
     # On a line of its own, "References" is a heading, but "PMID" says what the lines are.
-    return header.line == 1 and (len(header.names) > 1 or "unstructured" not in header.places)
+    is_heading = len(header.names) == 1 and "unstructured" in header.places
+    is_header = len(header.places) > 1 or (header.line == 1 and not is_heading)
+    return TableList(path, header) if is_header else LineList(path)

@@ -1,16 +1,16 @@
-"""Gives a list of references back, in its own order, with what each was matched to."""
+"""Writes a list of references back, in its own order, with what each was matched to."""
 
 import csv
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import msgspec
 
 from citelake.errors import CitelakeError, UsageError
-from citelake.lists.cells import inert, tsv_cell
+from citelake.lists.cells import escape_formula, tsv_cell
 from citelake.lists.item import EntryList, Item, ReferenceList
 from citelake.lists.json_objects import load_object
 from citelake.storage.location import Location
@@ -47,13 +47,11 @@ def check_output(references: ReferenceList, out: Path) -> None:
 
 
 def write_results(references: ReferenceList, results: Iterable[Result], out: Path) -> None:
-    """`results` has one entry for each item. The file appears whole or not at all."""
+    """Writes the list with one result for each item. The file appears whole or not at all."""
     check_output(references, out)
+    target = Location.of(out)
     try:
-        with (
-            Location.of(out).replacing() as raw,
-            io.TextIOWrapper(raw, "utf-8", newline="") as file,
-        ):
+        with target.replacing() as raw, io.TextIOWrapper(raw, "utf-8", newline="") as file:
             _WRITERS[out.suffix.lower()](references, results, file)
     except OSError as error:
         raise CitelakeError(
@@ -67,11 +65,11 @@ def _write_tsv(references: ReferenceList, results: Iterable[Result], file: TextI
 
 def _write_csv(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:
     writer = csv.writer(file, delimiter=references.separator)
-    writer.writerows(map(inert, row) for row in _rows(references, results))
+    writer.writerows(map(escape_formula, row) for row in _rows(references, results))
 
 
 def _rows(references: ReferenceList, results: Iterable[Result]) -> Iterator[list[str]]:
-    has_reference = _REFERENCE in _folded(references.columns)
+    has_reference = _REFERENCE in _casefolded(references.columns)
     added = _result_names(references.columns)
     yield [*references.columns, *([] if has_reference else [_REFERENCE]), *added]
     for item, result in zip(references.items(), results, strict=True):
@@ -93,7 +91,7 @@ def _write_json(references: ReferenceList, results: Iterable[Result], file: Text
     added = _result_names(taken)
     for item, result in zip(references.items(), results, strict=True):
         fields = echo(item)
-        if _REFERENCE not in _folded(fields):
+        if _REFERENCE not in _casefolded(fields):
             fields[_REFERENCE] = item.id
         score = None if result.score is None else round(float(result.score), _SCORE_DIGITS)
         fields.update(zip(added, result._replace(score=score), strict=True))
@@ -106,11 +104,8 @@ def _write_entries(references: ReferenceList, results: Iterable[Result], file: T
     for piece in references.pieces():
         if isinstance(piece, Item):
             result = next(pending)
-            notes = {
-                "status": result.status,
-                "score": _score_text(result.score),
-                "title": " ".join((result.title or "").split()),
-            }
+            title = " ".join((result.title or "").split())
+            notes = {"status": result.status, "score": _score_text(result.score), "title": title}
             known = {name: note for name, note in notes.items() if note}
             piece = references.annotated(piece, result.work and result.doi, known)
         file.write(piece)
@@ -118,7 +113,7 @@ def _write_entries(references: ReferenceList, results: Iterable[Result], file: T
         raise ValueError("there are more results than items")
 
 
-_WRITERS: dict[str, Callable[[ReferenceList, Iterable[Result], TextIO], None]] = {
+_WRITERS = {
     ".tsv": _write_tsv,
     ".csv": _write_csv,
     ".jsonl": _write_json,
@@ -127,7 +122,7 @@ _WRITERS: dict[str, Callable[[ReferenceList, Iterable[Result], TextIO], None]] =
 
 
 def _result_names(own_names: Iterable[str]) -> list[str]:
-    taken = _folded(own_names)
+    taken = _casefolded(own_names)
     names = []
     for name in Result._fields:
         while name in taken:
@@ -136,12 +131,12 @@ def _result_names(own_names: Iterable[str]) -> list[str]:
     return names
 
 
-def _folded(names: Iterable[str]) -> set[str]:
+def _casefolded(names: Iterable[str]) -> set[str]:
     return {name.strip().casefold() for name in names}
 
 
 def _distinct(columns: Iterable[str]) -> list[str]:
-    """A table can have two columns of one name, but an object cannot."""
+    """Makes column names unique, so that they can be the keys of a JSON object."""
     keys: list[str] = []
     for number, name in enumerate(columns, 1):
         keys.append(name if name and name not in keys else f"{name or 'column'}_{number}")

@@ -1,4 +1,4 @@
-"""References as RIS entries."""
+"""Reads and annotates references in RIS."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,7 @@ class RisList(EntryList):
 
     def pieces(self) -> Iterator[Item | str]:
         held: list[str] = []
-        for line in read_lines(self.path, self.path):
+        for line in read_lines(self.path):
             tag = _tag(line)
             # An entry whose ER was lost ends where the next one starts.
             if held and tag == "TY" and "TY" in map(_tag, held):

@@ -1,4 +1,4 @@
-"""The header and rows of a CSV or TSV file, as people and spreadsheets save them."""
+"""Reads the header and rows of a CSV or TSV file, as people and spreadsheets save them."""
 
 import csv
 import re
@@ -35,9 +35,9 @@ class Header(NamedTuple):
 
 
 def find_header(
-    lines: Iterable[str], understand: Callable[[list[str]], dict[str, int]]
+    lines: Iterable[str], match_columns: Callable[[list[str]], dict[str, int]]
 ) -> Header | None:
-    """The row near the top, and the separator, that give the most known columns."""
+    """Finds the row near the top, and the separator, that give the most known columns."""
     top = list(islice(lines, _SEARCHED_LINES))
     declared = _DECLARED_SEPARATOR.fullmatch(top[0]) if top else None
     candidates = [
@@ -45,13 +45,13 @@ def find_header(
         for separator in ([declared[1]] if declared else SEPARATORS)
         for rank, row in enumerate(read_rows(top, separator))
         # Further down, a single known word is more likely data than a header.
-        if len(places := understand(row.cells)) >= (2 if rank > _MAX_TITLE_ROWS else 1)
+        if len(places := match_columns(row.cells)) >= (2 if rank > _MAX_TITLE_ROWS else 1)
     ]
-    return max(candidates, key=_merit, default=None)
+    return max(candidates, key=_header_rank, default=None)
 
 
 def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
-    """Rows as wide as the header. Cells beyond its width are joined to the last one."""
+    """Yields rows as wide as the header. Cells beyond its width are joined to the last one."""
     width = len(header.names)
     for line, cells, problem in read_rows(lines, header.separator):
         # Files that were joined together repeat their header.
@@ -64,7 +64,7 @@ def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
 
 
 def read_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that are not empty. A stray quote spoils its own line at most."""
+    """Yields the rows that are not empty. A stray quote spoils its own line at most."""
     ahead = _Lookahead(lines)
     number = 1
     while line := ahead.peek(0):
@@ -76,7 +76,7 @@ def read_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
         number += line_count
 
 
-def _merit(header: Header) -> tuple[int, int, int]:
+def _header_rank(header: Header) -> tuple[int, int, int]:
     return len(header.places), sum(bool(name.strip()) for name in header.names), -header.line
 
 
@@ -86,7 +86,7 @@ class _Lookahead:
         self.held: deque[str] = deque()
 
     def peek(self, distance: int) -> str:
-        """Empty beyond the end."""
+        """Returns the line that far ahead, or "" beyond the end."""
         while len(self.held) <= distance:
             self.held.append(next(self.lines, ""))
         return self.held[distance]
@@ -97,7 +97,7 @@ class _Lookahead:
 
 
 def _row(ahead: _Lookahead, number: int, separator: str) -> tuple[Row, int]:
-    """The next row, and how many lines it takes."""
+    """Returns the next row, and how many lines it takes."""
     line = ahead.peek(0).rstrip("\r\n")
     if '"' not in line:
         return Row(number, line.split(separator)), 1

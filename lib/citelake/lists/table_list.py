@@ -1,4 +1,4 @@
-"""References as the rows of a CSV or TSV file."""
+"""Reads references from the rows of a CSV or TSV file."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from citelake.sources.cleaning import dates
 
 _SAMPLED_ROWS = 100
 # In a reference, a space follows a comma, and a space or a volume follows a semicolon.
-_CELL_BORDER = re.compile(r'\S\t+\S|,(?![\s”"])|",\s?"|;(?![\s0-9])')
+_CELL_SEPARATOR = re.compile(r'\S\t+\S|,(?![\s”"])|",\s?"|;(?![\s0-9])')
 _UNKNOWN_NAMES = re.compile(r"[^0-9,;\t]{0,30}(?:[,;\t][^0-9,;\t]{0,30})+")
 
 
@@ -35,7 +35,7 @@ class TableList(ReferenceList):
             del self.places["unstructured"]
 
     def read(self) -> Iterator[Item]:
-        rows = rows_below(self.header, read_lines(self.path, self.path))
+        rows = rows_below(self.header, read_lines(self.path))
         for number, row in enumerate(rows, 1):
             values = {field: row.cells[place] for field, place in self.places.items()}
             if "unstructured" in values:
@@ -45,26 +45,28 @@ class TableList(ReferenceList):
             yield Item(item.id, None, row.problem, row.cells) if row.problem else item
 
     def _has_labels_for_text(self) -> bool:
-        """A column called "reference" can also hold labels, such as R12, beside the fields."""
+        """Tells whether the "reference" column holds only labels, such as R12."""
         others = dict(self.places)
         place = others.pop("unstructured", None)
         if place is None or not can_be_matched(others):
             return False
-        rows = islice(rows_below(self.header, read_lines(self.path, self.path)), _SAMPLED_ROWS)
+        rows = islice(rows_below(self.header, read_lines(self.path)), _SAMPLED_ROWS)
         texts = [text for row in rows for text in cleaned({"": row.cells[place]}).values()]
-        return bool(texts) and all(map(_is_label, texts))
+        non_numbers = (text for text in texts if not text.isdecimal())
+        has_reference = any(len(text.split()) > 2 or lake_identifier(text) for text in non_numbers)
+        return bool(texts) and not has_reference
 
 
 class ColumnList(LineList):
-    """One column with no header."""
+    """A table of one column, with no header."""
 
     def lines(self) -> Iterator[str]:
-        rows = read_rows(read_lines(self.path, self.path), NO_SEPARATOR)
+        rows = read_rows(read_lines(self.path), NO_SEPARATOR)
         return (" ".join(row.cells) for row in rows)
 
 
 def reference_header(path: Path) -> Header | None:
-    return find_header(read_lines(path, path), _usable_columns)
+    return find_header(read_lines(path), _usable_columns)
 
 
 def open_table(path: Path) -> ReferenceList:
@@ -72,8 +74,8 @@ def open_table(path: Path) -> ReferenceList:
         return TableList(path, header)
     column = ColumnList(path)
     top = list(islice(column.lines(), _SAMPLED_ROWS))
-    bordered_count = sum(bool(_CELL_BORDER.search(line)) for line in top)
-    if top and (bordered_count > len(top) / 2 or _has_unknown_names(top)):
+    separated_count = sum(bool(_CELL_SEPARATOR.search(line)) for line in top)
+    if top and (separated_count > len(top) / 2 or _has_unknown_names(top)):
         raise UsageError(
             f"{path} has no column to match by (it starts with {top[0][:80]!r}): "
             'add a header that names one "reference", "title", "doi" or "pmid"'
@@ -84,20 +86,13 @@ def open_table(path: Path) -> ReferenceList:
 def _usable_columns(names: list[str]) -> dict[str, int]:
     places = reference_columns(names)
     # Between the commas of a reference, "Literature" or "Text" is only a word of its title.
-    is_reference = len(places) == 1 and any(_is_dated_prose(name) for name in names)
+    prose = (name for name in names if len(name.split()) > 4)
+    is_reference = len(places) == 1 and any(map(dates.year, prose))
     return places if can_be_matched(places) and not is_reference else {}
 
 
-def _is_dated_prose(text: str) -> bool:
-    return len(text.split()) > 4 and dates.year(text) is not None
-
-
-def _is_label(text: str) -> bool:
-    return text.isdecimal() or (len(text.split()) <= 2 and not lake_identifier(text))
-
-
 def _has_unknown_names(top: list[str]) -> bool:
-    """Whether a row of short names stands above rows with just as many cells."""
+    """Tells whether a row of short names stands above rows with just as many cells."""
     return bool(_UNKNOWN_NAMES.fullmatch(top[0])) and any(
         len({line.count(separator) for line in top}) == 1 and separator in top[0]
         for separator in ",;\t"

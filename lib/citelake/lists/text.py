@@ -1,10 +1,10 @@
-"""A user's file as text, or one line that says why it is none."""
+"""Opens a user's file as text, or raises a UsageError that says what is wrong with it."""
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import TextIO
 
 from citelake.errors import UsageError
 from citelake.storage.checksums import Truncated
@@ -23,11 +23,19 @@ _NOT_TEXT = {
 
 
 @contextmanager
-def open_text(source: Path | bytes, name: str | Path) -> Iterator[TextIO]:
-    """The text of a file or of its content, compressed or not, with line ends as they are."""
+def open_text(source: Path | bytes, name: str = "") -> Iterator[TextIO]:
+    """Opens a file, or its bytes and name, compressed or not, with line ends left as they are."""
+    name = name or str(source)
     try:
-        with io.BytesIO(source) if isinstance(source, bytes) else _open_file(source) as file:
-            yield io.TextIOWrapper(_unpacked(file, name), encoding="utf-8-sig", newline="")
+        # A list is read more than once, and a pipe would be empty the second time.
+        if isinstance(source, Path) and source.exists() and not source.is_file():
+            raise UsageError(f"{source} is a folder or a pipe: give a file")
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            stream = decompressed(Stream.of_file(file))
+            for magic, advice in _NOT_TEXT.items():
+                if stream.peek(len(magic)) == magic:
+                    raise UsageError(f"{name} {advice}")
+            yield io.TextIOWrapper(stream.as_file(), encoding="utf-8-sig", newline="")
     except UnicodeError:
         raise UsageError(f"{name} {_SAVE_AS_UTF8}") from None
     except (Truncated, TooManyLayers):
@@ -36,13 +44,14 @@ def open_text(source: Path | bytes, name: str | Path) -> Iterator[TextIO]:
         raise UsageError(f"cannot read {name} ({error.strerror}): check the path") from None
 
 
-def read_lines(source: Path | bytes, name: str | Path) -> Iterator[str]:
+def read_lines(source: Path | bytes, name: str = "") -> Iterator[str]:
     with open_text(source, name) as file:
         yield from file
 
 
-def read_head(source: Path | bytes, name: str | Path) -> str:
-    """The start of the text, which is enough to tell its format."""
+def read_head(source: Path | bytes, name: str = "") -> str:
+    """Returns the start of the text, to tell its format. Refuses an empty or binary file."""
+    name = name or str(source)
     with open_text(source, name) as file:
         head = file.read(_HEAD_CHARACTERS)
     if "\0" in head:
@@ -50,18 +59,3 @@ def read_head(source: Path | bytes, name: str | Path) -> str:
     if len(head) < _HEAD_CHARACTERS and not head.strip():
         raise UsageError(f"{name} is empty: check that it is the right file, and was saved")
     return head
-
-
-def _open_file(path: Path) -> IO[bytes]:
-    # A list is read more than once, and a pipe would be empty the second time.
-    if path.exists() and not path.is_file():
-        raise UsageError(f"{path} is a folder or a pipe: give a file")
-    return path.open("rb")
-
-
-def _unpacked(file: IO[bytes], name: str | Path) -> IO[bytes]:
-    stream = decompressed(Stream.of_file(file))
-    for start, complaint in _NOT_TEXT.items():
-        if stream.peek(len(start)) == start:
-            raise UsageError(f"{name} {complaint}")
-    return stream.as_file()

@@ -3,16 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from citelake.identifiers import works
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.url import clean_url
-from citelake.identifiers.works import (
-    find_identifiers,
-    normalize_arxiv,
-    normalize_pmcid,
-    normalize_pmid,
-)
 from citelake.lists.authors import split_authors
-from citelake.lists.cells import unguarded, whole_number
+from citelake.lists.cells import unescape_cell, whole_number
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item
 from citelake.sources.cleaning import dates, fields
@@ -30,7 +25,7 @@ _IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
 _MAX_IDENTIFIER_LENGTH = 400
 _COMPACT_DATE = re.compile(r"([0-9]{4})[01][0-9][0-3][0-9]")
 # What a spreadsheet makes of pages such as 3-12. The order of the two numbers is lost.
-_BECAME_A_DATE = re.compile(
+_SPREADSHEET_DATE = re.compile(
     r"[0-9]+[-. ]+[A-Z][a-z]{2}|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[-. ]+[0-9]+"
     r"|[0-9]+([-/.])[0-9]+\1[0-9]+"
 )
@@ -38,7 +33,7 @@ _PAGE_LABEL = re.compile(r"^pp?(?:\. ?| )")
 
 
 def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) -> Item:
-    """`authors` is for formats that tell the people apart themselves."""
+    """Builds an item from field values. A format that splits names itself gives `authors`."""
     known = cleaned(values)
     item_id = known.get("id", "")
     if any(len(value) > MAX_TEXT_LENGTH for field, value in known.items() if field != "authors"):
@@ -51,8 +46,8 @@ def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) 
 
 
 def cleaned(values: Mapping[str, str]) -> dict[str, str]:
-    """The values that are there, with their white space collapsed."""
-    tidy = ((field, unguarded(" ".join(value.split()))) for field, value in values.items())
+    """Drops the values that are missing, and collapses the white space of the others."""
+    tidy = ((field, unescape_cell(" ".join(value.split()))) for field, value in values.items())
     return {field: value for field, value in tidy if value and value not in MISSING}
 
 
@@ -61,9 +56,9 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         authors = split_authors(known["authors"][:MAX_TEXT_LENGTH]) if "authors" in known else ()
     reference = Reference(
         doi=repair_doi(known.get("doi")),
-        pmid=normalize_pmid(_number(known.get("pmid"))),
-        pmcid=normalize_pmcid(known.get("pmcid")),
-        arxiv=normalize_arxiv(known.get("arxiv")),
+        pmid=works.normalize_pmid(_number(known.get("pmid"))),
+        pmcid=works.normalize_pmcid(known.get("pmcid")),
+        arxiv=works.normalize_arxiv(known.get("arxiv")),
         url=clean_url(known.get("url")),
         title=fields.plain(known.get("title")),
         authors=authors or (),
@@ -77,13 +72,13 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         _add_text(reference, text)
     # Google Scholar puts an arXiv id where the journal belongs, and people a DOI under "link".
     for field in ("url", "container"):
-        for identifier in find_identifiers(known.get(field)):
+        for identifier in works.find_identifiers(known.get(field)):
             _add_identifier(reference, identifier)
     return reference
 
 
 def is_prose(text: str) -> bool:
-    """Whether the text is surely more than an identifier, and short enough to be matched."""
+    """Tells whether the text is surely more than an identifier, and short enough to match."""
     return text.count(" ") > 2 and len(text) <= MAX_TEXT_LENGTH
 
 
@@ -108,7 +103,7 @@ def _add_identifier(reference: Reference, identifier: str) -> None:
 
 def _number(value: str | None) -> str | None:
     number = value and whole_number(value)
-    return number if number and not _BECAME_A_DATE.fullmatch(number) else None
+    return number if number and not _SPREADSHEET_DATE.fullmatch(number) else None
 
 
 def _year(value: str | None) -> int | None:

@@ -1,7 +1,8 @@
-"""A catalog of works as JSON lines, to match against instead of a lake."""
+"""Reads a catalog of works from JSON lines, to match against instead of a lake."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -16,8 +17,15 @@ from citelake.sources import problems
 from citelake.sources.cleaning.fields import plain
 from citelake.sources.model import Record, Reject
 
+# These are cleaned just as a reference's are.
+_PARSED_FIELDS = (
+    *("pmid", "pmcid", "arxiv", "title", "authors", "year"),
+    *("container", "volume", "issue", "first_page"),
+)
+_VERBATIM_FIELDS = ("type", "subtitle", "container_short", "last_page")
 
-class _Clean(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+
+class _CleanObject(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     id: Text
     doi: str | None = None
     pmid: Number | None = None
@@ -36,12 +44,12 @@ class _Clean(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     last_page: Text | None = None
 
 
-_CLEAN = msgspec.json.Decoder(_Clean)
+_CLEAN_DECODER = msgspec.json.Decoder(_CleanObject)
 
 
 def read_works(path: Path) -> Iterator[Record | Reject]:
-    """A file that cannot be read is refused at once, and one without works at its end."""
-    read_head(path, path)
+    """Yields the works. An unreadable file is refused at once, one without works at its end."""
+    read_head(path)
     return _works(path)
 
 
@@ -49,7 +57,7 @@ def _works(path: Path) -> Iterator[Record | Reject]:
     has_works = False
     for number, text in object_texts(path):
         try:
-            work: Record | Reject = _clean_work(_CLEAN.decode(text))
+            work: Record | Reject = _clean_work(_CLEAN_DECODER.decode(text))
         except (msgspec.DecodeError, RecursionError):
             work = _any_work(text, f"line {number}")
         has_works = has_works or isinstance(work, Record)
@@ -58,7 +66,7 @@ def _works(path: Path) -> Iterator[Record | Reject]:
         raise UsageError(f'{path} has no works: give one JSON object a line, each with an "id"')
 
 
-def _clean_work(work: _Clean) -> Record:
+def _clean_work(work: _CleanObject) -> Record:
     return Record(
         record_id=work.id,
         version="",
@@ -88,23 +96,7 @@ def _any_work(text: str, location: str) -> Record | Reject:
     known = cleaned(values)
     if "id" not in known:
         return problems.reject(location, problems.NO_IDENTIFIER, text.encode())
-    described = reference_of(known, authors)
-    return Record(
-        record_id=known["id"],
-        version="",
-        doi=normalize_doi(known.get("doi")),
-        pmid=described.pmid,
-        pmcid=described.pmcid,
-        arxiv=described.arxiv,
-        type=known.get("type"),
-        title=described.title,
-        subtitle=known.get("subtitle"),
-        authors=described.authors,
-        year=described.year,
-        container=described.container,
-        container_short=known.get("container_short"),
-        volume=described.volume,
-        issue=described.issue,
-        first_page=described.first_page,
-        last_page=known.get("last_page"),
-    )
+    reference = reference_of(known, authors)
+    parsed = {field: getattr(reference, field) for field in _PARSED_FIELDS}
+    verbatim: dict[str, Any] = {field: known.get(field) for field in _VERBATIM_FIELDS}
+    return Record(known["id"], "", doi=normalize_doi(known.get("doi")), **parsed, **verbatim)

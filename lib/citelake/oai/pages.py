@@ -1,4 +1,4 @@
-"""One response of a repository, however badly it is written.
+"""Parses one OAI-PMH response, however malformed it is.
 
 A page that is not well-formed is taken record by record, so that a repair touches only the
 record that needs it.
@@ -14,7 +14,7 @@ from lxml import etree
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
 from citelake.sources.cleaning.elements import Element, content, local_name
-from citelake.sources.cutting.borders import record_end
+from citelake.sources.cutting.boundaries import record_end
 from citelake.sources.cutting.xml_files import declared_namespaces
 from citelake.sources.formats.oai import RECORD_START
 from citelake.sources.parse_xml import parse_records
@@ -34,7 +34,7 @@ _PROLOG = re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml\s[^<>]*>)?(?:\s|<\?xml-[^<>]*
 
 
 class NotOai(Transient):
-    """What came back is no OAI-PMH response."""
+    """The response is not OAI-PMH."""
 
 
 class Item(NamedTuple):
@@ -72,7 +72,7 @@ class Page:
 
     @property
     def token(self) -> str | None:
-        """Not collapsed like other text: a token can hold spaces."""
+        """The resumption token. Its white space is not collapsed, as a token can hold spaces."""
         tokens = [(element.text or "").strip() for element in self.find_all("*/resumptionToken")]
         return next(filter(None, tokens), None)
 
@@ -85,7 +85,7 @@ class Page:
         return None
 
     def find_all(self, path: str) -> list[Element]:
-        """By local names, from the root."""
+        """Returns the elements at a path of local names, starting from the root."""
         steps = "/".join(f"{{*}}{name}" for name in path.split("/"))
         return [] if self.root is None else self.root.findall(steps)
 
@@ -94,7 +94,7 @@ class Page:
 
 
 def parse_page(raw: bytes) -> Page:
-    """Raises NotOai, BadCompression or TooLarge."""
+    """Parses a response, repairing it if need be. Raises NotOai, BadCompression or TooLarge."""
     page = Page(raw)
     data = _unpacked(raw)
     root = _ROOT.search(data)
@@ -117,7 +117,7 @@ def parse_page(raw: bytes) -> Page:
 
 
 def _unpacked(raw: bytes) -> bytes:
-    """Some servers compress and do not say so."""
+    """Decompresses the body if need be: some servers compress and do not say so."""
     try:
         stream = decompressed(Stream([raw]))
     except TooManyLayers:

@@ -1,4 +1,4 @@
-"""The DOIs of PMC papers, from NCBI's or Europe PMC's table of identifiers."""
+"""Looks up the DOIs of PMC papers in NCBI's or Europe PMC's table of identifiers."""
 
 import re
 import sqlite3
@@ -15,7 +15,7 @@ _COLUMNS = {"pmcid": "pmcid", "pmc": "pmcid", "doi": "doi"}
 
 
 class PmcDois:
-    """On disk, since the table has tens of millions of rows."""
+    """Maps PMCIDs to DOIs. It is kept on disk, since the table has tens of millions of rows."""
 
     def __init__(self, file: Path) -> None:
         # With no name, SQLite makes a temporary file and deletes it.
@@ -29,17 +29,17 @@ class PmcDois:
 
 
 def _pairs(file: Path) -> Iterator[tuple[str, str]]:
-    read_head(file, file)
-    header = find_header(read_lines(file, file), _understand)
+    read_head(file)
+    header = find_header(read_lines(file), _column_indexes)
     if header is None or len(header.places) < 2:
         raise UsageError(f"{file} has no columns PMCID and DOI: give NCBI's PMC-ids.csv.gz")
-    for row in rows_below(header, read_lines(file, file)):
+    for row in rows_below(header, read_lines(file)):
         pmcid = normalize_pmcid(row.cells[header.places["pmcid"]])
         doi = pmcid and not row.problem and normalize_doi(row.cells[header.places["doi"]])
         if pmcid and doi:
             yield pmcid, doi
 
 
-def _understand(names: list[str]) -> dict[str, int]:
+def _column_indexes(names: list[str]) -> dict[str, int]:
     plain = (re.sub("[^a-z]", "", name.lower()) for name in names)
     return {_COLUMNS[name]: place for place, name in enumerate(plain) if name in _COLUMNS}

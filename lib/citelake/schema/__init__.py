@@ -1,1 +1,1 @@
-"""Every table, and the fields of a record, declared once."""
+"""Declares every table, and the fields of a record, once."""

@@ -24,7 +24,7 @@ def table_of_lines(lines: Sequence[bytes], schema: pa.Schema) -> pa.Table:
 
 
 def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The rows with just these columns. One that an older file lacks is null."""
+    """Casts the rows to the schema. A column that an older file lacks is null."""
     columns = [
         rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
         for field in schema

@@ -1,4 +1,4 @@
-"""Column types, and the columns that several tables share."""
+"""Declares the column types, and the columns that several tables share."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
@@ -17,15 +17,14 @@ BOOLEAN = pa.bool_()
 
 
 def arrow_type(annotation: Any) -> pa.DataType:
-    """The column type for a field of a Struct."""
+    """Returns the column type for a field of a Struct."""
     if get_origin(annotation) is Sequence:
         return pa.list_(arrow_type(get_args(annotation)[0]))
     if get_args(annotation):  # optional, or annotated
         return arrow_type(get_args(annotation)[0])
     if issubclass(annotation, Struct):
-        return pa.struct(
-            {name: arrow_type(one) for name, one in get_type_hints(annotation).items()}
-        )
+        fields = get_type_hints(annotation)
+        return pa.struct({name: arrow_type(field) for name, field in fields.items()})
     return {str: STRING, int: INT, float: DOUBLE, bool: BOOLEAN}[annotation]
 
 

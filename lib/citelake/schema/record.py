@@ -1,4 +1,4 @@
-"""The fields of a record. The tables' columns follow from these, so add a new field last.
+"""Declares the fields of a record. The tables' columns follow them, so add a new field last.
 
 Missing is None, never an empty string.
 """

@@ -1,4 +1,4 @@
-"""Every table of the lake, declared once. docs/tables.md is generated from this."""
+"""Declares the tables that a build makes. docs/tables.md is generated from this."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,11 @@ from citelake.schema.columns import BOOLEAN, DOUBLE, INT, LONG, STRING, STRINGS,
 
 _KIB = 1024
 # The state file, not age, decides which versions are still needed.
-_FOR_EVER = "interval 36500 days"
+_FOREVER = "interval 36500 days"
 TABLE_PROPERTIES = {
     "dataSkippingNumIndexedCols": "5",
-    "deletedFileRetentionDuration": _FOR_EVER,
-    "logRetentionDuration": _FOR_EVER,
+    "deletedFileRetentionDuration": _FOREVER,
+    "logRetentionDuration": _FOREVER,
 }
 
 

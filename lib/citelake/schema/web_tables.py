@@ -1,4 +1,4 @@
-"""The tables of the jobs that fetch. They record what the web said, so no build can redo them."""
+"""Declares the tables of the jobs that fetch. They hold responses, so no build can redo them."""
 
 import pyarrow as pa
 

@@ -1,1 +1,1 @@
-"""From the bytes of a dump to records."""
+"""Reads the files of a metadata dump into records."""

@@ -1,4 +1,4 @@
-"""The unit of work between cutting a file and parsing it."""
+"""Defines the chunk, which is passed from the task that cuts a file to those that parse it."""
 
 from msgspec import Struct
 
@@ -6,7 +6,7 @@ CHUNK_BYTES = 4 << 20
 
 
 class Chunk(Struct, omit_defaults=True):
-    """Whole records, and all that is needed to parse them in another process."""
+    """A run of whole records, with all that another process needs to parse them."""
 
     path: str
     member: str = ""  # within an archive
@@ -24,8 +24,9 @@ class Chunk(Struct, omit_defaults=True):
 
     @property
     def name(self) -> str:
-        """The innermost file's path."""
+        """Returns the file's path, followed by the archive member's if there is one."""
         return f"{self.path}/{self.member}" if self.member else self.path
 
     def locate(self, place: str) -> str:
+        """Prefixes a line or record number with the archive member, for a reject."""
         return f"{self.member}, {place}" if self.member else place

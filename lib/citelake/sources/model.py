@@ -1,4 +1,4 @@
-"""What a reader makes of a dump: records, deletions and rejects."""
+"""Defines the entries that a reader yields: records, deletions and rejects."""
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ __all__ = ["Author", "Deletion", "Entry", "Record", "Reference", "Reject"]
 
 
 class Deletion(Struct, omit_defaults=True, gc=False):
-    """Competes with a record's versions like one of them, and wins a tie."""
+    """A tombstone. It is ranked like a version of its record, and wins a tie."""
 
     record_id: str
     version: str

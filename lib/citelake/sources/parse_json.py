@@ -1,4 +1,4 @@
-"""From a chunk of JSON, CSV or Arrow rows to entries."""
+"""Parses a chunk of JSON, CSV or Arrow rows into entries."""
 
 import codecs
 import io
@@ -22,18 +22,17 @@ from citelake.sources.source import DeletionList
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
 
-_DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
-    source: msgspec.json.Decoder(declared.shape) for source, declared in JSON_FORMATS.items()
-}
+_DECODERS = {name: msgspec.json.Decoder(declared.shape) for name, declared in JSON_FORMATS.items()}
+_SIGNS_OF_MANY = (b"}{", *(b'"%s"' % key.encode() for key in LIST_KEYS))
 
 
 def parse_json_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
     unit = "line" if chunk.layout == "lines" else "record"
     for number, text in json_texts(chunk):
-        if entry := _read_quickly(source, text):
+        if entry := _read_strictly(source, text):
             yield entry
         else:
-            yield from _read_slowly(source, text, chunk.locate(f"{unit} {number}"))
+            yield from _read_leniently(source, text, chunk.locate(f"{unit} {number}"))
 
 
 def parse_csv_chunk(deletions: DeletionList, chunk: Chunk) -> Iterator[Entry]:
@@ -58,7 +57,7 @@ def parse_arrow_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
 
 
 def json_texts(chunk: Chunk) -> Iterator[tuple[int, bytes]]:
-    """Each line or value of a chunk, with its number."""
+    """Yields each line or value of a chunk, with its number."""
     if chunk.layout == "values":
         spans = pairwise(accumulate(chunk.sizes, initial=0))
         yield from enumerate((chunk.data[start:end] for start, end in spans), chunk.first)
@@ -70,41 +69,37 @@ def json_texts(chunk: Chunk) -> Iterator[tuple[int, bytes]]:
 
 
 def load_leniently(text: bytes) -> Any:
-    """Bad bytes, raw control characters and NaN are no reason to lose a record."""
+    """Parses JSON despite bad bytes, raw control characters and NaN."""
     try:
         return json.loads(text.decode("utf-8-sig", errors="replace"), strict=False)
     except ValueError as error:
         raise BadRecord(problems.BAD_JSON) from error
 
 
-def _read_quickly(source: str, text: bytes) -> Entry | None:
+def _read_strictly(source: str, text: bytes) -> Entry | None:
     if len(text) > problems.MAX_RECORD_BYTES:
         return None
     try:
         return JSON_FORMATS[source].read(_DECODERS[source].decode(text))
     except Exception:
-        return None  # the slow way finds out what is wrong
+        return None  # the lenient reader finds out what is wrong
 
 
-def _read_slowly(source: str, text: bytes, location: str) -> Iterator[Entry]:
-    """For a line that is a page of records, and for records that are wrapped, odd or bad."""
+def _read_leniently(source: str, text: bytes, location: str) -> Iterator[Entry]:
+    """Reads a line that holds a page of records, or a record that is wrapped or malformed."""
     if len(text) > problems.MAX_RECORD_BYTES:
         yield reject(location, problems.TOO_LARGE, text)
         return
     text = text.removeprefix(codecs.BOM_UTF8).strip()
+    may_hold_many = text.startswith(b"[{") or any(sign in text for sign in _SIGNS_OF_MANY)
     try:
-        for value, problem in json_values(Stream([text])) if _may_hold_many(text) else [(text, "")]:
+        for value, problem in json_values(Stream([text])) if may_hold_many else [(text, "")]:
             if problem:
                 yield reject(location, problem, value)
             else:
-                yield _read_quickly(source, value) or _read_text(source, value, location)
+                yield _read_strictly(source, value) or _read_text(source, value, location)
     except Truncated:
         yield reject(location, problems.BAD_JSON, text)
-
-
-def _may_hold_many(text: bytes) -> bool:
-    signs = [b"}{", *(b'"%s"' % key.encode() for key in LIST_KEYS)]
-    return text.startswith(b"[{") or any(sign in text for sign in signs)
 
 
 def _read_text(source: str, text: bytes, location: str) -> Entry:
@@ -116,11 +111,11 @@ def _read_text(source: str, text: bytes, location: str) -> Entry:
 
 def _read_value(source: str, value: Any) -> Entry:
     if source_of_json(value) != source:
-        raise BadRecord(problems.ALIEN)
+        raise BadRecord(problems.WRONG_SOURCE)
     shape, read = JSON_FORMATS[source].shape, JSON_FORMATS[source].read
     try:
         fitted: Any = msgspec.convert(unwrapped(value), shape)
-        msgspec.msgpack.encode(fitted)  # fails on half a surrogate pair, which fit mends
+        msgspec.msgpack.encode(fitted)  # fails on half a surrogate pair, which fit repairs
     except (msgspec.ValidationError, ValueError, OverflowError):
         fitted = fit(unwrapped(value), shape)
     if entry := read(fitted):

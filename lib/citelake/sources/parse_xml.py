@@ -1,4 +1,4 @@
-"""From a chunk of XML to entries. Each record is parsed alone, so a bad one harms no other."""
+"""Parses a chunk of XML into entries, one record at a time, so a bad one harms no other."""
 
 import re
 from collections.abc import Iterator
@@ -8,11 +8,12 @@ from lxml import etree
 
 from citelake.sources import problems
 from citelake.sources.chunk import Chunk
-from citelake.sources.cleaning.elements import Element, Origin
-from citelake.sources.cutting.borders import record_end
+from citelake.sources.cleaning.elements import Element
+from citelake.sources.cutting.boundaries import record_end
 from citelake.sources.model import Entry
 from citelake.sources.problems import BadRecord, reason_for, reject
 from citelake.sources.registry import XML_FORMATS
+from citelake.sources.source import Origin
 from citelake.sources.xml_repair import parse_xml
 
 _ENTITY_REFERENCE = re.compile(rb"&([^\s&;#]+);")
@@ -44,7 +45,7 @@ def parse_xml_chunk(chunk: Chunk) -> Iterator[Entry]:
 def parse_records(
     text: bytes, tag: bytes, chunk: Chunk, repairs: set[str] | None = None
 ) -> list[Element]:
-    """One, unless a server's warning has hidden the start of those that follow it."""
+    """Parses one record, or several if a server's warning hid where the later ones start."""
     if len(text) > problems.MAX_RECORD_BYTES:
         raise BadRecord(problems.TOO_LARGE)
     if chunk.entities:

@@ -1,16 +1,16 @@
-"""What can be wrong with a file or a record, and the limits that decide it."""
+"""Defines the errors of files and records, the reasons for rejects, and the size limits."""
 
 from citelake.sources.model import Reject
 
 MAX_RECORD_BYTES = 64 << 20
-# So much without a record border is a bomb or a wrecked file, and reading on would take hours.
+# A longer gap between records means a zip bomb or a ruined file, which would take hours to read.
 MAX_GAP_BYTES = 1 << 30
 EXCERPT_BYTES = 200
 
 BAD_JSON = "not valid JSON"
 BAD_XML = "not well-formed XML"
 BAD_ROW = "not a valid row"
-ALIEN = "not a record of this source"
+WRONG_SOURCE = "not a record of this source"
 NO_IDENTIFIER = "no valid identifier"
 NO_METADATA = "no metadata"
 TOO_LARGE = "record too large"
@@ -36,7 +36,7 @@ def reject(location: str, reason: str, data: bytes) -> Reject:
 
 
 def reason_for(error: Exception) -> str:
-    """No single record may end a job of days, whatever it does to a reader."""
+    """Returns the reject reason for any error, since no record may end a job of days."""
     if isinstance(error, BadRecord):
         return str(error)
     return TOO_DEEP if isinstance(error, RecursionError) else UNREADABLE

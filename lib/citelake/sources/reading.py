@@ -8,19 +8,13 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from citelake.sources import problems, recognition
+from citelake.sources import parse_json, problems, recognition
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
 from citelake.sources.cutting.csv_files import cut_csv, find_header
 from citelake.sources.cutting.json_files import cut_json
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.cutting.xml_files import cut_xml
 from citelake.sources.model import Entry, Reject
-from citelake.sources.parse_json import (
-    load_leniently,
-    parse_arrow_chunk,
-    parse_csv_chunk,
-    parse_json_chunk,
-)
 from citelake.sources.parse_xml import parse_xml_chunk
 from citelake.sources.problems import BadRecord, NotRecords, WrongSource, reject
 from citelake.sources.recognition import passed_over
@@ -38,11 +32,11 @@ _HEAD_BYTES = 1 << 18
 _PROBED_RECORDS = 1000
 _PROBED_BYTES = 32 << 20
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x1e]*[\[{]")
-_LIMITS = {problems.TOO_LARGE, problems.TOO_DEEP, problems.OWN_ENTITY}
+_LIMIT_REASONS = {problems.TOO_LARGE, problems.TOO_DEEP, problems.OWN_ENTITY}
 
 
 def cut(source: str, path: str, stream: IO[bytes], size: int = CHUNK_BYTES) -> Iterator[Chunk]:
-    """The file's whole records, in chunks of about `size` bytes.
+    """Yields the file's whole records, in chunks of about `size` bytes.
 
     Raises Truncated after the last whole record of a damaged file, and WrongSource or NotRecords
     before any chunk. A compressed part that fails its checksum gives no records.
@@ -53,21 +47,21 @@ def cut(source: str, path: str, stream: IO[bytes], size: int = CHUNK_BYTES) -> I
 
 
 def glance(source: str, path: str, stream: IO[bytes]) -> Iterator[Chunk]:
-    """Like `cut`, but quick to start: it skips the checksums, so the chunks may be garbled."""
+    """Cuts like `cut`, but starts quickly: it skips the checksums, so chunks may be garbled."""
     return _cut_file(source, Chunk(encodable(path)), stream, Stream.of_file(stream), CHUNK_BYTES)
 
 
 def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
-    """The records, deletions and rejects of a chunk. Bad data never raises."""
+    """Yields the records, deletions and rejects of a chunk. Bad data never raises."""
     if chunk.problem:
         return iter([reject(_locate_problem(chunk), chunk.problem, chunk.data)])
     if chunk.layout in XML_FORMATS:
         return parse_xml_chunk(chunk)
     if chunk.layout == "csv" and (deletions := SOURCES[source].deletion_list):
-        return parse_csv_chunk(deletions, chunk)
+        return parse_json.parse_csv_chunk(deletions, chunk)
     if chunk.layout == "arrow":
-        return parse_arrow_chunk(source, chunk)
-    return parse_json_chunk(source, chunk)
+        return parse_json.parse_arrow_chunk(source, chunk)
+    return parse_json.parse_json_chunk(source, chunk)
 
 
 def _refuse_by_name(source: str, path: str) -> None:
@@ -76,8 +70,8 @@ def _refuse_by_name(source: str, path: str) -> None:
 
 
 @contextmanager
-def _passing_over_strays(source: str, path: str) -> Iterator[None]:
-    """Where a dump keeps other things beside its records, another content is no mistake."""
+def _skipping_side_files(source: str, path: str) -> Iterator[None]:
+    """Turns WrongSource into NotRecords for a path where the dump also keeps other files."""
     try:
         yield
     except WrongSource as error:
@@ -99,7 +93,7 @@ def _cut_file(
     source: str, template: Chunk, file: IO[bytes], raw: Stream, size: int
 ) -> Iterator[Chunk]:
     magic, json = raw.peek(4), SOURCES[source].json
-    with _passing_over_strays(source, template.path):
+    with _skipping_side_files(source, template.path):
         if magic == b"PAR1" and json and json.comes_as_parquet:
             # pyarrow is slow to import, and only Parquet needs it.
             from citelake.sources.cutting.parquet_files import cut_parquet
@@ -126,7 +120,7 @@ def _cut_stream(source: str, raw: Stream, template: Chunk, size: int) -> Iterato
     try:
         yield from _cut_content(source, stream, template, size)
     except Truncated:
-        stream.check()  # damage to the packaging is the better explanation
+        stream.check()  # a damaged archive or compression explains the error better
         raise
     stream.check()
 
@@ -134,15 +128,15 @@ def _cut_stream(source: str, raw: Stream, template: Chunk, size: int) -> Iterato
 def _cut_members(
     source: str, members: Iterator[tuple[str, Stream]], template: Chunk, size: int
 ) -> Iterator[Chunk]:
-    """A stray member is a reject, unless the archive has nothing else."""
-    strays: list[Chunk] = []
+    """Cuts an archive's members. One of another source is a reject, unless all of them are."""
+    wrong_members: list[Chunk] = []
     damage = None
     has_records = False
     for name, content in members:
         member = replace(template, member=f"{template.member}/{name}" if template.member else name)
         try:
             _refuse_by_name(source, name)
-            with _passing_over_strays(source, name):
+            with _skipping_side_files(source, name):
                 yield from _cut_stream(source, content, member, size)
             has_records = True
         except NotRecords:
@@ -151,14 +145,16 @@ def _cut_members(
             damage = damage or Truncated(f"{name}: {error}")
             has_records = True
         except WrongSource as error:
-            strays.append(replace(member, problem=problems.ALIEN, data=str(error).encode()))
+            wrong_members.append(
+                replace(member, problem=problems.WRONG_SOURCE, data=str(error).encode())
+            )
         if has_records:
-            yield from strays
-            strays.clear()
-        elif len(strays) >= _PROBED_RECORDS // 10:
+            yield from wrong_members
+            wrong_members.clear()
+        elif len(wrong_members) >= _PROBED_RECORDS // 10:
             break
-    if strays:
-        raise WrongSource(f"{strays[0].data.decode()} (member {strays[0].member})")
+    if wrong_members:
+        raise WrongSource(f"{wrong_members[0].data.decode()} (member {wrong_members[0].member})")
     if damage:
         raise damage
     if not has_records:
@@ -198,12 +194,12 @@ def _probed(source: str, chunks: Iterator[Chunk], head: bytes) -> Iterator[Chunk
             if _has_record(source, chunk, rejects):
                 break
             if len(rejects) >= _PROBED_RECORDS or held_bytes >= _PROBED_BYTES:
-                _refuse_if_alien(source, head, rejects, is_whole=False)
+                _check_source(source, head, rejects, is_whole=False)
                 break
         else:
-            _refuse_if_alien(source, head, rejects, is_whole=True)
+            _check_source(source, head, rejects, is_whole=True)
     except Truncated:
-        _refuse_if_alien(source, head, rejects, is_whole=False)
+        _check_source(source, head, rejects, is_whole=False)
         yield from held
         raise
     yield from held
@@ -219,8 +215,8 @@ def _has_record(source: str, chunk: Chunk, rejects: list[Reject]) -> bool:
     return False
 
 
-def _refuse_if_alien(source: str, head: bytes, rejects: list[Reject], is_whole: bool) -> None:
-    """For a file with no good record so far. It may still be empty, cut, or merely bad."""
+def _check_source(source: str, head: bytes, rejects: list[Reject], is_whole: bool) -> None:
+    """Raises if a file with no good record yet is another source's, not just empty or damaged."""
     found = _describe(head)
     reasons = {entry.reason for entry in rejects}
     json = SOURCES[source].json
@@ -228,16 +224,16 @@ def _refuse_if_alien(source: str, head: bytes, rejects: list[Reject], is_whole: 
         raise NotRecords(f"holds {found}")
     if found and found != source:
         raise WrongSource(f"looks like {found}")
-    if found or (reasons and reasons <= _LIMITS):
+    if found or (reasons and reasons <= _LIMIT_REASONS):
         return
     if json and _JSON_START.match(head):
-        is_alien = problems.ALIEN in reasons
+        is_wrong_source = problems.WRONG_SOURCE in reasons
     elif SOURCES[source].xml:
         # The start of a document that was cut early says nothing yet.
-        is_alien = is_whole or bool(reasons) or not head.lstrip().startswith(b"<")
+        is_wrong_source = is_whole or bool(reasons) or not head.lstrip().startswith(b"<")
     else:
-        is_alien = bool(reasons)
-    if is_alien:
+        is_wrong_source = bool(reasons)
+    if is_wrong_source:
         raise WrongSource(f"holds no {source} records")
 
 
@@ -246,6 +242,8 @@ def _describe(head: bytes) -> str | None:
         return recognition.source_of_markup(head)
     with suppress(Truncated, BadRecord, RecursionError):
         for text, problem in islice(json_values(Stream([head])), 20):
-            if not problem and (found := recognition.source_of_json(load_leniently(text))):
+            if not problem and (
+                found := recognition.source_of_json(parse_json.load_leniently(text))
+            ):
                 return found
     return None

@@ -23,13 +23,9 @@ _NEVER_RECORDS = re.compile(
     )$""",
     re.VERBOSE,
 )
+_UTF16_STARTS = (b"\xff\xfe", b"\xfe\xff", b"{\0", b"<\0", b"\0{", b"\0<")
 _MAGIC = {
-    b"\xff\xfe": "UTF-16 text; convert it to UTF-8",
-    b"\xfe\xff": "UTF-16 text; convert it to UTF-8",
-    b"{\0": "UTF-16 text; convert it to UTF-8",
-    b"<\0": "UTF-16 text; convert it to UTF-8",
-    b"\0{": "UTF-16 text; convert it to UTF-8",
-    b"\0<": "UTF-16 text; convert it to UTF-8",
+    **dict.fromkeys(_UTF16_STARTS, "UTF-16 text; convert it to UTF-8"),
     b"%PDF-": "a PDF",
     b"PAR1": "Parquet, which is read only for openalex and only as a file of its own",
     b"PK\3\4": "a zip archive inside another packaging; unpack that first",
@@ -44,13 +40,13 @@ _MARKUP = [
 
 
 def passed_over(source: str, path: str) -> bool:
-    """Whether the name alone says that the file is part of a dump but holds no records."""
+    """Tells whether the name alone says that the file is part of a dump but has no records."""
     own_pattern = SOURCES[source].side_files if source in SOURCES else None
     return _has_name(path, _NEVER_RECORDS) or _has_name(path, own_pattern)
 
 
 def may_hold_no_records(source: str, path: str) -> bool:
-    """Whether the file lies where a dump keeps other things too."""
+    """Tells whether the path is one where the dump also keeps files without records."""
     return _has_name(path, SOURCES[source].possible_side_files)
 
 
@@ -68,7 +64,7 @@ def source_of_markup(head: bytes) -> str | None:
 
 
 def unwrapped(value: Any) -> Any:
-    """The record inside a single-record envelope, or the value itself."""
+    """Returns the record inside a single-record envelope, or the value itself."""
     while isinstance(value, dict):
         key = next((key for key in WRAPPER_KEYS if isinstance(value.get(key), dict)), None)
         if key is None:
@@ -78,14 +74,14 @@ def unwrapped(value: Any) -> Any:
 
 
 def source_of_json(value: Any) -> str | None:
-    """The source that a record is from, or a description of a known thing that is no record."""
+    """Returns the name of a record's source, or a description of a known non-record."""
     value = unwrapped(value)
     if not isinstance(value, dict):
         return None
     if value.keys() & _BIBLIOREF_KEYS:
         return _BIBLIOREF
     for name, json in JSON_FORMATS.items():
-        for description, is_such in (*json.others.items(), (name, json.is_record)):
-            if is_such(value):
+        for description, matches in (*json.others.items(), (name, json.is_record)):
+            if matches(value):
                 return description
     return None

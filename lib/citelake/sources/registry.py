@@ -1,4 +1,4 @@
-"""The declarations of all sources, by name."""
+"""Collects the declarations of all sources and their formats, by name."""
 
 from importlib import import_module
 

@@ -1,23 +1,26 @@
-"""Fits a value of odd shape to the Struct that a reader expects, giving up only what cannot fit."""
+"""Coerces malformed JSON values to the Struct that a reader expects."""
 
 import json
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from msgspec import inspect
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_type_info = cache(inspect.type_info)
 
 
 def fit(value: Any, shape: type) -> Any:
-    return _fit(value, _describe(shape))
+    """Converts a value to the Struct, dropping only the fields that cannot be converted."""
+    return _fit(value, _type_info(shape))
 
 
 def field_names(shape: type) -> set[str]:
-    """The names of a Struct's fields, at any depth."""
+    """Returns the names of a Struct's fields, at any depth."""
     names = set()
-    pending = [_describe(shape)]
+    pending = [_type_info(shape)]
     while pending:
         kind = pending.pop()
         if isinstance(kind, inspect.StructType):
@@ -31,13 +34,8 @@ def field_names(shape: type) -> set[str]:
 
 
 def encodable(text: str) -> str:
-    """JSON escapes and file names can hold half a surrogate pair, which UTF-8 cannot."""
+    """Replaces lone surrogates, which JSON escapes and file names can hold but UTF-8 cannot."""
     return _SURROGATE.sub("\ufffd", text)
-
-
-@cache
-def _describe(shape: type) -> inspect.Type:
-    return inspect.type_info(shape)
 
 
 def _fit(value: Any, kind: inspect.Type) -> Any:
@@ -45,7 +43,7 @@ def _fit(value: Any, kind: inspect.Type) -> Any:
         return None
     match kind:
         case inspect.StrType():
-            return _fit_text(value)
+            return as_text(value)
         case inspect.IntType():
             return value if isinstance(value, int) else None
         case inspect.UnionType():
@@ -53,11 +51,8 @@ def _fit(value: Any, kind: inspect.Type) -> Any:
             return next((fitted for fitted in fits if fitted is not None), None)
         case inspect.ListType():
             value = _unpacked(value)
-            items = (
-                _fit(item, kind.item_type)
-                for item in (value if isinstance(value, list) else [value])
-            )
-            return [item for item in items if item is not None]
+            values = value if isinstance(value, list) else [value]
+            return [item for one in values if (item := _fit(one, kind.item_type)) is not None]
         case inspect.DictType() if isinstance(value, dict):
             return {key: _fit(item, kind.value_type) for key, item in value.items()}
         case inspect.StructType():
@@ -65,7 +60,8 @@ def _fit(value: Any, kind: inspect.Type) -> Any:
     return None
 
 
-def _fit_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
+    """Returns a string or number, or the first item of a list, as text."""
     if isinstance(value, list) and value:
         value = value[0]
     if isinstance(value, float) and value.is_integer():
@@ -81,10 +77,8 @@ def _fit_struct(value: Any, kind: inspect.StructType) -> Any:
 
 
 def _unpacked(value: Any) -> Any:
-    """Exports from tables hold nested values as strings of JSON."""
+    """Decodes a string of JSON, which is how exports from tables hold nested values."""
     if isinstance(value, str) and value.startswith(('{"', '["', "[{", "[]")):
-        try:
+        with suppress(ValueError):
             return json.loads(value)
-        except ValueError:
-            pass
     return value

@@ -1,4 +1,4 @@
-"""What a source's module declares."""
+"""Defines the types with which a module in `formats` declares its source."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -7,31 +7,43 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from citelake.sources.cleaning.elements import Element, Origin
+from citelake.sources.cleaning.elements import Element
 from citelake.sources.model import Deletion, Entry
 
 Json = dict[str, Any]
-ARCHIVE_NAME = r"\.(?:tar|tgz|zip)(?:\.\w+)?$"
+ARCHIVES = r"\.(?:tar|tgz|zip)(?:\.\w+)?$"  # a pattern for their names
 
 
 @dataclass(frozen=True)
 class JsonFormat:
+    """Declares how a source's JSON objects are recognised and read."""
+
     shape: type[Struct]  # the fields that are used
     read: Callable[[Any], Entry | None]  # None if the fields identify nothing
     is_record: Callable[[Json], Any]
-    # By a description, the tests for other objects of the dump. Their files are passed over.
+    # Tests for the dump's other kinds of object, keyed by description. Their files are skipped.
     others: Mapping[str, Callable[[Json], Any]] = field(default_factory=dict)
     comes_as_parquet: bool = False
 
 
+class Origin(NamedTuple):
+    """Where an XML record was found."""
+
+    path: str
+    offset: int
+    endpoint: str
+
+
 @dataclass(frozen=True)
 class XmlFormat:
+    """Declares how a source's XML records are found and read."""
+
     name: str
     start: re.Pattern[bytes]  # of a record; its group is the tag
     roots: tuple[bytes, ...]
     read: Callable[[Element, Origin], Iterator[Entry]]
     marker: bytes  # a pattern for a tag that only this source's files have
-    chosen_by: bytes = b""  # of a source's formats, the first whose text a file has is used
+    chosen_by: bytes = b""  # a file gets the first of its source's formats whose text it has
     # For OAI-PMH: the endpoint that some data names last, and a check of a page with no records.
     last_endpoint: Callable[[bytes, str], str] = lambda data, earlier: earlier
     check_empty: Callable[[bytes], None] = lambda document: None
@@ -45,7 +57,7 @@ class DeletionList(NamedTuple):
 
 
 class Improvement(NamedTuple):
-    """What the reader has learned since an earlier release, for `ingest --reread`."""
+    """A fix to a reader since an earlier release, which `ingest --reread` applies."""
 
     revision: int  # the first READER_REVISION that has it
     paths: str  # a pattern for the files that it concerns
@@ -54,12 +66,14 @@ class Improvement(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
+    """Declares a metadata source: its formats, its side files, and its rank in merging."""
+
     name: str
-    # A work takes each field from the source with the least number that has it: registries,
+    # A work takes each field from the source with the lowest number that has it: registries,
     # then curated indexes, then aggregators, then what was scraped or extracted.
     precedence: int
     is_compared: bool = True  # by `overlap`, unless the call names its sources
-    authority_on: tuple[str, ...] = ()  # fields for which it goes before all others
+    authority_on: tuple[str, ...] = ()  # fields for which it outranks all other sources
     json: JsonFormat | None = None
     xml: tuple[XmlFormat, ...] = ()
     deletion_list: DeletionList | None = None

@@ -25,6 +25,7 @@ _DC_FIELD = re.compile(
     r"(<(dc:\w+)(?:\s[^<>]*)?(?<!/)>)((?:(?!</?dc:|<!\[CDATA).)*)(</\2>)", re.DOTALL
 )
 _PARSER_OPTIONS = {"resolve_entities": False, "load_dtd": False, "no_network": True}
+_RECORD_OPTIONS = {"collect_ids": False, "remove_comments": True, "remove_pis": True}
 
 _per_thread = threading.local()
 
@@ -32,9 +33,9 @@ _per_thread = threading.local()
 def parse_xml(
     data: bytes, encoding: str = "utf-8", repairs: set[str] | None = None
 ) -> etree._Element:
-    """An element without a prolog. Each repair is tried only when those before it were too few.
+    """Parses an element without a prolog, trying one repair after another until it is valid.
 
-    The names of those that were made are added to `repairs`.
+    The names of the repairs that were made are added to `repairs`.
     """
     if (root := parse_if_sound(data, encoding)) is not None:
         return root
@@ -43,11 +44,11 @@ def parse_xml(
         text = data.decode(encoding)
     except (UnicodeError, LookupError):
         repairs.add("encoding")
-        text = _mend_stray_bytes(data, encoding)
+        text = _fix_encoding(data, encoding)
         if (root := parse_if_sound(text.encode())) is not None:
             return root
     steps = {
-        "characters": _mend_characters,
+        "characters": _fix_characters,
         "prefixes": _declare_prefixes,
         "markup": _escape_text,
         "fields": _escape_fields,
@@ -63,6 +64,7 @@ def parse_xml(
 
 
 def parse_if_sound(data: bytes, encoding: str = "utf-8") -> etree._Element | None:
+    """Parses the element without repairs, or returns None if it is not well-formed."""
     with suppress(etree.XMLSyntaxError):
         return _parse_strictly(data, encoding)
     return None
@@ -74,7 +76,7 @@ def parse_document(data: bytes) -> etree._Element:
 
 
 def declared_encoding(head: bytes) -> str:
-    """The encoding that lxml reads from the XML declaration, for parsing records on their own."""
+    """Returns the encoding in the XML declaration, for parsing records on their own."""
     declaration = re.search(_DECLARATION.pattern.encode(), head)
     with suppress(etree.XMLSyntaxError):
         empty = parse_document((declaration[0] if declaration else b"") + b"<a/>")
@@ -87,17 +89,11 @@ def declared_encoding(head: bytes) -> str:
 def _parse_strictly(data: bytes, encoding: str) -> etree._Element:
     parsers = vars(_per_thread)
     if encoding not in parsers:
-        parsers[encoding] = etree.XMLParser(
-            encoding=encoding,
-            collect_ids=False,
-            remove_comments=True,
-            remove_pis=True,
-            **_PARSER_OPTIONS,
-        )
+        parsers[encoding] = etree.XMLParser(encoding=encoding, **_PARSER_OPTIONS, **_RECORD_OPTIONS)
     return etree.fromstring(data, parsers[encoding])
 
 
-def _mend_stray_bytes(data: bytes, encoding: str) -> str:
+def _fix_encoding(data: bytes, encoding: str) -> str:
     import ftfy  # slow to load, and seldom needed
 
     is_western = "utf" in encoding or encoding.endswith(("ascii", "1252"))
@@ -106,13 +102,13 @@ def _mend_stray_bytes(data: bytes, encoding: str) -> str:
     )
 
 
-def _mend_characters(text: str) -> str:
+def _fix_characters(text: str) -> str:
     parts = _CDATA.split(_ILLEGAL.sub("", text))
-    parts[::2] = [_AMPERSAND.sub(_mend_reference, _DECLARATION.sub("", p)) for p in parts[::2]]
+    parts[::2] = [_AMPERSAND.sub(_fix_entity, _DECLARATION.sub("", p)) for p in parts[::2]]
     return "".join(parts)
 
 
-def _mend_reference(found: re.Match[str]) -> str:
+def _fix_entity(found: re.Match[str]) -> str:
     if numbers := found[1]:
         codes = (
             int(code[1:], 16) if code[0] in "xX" else int(code)
@@ -127,7 +123,7 @@ def _mend_reference(found: re.Match[str]) -> str:
 
 
 def _declare_prefixes(text: str) -> str:
-    """Readers match by local name, so any namespace will do."""
+    """Declares missing prefixes. Readers match by local name, so any namespace will do."""
     root = _FIRST_TAG_NAME.search(text)
     if not root:
         return text
@@ -148,5 +144,5 @@ def _escape_text(text: str) -> str:
 
 
 def _escape_fields(text: str) -> str:
-    """A Dublin Core field is text, whatever in it looks like a tag."""
+    """Escapes markup in Dublin Core fields, which are text whatever they look like."""
     return _DC_FIELD.sub(lambda field: field[1] + field[3].replace("<", "&lt;") + field[4], text)

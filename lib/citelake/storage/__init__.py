@@ -1,1 +1,1 @@
-"""Paths and URIs, listing, atomic writes and unpacking."""
+"""Names, lists, atomically writes and unpacks files, on local disks or in object stores."""

@@ -1,4 +1,4 @@
-"""The members of tar and zip archives, as streams."""
+"""Reads the members of tar and zip archives as streams."""
 
 import copy
 import errno
@@ -26,8 +26,8 @@ _ZIP_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error),
     *(EOFError, MemoryError, OSError, OverflowError, RuntimeError, ValueError),
 )
-# zipfile does not cap what LZMA unpacks to, so it is fed in sips.
-_LZMA_SIP = 4096
+# zipfile does not cap what LZMA unpacks to, so it is read in small pieces.
+_LZMA_READ_BYTES = 4096
 
 
 def is_tar(stream: Stream) -> bool:
@@ -35,7 +35,7 @@ def is_tar(stream: Stream) -> bool:
 
 
 def tar_members(stream: Stream) -> Iterator[tuple[str, Stream]]:
-    """Each regular file. Walked here, since `tarfile` takes a cut archive for a whole one."""
+    """Yields each regular file. `tarfile` is not used: it takes a cut archive for a whole one."""
     is_closed, numbers = False, count()
     overrides: dict[bytes, bytes] = {}
     while block := stream.take(_BLOCK):
@@ -94,7 +94,7 @@ def _member_blocks(stream: Stream, size: int) -> Iterator[bytes]:
 def _zip_blocks(
     archive: zipfile.ZipFile, member: zipfile.ZipInfo, checksums: Checksums, number: int
 ) -> Iterator[bytes]:
-    size = _LZMA_SIP if member.compress_type == zipfile.ZIP_LZMA else BLOCK_BYTES
+    size = _LZMA_READ_BYTES if member.compress_type == zipfile.ZIP_LZMA else BLOCK_BYTES
     if member.compress_type == zipfile.ZIP_BZIP2:
         member = _as_stored(member)
     with checksums.part(number):
@@ -109,7 +109,7 @@ def _zip_blocks(
 
 
 def _as_stored(member: zipfile.ZipInfo) -> zipfile.ZipInfo:
-    """A bzip2 member as the `.bz2` file that it is. zipfile would unpack a bomb at one go."""
+    """Marks a bzip2 member as uncompressed, since zipfile would unpack a bomb at one go."""
     stored = copy.copy(member)
     stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
     del stored.CRC  # of the unpacked bytes; bzip2 has checksums of its own

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 
 class Truncated(Exception):
-    """The file is cut short or corrupt. What came before the damage has been given."""
+    """The file is cut short or corrupt. The data before the damage has been yielded."""
 
 
 class Corrupt(Truncated):
@@ -18,10 +18,10 @@ class Checksums:
     """The failed checks of one file, seen from one stream within it."""
 
     failures: dict[tuple[int, ...], str] = field(default_factory=dict)
-    place: tuple[int, ...] = ()  # the way to the stream, through archives and compressions
+    place: tuple[int, ...] = ()  # the stream's path through nested archives and compressions
 
     def within(self, number: int = 0) -> "Checksums":
-        """The view from an archive's member, or from the content of a compressed stream."""
+        """Returns the view from an archive's member, or from inside a compressed stream."""
         return Checksums(self.failures, (*self.place, number))
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""The files that a path, folder, glob or URI names."""
+"""Lists the files that a path, folder, glob or URI names."""
 
 import glob
 import os
@@ -27,12 +27,12 @@ class ListedFile(NamedTuple):
 
 
 def list_files(pattern: Location) -> list[ListedFile]:
-    """In path order. Hidden files and folders are left out unless they are named."""
+    """Lists the files in path order. Hidden ones are left out unless they are named."""
     return sorted(set(stream_files(pattern)))
 
 
 def stream_files(pattern: Location) -> Iterator[ListedFile]:
-    """Like `list_files`, for millions of files: in no order, and a glob may give one twice."""
+    """Yields what `list_files` lists, for millions of files: unsorted, and maybe with repeats."""
     is_empty = True
     try:
         for match in _expand(pattern):
@@ -50,7 +50,7 @@ def stream_files(pattern: Location) -> Iterator[ListedFile]:
 
 
 def files_below(location: Location, *, refuses_broken_links: bool = False) -> Iterator[ListedFile]:
-    """The file itself, or a folder's files at any depth that are not hidden, or none."""
+    """Yields the file itself, or a folder's files at any depth that are not hidden."""
     info = location.info()
     if info.type == fs.FileType.File:
         yield ListedFile(str(location), info.size, info.mtime_ns or 0)
@@ -86,7 +86,7 @@ def _expand(pattern: Location) -> Iterator[Location]:
 
 
 def _walk(folder: str, refuses_broken_links: bool) -> Iterator[ListedFile]:
-    """Arrow would hold the whole listing, and leave broken links out without a word."""
+    """Walks a local folder. Arrow would hold the whole listing, and silently skip broken links."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith("."):

@@ -1,4 +1,4 @@
-"""One name for a file or folder that serves Spark, Arrow and delta-rs alike.
+"""Defines Location, one name for a file or folder that serves Spark, Arrow and delta-rs.
 
 Local writes load no Arrow, which commands that only walk a folder cannot afford.
 """
@@ -32,7 +32,7 @@ class Location:
 
     @classmethod
     def parse(cls, text: str | os.PathLike[str], base: Path | None = None) -> "Location":
-        """A relative path is taken from `base`, else from the working directory."""
+        """Parses a path or URI. A relative path starts at `base`, or the working directory."""
         uri = _URI.fullmatch(os.fspath(text))
         if not uri:
             path = (base or Path.cwd()) / Path(text).expanduser()
@@ -77,7 +77,7 @@ class Location:
 
     @property
     def spark_pattern(self) -> str:
-        """Spark's file readers take a path for a glob."""
+        """Returns the URI with glob characters escaped, as Spark's file readers need it."""
         return re.sub(r"[][{}*?\\]", r"\\\g<0>", self.spark_uri)
 
     @property
@@ -86,7 +86,7 @@ class Location:
 
     @property
     def arrow_path(self) -> str:
-        """The path within `filesystem`."""
+        """Returns the path within `filesystem`."""
         return "/" + self.path.partition("/")[2] if self.scheme == "hdfs" else self.path
 
     def with_arrow_path(self, arrow_path: str) -> "Location":
@@ -140,7 +140,7 @@ class Location:
             return file.read()
 
     def replace_bytes(self, content: bytes, *, syncs: bool = True) -> None:
-        # An object appears only when its upload is complete, so it needs no draft.
+        # An object appears only when its upload is complete, so it needs no temporary file.
         with self.create() if self.scheme in ("s3", "gs") else self.replacing(syncs=syncs) as file:
             file.write(content)
 

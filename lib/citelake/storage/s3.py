@@ -1,4 +1,4 @@
-"""The standard AWS variables, which Arrow and delta-rs read, passed on to Spark."""
+"""Passes the standard AWS variables, which Arrow and delta-rs read, on to Spark."""
 
 import os
 
@@ -9,7 +9,7 @@ _VARIABLES = (
 
 
 def endpoint() -> str | None:
-    """The URL of an S3-compatible server; None for AWS itself."""
+    """Returns the URL of an S3-compatible server, or None for AWS itself."""
     return os.environ.get("AWS_ENDPOINT_URL")
 
 
@@ -18,7 +18,7 @@ def region() -> str | None:
 
 
 def hadoop_settings() -> dict[str, str]:
-    """Hadoop takes the keys from the environment by itself, but not the server."""
+    """Returns the S3A settings. Hadoop finds the keys in the environment, but not the server."""
     settings = {"fs.s3a.endpoint": endpoint(), "fs.s3a.endpoint.region": region()}
     if endpoint():
         settings["fs.s3a.path.style.access"] = "true"
@@ -26,7 +26,7 @@ def hadoop_settings() -> dict[str, str]:
 
 
 def executor_settings() -> dict[str, str]:
-    """Spark hides the values of keys, secrets and tokens in its logs and its UI."""
+    """Returns the AWS variables as executor settings. Spark redacts secrets in logs and UI."""
     present = [name for name in _VARIABLES if name in os.environ]
     return {f"spark.executorEnv.{name}": os.environ[name] for name in present}
 

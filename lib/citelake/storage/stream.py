@@ -1,4 +1,4 @@
-"""A forward-only stream of bytes, and the compressions that can wrap one."""
+"""Defines a forward-only stream of bytes, and decompresses gzip, bzip2, xz and zstd."""
 
 import bz2
 import io
@@ -15,8 +15,8 @@ from isal import igzip_lib
 from citelake.storage.checksums import Checksums, Corrupt, Truncated
 
 BLOCK_BYTES = 1 << 20
-# zstandard cannot cap its output, and four bytes can unpack to 128 KiB: so it is fed in sips.
-_ZSTD_SIP = 2048
+# zstandard cannot cap its output, and four bytes can unpack to 128 KiB: so it gets small reads.
+_ZSTD_READ_BYTES = 2048
 _ZSTD_WINDOW = 1 << 31
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9])|(?P<xz>\xfd7zXZ\0)"
@@ -37,7 +37,7 @@ class TooManyLayers(Exception):
 
 
 class Stream:
-    """Damage ends the stream and is noted, so that what came before it can still be used."""
+    """A byte stream that ends at any damage and notes it, so the data before it stays usable."""
 
     def __init__(self, blocks: Iterable[bytes], checksums: Checksums | None = None) -> None:
         self.checksums = checksums or Checksums()
@@ -54,7 +54,7 @@ class Stream:
         return iter(self.read, b"")
 
     def read(self, max_size: int = BLOCK_BYTES) -> bytes:
-        """Some bytes, or none at the end."""
+        """Reads up to `max_size` bytes. Returns none only at the end."""
         if self._position == len(self._block):
             self._block, self._position = self._next_block(), 0
         data = self._block[self._position : self._position + max_size]
@@ -62,7 +62,7 @@ class Stream:
         return data
 
     def peek(self, size: int) -> bytes:
-        """That many bytes, unless the stream ends first. They remain to be read."""
+        """Returns that many bytes, unless the stream ends first, without consuming them."""
         missing = size - (len(self._block) - self._position)
         if missing > 0:
             parts = [self._block[self._position :]]
@@ -73,16 +73,17 @@ class Stream:
         return self._block[self._position : self._position + size]
 
     def take(self, size: int) -> bytes:
-        """Like peek, but the bytes are read."""
+        """Reads exactly that many bytes, unless the stream ends first."""
         data = self.peek(size)
         self._position += len(data)
         return data
 
     def as_file(self) -> IO[bytes]:
-        """For code that wants a file. It raises Truncated where the damage begins."""
+        """Wraps the stream as a file, which raises Truncated where the damage begins."""
         return io.BufferedReader(_StreamFile(self))
 
     def check(self) -> None:
+        """Raises Truncated if the stream has met damage."""
         if self.damage:
             raise Truncated(self.damage)
 
@@ -110,31 +111,24 @@ class _StreamFile(io.RawIOBase):
 
 
 def is_compressed(stream: Stream) -> bool:
-    return _compression_of(stream) is not None
+    return bool(_MAGIC.match(stream.peek(6)))
 
 
 def decompressed(stream: Stream) -> Stream:
-    """The content of a stream, whatever it is compressed with."""
+    """Returns the content of a stream, whatever it is compressed with."""
     for _ in range(_MAX_LAYERS + 1):
-        name = _compression_of(stream)
-        if name is None:
+        magic = _MAGIC.match(stream.peek(6))
+        if not (magic and (name := magic.lastgroup)):
             return stream
         blocks = _inflate_zstd(stream) if name == "zstd" else _inflate(stream, name)
         stream = Stream(blocks, stream.checksums.within())
     raise TooManyLayers(f"is compressed more than {_MAX_LAYERS} times over")
 
 
-def _compression_of(stream: Stream) -> str | None:
-    magic = _MAGIC.match(stream.peek(6))
-    return magic.lastgroup if magic else None
-
-
 def _inflate(stream: Stream, name: str) -> Iterator[bytes]:
-    data = stream.read()
-    for number in count():
-        if not data:
-            break
-        with stream.checksums.part(number):
+    data, numbers = stream.read(), count()
+    while data:
+        with stream.checksums.part(next(numbers)):
             rest = yield from _inflate_member(stream, name, data)
         # Some writers pad with zeros after a member.
         data = rest.lstrip(b"\0")
@@ -144,7 +138,7 @@ def _inflate(stream: Stream, name: str) -> Iterator[bytes]:
 
 
 def _inflate_member(stream: Stream, name: str, data: bytes) -> Generator[bytes, None, bytes]:
-    """Returns the bytes that were read beyond the member's end."""
+    """Yields one member's content, and returns the bytes that were read beyond its end."""
     member, size, tail = _DECOMPRESSORS[name](), 0, b""
     while not member.eof:
         if member.needs_input and not data:
@@ -174,18 +168,16 @@ def _is_garbled_gzip(tail: bytes, unpacked_size: int) -> bool:
 
 def _inflate_zstd(stream: Stream) -> Iterator[bytes]:
     decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
-    data = stream.read(_ZSTD_SIP)
-    for number in count():
-        if not data:
-            break
+    data, numbers = stream.read(_ZSTD_READ_BYTES), count()
+    while data:
         frame = decompressor.decompressobj()
-        with stream.checksums.part(number):
+        with stream.checksums.part(next(numbers)):
             while data and not frame.eof:
                 try:
                     yield frame.decompress(data)
                 except zstandard.ZstdError as error:
                     raise Corrupt("the zstd data is corrupt") from error
-                data = frame.unused_data or stream.read(_ZSTD_SIP)
+                data = frame.unused_data or stream.read(_ZSTD_READ_BYTES)
         if not frame.eof:
             raise Truncated(stream.damage or "the zstd data ends early")
     stream.check()

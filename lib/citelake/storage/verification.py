@@ -20,7 +20,7 @@ _ALWAYS_VERIFIED_BYTES = 2**30
 
 @contextmanager
 def verified(file: IO[bytes]) -> Iterator[Stream]:
-    """The file's bytes. Unpacking them stops before any part that fails its checksum."""
+    """Gives the file as a stream whose unpacking stops before any part that fails its checksum."""
     start = file.tell() if file.seekable() else None
     raw = Stream.of_file(file)
     if not (is_compressed(raw) or is_tar(raw) or raw.peek(4) == ZIP_MAGIC):
@@ -41,7 +41,7 @@ def verified(file: IO[bytes]) -> Iterator[Stream]:
 
 @contextmanager
 def unpacked(file: IO[bytes]) -> Iterator[Stream]:
-    """The content of a file that is plain or compressed, verified like this."""
+    """Gives the verified content of a file that is plain or compressed."""
     with verified(file) as raw:
         yield decompressed(raw)
 
@@ -56,7 +56,7 @@ def _find_failures(file: IO[bytes], checksums: Checksums) -> None:
 
 
 def _blocks(packed: Stream, depth: int) -> Iterator[bytes]:
-    """All that a stream unpacks to."""
+    """Yields all that a stream unpacks to."""
     with suppress(TooManyLayers):
         stream = decompressed(packed)
         if is_tar(stream) and depth <= MAX_ARCHIVE_DEPTH:

@@ -1,4 +1,4 @@
-"""Years, publication dates, and timestamps as versions."""
+"""Parses years and publication dates, and turns timestamps into sortable versions."""
 
 import re
 from datetime import UTC, date, datetime
@@ -15,7 +15,7 @@ Part = str | int | None
 
 
 def year(value: Part) -> int | None:
-    """The first plausible year in a value such as `1998a` or `Winter 1998-1999`."""
+    """Returns the first plausible year in a value such as `1998a` or `Winter 1998-1999`."""
     if isinstance(value, int):
         return value if 1000 <= value < 2100 else None
     found = _YEAR.search(value) if value else None
@@ -24,7 +24,7 @@ def year(value: Part) -> int | None:
 
 @lru_cache(maxsize=1 << 15)
 def from_parts(year_part: Part = None, month: Part = None, day: Part = None) -> str | None:
-    """An ISO date, as precise as the parts that make sense."""
+    """Builds an ISO date, as precise as the valid parts allow."""
     year_number, month_number = year(year_part), _number(month)
     if year_number is None:
         return None
@@ -44,7 +44,7 @@ def from_text(value: str | None) -> str | None:
 
 
 def version(timestamp: str | None) -> str:
-    """A timestamp in UTC and in one spelling, which sorts as text. Empty if it is none."""
+    """Returns a timestamp as UTC text that sorts by time, or "" if it is invalid."""
     if not timestamp:
         return ""
     try:
@@ -57,7 +57,7 @@ def version(timestamp: str | None) -> str:
 
 
 def deletion_version(timestamp: str | None) -> str:
-    """A deletion that is dated by the day wins over all versions of that day."""
+    """Returns a deletion's version. One dated by the day outranks all versions of that day."""
     stamp = version(timestamp)
     if stamp and len((timestamp or "").strip()) == len("2000-01-01"):
         return f"{stamp[:10]}T24"

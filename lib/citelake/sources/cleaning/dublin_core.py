@@ -1,10 +1,10 @@
-"""An OAI-PMH record's Dublin Core fields, whether they came as XML or as JSON."""
+"""Builds a record from OAI-PMH Dublin Core fields, whether they came as XML or as JSON."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
-from citelake.identifiers.url import clean_url, find_urls
+from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, text
@@ -25,11 +25,11 @@ _PMID_LABEL = re.compile(r"pmid|pubmed", re.IGNORECASE)
 def read(
     identifier: str, datestamp: str | None, repository: str | None, dc: Mapping[str, Sequence[str]]
 ) -> Record:
-    """`dc` has the values of each element by its local name."""
+    """Builds a record from `dc`, which has the values of each element by its local name."""
     identifiers, sources = dc.get("identifier", ()), dc.get("source", ())
     # The identifiers come first: they are the likeliest to be on the repository's own host.
     values = [*identifiers, *(v for name in dc if name != "identifier" for v in dc[name])]
-    urls = fields.distinct(url for value in values for url in _urls_in(value))
+    urls = fields.urls((), values)
     doi = _own_doi(identifiers)
     published = _published(dc.get("issued") or dc.get("date", ()))
     arxiv = first(normalize_arxiv(v) for v in (identifier, *identifiers) if "arxiv" in v.lower())
@@ -55,15 +55,11 @@ def read(
 
 
 def repository_name(endpoint: str | None) -> str | None:
-    """An endpoint without what differs between spellings of it."""
+    """Returns an endpoint's URL without scheme, `www.`, query and trailing slash."""
     url = clean_url(endpoint)
     if url is None:
         return None
     return re.split(r"\?|%3F", url.partition("://")[2])[0].removeprefix("www.").rstrip("/")
-
-
-def _urls_in(value: str) -> list[str]:
-    return fields.urls((), [value]) if "xmlns" in value else find_urls(value)
 
 
 def _first_host(urls: list[str]) -> str | None:
@@ -72,7 +68,7 @@ def _first_host(urls: list[str]) -> str | None:
 
 
 def _own_doi(identifiers: Sequence[str]) -> str | None:
-    """From dc:identifier alone: dc:relation and dc:source hold the DOIs of other things."""
+    """Finds the record's DOI in dc:identifier. dc:relation and dc:source hold other works'."""
     candidates = [value for value in identifiers if "10." in value]
     for value in candidates:
         if normalize_doi(value):
@@ -83,7 +79,7 @@ def _own_doi(identifiers: Sequence[str]) -> str | None:
 
 
 def _published(values: Sequence[str]) -> str | None:
-    """The earliest date: the others are those of deposit, embargo and revision."""
+    """Returns the earliest date: the others are those of deposit, embargo and revision."""
     known = fields.distinct(map(dates.from_text, values))
     return min(known, key=lambda date: (date[:4], len(date) == 4, date), default=None)
 

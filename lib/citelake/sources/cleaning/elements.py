@@ -1,22 +1,14 @@
-"""What the readers of XML formats share."""
+"""Reads text and names from XML elements."""
 
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from lxml import etree
 
 Element: TypeAlias = etree._Element
 
 
-class Origin(NamedTuple):
-    """Where a record stands."""
-
-    path: str
-    offset: int
-    endpoint: str
-
-
 def content(element: Element | None) -> str | None:
-    """An element's text, without inner markup and with its white space collapsed."""
+    """Returns an element's text, without inner markup and with its white space collapsed."""
     if element is None:
         return None
     value = "".join(element.itertext()) if len(element) else element.text
@@ -24,7 +16,7 @@ def content(element: Element | None) -> str | None:
 
 
 def text_at(element: Element, *paths: str) -> str | None:
-    """The first text that any of the paths leads to."""
+    """Returns the first text found at any of the paths."""
     for path in paths:
         for found in element.iterfind(path):
             if value := content(found):
@@ -37,7 +29,7 @@ def texts_at(element: Element, path: str) -> list[str]:
 
 
 def by_attribute(element: Element, path: str, attribute: str) -> dict[str, str]:
-    """The first text for each value of an attribute, which is put in lower case."""
+    """Maps each value of an attribute, in lower case, to the first text that has it."""
     values: dict[str, str] = {}
     for found in element.iterfind(path):
         if value := content(found):

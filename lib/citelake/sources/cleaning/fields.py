@@ -2,12 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from citelake.identifiers import works
 from citelake.identifiers.doi import normalize_doi, repair_doi
 from citelake.identifiers.url import clean_url, find_urls
-from citelake.identifiers.works import normalize_arxiv, normalize_issn
+from citelake.sources.model import Reference
 
 # Attributes need their "=", or "a<b and c>d" would be a tag.
 _TAG = re.compile(r"""</?([A-Za-z][\w:.-]*)(?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*/?>""")
@@ -17,19 +18,19 @@ _NAMESPACE = re.compile(r"""(?:xmlns(?::\w+)?|schemaLocation)\s*=\s*(?:"[^"]*"|'
 _PAGE_RANGE = re.compile(r"[-‐‑‒–—−]+")
 
 # Journals and licences repeat from record to record.
-_issn = lru_cache(maxsize=1 << 14)(normalize_issn)
+_issn = lru_cache(maxsize=1 << 14)(works.normalize_issn)
 _url = lru_cache(maxsize=1 << 10)(clean_url)
 
 
 def text(value: str | int | None) -> str | None:
-    """With its white space collapsed."""
+    """Returns the value with its white space collapsed, or None if it is blank."""
     if value is None:
         return None
     return " ".join(str(value).split()) or None
 
 
 def plain(value: str | None) -> str | None:
-    """Without the tags and entities that publishers leave in titles."""
+    """Returns the text without the tags and entities that publishers leave in titles."""
     if not value:
         return None
     if "&" in value:
@@ -44,6 +45,7 @@ def plain(value: str | None) -> str | None:
 
 
 def first(values: Iterable[str | None] | None) -> str | None:
+    """Returns the first value that is not blank."""
     for value in values or ():
         if value and not value.isspace():
             return value
@@ -55,7 +57,7 @@ def distinct(values: Iterable[str | None]) -> list[str]:
 
 
 def pages(value: str | None) -> tuple[str | None, str | None]:
-    """The first and last page of `12-19`. A shortened last page, as in `330-5`, is written out."""
+    """Splits `12-19` into first and last page. A short last page, as in `330-5`, is expanded."""
     if not value:
         return None, None
     start, *ends = _PAGE_RANGE.split(value.partition(",")[0].partition(";")[0])
@@ -64,6 +66,7 @@ def pages(value: str | None) -> tuple[str | None, str | None]:
 
 
 def last_page(first_page: str | None, end: str | None) -> str | None:
+    """Expands a shortened last page: `5` after `330` is `335`."""
     if first_page and end and len(end) < len(first_page) and end.isdigit():
         whole = first_page[: -len(end)] + end
         if first_page[-len(end) :].isdigit() and whole >= first_page:
@@ -76,7 +79,7 @@ def issns(values: Iterable[str | None] | None) -> list[str]:
 
 
 def urls(links: Iterable[str | None], prose: Iterable[str | None] = ()) -> list[str]:
-    """The URLs of fields that are meant to hold one each, and those in running text."""
+    """Collects the distinct URLs of link fields and of running text."""
     found: list[str | None] = []
     for link in links:
         url = _url(link)
@@ -90,7 +93,7 @@ def urls(links: Iterable[str | None], prose: Iterable[str | None] = ()) -> list[
 
 
 def cited_doi(value: str | None) -> tuple[str | None, str | None]:
-    """A reference's DOI repaired, and as written if that is another legal DOI."""
+    """Returns a reference's repaired DOI, and its spelling if that is another legal DOI."""
     doi = repair_doi(value)
     if doi is None or doi == value:
         return doi, None
@@ -98,8 +101,19 @@ def cited_doi(value: str | None) -> tuple[str | None, str | None]:
     return doi, written if written != doi else None
 
 
+def add_identifiers(reference: Reference, ids: Mapping[str, str | None], source: str) -> Reference:
+    """Sets the reference's identifiers and, if it has any, the source that asserts them."""
+    reference.doi, reference.doi_as_written = cited_doi(ids.get("doi"))
+    reference.pmid = works.normalize_pmid(ids.get("pmid"))
+    reference.pmcid = works.normalize_pmcid(ids.get("pmcid") or ids.get("pmc"))
+    reference.arxiv = works.normalize_arxiv(ids.get("arxiv"))
+    if reference.doi or reference.pmid or reference.pmcid or reference.arxiv or reference.target:
+        reference.asserted_by = source
+    return reference
+
+
 def arxiv_of(doi: str | None) -> str | None:
-    return normalize_arxiv(doi) if doi and doi.startswith("10.48550/") else None
+    return works.normalize_arxiv(doi) if doi and doi.startswith("10.48550/") else None
 
 
 def _unescape(entity: re.Match[str]) -> str:

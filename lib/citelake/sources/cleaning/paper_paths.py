@@ -1,4 +1,4 @@
-"""What a file's place in the tree of `citelake papers`, or in PMC's, says about its paper."""
+"""Identifies a paper by its file's path in the tree of `citelake papers`, or in PMC's."""
 
 import re
 
@@ -26,14 +26,14 @@ _PLACEHOLDER = re.compile(r"/(?:[nx.]{5,}|1122445\.1122456)$")
 _VERSION_PREFIXES = {FROM_PDF: "", FROM_XML: "publisher ", JATS_COPY: "publisher-jats "}
 
 
-def telling_part(path: str) -> str | None:
-    """The end of the path that `identified` reads, if there is one."""
+def identifying_part(path: str) -> str | None:
+    """Returns the end of the path that `identify` reads, if there is one."""
     found = _IN_TREE.search(path) or _PMC_VERSION.search(path)
     return found[0] if found else None
 
 
-def identified(record: Record, path: str) -> Record:
-    """In the tree, the path is the key: it joins a paper's files whatever their headers say."""
+def identify(record: Record, path: str) -> Record:
+    """Sets the record's id and version. The path wins, so that a paper's files share one id."""
     place = _IN_TREE.search(path)
     if not place:
         record.record_id = record.doi or record.pmcid or record.pmid or path

@@ -1,4 +1,4 @@
-"""Authors, from names that a source has split and from those that it has not."""
+"""Builds authors from names, whether or not the source has split them."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _REMARK = re.compile(r",? [0-9]{4}-[0-9]{0,4}\.?$| \([^()]*\)$|,? et al\.?$")
 
 
 def author(given: str | None, family: str | None, orcid: str | None = None) -> Author | None:
-    """From parts. A person with a single name has it as the family name."""
+    """Builds an author from name parts. A single name becomes the family name."""
     given, family = text(given), text(family)
     if not family:
         given, family = None, given
@@ -31,7 +31,7 @@ def author(given: str | None, family: str | None, orcid: str | None = None) -> A
 
 
 def split_author(name: str | None, orcid: str | None = None) -> Author | None:
-    """From `Family, Given`, `Given Family` or `Family GH`. A group's name stays whole."""
+    """Parses `Family, Given`, `Given Family` or `Family GH`. A group's name stays whole."""
     given, family = _split(name) if name else (None, None)
     return Author(given, family, normalize_orcid(orcid) if orcid else None) if family else None
 
@@ -53,23 +53,23 @@ def _split(name: str) -> tuple[str | None, str | None]:
         return text(given), text(family)
 
     words = name.split()
-    border = len(words)
-    while border > 1 and _is_initials(words[border - 1], name):
-        border -= 1
-    if border < len(words) and not _is_initials(words[0], name):
-        return " ".join(words[border:]), " ".join(words[:border])
+    split_at = len(words)
+    while split_at > 1 and _is_initials(words[split_at - 1], name):
+        split_at -= 1
+    if split_at < len(words) and not _is_initials(words[0], name):
+        return " ".join(words[split_at:]), " ".join(words[:split_at])
 
-    border = len(words) - 1
+    split_at = len(words) - 1
     # A capitalised first word is a given name, even if it is "Van" or "Bin".
-    while border > 0 and _PARTICLES.fullmatch(words[border - 1]):
-        if border == 1 and not words[0].islower():
+    while split_at > 0 and _PARTICLES.fullmatch(words[split_at - 1]):
+        if split_at == 1 and not words[0].islower():
             break
-        border -= 1
-    return " ".join(words[:border]) or None, " ".join(words[border:]) or None
+        split_at -= 1
+    return " ".join(words[:split_at]) or None, " ".join(words[split_at:]) or None
 
 
 def _is_initials(word: str, name: str) -> bool:
     letters = word.replace(".", "").replace("-", "")
     # In a name that is all capitals, "LEE" is no set of initials.
-    most = 1 if name.isupper() and "." not in word else 3
-    return letters.isupper() and len(letters) <= most
+    max_letters = 1 if name.isupper() and "." not in word else 3
+    return letters.isupper() and len(letters) <= max_letters

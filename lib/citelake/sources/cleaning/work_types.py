@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-_SYNONYMS = {
+_WITHOUT_SYNONYMS = "book monograph edited-book peer-review standard journal journal-issue"
+_SYNONYMS = dict.fromkeys(_WITHOUT_SYNONYMS.split(), "") | {
     "journal-article": "article articlejournal researcharticle reviewarticle review letter"
     " editorial erratum retraction datapaper peerreviewedarticle contributiontojournal artigo",
     "proceedings-article": "inproceedings conferencepaper paperconference conferenceobject"
     " conferenceorworkshopitem conferenceitem conferenceabstract conferencecontribution",
     "proceedings": "conferenceproceeding conferenceproceedings",
-    "book": "",
-    "monograph": "",
-    "edited-book": "",
     "book-chapter": "chapter incollection bookpart booksection",
     "reference-entry": "entry entryencyclopedia entrydictionary",
     "dissertation": "thesis phdthesis mastersthesis masterthesis doctoralthesis bachelorthesis"
@@ -20,12 +18,8 @@ _SYNONYMS = {
     "posted-content": "preprint post postweblog workingpaper",
     "report": "technicalreport researchreport",
     "dataset": "data datapackage datafile",
-    "peer-review": "",
-    "standard": "",
     "grant": "award",
     "component": "supplementarymaterials figure",
-    "journal": "",
-    "journal-issue": "",
 }
 _TYPES = {
     word: name
@@ -35,7 +29,7 @@ _TYPES = {
 
 
 def work_type(labels: Iterable[str | None]) -> str | None:
-    """The first label that is known; `other` if none is, and None if there are no labels."""
+    """Returns the type of the first known label, else `other`, or None without labels."""
     types = [_look_up(label) for label in labels if label]
     return next(filter(None, types), "other") if types else None
 

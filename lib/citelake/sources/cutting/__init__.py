@@ -1,1 +1,1 @@
-"""From the bytes of a file to chunks of whole records."""
+"""Cuts the bytes of a file into chunks of whole records."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.cutting.borders import cut_at
+from citelake.sources.cutting.boundaries import cut_at
 from citelake.sources.problems import BAD_ROW, BadRecord
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
@@ -20,7 +20,7 @@ _BYTES_SEARCHED = 4096
 
 
 class Header:
-    """The names of the columns, in lower case, and what separates them."""
+    """A CSV header: the column names in lower case, and their separator."""
 
     def __init__(self, line: bytes) -> None:
         self.line = line
@@ -37,7 +37,7 @@ class Header:
         return [cell.strip() for cell in cells]
 
     def row(self, line: bytes) -> dict[str, str] | None:
-        """The line's cells by name. None for an empty line, and for the header itself."""
+        """Returns the line's cells by name, or None for an empty line or the header itself."""
         cells = self.cells(line)
         if not any(cells) or cells[0].lower() == self.names[0] != "":
             return None
@@ -47,7 +47,7 @@ class Header:
 
 
 def find_header(head: bytes, layouts: Collection[set[str]]) -> Header | None:
-    """The first line that has all the columns of one of the layouts."""
+    """Returns the first line that has all the columns of one of the layouts."""
     for line in head[:_BYTES_SEARCHED].splitlines()[:_LINES_SEARCHED]:
         header = Header(line)
         if any(columns <= set(header.names) for columns in layouts):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.cutting.borders import cut_at
+from citelake.sources.cutting.boundaries import cut_at
 from citelake.sources.cutting.json_walk import json_values
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream
@@ -18,12 +18,13 @@ _WITHIN_DOCUMENT = re.compile(rb",[ \t\r]*\n|\n[ \t]*,")
 
 
 def cut_json(stream: Stream, head: bytes, template: Chunk, size: int) -> Iterator[Chunk]:
-    """Lines are only a fast path: the walk that documents need reads them too."""
-    if not _has_lines(head):
+    """Cuts JSON lines at line breaks, which is fast, and any other JSON by scanning it."""
+    has_lines = len(_BETWEEN_LINES.findall(head)) > len(_WITHIN_DOCUMENT.findall(head))
+    if not has_lines:
         yield from _cut_documents(stream, replace(template, layout="values"), size)
         return
-    border = _LINE_BREAK if b"\n" in head else _RECORD_SEPARATOR
-    last = yield from cut_at(border, stream, replace(template, layout="lines"), size)
+    boundary = _LINE_BREAK if b"\n" in head else _RECORD_SEPARATOR
+    last = yield from cut_at(boundary, stream, replace(template, layout="lines"), size)
     if last.problem or not last.data.strip():
         return
     rest = Stream([last.data])
@@ -38,10 +39,6 @@ def cut_json(stream: Stream, head: bytes, template: Chunk, size: int) -> Iterato
         yield replace(last, data=start + b"\x1e".join(whole))
         raise Truncated("the last line is cut short") from None
     yield last
-
-
-def _has_lines(head: bytes) -> bool:
-    return len(_BETWEEN_LINES.findall(head)) > len(_WITHIN_DOCUMENT.findall(head))
 
 
 def _cut_documents(stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 import msgspec
 
 from citelake.sources import problems
-from citelake.sources.cutting.borders import check_gap
+from citelake.sources.cutting.boundaries import check_gap
 from citelake.sources.problems import EXCERPT_BYTES, MAX_RECORD_BYTES, BadRecord
 from citelake.sources.recognition import LIST_KEYS, WRAPPER_KEYS, source_of_json
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import BLOCK_BYTES, Stream
 
-_FILLER = re.compile(rb"(?:[\s,:\x1e]++|\xef\xbb\xbf)*+")
+_SEPARATORS = re.compile(rb"(?:[\s,:\x1e]++|\xef\xbb\xbf)*+")
 _OBJECT_START = re.compile(rb'\{\s{0,200}"')
 _CLOSED = re.compile(rb"[\]}]\s*\Z")
 _TRAILING = re.compile(r"trailing characters \(byte ([0-9]+)\)")
+_PARTIAL_TOKEN = re.compile(r"[\w\\.+-]{0,12}")
 _VALIDATOR = msgspec.json.Decoder(msgspec.Raw)
 _LENIENT = json.JSONDecoder(strict=False)
 _CUT = "the JSON ends early"
@@ -24,12 +25,12 @@ _KEPT_TAIL = 256
 
 
 def json_values(stream: Stream) -> Iterator[tuple[bytes, str]]:
-    """Each record's text and "", or an excerpt and the reason why it is no record."""
-    return _Walk(stream).values()
+    """Yields each record's text with "", or an excerpt with the reason why it is no record."""
+    return _Scanner(stream).values()
 
 
-class _Walk:
-    """Offsets count from `start`, the first byte not yet dealt with, so refills keep them valid."""
+class _Scanner:
+    """Scans a JSON stream. Offsets count from `start`, the next byte, so they survive refills."""
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -51,7 +52,7 @@ class _Walk:
             raise Truncated(_CUT)
 
     def _step(self, first: bytes) -> bytes | None:
-        """Passes a record, which it returns, or one piece of an envelope."""
+        """Consumes a record, which it returns, or one piece of an envelope."""
         if self.in_list and first == b"]":
             self.in_list = False
             self.start += 1
@@ -84,10 +85,10 @@ class _Walk:
         return True
 
     def _find_wrapped(self, offset: int) -> int | None:
-        while self._at(offset := self._skip_filler(offset)) == b'"':
+        while self._at(offset := self._skip_separators(offset)) == b'"':
             key_end = self._value_end(offset)
             key = self.data[self.start + offset + 1 : self.start + key_end - 1].decode("latin-1")
-            offset = self._skip_filler(key_end)
+            offset = self._skip_separators(key_end)
             opener = self._at(offset)
             if (opener == b"[" and key in LIST_KEYS) or (opener == b"{" and key in WRAPPER_KEYS):
                 return offset
@@ -95,7 +96,7 @@ class _Walk:
         return None
 
     def _recover(self, reason: str) -> Iterator[tuple[bytes, str]]:
-        """Moves on to the next thing that is some source's record."""
+        """Skips a broken record, up to the next object that is a record of some source."""
         excerpt = self.data[self.start : self.start + EXCERPT_BYTES]
         try:
             found = self._find_record()
@@ -151,9 +152,9 @@ class _Walk:
         return offset + size
 
     def _advance(self) -> bytes:
-        """Passes white space and separators, and tells the next byte."""
+        """Skips white space and separators, and returns the next byte."""
         skipped = 0
-        while (end := _filler_end(self.data, self.start)) == len(self.data):
+        while (end := _separators_end(self.data, self.start)) == len(self.data):
             skipped += end - self.start
             check_gap(skipped)
             self.start = end
@@ -162,8 +163,8 @@ class _Walk:
         self.start = end
         return self.data[end : end + 1]
 
-    def _skip_filler(self, offset: int) -> int:
-        while (end := _filler_end(self.data, self.start + offset)) == len(self.data):
+    def _skip_separators(self, offset: int) -> int:
+        while (end := _separators_end(self.data, self.start + offset)) == len(self.data):
             if end - self.start > MAX_RECORD_BYTES:
                 raise BadRecord(problems.TOO_LARGE)
             if not self._fill():
@@ -182,20 +183,20 @@ class _Walk:
         return bool(more)
 
 
-def _filler_end(data: bytes, start: int) -> int:
-    filler = _FILLER.match(data, start)
-    return filler.end() if filler else start
+def _separators_end(data: bytes, start: int) -> int:
+    separators = _SEPARATORS.match(data, start)
+    return separators.end() if separators else start
 
 
 def _measure(view: memoryview) -> int | None:
-    """The length of the JSON value at the start, or None if it runs past the end."""
+    """Returns the length of the JSON value at the start, or None if it runs past the end."""
     try:
         _VALIDATOR.decode(view)
         end = len(view)
     except RecursionError as error:
         raise BadRecord(problems.TOO_DEEP) from error
     except msgspec.DecodeError as error:
-        # msgspec scans at the speed of C, but tells where a value ended only in this complaint.
+        # msgspec scans at the speed of C, but tells where a value ended only in this error.
         message = str(error)
         if "truncated" in message:
             return None
@@ -209,24 +210,20 @@ def _measure(view: memoryview) -> int | None:
 
 
 def _measure_leniently(view: memoryview) -> int | None:
-    """For raw control characters, NaN and half surrogate pairs, which cost no record."""
-    reach = 1 << 14
+    """Measures like `_measure`, but allows control characters, NaN and lone surrogates."""
+    window = 1 << 14
     while True:
-        text = str(view[:reach], "latin-1")
+        text = str(view[:window], "latin-1")
         try:
             return _LENIENT.raw_decode(text)[1]
         except RecursionError as error:
             raise BadRecord(problems.TOO_DEEP) from error
         except json.JSONDecodeError as error:
-            is_at_end = error.msg.startswith("Unterminated") or _is_partial(text[error.pos :])
-            if not is_at_end:
+            is_in_string = error.msg.startswith("Unterminated")
+            if not (is_in_string or _PARTIAL_TOKEN.fullmatch(text, error.pos)):
                 raise BadRecord(problems.BAD_JSON) from error
         except ValueError as error:
             raise BadRecord(problems.BAD_JSON) from error
-        if reach >= len(view):
+        if window >= len(view):
             return None
-        reach *= 4
-
-
-def _is_partial(token: str) -> bool:
-    return bool(re.fullmatch(r"[\w\\.+-]{0,12}", token))
+        window *= 4

@@ -27,11 +27,8 @@ def cut_parquet(
             file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
         )
         paths = [column.path for column in table.schema]
-        columns = [
-            path
-            for path in paths
-            if wanted.issuperset(parts := path.split(".")) and parts[0] in shape.__struct_fields__
-        ]
+        columns = [path for path in paths if path.partition(".")[0] in shape.__struct_fields__]
+        columns = [path for path in columns if wanted.issuperset(path.split("."))]
         rows = max(1, size // _BYTES_PER_ROW)
         for batch in table.iter_batches(rows, columns=columns or paths[:1], use_threads=False):
             yield replace(template, layout="arrow", data=_serialize(batch), first=number)
@@ -43,7 +40,7 @@ def cut_parquet(
 
 
 def arrow_rows(chunk: Chunk) -> Iterator[dict[str, Any] | None]:
-    """Each row, or None for one that has no Python form."""
+    """Yields each row as a dict, or None for one that cannot be converted."""
     batch = pa.ipc.open_stream(chunk.data).read_next_batch()
     # Nanosecond timestamps would come out as pandas objects.
     for index, field in enumerate(batch.schema):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
-from citelake.sources.cutting.borders import cut_at, record_end
+from citelake.sources.cutting.boundaries import cut_at, record_end
 from citelake.sources.source import Source, XmlFormat
 from citelake.sources.xml_repair import declared_encoding
 from citelake.storage.checksums import Truncated
@@ -20,7 +20,7 @@ _NOT_ELEMENTS = re.compile(
 )
 _START_TAG = re.compile(rb"<([A-Za-z_][\w:.-]*)(?:\s[^<>]*)?(?<!/)>")
 # What is left of a further document or record that was only begun.
-_BEGUN = re.compile(rb"(?:<[^<>]*|<\?xml\s[^<>]*>)\s*\Z")
+_UNFINISHED = re.compile(rb"(?:<[^<>]*|<\?xml\s[^<>]*>)\s*\Z")
 
 
 def cut_xml(source: Source, stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
@@ -36,9 +36,8 @@ def cut_xml(source: Source, stream: Stream, template: Chunk, size: int) -> Itera
         entities=tuple(_ENTITY.findall(preamble)),
     )
 
-    chunks = _closed_records(xml, stream, _roots(xml, preamble), template, size)
     endpoint = ""
-    for chunk in chunks:
+    for chunk in _closed_records(xml, stream, _roots(xml, preamble), template, size):
         yield replace(chunk, endpoint=endpoint)
         endpoint = xml.last_endpoint(chunk.data, endpoint)
     if not first and len(head) < BLOCK_BYTES:
@@ -46,7 +45,7 @@ def cut_xml(source: Source, stream: Stream, template: Chunk, size: int) -> Itera
 
 
 def declared_namespaces(preamble: bytes) -> bytes:
-    """The prefixes that the records' ancestors declare, as attributes."""
+    """Returns the prefixes that the records' ancestors declare, as attributes."""
     return b"".join(b' %s="%s"' % pair for pair in dict(_NAMESPACE.findall(preamble)).items())
 
 
@@ -58,27 +57,22 @@ def _closed_records(
     end = record_end(last.data, start, len(last.data)) if start else 0
     rest = last.data[end or 0 :]
 
-    stands_alone = end is not None and not (end and _begins(rest))
-    is_whole = _closes(roots, rest) if roots else stands_alone
+    if roots:
+        root_tag = rb"<(/?)(?:%s)(?:\s[^<>]*)?>" % b"|".join(map(re.escape, roots))
+        is_whole = re.findall(root_tag, rest)[-1:] == [b"/"]
+    else:
+        starts_another = end and _START_TAG.search(_NOT_ELEMENTS.sub(b"", rest))
+        is_whole = end is not None and not starts_another
     if start and (end or is_whole):
         yield last
-    if not is_whole or _BEGUN.search(rest[-1000:]):
+    if not is_whole or _UNFINISHED.search(rest[-1000:]):
         raise Truncated("the XML ends before its root element is closed")
 
 
 def _roots(xml: XmlFormat, preamble: bytes) -> list[bytes]:
-    """The names that the element around the records can have. None for bare records."""
+    """Returns the possible names of the element around the records: none for bare records."""
     preamble = _NOT_ELEMENTS.sub(b"", preamble)
     names = list(dict.fromkeys(_START_TAG.findall(preamble)))
     if known := [name for name in names if name.rpartition(b":")[2] in xml.roots]:
         return [*known, *xml.roots]
     return [name for name in names[:100] if name != b"br" and b"</" + name not in preamble][:1]
-
-
-def _closes(roots: list[bytes], rest: bytes) -> bool:
-    tags = re.findall(rb"<(/?)(?:%s)(?:\s[^<>]*)?>" % b"|".join(map(re.escape, roots)), rest)
-    return tags[-1:] == [b"/"]
-
-
-def _begins(rest: bytes) -> bool:
-    return bool(_START_TAG.search(_NOT_ELEMENTS.sub(b"", rest)))

@@ -1,4 +1,4 @@
-"""The registry of sources. Each is a module here that declares its `SOURCE`."""
+"""Lists the sources. Each is a module here that declares its `SOURCE`."""
 
 # A JSON object belongs to the first that recognises it, and DataCite's test is the loosest.
 SOURCE_NAMES = (

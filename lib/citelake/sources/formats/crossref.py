@@ -1,50 +1,50 @@
-"""Crossref's works, as in the public data file and the REST API."""
+"""Reads Crossref's works, from the public data file or the REST API."""
 
 from functools import lru_cache
 
 from msgspec import Struct, field
 
-from citelake.identifiers.doi import is_sound, normalize_doi
+from citelake.identifiers.doi import is_clean_doi, normalize_doi
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Author, Record, Reference
 from citelake.sources.source import Json, JsonFormat, Source
 
 
-class Shape(Struct, rename="kebab", gc=False):
-    pass
+class Base(Struct, rename="kebab", gc=False):
+    """The base of Crossref's objects, whose keys are in kebab case."""
 
 
-class Date(Shape):
+class Date(Base):
     date_parts: list[list[int | str | None]] | None = None
 
 
-class Moment(Shape):
+class Timestamp(Base):
     date_time: str | None = None
 
 
-class Link(Shape):
+class Link(Base):
     url: str | None = field(default=None, name="URL")
 
 
-class Resource(Shape):
+class Resource(Base):
     primary: Link | None = None
     secondary: list[Link] | None = None
 
 
-class Relation(Shape):
+class Relation(Base):
     id: str | None = None
     id_type: str | None = None
 
 
-class Person(Shape):
+class Person(Base):
     given: str | None = None
     family: str | None = None
     name: str | None = None
     orcid: str | None = field(default=None, name="ORCID")
 
 
-class Citation(Shape):
+class Citation(Base):
     key: str | None = None
     doi: str | None = field(default=None, name="DOI")
     doi_asserted_by: str | None = None
@@ -60,11 +60,11 @@ class Citation(Shape):
     first_page: str | None = None
 
 
-class Work(Shape):
+class Work(Base):
     doi: str | None = field(default=None, name="DOI")
     type: str | None = None
-    indexed: Moment | None = None
-    deposited: Moment | None = None
+    indexed: Timestamp | None = None
+    deposited: Timestamp | None = None
     title: list[str] | None = None
     original_title: list[str] | None = None
     subtitle: list[str] | None = None
@@ -97,8 +97,8 @@ def read(work: Work) -> Record | None:
         return None
     published = _published(work)
     first_page, last_page = fields.pages(work.page)
-    moments = (work.indexed, work.deposited)
-    stamps = [dates.version(moment.date_time) if moment else "" for moment in moments]
+    timestamps = (work.indexed, work.deposited)
+    stamps = [dates.version(time.date_time) if time else "" for time in timestamps]
     return Record(
         record_id=doi,
         version=f"{stamps[0] or stamps[1]} {stamps[1]}".strip(),
@@ -152,7 +152,7 @@ def _reference(citation: Citation) -> Reference:
     # This runs billions of times: an absent field costs no call, and repeated values are cached.
     reference = Reference(citation.key or None)
     if doi := citation.doi:
-        if is_sound(doi):
+        if is_clean_doi(doi):
             reference.doi = doi.lower()
         else:
             reference.doi, reference.doi_as_written = fields.cited_doi(doi)
@@ -186,7 +186,7 @@ def _first_author(name: str) -> tuple[Author, ...]:
 
 
 def _is_work(value: Json) -> bool:
-    """A reference or a funder has a DOI too."""
+    """Tells a work from a reference or a funder, which have a DOI too."""
     is_part = value.keys() & {"key", "doi-asserted-by", "name", "award", "label"}
     return "deposited" in value or ("DOI" in value and not is_part)
 

@@ -1,30 +1,18 @@
-"""DataCite's DOI records, flat or as JSON:API, and its monthly lists of the DOIs' states."""
+"""Reads DataCite's DOI records, flat or as JSON:API, and its monthly lists of DOI states."""
 
 import re
 
 from msgspec import Struct
 
+from citelake.identifiers import works
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.url import clean_url
-from citelake.identifiers.works import (
-    normalize_arxiv,
-    normalize_orcid,
-    normalize_pmcid,
-    normalize_pmid,
-)
 from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
-from citelake.sources.source import (
-    ARCHIVE_NAME,
-    DeletionList,
-    Improvement,
-    Json,
-    JsonFormat,
-    Source,
-)
+from citelake.sources.source import ARCHIVES, DeletionList, Improvement, Json, JsonFormat, Source
 
 _TYPICAL_KEYS = {"titles", "creators", "types", "publicationYear", "relatedIdentifiers", "state"}
 _WITHDRAWN_STATES = ("registered", "draft")
@@ -32,16 +20,16 @@ _ISO_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _CITING_RELATIONS = ("References", "Cites")
 
 
-class Shape(Struct, rename="camel", gc=False):
-    pass
+class Base(Struct, rename="camel", gc=False):
+    """The base of DataCite's objects, whose keys are in camel case."""
 
 
-class NameIdentifier(Shape):
+class NameIdentifier(Base):
     name_identifier: str | None = None
     name_identifier_scheme: str | None = None
 
 
-class Name(Shape):
+class Name(Base):
     name: str | None = None
     name_type: str | None = None
     given_name: str | None = None
@@ -49,22 +37,22 @@ class Name(Shape):
     name_identifiers: list[NameIdentifier] | None = None
 
 
-class Title(Shape):
+class Title(Base):
     title: str | None = None
     title_type: str | None = None
 
 
-class Date(Shape):
+class Date(Base):
     date: str | None = None
     date_type: str | None = None
 
 
-class Types(Shape):
+class Types(Base):
     resource_type_general: str | None = None
     resource_type: str | None = None
 
 
-class Container(Shape):
+class Container(Base):
     title: str | None = None
     identifier: str | None = None
     identifier_type: str | None = None
@@ -74,28 +62,28 @@ class Container(Shape):
     last_page: str | None = None
 
 
-class Identifier(Shape):
+class Identifier(Base):
     identifier: str | None = None
     identifier_type: str | None = None
     alternate_identifier: str | None = None
     alternate_identifier_type: str | None = None
 
 
-class Related(Shape):
+class Related(Base):
     related_identifier: str | None = None
     related_identifier_type: str | None = None
     relation_type: str | None = None
 
 
-class Rights(Shape):
+class Rights(Base):
     rights_uri: str | None = None
 
 
-class Description(Shape):
+class Description(Base):
     description: str | None = None
 
 
-class Attributes(Shape):
+class Attributes(Base):
     doi: str | None = None
     state: str | None = None
     updated: str | None = None
@@ -133,7 +121,7 @@ def read(resource: Resource) -> Record | Deletion | None:
         return Deletion(doi, dates.deletion_version(item.updated))
 
     titles, types = item.titles or [], item.types or Types()
-    container, identifiers = item.container or Container(), _identifiers(item)
+    container, identifiers = item.container or Container(), dict(reversed(_all_identifiers(item)))
     published = _published(item)
     publisher = item.publisher.name if isinstance(item.publisher, Name) else item.publisher
     main_title = first(title.title for title in titles if not title.title_type)
@@ -141,16 +129,16 @@ def read(resource: Resource) -> Record | Deletion | None:
         record_id=doi,
         version=dates.version(item.updated),
         doi=doi,
-        pmid=normalize_pmid(identifiers.get("pmid")),
-        pmcid=normalize_pmcid(identifiers.get("pmcid")),
-        arxiv=fields.arxiv_of(doi) or normalize_arxiv(identifiers.get("arxiv")),
+        pmid=works.normalize_pmid(identifiers.get("pmid")),
+        pmcid=works.normalize_pmcid(identifiers.get("pmcid")),
+        arxiv=fields.arxiv_of(doi) or works.normalize_arxiv(identifiers.get("arxiv")),
         type=work_type([types.resource_type_general, types.resource_type]),
-        title=_known(main_title or first(title.title for title in titles)),
+        title=_unless_unknown(main_title or first(title.title for title in titles)),
         subtitle=plain(first(title.title for title in titles if title.title_type == "Subtitle")),
         authors=people.present(map(_author, item.creators or ())),
         year=dates.year(published),
         published=published,
-        publisher=_known(publisher),
+        publisher=_unless_unknown(publisher),
         container=plain(container.title),
         issns=fields.issns([container.identifier] if container.identifier_type == "ISSN" else []),
         volume=text(container.volume),
@@ -167,7 +155,7 @@ def read(resource: Resource) -> Record | Deletion | None:
 
 
 def read_deletion(row: dict[str, str]) -> Deletion | None:
-    """A withdrawn DOI leaves the JSON files, and is only listed here, with another state."""
+    """Reads a row of the monthly list, the only place where a withdrawn DOI still appears."""
     state, updated = row["state"].lower(), row["updated"]
     if state == "findable":
         return None
@@ -178,23 +166,17 @@ def read_deletion(row: dict[str, str]) -> Deletion | None:
     return Deletion(doi, dates.deletion_version(updated))
 
 
-def _known(value: str | None) -> str | None:
-    """Required fields are filled with codes such as `(:unav)` where nothing is known."""
+def _unless_unknown(value: str | None) -> str | None:
+    """Returns plain text, or None for a code such as `(:unav)` that fills a required field."""
     return None if value and value.startswith(("(:", ":un")) else plain(value)
 
 
 def _all_identifiers(item: Attributes) -> list[tuple[str, str | None]]:
-    return [
-        (
-            (entry.identifier_type or entry.alternate_identifier_type or "").lower(),
-            entry.identifier or entry.alternate_identifier,
-        )
-        for entry in (*(item.identifiers or ()), *(item.alternate_identifiers or ()))
-    ]
-
-
-def _identifiers(item: Attributes) -> dict[str, str | None]:
-    return dict(reversed(_all_identifiers(item)))
+    pairs = []
+    for entry in (*(item.identifiers or ()), *(item.alternate_identifiers or ())):
+        kind = entry.identifier_type or entry.alternate_identifier_type or ""
+        pairs.append((kind.lower(), entry.identifier or entry.alternate_identifier))
+    return pairs
 
 
 def _published(item: Attributes) -> str | None:
@@ -205,7 +187,7 @@ def _published(item: Attributes) -> str | None:
 
 def _author(creator: Name) -> Author | None:
     orcid = first(
-        normalize_orcid(entry.name_identifier)
+        works.normalize_orcid(entry.name_identifier)
         for entry in creator.name_identifiers or ()
         # An ISNI has the same form.
         if "orcid" in f"{entry.name_identifier_scheme} {entry.name_identifier}".lower()
@@ -213,8 +195,8 @@ def _author(creator: Name) -> Author | None:
     if creator.family_name and (creator.given_name or not creator.name):
         return people.author(creator.given_name, creator.family_name, orcid)
     if creator.name_type == "Organizational":
-        return people.author(None, _known(creator.name))
-    return people.split_author(_known(creator.name) or creator.given_name, orcid)
+        return people.author(None, _unless_unknown(creator.name))
+    return people.split_author(_unless_unknown(creator.name) or creator.given_name, orcid)
 
 
 def _urls(item: Attributes) -> list[str]:
@@ -238,9 +220,9 @@ def _reference(related: Related) -> Reference:
     reference = Reference()
     reference.doi, reference.doi_as_written = fields.cited_doi(value)
     if kind == "pmid":
-        reference.pmid = normalize_pmid(value)
+        reference.pmid = works.normalize_pmid(value)
     elif kind == "arxiv":
-        reference.arxiv = normalize_arxiv(value)
+        reference.arxiv = works.normalize_arxiv(value)
     if kind != "doi" or not reference.doi:
         reference.url = clean_url(value)
     if reference.doi or reference.pmid or reference.arxiv:
@@ -261,5 +243,5 @@ SOURCE = Source(
     json=JsonFormat(Resource, read, _is_resource),
     deletion_list=DeletionList(({"doi", "state", "updated"},), read_deletion),
     possible_side_files=r"(?<![0-9]{4}-[0-9]{2})\.csv$",
-    improvement=Improvement(2, ARCHIVE_NAME, "the withdrawals in its monthly CSV files"),
+    improvement=Improvement(2, ARCHIVES, "the withdrawals in its monthly CSV files"),
 )

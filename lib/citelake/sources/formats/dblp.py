@@ -1,4 +1,4 @@
-"""The records of dblp.xml."""
+"""Reads the records of dblp.xml."""
 
 import re
 from collections import defaultdict
@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv
 from citelake.sources.cleaning import dates, fields, people
-from citelake.sources.cleaning.elements import Element, Origin, content
+from citelake.sources.cleaning.elements import Element, content
 from citelake.sources.cleaning.fields import first, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
-from citelake.sources.source import Source, XmlFormat
+from citelake.sources.source import Origin, Source, XmlFormat
 
-_NAMESAKE_NUMBER = re.compile(r" [0-9]{4}$")
+_HOMONYM_SUFFIX = re.compile(r" [0-9]{4}$")
 _UNKNOWN_CITATION = "..."
 _START = re.compile(
     rb"<(article|inproceedings|proceedings|book|incollection|phdthesis|mastersthesis|www|person"
@@ -48,7 +48,7 @@ def read(element: Element, origin: Origin) -> Iterator[Entry]:
         # dblp ends every title with a full stop.
         title=text((first(values["title"]) or "").removesuffix(".")),
         authors=people.present(
-            people.split_author(_NAMESAKE_NUMBER.sub("", content(name) or ""), name.get("orcid"))
+            people.split_author(_HOMONYM_SUFFIX.sub("", content(name) or ""), name.get("orcid"))
             for name in element.iterchildren("author" if values["author"] else "editor")
         ),
         year=dates.year(published),

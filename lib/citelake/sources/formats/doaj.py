@@ -1,4 +1,4 @@
-"""DOAJ's articles, as in the public data dump and the API."""
+"""Reads DOAJ's articles, from the public data dump or the API."""
 
 from msgspec import Struct
 
@@ -7,6 +7,8 @@ from citelake.sources.cleaning import dates, fields, people
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.model import Record
 from citelake.sources.source import Json, JsonFormat, Source
+
+_JOURNAL_KEYS = {"apc", "editorial", "eissn", "pissn"}
 
 
 class Identifier(Struct, gc=False):
@@ -91,9 +93,7 @@ def _has_bibjson(value: Json) -> bool:
 
 
 def _is_journal(value: Json) -> bool:
-    return _has_bibjson(value) and bool(
-        value["bibjson"].keys() & {"apc", "editorial", "eissn", "pissn"}
-    )
+    return _has_bibjson(value) and not _JOURNAL_KEYS.isdisjoint(value["bibjson"])
 
 
 SOURCE = Source(

@@ -1,4 +1,4 @@
-"""fatcat's releases."""
+"""Reads fatcat's releases."""
 
 from msgspec import Struct, field
 
@@ -6,7 +6,7 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.sources.cleaning import dates, fields, people
-from citelake.sources.cleaning.fields import first, plain, text
+from citelake.sources.cleaning.fields import plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.source import Json, JsonFormat, Source
@@ -128,11 +128,7 @@ def read(release: Release) -> Record | Deletion | None:
         type="posted-content" if is_preprint else work_type([release.release_type]),
         title=plain(release.title),
         subtitle=plain(release.subtitle),
-        authors=people.present(
-            _author(contrib)
-            for contrib in release.contribs or ()
-            if contrib.role in (None, "author")
-        ),
+        authors=people.present(map(_author, release.contribs or ())),
         year=dates.year(published),
         published=published,
         publisher=text(release.publisher),
@@ -148,6 +144,8 @@ def read(release: Release) -> Record | Deletion | None:
 
 
 def _author(contrib: Contrib) -> Author | None:
+    if contrib.role not in (None, "author"):
+        return None
     creator = contrib.creator or Creator()
     if contrib.surname and (contrib.given_name or not contrib.raw_name):
         return people.author(contrib.given_name, contrib.surname, creator.orcid)
@@ -163,15 +161,11 @@ def _urls(release: Release) -> list[str]:
 
 def _reference(ref: Ref) -> Reference:
     extra = ref.extra or RefExtra()
-    doi, doi_as_written = fields.cited_doi(extra.doi)
+    arxiv = extra.arxiv_id or extra.arxiv
+    ids = {"doi": extra.doi, "pmid": extra.pmid, "pmcid": extra.pmcid, "arxiv": arxiv}
     target = text(ref.target_release_id)
     reference = Reference(
         key=text(ref.key),
-        doi=doi,
-        doi_as_written=doi_as_written,
-        pmid=normalize_pmid(extra.pmid),
-        pmcid=normalize_pmcid(extra.pmcid),
-        arxiv=normalize_arxiv(extra.arxiv_id or extra.arxiv),
         target=target and f"fatcat:{target}",
         url=clean_url(extra.url),
         unstructured=text(extra.unstructured),
@@ -183,9 +177,7 @@ def _reference(ref: Ref) -> Reference:
         issue=text(extra.issue),
         first_page=fields.pages(ref.locator)[0],
     )
-    if first([doi, target, reference.pmid, reference.pmcid, reference.arxiv]):
-        reference.asserted_by = "fatcat"
-    return reference
+    return fields.add_identifiers(reference, ids, "fatcat")
 
 
 def _is_release(value: Json) -> bool:

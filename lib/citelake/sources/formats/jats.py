@@ -1,4 +1,4 @@
-"""JATS articles, from PubMed Central or from publishers."""
+"""Reads JATS articles, from PubMed Central or from publishers."""
 
 import re
 from collections.abc import Iterator
@@ -7,22 +7,12 @@ from copy import deepcopy
 from citelake.identifiers.doi import find_dois, normalize_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, fields, people
-from citelake.sources.cleaning.elements import (
-    Element,
-    Origin,
-    by_attribute,
-    content,
-    drop_namespaces,
-    local_name,
-    text_at,
-    texts_at,
-)
+from citelake.sources.cleaning import dates, elements, fields, paper_paths, people
+from citelake.sources.cleaning.elements import Element, by_attribute, content, text_at, texts_at
 from citelake.sources.cleaning.fields import first, text
-from citelake.sources.cleaning.paper_paths import SIDE_FILES, identified, telling_part
 from citelake.sources.model import Author, Entry, Record, Reference
-from citelake.sources.problems import ALIEN, BadRecord
-from citelake.sources.source import Improvement, Source, XmlFormat
+from citelake.sources.problems import WRONG_SOURCE, BadRecord
+from citelake.sources.source import Improvement, Origin, Source, XmlFormat
 
 _CITATIONS = ("element-citation", "mixed-citation", "nlm-citation", "citation")
 _NAMES = ("name", "string-name", "collab")
@@ -36,10 +26,10 @@ _IN_PMC_FOLDER = r"(?:^|/)pmc[0-9]+\.[0-9]+/"
 
 
 def read(article: Element, origin: Origin) -> Iterator[Entry]:
-    drop_namespaces(article)
+    elements.drop_namespaces(article)
     meta = article.find("front/article-meta")
     if meta is None:
-        raise BadRecord(ALIEN)
+        raise BadRecord(WRONG_SOURCE)
     front = meta.getparent()
     ids = by_attribute(meta, "article-id", "pub-id-type")
     doi, pmid = normalize_doi(ids.get("doi")), normalize_pmid(ids.get("pmid"))
@@ -58,11 +48,7 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
         type="posted-content" if article.get("article-type") == "preprint" else "journal-article",
         title=text_at(meta, "title-group/article-title"),
         subtitle=text_at(meta, "title-group/subtitle"),
-        authors=people.present(
-            _contributor(contrib)
-            for contrib in meta.iterfind("contrib-group/contrib")
-            if contrib.get("contrib-type", "author") == "author"
-        ),
+        authors=people.present(map(_contributor, meta.iterfind("contrib-group/contrib"))),
         year=dates.year(published),
         published=published,
         publisher=text_at(front, "journal-meta/publisher/publisher-name"),
@@ -82,7 +68,7 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
             for part in _cited_works(ref)
         ],
     )
-    yield identified(record, origin.path)
+    yield paper_paths.identify(record, origin.path)
 
 
 def _date(element: Element) -> str | None:
@@ -98,6 +84,8 @@ def _published(meta: Element) -> str | None:
 
 
 def _contributor(contrib: Element) -> Author | None:
+    if contrib.get("contrib-type", "author") != "author":
+        return None
     name = next(contrib.iter(*_NAMES), None)
     orcid = by_attribute(contrib, "contrib-id", "contrib-id-type").get("orcid")
     return None if name is None else _author(name, orcid)
@@ -113,21 +101,19 @@ def _author(name: Element, orcid: str | None = None) -> Author | None:
 
 
 def _href(link: Element) -> str | None:
-    return first(value for name, value in link.items() if local_name(name) == "href")
+    return first(value for name, value in link.items() if elements.local_name(name) == "href")
 
 
 def _urls(article: Element) -> list[str]:
-    """Those of the front matter and the text. The bibliography's belong to its references."""
+    """Returns the URLs of the front matter and the text, but not of the bibliography."""
     parts = article.xpath("front | body | back/*[not(descendant-or-self::ref-list)]")
     links = [_href(link) for part in parts for link in part.iter(*_LINKS)]
-    prose = (
-        " ".join(passage.itertext()) for part in parts for passage in part.iter("p", "license-p")
-    )
-    return fields.urls(links, prose)
+    paragraphs = (paragraph for part in parts for paragraph in part.iter("p", "license-p"))
+    return fields.urls(links, (" ".join(paragraph.itertext()) for paragraph in paragraphs))
 
 
 def _cited_works(ref: Element) -> list[Element]:
-    """The parts of a `ref` that each cite one work, as in chemistry's "(a) ... (b) ..."."""
+    """Splits a `ref` into parts that each cite one work, as in chemistry's "(a) ... (b) ..."."""
     kinds = (*_CITATIONS, "citation-alternatives")
     parts = [part for part in ref.iter(*kinds) if next(part.iterancestors(*kinds), None) is None]
     works = parts[:1]
@@ -141,7 +127,7 @@ def _cited_works(ref: Element) -> list[Element]:
 
 
 def _are_alternatives(first: Element, second: Element) -> bool:
-    """Some publishers give a work as printed and as fields, with nothing to say that it is one."""
+    """Tells whether two citations are one work, given once as printed and once as fields."""
     printed, tagged = (first, second) if first.tag == "mixed-citation" else (second, first)
     if printed.tag != "mixed-citation" or tagged.tag in (printed.tag, "citation-alternatives"):
         return False
@@ -149,9 +135,8 @@ def _are_alternatives(first: Element, second: Element) -> bool:
     facts = [text_at(tagged, path) for path in (".//surname", ".//year", ".//fpage")]
     stated = list(filter(None, facts)) or [text_at(tagged, "article-title", "source") or "\0"]
     raw = _raw_string(printed)
-    return len(dois) < 2 and all(
-        re.search(rf"(?<!\w){re.escape(one)}(?!\w)", raw) for one in stated
-    )
+    patterns = (rf"(?<!\w){re.escape(fact)}(?!\w)" for fact in stated)
+    return len(dois) < 2 and all(re.search(pattern, raw) for pattern in patterns)
 
 
 def _reference(ref: Element, key: str | None) -> Reference:
@@ -164,7 +149,7 @@ def _reference(ref: Element, key: str | None) -> Reference:
     for link in ref.iter("ext-link", "uri"):
         links.append(_href(link) or content(link))
         ids.setdefault(link.get("ext-link-type", ""), links[-1] or "")
-    doi, doi_as_written = fields.cited_doi(ids.get("doi") or first(filter(find_dois, links)))
+    ids["doi"] = ids.get("doi") or first(filter(find_dois, links)) or ""
 
     part = text_at(cited, "article-title", "chapter-title", "data-title")
     source = text_at(cited, "source")
@@ -173,11 +158,6 @@ def _reference(ref: Element, key: str | None) -> Reference:
     has_raw_string = mixed.tag == "mixed-citation" or not (part or source)
     reference = Reference(
         key=text(key),
-        doi=doi,
-        doi_as_written=doi_as_written,
-        pmid=normalize_pmid(ids.get("pmid")),
-        pmcid=normalize_pmcid(ids.get("pmcid") or ids.get("pmc")),
-        arxiv=normalize_arxiv(ids.get("arxiv")),
         url=first(map(clean_url, links)),
         unstructured=text(_raw_string(mixed)) if has_raw_string else None,
         title=part or (None if is_journal else source),
@@ -188,9 +168,7 @@ def _reference(ref: Element, key: str | None) -> Reference:
         issue=text_at(cited, "issue"),
         first_page=text_at(cited, "fpage", "elocation-id"),
     )
-    if doi or reference.pmid or reference.pmcid or reference.arxiv:
-        reference.asserted_by = "publisher"
-    return reference
+    return fields.add_identifiers(reference, ids, "publisher")
 
 
 def _cited_authors(cited: Element) -> list[Author]:
@@ -200,7 +178,7 @@ def _cited_authors(cited: Element) -> list[Author]:
 
 
 def _raw_string(element: Element) -> str:
-    """The citation as printed. Fields with nothing between them, like name parts, get a space."""
+    """Returns the citation as printed, with a space between fields that have no separator."""
     result = element.text or ""
     for child in element:
         is_hidden = child.tag == "object-id" or child.get("pub-id-type") in ("pmid", "pmcid")
@@ -216,8 +194,8 @@ SOURCE = Source(
     precedence=40,
     is_compared=False,
     xml=(XmlFormat("jats", re.compile(_START), (b"pmc-articleset",), read, _MARKER),),
-    side_files=rf"{SIDE_FILES}|{_IN_PMC_FOLDER}(?![^/]*xml$)[^/]*$",
+    side_files=rf"{paper_paths.SIDE_FILES}|{_IN_PMC_FOLDER}(?![^/]*xml$)[^/]*$",
     possible_side_files=rf"{_IN_PMC_FOLDER}(?!pmc[0-9.]+xml$)[^/]*$",
-    meaning_of_path=telling_part,
+    meaning_of_path=paper_paths.identifying_part,
     improvement=Improvement(2, "", "each of several citations in one ref"),
 )

@@ -1,4 +1,4 @@
-"""OAI-PMH records: a server's pages, metha's cache, and the JSON lines of the oaiscrape dumps."""
+"""Reads OAI-PMH records from a server's pages, metha's cache, or oaiscrape's JSON lines."""
 
 import base64
 import re
@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from citelake.identifiers.doi import repair_doi
 from citelake.sources.cleaning import dates, dublin_core, fields
-from citelake.sources.cleaning.elements import Element, Origin, content, local_name
+from citelake.sources.cleaning.elements import Element, content, local_name
 from citelake.sources.cleaning.fields import text
 from citelake.sources.model import Deletion, Entry, Record
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
-from citelake.sources.source import Json, JsonFormat, Source, XmlFormat
+from citelake.sources.source import Json, JsonFormat, Origin, Source, XmlFormat
 
 Values = list[str] | None
 
@@ -56,7 +56,7 @@ def read_record(record: Element, repository: str | None) -> Iterator[Entry]:
 
 
 def last_endpoint(data: bytes, otherwise: str) -> str:
-    """The endpoint that the last page to begin in the data names, which can be none."""
+    """Returns the endpoint, possibly "", of the last page that begins in the data."""
     end = len(data)
     while (end := data.rfind(b"<request", 0, end)) >= 0:
         if request := _REQUEST.match(data, end):
@@ -65,7 +65,7 @@ def last_endpoint(data: bytes, otherwise: str) -> str:
 
 
 def check_page_without_records(page: bytes) -> None:
-    """An empty list is fine, but an error must not pass for one."""
+    """Raises if the page is an error or answers another verb. An empty list is fine."""
     error, verb = _ERROR.search(page), _OTHER_VERB.search(page)
     if error and error[1] != b"noRecordsMatch":
         raise WrongSource(f"is an OAI-PMH error response ({error[1].decode()})")
@@ -74,22 +74,18 @@ def check_page_without_records(page: bytes) -> None:
 
 
 def metha_repository(path: str) -> str | None:
-    """The endpoint that the file's folder names, if it is one of metha's."""
-    return dublin_core.repository_name(_metha_url(path))
+    """Decodes the endpoint from a folder name that metha wrote: `set#format#URL` in base64."""
+    folder = path.rpartition("/")[0].rpartition("/")[2]
+    try:
+        url = base64.urlsafe_b64decode(folder + "==").decode().rpartition("#")[2]
+    except ValueError:
+        return None
+    return dublin_core.repository_name(url)
 
 
 @lru_cache(maxsize=256)
 def _repository(endpoint: str, path: str) -> str | None:
     return dublin_core.repository_name(endpoint) or metha_repository(path)
-
-
-def _metha_url(path: str) -> str | None:
-    """metha names each endpoint's folder `set#format#URL`, in base64."""
-    folder = path.rpartition("/")[0].rpartition("/")[2]
-    try:
-        return base64.urlsafe_b64decode(folder + "==").decode().rpartition("#")[2]
-    except ValueError:
-        return None
 
 
 class Line(Struct, gc=False):

@@ -1,4 +1,4 @@
-"""OpenAlex's works, and its lists of deleted and merged works."""
+"""Reads OpenAlex's works, and its lists of deleted and merged works."""
 
 import re
 
@@ -11,14 +11,7 @@ from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Author, Deletion, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
-from citelake.sources.source import (
-    ARCHIVE_NAME,
-    DeletionList,
-    Improvement,
-    Json,
-    JsonFormat,
-    Source,
-)
+from citelake.sources.source import ARCHIVES, DeletionList, Improvement, Json, JsonFormat, Source
 
 _OTHER_ENTITIES = (
     "authors|awards|concepts|continents|countries|domains|fields|funders|institutions|keywords"
@@ -127,7 +120,7 @@ def read(work: Work) -> Record | None:
 
 
 def read_deletion(row: dict[str, str]) -> Deletion | None:
-    """An id is never used again, so its deletion holds whatever date a copy of the work has."""
+    """Reads a row of a deletion list. Ids are never reused, so it outranks every version."""
     if "deleted_date" in row and re.fullmatch(r"(?!work|openalex)[a-z_]+_id", next(iter(row))):
         return None  # another entity's list
     record_id = _short_id(row.get("work_id") or row.get("id"))
@@ -184,5 +177,5 @@ SOURCE = Source(
     side_files=r"/browse\.html$",
     # Only the content tells: a user's own folder of works can be called "sources" too.
     possible_side_files=rf"(?:^|/)(?:{_OTHER_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[0-9-]+\.csv)$",
-    improvement=Improvement(2, ARCHIVE_NAME, "any list of deletions that was passed over"),
+    improvement=Improvement(2, ARCHIVES, "any list of deletions that was passed over"),
 )

@@ -1,4 +1,4 @@
-"""PubMed's articles, books and deletions, and the citations of the retired MEDLINE format."""
+"""Reads PubMed's articles, books and deletions, and the retired MEDLINE format."""
 
 import re
 from collections.abc import Iterator
@@ -6,18 +6,11 @@ from collections.abc import Iterator
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.sources.cleaning import dates, fields, people
-from citelake.sources.cleaning.elements import (
-    Element,
-    Origin,
-    by_attribute,
-    content,
-    text_at,
-    texts_at,
-)
+from citelake.sources.cleaning.elements import Element, by_attribute, content, text_at, texts_at
 from citelake.sources.cleaning.fields import first
 from citelake.sources.model import Author, Deletion, Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
-from citelake.sources.source import Improvement, Source, XmlFormat
+from citelake.sources.source import Improvement, Origin, Source, XmlFormat
 
 _FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2}n[0-9]{4})[^/]*$")
 _MEDLINE_DATE = re.compile(r"([0-9]{4}) ([A-Z][a-z]{2})")
@@ -33,13 +26,13 @@ def read(element: Element, origin: Origin) -> Iterator[Entry]:
 
 
 def file_number(path: str) -> str | None:
-    """The year and number in the name of one of NLM's files, such as `26n0001`."""
+    """Returns the year and number in the name of one of NLM's files, such as `26n0001`."""
     name = _FILE_NAME.search(path)
     return name[1] if name else None
 
 
 def _version(pmid: Element, revised: str, origin: Origin) -> str:
-    """The order in which NLM sent the records or, in a file of another name, the date.
+    """Returns a version that sorts in NLM's order or, in a file of another name, by date.
 
     `ingest.pubmed_order` compares the two kinds.
     """
@@ -122,11 +115,8 @@ def _authors(article: Element) -> list[Author]:
 
 
 def _author(name: Element) -> Author | None:
-    parts = {
-        part.get("Source", part.tag): content(part)
-        for part in name
-        if part.tag != "AffiliationInfo"
-    }
+    children = (child for child in name if child.tag != "AffiliationInfo")
+    parts = {child.get("Source", child.tag): content(child) for child in children}
     given = parts.get("ForeName") or parts.get("Initials")
     family = parts.get("LastName") or parts.get("CollectiveName")
     return people.author(given, family, parts.get("ORCID"))
@@ -147,7 +137,7 @@ def _reference(cited: Element) -> Reference:
 
 
 def _legacy_refs(citation: Element) -> list[Reference]:
-    """Until 2018, references were one kind of comment."""
+    """Reads references from the comments, where PubMed kept them until 2018."""
     refs = []
     for cited in citation.iterfind("CommentsCorrectionsList/CommentsCorrections[@RefType='Cites']"):
         pmid = normalize_pmid(text_at(cited, "PMID"))

@@ -1,4 +1,4 @@
-"""TEI documents, as GROBID and Pub2TEI write them."""
+"""Reads TEI documents, as GROBID and Pub2TEI write them."""
 
 import re
 from collections.abc import Iterator
@@ -6,40 +6,34 @@ from collections.abc import Iterator
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, fields, people
-from citelake.sources.cleaning.elements import (
-    Element,
-    Origin,
-    by_attribute,
-    content,
-    drop_namespaces,
-    text_at,
-    texts_at,
-)
+from citelake.sources.cleaning import dates, elements, fields, paper_paths, people
+from citelake.sources.cleaning.elements import Element, by_attribute, content, text_at, texts_at
 from citelake.sources.cleaning.fields import first, text
-from citelake.sources.cleaning.paper_paths import JATS_COPY, SIDE_FILES, identified, telling_part
+from citelake.sources.cleaning.paper_paths import JATS_COPY
 from citelake.sources.model import Author, Entry, Record, Reference
-from citelake.sources.source import ARCHIVE_NAME, Improvement, Source, XmlFormat
+from citelake.sources.source import ARCHIVES, Improvement, Origin, Source, XmlFormat
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 _START = rb"<((?:\w{1,20}:)?TEI)[\s>]"
+_URL_PARTS = "teiHeader/fileDesc|teiHeader/profileDesc|text/body|text/back/*[not(.//listBibl)]"
 
 
 def read(document: Element, origin: Origin) -> Iterator[Entry]:
-    yield identified(read_document(document), origin.path)
+    yield paper_paths.identify(read_document(document), origin.path)
 
 
 def read_document(document: Element) -> Record:
-    drop_namespaces(document)
+    elements.drop_namespaces(document)
     header = _part(document, "teiHeader/fileDesc")
     own = _part(header, "sourceDesc/biblStruct")
-    ids = _ids(_part(header, "sourceDesc"))
+    ids = by_attribute(_part(header, "sourceDesc"), ".//idno", "type")
     doi, pmid = repair_doi(ids.get("doi")), normalize_pmid(ids.get("pmid"))
     pmcid = normalize_pmcid(ids.get("pmcid") or ids.get("pmc"))
     published = _published(header, "publicationStmt/date") or _published(own, ".//imprint/date")
     first_page, last_page = _pages(own)
     journal = text_at(own, "monogr/title[@level='j'][@type='main']", "monogr/title[@level='j']")
     application = _part(document, "teiHeader/encodingDesc/appInfo/application")
+    cited = document.iterfind("text//listBibl/*")
     return Record(
         record_id="",
         version=dates.version(application.get("when")),
@@ -62,22 +56,14 @@ def read_document(document: Element) -> Record:
         first_page=first_page,
         last_page=last_page,
         urls=_urls(document),
-        refs=[
-            _reference(entry)
-            for entry in document.iterfind("text//listBibl/*")
-            if entry.tag in ("biblStruct", "bibl")
-        ],
+        refs=[_reference(entry) for entry in cited if entry.tag in ("biblStruct", "bibl")],
     )
 
 
 def _part(element: Element, path: str) -> Element:
-    """The element at a path, or an empty one: any part of a document can be absent."""
+    """Returns the element at a path, or an empty one: any part of a document can be absent."""
     found = element.find(path)
     return element.makeelement("absent") if found is None else found
-
-
-def _ids(entry: Element) -> dict[str, str]:
-    return by_attribute(entry, ".//idno", "type")
 
 
 def _published(element: Element, path: str) -> str | None:
@@ -113,18 +99,15 @@ def _author(element: Element) -> Author | None:
 
 
 def _urls(document: Element) -> list[str]:
-    """Those of the header and the text. The bibliography's belong to its references."""
-    places = (
-        "teiHeader/fileDesc | teiHeader/profileDesc | text/body | text/back/*[not(.//listBibl)]"
-    )
-    parts = [part for part in document.xpath(places) if part.tag != "listBibl"]
+    """Returns the URLs of the header and the text, but not of the bibliography."""
+    parts = [part for part in document.xpath(_URL_PARTS) if part.tag != "listBibl"]
     links = [link.get("target") for part in parts for link in part.iter("ptr", "ref", "licence")]
     return fields.urls(links, (" ".join(part.itertext()) for part in parts))
 
 
 def _reference(entry: Element) -> Reference:
-    ids = _ids(entry)
-    doi, doi_as_written = fields.cited_doi(ids.get("doi"))
+    ids = by_attribute(entry, ".//idno", "type")
+    ids["arxiv"] = ids.get("arxiv") or ids.get("", "")
     article = text_at(entry, "analytic/title")
     book = text_at(entry, "monogr/title[@level='m']")
     journals = entry.iterfind("monogr/title[@level='j']")
@@ -132,11 +115,6 @@ def _reference(entry: Element) -> Reference:
     raw = content(entry) if entry.tag == "bibl" else text_at(entry, "note[@type='raw_reference']")
     reference = Reference(
         key=text(entry.get(_XML_ID)),
-        doi=doi,
-        doi_as_written=doi_as_written,
-        pmid=normalize_pmid(ids.get("pmid")),
-        pmcid=normalize_pmcid(ids.get("pmcid") or ids.get("pmc")),
-        arxiv=normalize_arxiv(ids.get("arxiv") or ids.get("")),
         url=first(clean_url(link.get("target")) for link in entry.iter("ptr", "ref")),
         unstructured=raw,
         title=article or book,
@@ -147,20 +125,17 @@ def _reference(entry: Element) -> Reference:
         issue=_scope(entry, "issue"),
         first_page=_pages(entry)[0],
     )
-    if doi or reference.pmid or reference.pmcid or reference.arxiv:
-        reference.asserted_by = "tei"
-    return reference
+    return fields.add_identifiers(reference, ids, "tei")
 
 
+_MARKER = rb"<teiCorpus[\s>]|" + _START
 SOURCE = Source(
     "tei",
     precedence=100,
     is_compared=False,
-    xml=(
-        XmlFormat("tei", re.compile(_START), (b"teiCorpus",), read, rb"<teiCorpus[\s>]|" + _START),
-    ),
-    side_files=SIDE_FILES,
+    xml=(XmlFormat("tei", re.compile(_START), (b"teiCorpus",), read, _MARKER),),
+    side_files=paper_paths.SIDE_FILES,
     read_as={JATS_COPY: "jats"},
-    meaning_of_path=telling_part,
-    improvement=Improvement(2, f"{JATS_COPY}$|{ARCHIVE_NAME}", "each citation of a JATS ref"),
+    meaning_of_path=paper_paths.identifying_part,
+    improvement=Improvement(2, f"{JATS_COPY}$|{ARCHIVES}", "each citation of a JATS ref"),
 )
