@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 from pyspark.sql import functions as F
 
-from citelake.ingest.current import current_rows, rows_that_count
+from citelake.ingest.current import current_rows, rows_to_keep
 from citelake.schema.tables import INGEST_LOG
 from tests.helpers import frame_of
 
@@ -89,7 +89,7 @@ def test_the_winning_version(winners, name):
 
 
 def test_compacting_keeps_the_winners_and_the_deletions(log, winners):
-    kept = places(rows_that_count(log))
+    kept = places(rows_to_keep(log))
     assert places(current_rows(log.where(F.col("place").isin(kept)))) == winners
     by_case = {
         name: [CLAIMS[at][1].title for at in kept if CLAIMS[at][0] == name] for name in CASES
@@ -107,4 +107,4 @@ def test_a_new_reading_replaces_a_files_rejects(spark):
         ]
     ]
     assert places(current_rows(log_of(spark, rows))) == [4]
-    assert places(rows_that_count(log_of(spark, rows))) == [2, 3, 4]
+    assert places(rows_to_keep(log_of(spark, rows))) == [2, 3, 4]

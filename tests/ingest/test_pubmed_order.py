@@ -3,7 +3,7 @@
 import pytest
 from pyspark.sql import functions as F
 
-from citelake.ingest.current import current_rows, rows_that_count
+from citelake.ingest.current import current_rows, rows_to_keep
 from citelake.sources.model import Deletion
 from tests.ingest.test_current import log_of, places
 from tests.sources.dumps import read
@@ -69,7 +69,7 @@ CLAIMS = [claim | {"record_id": name} for name, claims in CASES.items() for clai
 @pytest.fixture(scope="module")
 def winners(spark):
     log = log_of(spark, CLAIMS)
-    compacted = log.where(F.col("place").isin(places(rows_that_count(log))))
+    compacted = log.where(F.col("place").isin(places(rows_to_keep(log))))
     found = places(current_rows(log, has_repositories=False))
     assert places(current_rows(compacted, has_repositories=False)) == found
     return [CLAIMS[at] for at in found]

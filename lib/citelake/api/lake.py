@@ -42,55 +42,55 @@ class Lake:
 
     @property
     def versions(self) -> dict[str, int]:
-        """Each table's name, and its Delta version in this build."""
+        """Each table's name, with its Delta version in this build."""
         return self._view.versions
 
     def table(self, name: str) -> "DataFrame":
-        """A table as a Spark DataFrame. `lake.works` is short for `lake.table("works")`."""
+        """Returns a table as a Spark DataFrame. `lake.works` is short for `lake.table("works")`."""
         return self._frame(table_named(name))
 
     def work(self, identifier: str | int) -> dict[str, Any]:
-        """A work by DOI, PMID, PMCID, arXiv id, or `<source>:<record_id>`. Needs no Spark."""
+        """Looks a work up by DOI, PMID, PMCID, arXiv id or `<source>:<record_id>`. No Spark."""
         return self._look_ups.work(identifier)
 
     def cites(self, identifier: str | int, *, titles: bool = False) -> "pd.DataFrame":
-        """The works that it cites, then the DOIs that the lake lacks. Needs no Spark."""
+        """Lists the works that a work cites, then the cited DOIs that the lake lacks. No Spark."""
         rows = self._look_ups.cites(identifier)
         return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
 
     def cited_by(self, identifier: str | int, *, titles: bool = False) -> "pd.DataFrame":
-        """The works that cite it. Needs no Spark."""
+        """Lists the works that cite a work. Needs no Spark."""
         rows = self._look_ups.cited_by(identifier)
         return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
 
     def most_cited(self, count: int = 20) -> "DataFrame":
-        """By their citations within this lake."""
+        """Ranks works by the citations that they get within this lake."""
         from citelake.queries.citations import most_cited
 
         return most_cited(self._frame(tables.CITED_BY), self._frame(tables.WORKS), count)
 
     def journals(self) -> "DataFrame":
-        """Each journal, with its ISSNs and the share of its works that have references."""
+        """Lists each journal, with its ISSNs and the share of its works that have references."""
         from citelake.queries.journals import describe_journals, with_journals
 
         return describe_journals(with_journals(self._frame(tables.WORKS)))
 
     def journal_citations(self) -> "DataFrame":
-        """Citations from journal to journal, beside each one's share of works with references."""
+        """Counts citations between journals, with each one's share of works with references."""
         from citelake.queries.journals import journal_citations, with_journals
 
         placed = with_journals(self._frame(tables.WORKS))
         return journal_citations(self._frame(tables.CITATIONS), placed)
 
     def dois(self, sources: Sources, lacking: Sources | None = None) -> "DataFrame":
-        """The DOIs of `sources` that all of `lacking` lack: by default, all the lake's others."""
+        """Lists the DOIs of `sources` that none of `lacking` has; by default, no other source."""
         from citelake.queries.citations import dois_lacking
 
         compared = self._view.compared_sources(sources, lacking)
         return dois_lacking(self._frame(tables.RECORDS), *compared)
 
     def changes(self, since: "Lake | None" = None) -> "DataFrame":
-        """The edges `gained` and `lost` since another build: by default, the previous one."""
+        """Lists the edges `gained` and `lost` since another build; by default, the previous one."""
         from citelake.queries.citations import edge_changes, renamed_works
 
         old = since._view if since else LakeView(self._view.folder, "previous")
@@ -104,7 +104,7 @@ class Lake:
         return edge_changes(old_edges, self._frame(tables.CITATIONS), renamed)
 
     def summary(self, name: str) -> "pd.DataFrame":
-        """One of the report's small tables, which `citelake.charts` can draw."""
+        """Returns one of the report's small tables, which `citelake.charts` can draw."""
         import pandas as pd
 
         from citelake.report.summaries import SUMMARIES, summarise
@@ -113,7 +113,7 @@ class Lake:
         return pd.DataFrame(summarise(chosen, self._view, self._session))
 
     def report(self, out: str | os.PathLike[str]) -> None:
-        """Write this build's report, as one HTML file."""
+        """Writes this build's report, as one HTML file."""
         write_report(self._view, Location.parse(out), self._spark)
 
     def __getattr__(self, name: str) -> "DataFrame":

@@ -34,7 +34,7 @@ class Pipeline:
         self._root, self._spark = Location.parse(lake), spark
 
     def run(self, config: AnyPath) -> None:
-        """Everything that a TOML file lists, into this lake, whichever the file names."""
+        """Ingests the dumps of a TOML config, and builds every stage. Its `lake` is ignored."""
         loaded = load_config(Path(config))
         with self._running() as runner:
             _raise_problems(run_all(runner, loaded)[0])
@@ -47,7 +47,7 @@ class Pipeline:
         force: bool = False,
         reread: bool = False,
     ) -> None:
-        """A truncated or stray file raises CitelakeError, after the rest has been committed."""
+        """Reads new and changed files. A bad file raises, after the rest has been committed."""
         if not paths and (replace or not reread):
             raise CitelakeError("ingest needs a path: name a file, folder, glob or URI")
         where = {source_name(source): list(map(Location.parse, paths))}

@@ -1,1 +1,1 @@
-"""Arguments in, messages out."""
+"""The `citelake` command line."""

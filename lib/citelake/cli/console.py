@@ -1,4 +1,4 @@
-"""Results go to standard output, and everything else to standard error. Data stays text."""
+"""Prints results to standard output, and everything else to standard error."""
 
 import re
 import sys
@@ -16,7 +16,7 @@ def warn(message: str) -> None:
 
 
 def name_problems(problems: Sequence[str], where: str = "", total: int = 0) -> int:
-    """Returns the exit code. `total` is for a list that has only the first problems."""
+    """Prints the first problems, and returns the exit code. `total` counts any not listed."""
     for problem in problems[:_MAX_PROBLEMS_NAMED]:
         warn(problem)
     if (more := max(total, len(problems)) - _MAX_PROBLEMS_NAMED) > 0:
@@ -29,7 +29,7 @@ def say(message: str = "") -> None:
 
 
 def plain(text: str) -> str:
-    """One line, and nothing that a terminal would take for a command."""
+    """Makes text one line, with nothing that a terminal would take for a command."""
     encoding = sys.stdout.encoding or "utf-8"
     return _CONTROL.sub(" ", text).encode(encoding, "backslashreplace").decode(encoding)
 

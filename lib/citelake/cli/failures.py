@@ -1,4 +1,4 @@
-"""One line for a failure of the machine or of Spark. Our own bugs keep their tracebacks."""
+"""Describes a failure of the machine or of Spark in one line. Our own bugs keep tracebacks."""
 
 import logging
 import re

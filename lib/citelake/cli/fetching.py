@@ -56,7 +56,7 @@ def name_skipped(addresses: AddressList) -> None:
 
 
 def refuse_all_private(urls: Iterable[str], options: Options) -> None:
-    """Before Spark starts. Among others, a private address only gets its verdict."""
+    """Refuses a call whose addresses are all private. One among others only fails by itself."""
     from citelake.web.addresses import host_of
 
     hosts = map(host_of, urls)

@@ -39,7 +39,7 @@ def running(folder: LakeFolder, *, rebuild: Collection[Stage] = ()) -> Iterator[
 
 
 def lake_to_search(options: Options) -> LakeFolder:
-    """With a warning if its answers are not what the user may take them for."""
+    """Opens a lake that has a graph, and warns if it is the demo or is out of date."""
     from citelake.lake.ingest_log import IngestLog
 
     folder = existing_lake(options)

@@ -1,4 +1,4 @@
-"""A bar for the current step on a terminal, and a line for each step anywhere else."""
+"""Shows the current step: as a bar on a terminal, and as a line anywhere else."""
 
 import logging
 import sys

@@ -1,4 +1,4 @@
-"""Delta's jars: fetched from Maven once, then taken from a cache."""
+"""Fetches Delta's jars from Maven once, and then takes them from a cache."""
 
 import os
 import subprocess
@@ -35,7 +35,7 @@ def delta_coordinates(spark_version: str) -> list[str]:
 
 
 def local_jars(*, with_s3: bool = False) -> list[Path]:
-    """What the installed PySpark lacks. S3's client is 700 MB, and so comes only when needed."""
+    """Returns the jars that PySpark lacks. S3's client is 700 MB, so it comes only on request."""
     if own_folder := os.environ.get("CITELAKE_JARS"):
         jars = sorted(Path(own_folder).resolve().glob("*.jar"))
         if not jars:
@@ -63,7 +63,7 @@ def cached_jars(coordinate: str, *, with_dependencies: bool = False) -> list[Pat
 
 
 def _fetch(coordinate: str, with_dependencies: bool, workspace: Path) -> Path:
-    """Ivy comes with Spark, knows where Maven Central is, and verifies checksums."""
+    """Downloads jars with Ivy, which comes with Spark and verifies checksums."""
     mirror = os.environ.get("CITELAKE_MAVEN_REPOSITORY")
     root = f"root={quoteattr(mirror)}" if mirror else ""
     (workspace / "settings.xml").write_text(

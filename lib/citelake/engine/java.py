@@ -1,4 +1,4 @@
-"""Find the Java that Spark will use, and say what to install if it will not do."""
+"""Finds the Java that Spark will use, and says what to install if it will not do."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _REMEDY = (
 
 @cache
 def find_java() -> str:
-    """Like Spark's launcher, this takes JAVA_HOME before PATH."""
+    """Returns Java's path. Like Spark's launcher, it looks in JAVA_HOME before PATH."""
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home) / "bin") if home else None)
     if java is None:

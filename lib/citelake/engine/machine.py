@@ -10,7 +10,7 @@ _MIB = 2**20
 
 
 def is_submitted() -> bool:
-    """spark-submit starts the JVM first, and tells Python where it listens."""
+    """Whether spark-submit started this process. It tells Python where its JVM listens."""
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
@@ -27,11 +27,11 @@ def memory_bytes() -> int:
 
 
 def heap_size(memory: int, cores: int) -> str:
-    """At most a third of the memory: Python workers and the page cache need the rest."""
+    """Chooses the JVM's heap: at most a third of the memory, as Python workers need the rest."""
     useful = (2048 + 2048 * cores) * _MIB
     return f"{max(min(memory // 3, useful) // _MIB, 1024)}m"
 
 
 def task_slots(memory: int, cores: int) -> int:
-    """A task needs about 1.5 GB between the JVM and its Python worker."""
+    """Chooses how many tasks run at once. Each needs about 1.5 GB, in the JVM and in Python."""
     return max(1, min(cores, memory // (1536 * _MIB)))

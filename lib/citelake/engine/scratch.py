@@ -18,7 +18,7 @@ from citelake.storage.location import Location
 
 
 class Scratch:
-    """Files, unlike Spark's caches, outlive a lost executor and let readers skip columns."""
+    """Keeps frames as Parquet files, which outlive a lost executor and let readers skip columns."""
 
     def __init__(self, spark: SparkSession, folder: Location | str) -> None:
         self.spark = spark
@@ -31,7 +31,7 @@ class Scratch:
         return self.read(self.write(frame), frame.schema)
 
     def materialize_tables(self, tables: Iterable[pa.Table]) -> DataFrame:
-        """Hand Spark what the driver reads, one table at a time. There must be at least one."""
+        """Makes a frame of one or more of the driver's tables, holding one at a time."""
         folder = self.new_folder()
         folder.make_folder()
         for number, table in enumerate(tables):
@@ -40,7 +40,7 @@ class Scratch:
         return self.read(folder, from_arrow_schema(table.schema))
 
     def stream(self, frame: DataFrame) -> Iterator[pa.RecordBatch]:
-        """The frame's rows in its own order, without holding them."""
+        """Yields the frame's rows in its own order, without holding them all."""
         for file in list_files(self.write(frame)):
             location = file.location
             if location.name.endswith(".parquet"):
@@ -63,7 +63,7 @@ class Scratch:
 
 @contextmanager
 def temporary_scratch(*lakes: Location) -> Iterator[Scratch]:
-    """A session and a folder for a job that writes no lake, and reads at most these.
+    """Opens a session and a temporary folder, for a job that only reads these lakes.
 
     On a cluster, CITELAKE_SCRATCH must name a place that the executors share.
     """

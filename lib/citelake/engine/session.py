@@ -34,7 +34,7 @@ _LOGS_KEPT = 20
 
 
 def get_session(*places: Location) -> SparkSession:
-    """`places` are where Spark itself will read or write."""
+    """Returns the active session, or starts one that can reach these places."""
     if existing := SparkSession.getActiveSession():
         return existing
     if machine.is_submitted():
@@ -43,7 +43,7 @@ def get_session(*places: Location) -> SparkSession:
 
 
 def reading_session(lake: Location, given: SparkSession | None) -> SparkSession:
-    """For frames that a user runs later. A session that we start keeps the jobs' settings."""
+    """Returns a session for a user's frames. One that we start keeps the jobs' settings."""
     if given:
         return given
     is_new = SparkSession.getActiveSession() is None
@@ -56,7 +56,7 @@ def reading_session(lake: Location, given: SparkSession | None) -> SparkSession:
 
 
 def _submitted_session() -> SparkSession:
-    """Master and memory stay as submitted; Delta's settings are added where none are given."""
+    """Opens spark-submit's session, with Delta's settings added where none are given."""
     SparkContext._ensure_initialized()
     conf = SparkConf()
     for key, value in (SUBMIT_SETTINGS | s3.executor_settings()).items():

@@ -37,7 +37,7 @@ def applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def job_settings(spark: SparkSession, input_bytes: int) -> Iterator[None]:
-    """Also sizes shuffles to the input, unless the user has chosen a number of partitions."""
+    """Applies the jobs' settings, and sizes shuffles to the input unless the user has done so."""
     settings = JOB_SETTINGS | s3.hadoop_settings()
     # By default Spark starts a task for each file that it is given by name.
     settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(task_slots(spark))

@@ -32,7 +32,7 @@ def spark_schema(table: Table) -> StructType:
 
 
 def sort_globally(frame: DataFrame, columns: Iterable[str]) -> DataFrame:
-    """Reads `frame` twice, the first time to sample it, so it should be cheap to compute."""
+    """Sorts across partitions. It samples `frame` first, so that should be cheap to compute."""
     return frame.repartitionByRange(*columns).sortWithinPartitions(*columns)
 
 
@@ -79,7 +79,7 @@ class Store:
         replace: bool = False,
         sources: Collection[str] = (),
     ) -> None:
-        """Add the table's files among those that tasks wrote. `sources` limits what is replaced."""
+        """Commits the table's files among those that tasks wrote. `sources` limits an overwrite."""
         commit_files(self.root, table, files, self.provenance, replace=replace, sources=sources)
 
     def empty(self, table: Table) -> DataFrame:

@@ -1,4 +1,4 @@
-"""Plain Python work, spread over Spark tasks. Plans and results are msgspec structs."""
+"""Spreads plain Python work over Spark tasks. Plans and results are msgspec structs."""
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +21,7 @@ def run_tasks(
     work: Callable[[Plan], Result],
     result_type: type[Result],
 ) -> list[Result]:
-    """A task for each plan. The results come to the driver, so they must be small."""
+    """Runs a task for each plan. The results come to the driver, so they must be small."""
     plan_type = type(plans[0])
 
     def run(batches: Batches) -> Batches:
@@ -31,7 +31,7 @@ def run_tasks(
 
 
 def one_plan_per_partition(spark: SparkSession, plans: Sequence[Plan]) -> DataFrame:
-    """A frame with one plan in each partition, for `plans_in` to read."""
+    """Makes a frame with one plan in each partition, for `plans_in` to read."""
     rows = [(number, bytearray(msgspec.msgpack.encode(plan))) for number, plan in enumerate(plans)]
     numbered = spark.createDataFrame(rows, "id long, plan binary")
     # A range has exactly the partitions asked for, and a broadcast join keeps them.
@@ -48,7 +48,7 @@ def plans_in(batches: Batches, plan_type: type[Plan]) -> Iterator[Plan]:
 def collect_results(
     frame: DataFrame, work: Callable[[Batches], Batches], result_type: type[Result]
 ) -> list[Result]:
-    """What `work` gives through `as_result`, for each partition of the frame."""
+    """Runs `work` on each partition, and collects what it yields through `as_result`."""
     rows = frame.mapInArrow(work, "result binary").collect()
     return [msgspec.msgpack.decode(row.result, type=result_type) for row in rows]
 
@@ -58,7 +58,7 @@ def as_result(result: object) -> pa.RecordBatch:
 
 
 def balance(items: Sequence[Item], weight: Callable[[Item], int], count: int) -> list[list[Item]]:
-    """At most `count` groups of about equal weight."""
+    """Splits the items into at most `count` groups of about equal weight."""
     groups: list[list[Item]] = [[] for _ in range(min(count, len(items)))]
     lightest = [(0, number) for number in range(len(groups))]
     for item in sorted(items, key=weight, reverse=True):

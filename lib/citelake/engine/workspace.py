@@ -1,4 +1,4 @@
-"""What a job is handed to do its work."""
+"""The session, tables and scratch folder that a job works with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

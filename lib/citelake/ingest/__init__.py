@@ -1,1 +1,1 @@
-"""Dumps into the ingest log, and the log into `records` and `rejects`."""
+"""Reads dumps into the ingest log, and derives `records` and `rejects` from the log."""

@@ -31,7 +31,7 @@ Batch = list[tuple[Selection, ListedFile]]
 
 
 class BatchReader:
-    """`workspace` starts Spark when it is first called."""
+    """Finds and reads the changed files. `workspace` starts Spark when it is first called."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class BatchReader:
         self._is_small = weight <= DRIVER_CHECKS_BYTES
 
     def batches(self) -> Iterator[Batch]:
-        """Each must be read before the next is asked for."""
+        """Yields the files to check, in batches. Read each before asking for the next."""
         chosen = self._selections
         yield from self._in_batches((one, file) for one in chosen for file in one.files_to_check())
         # Only now is it known which originals have changed.
@@ -52,7 +52,7 @@ class BatchReader:
         yield from self._in_batches(copies)
 
     def read(self, batch: Batch, ingest_number: int, first_task: int = 0) -> list[DataFile]:
-        """The new files of the log, written and not yet committed."""
+        """Reads the batch's changed files, and returns the log's new files, not yet committed."""
         rows = self._changes(batch, ingest_number)
         to_read = [(one.source, row) for one, row in rows if not row.is_alias]
         files = []

@@ -19,11 +19,13 @@ class LakeRoots(NamedTuple):
 
 
 class ChangeFinder:
+    """Decides whether each listed file must be read, and under which path the log names it."""
+
     def __init__(self, source: str, index: FileIndex, roots: LakeRoots, rereads: bool) -> None:
         self._source, self._index, self._roots, self._rereads = source, index, roots, rereads
 
     def row_for(self, file: ListedFile, checksum: str | None, ingest_number: int) -> FileRow | None:
-        """The row that the log is to get: an alias, a reading still to be done, or none."""
+        """Returns the file's row for the log: an alias, a file that is to be read, or None."""
         known = self._index.at(file.path)
         is_untouched = known is not None and _is_untouched(known, file)
         earlier = known or self._before_the_lake_moved(file) or self._namesake_in_format_1(file)
@@ -49,7 +51,7 @@ class ChangeFinder:
     def _same_content(
         self, file: ListedFile, earlier: KnownFile | None, checksum: str | None
     ) -> KnownFile | None:
-        """The file of the log whose last reading had these very bytes."""
+        """Finds the file of the log that had these very bytes when it was last read."""
         if earlier and earlier.is_current and _seems_unchanged(earlier, file, checksum):
             return earlier
         if checksum is None:
@@ -60,7 +62,7 @@ class ChangeFinder:
         return same if same and same.outcome != Outcome.UNREADABLE else None
 
     def _path_in_log(self, file: ListedFile, earlier: KnownFile | None) -> str:
-        """A changed file keeps its name from before a move. A changed copy gets its own."""
+        """Names a changed file: by its path from before a move, or a copy by its own."""
         if not earlier or not earlier.is_current or earlier.path == file.path:
             return file.path
         if self._index.is_listed_elsewhere(earlier.path, file.path):
@@ -80,7 +82,7 @@ class ChangeFinder:
         return None
 
     def _namesake_in_format_1(self, file: ListedFile) -> KnownFile | None:
-        """With no checksum to go by: a file of this name and size, unless it is seen to differ."""
+        """Finds a file of the same name and size that has no checksum, unless it differs."""
         namesakes = [
             known
             for known in self._index.without_checksum(file.size)

@@ -1,4 +1,4 @@
-"""Chosen rows of the log are copied from file to file, so whole records are never shuffled."""
+"""Copies chosen rows of the log from file to file, so that whole records are never shuffled."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -67,7 +67,7 @@ def copy_rows(
     choose: Callable[[DataFrame], DataFrame],
     new_copier: Callable[[], Copier],
 ) -> Copied:
-    """`choose` gets these sources' rows of the log, and gives the `place` of those to copy."""
+    """Copies rows of these sources. `choose` gets all their rows, and returns some `place`s."""
     stored = [file for file in log.files.to_pylist() if file["partition.source"] in sources]
     if not stored:
         return Copied([], {})
@@ -97,7 +97,7 @@ def copy_rows(
 
 
 def _with_places(spark: SparkSession, log: Snapshot, paths: list[str]) -> DataFrame:
-    """Read as plain Parquet, because Delta does not tell a row's index in its file."""
+    """Reads the log with each row's `place`: its file and index, which Delta does not give."""
     reader = spark.read.schema(spark_schema(INGEST_LOG)).option("basePath", log.folder.spark_uri)
     rows = reader.parquet(*(log.data_file(path).spark_pattern for path in paths))
     # The name is hashed to keep shuffles narrow.

@@ -1,4 +1,4 @@
-"""Which rows of the log are current. The answer is a frame of their `place` column."""
+"""Chooses the rows of the log that are current, as a frame of their `place` column."""
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -11,34 +11,34 @@ _KEY = ["source", "record_id", "repository"]
 
 
 def current_rows(log: DataFrame, *, has_repositories: bool = True) -> DataFrame:
-    """Each live record's winning version, and the rejects of each file's last reading."""
-    claims = _claims(log)
+    """Chooses each live record's winning version, and the rejects of each file's last ingest."""
+    changes = _changes(log)
     if has_repositories:
-        claims = _place_deletions(claims)
-    live = _overall_winners(_series_winners(claims, _KEY)).where(~F.col("is_deletion"))
+        changes = _place_deletions(changes)
+    live = _overall_winners(_series_winners(changes, _KEY)).where(~F.col("is_deletion"))
     return live.select("place").unionByName(_of_last_ingests(log, Kind.REJECT))
 
 
-def rows_that_count(log: DataFrame) -> DataFrame:
-    """What a compacted log keeps. A winning deletion stays, or an old dump would undo it."""
-    claims = _claims(log)
+def rows_to_keep(log: DataFrame) -> DataFrame:
+    """Chooses what a compacted log keeps. A deletion stays, or an old dump would undo it."""
+    changes = _changes(log)
     # Which repository an unplaced deletion means can still change, so it competes with no version.
-    claims = claims.withColumn("is_unplaced", _is_unplaced())
-    winners = _series_winners(claims, [*_KEY, "is_unplaced"]).select("winner.place")
+    changes = changes.withColumn("is_unplaced", _is_unplaced())
+    winners = _series_winners(changes, [*_KEY, "is_unplaced"]).select("winner.place")
     versions = _of_last_ingests(log, Kind.REJECT, Kind.FILE)
     return winners.unionByName(versions).unionByName(_last_aliases(log))
 
 
-def _claims(log: DataFrame) -> DataFrame:
-    """Versions and deletions. Format 1 kept garbled ones, which go once their file is reread."""
+def _changes(log: DataFrame) -> DataFrame:
+    """Selects versions and deletions, without format 1's garbled ones once they are reread."""
     is_garbled = (F.col("file.reader_revision") == 1) & F.col("file.problem").contains(CORRUPT)
     files = _of_kind(log, Kind.FILE)
     later = files.select("source", "path", F.col("reading").alias("later_reading"))
     garbled = files.where(is_garbled).join(later, on=["source", "path"], how="inner")
     void = garbled.where(F.col("later_reading") > F.col("reading"))
     void = F.broadcast(void.select("source", "path", "reading"))
-    claims = _of_kind(log, Kind.VERSION, Kind.DELETION)
-    return claims.join(void, on=["source", "path", "reading"], how="left_anti")
+    changes = _of_kind(log, Kind.VERSION, Kind.DELETION)
+    return changes.join(void, on=["source", "path", "reading"], how="left_anti")
 
 
 def _last_aliases(log: DataFrame) -> DataFrame:
@@ -63,27 +63,27 @@ def _is_unplaced() -> Column:
     return (F.col("source") == "oai") & is_deletion & F.col("repository").isNull()
 
 
-def _place_deletions(claims: DataFrame) -> DataFrame:
-    """An OAI deletion that names no repository belongs to the only one with its identifier."""
+def _place_deletions(changes: DataFrame) -> DataFrame:
+    """Gives an OAI deletion with no repository to the only one that has its identifier."""
     holder = F.coalesce("repository", F.lit(""))
     holders = (
-        claims.where((F.col("source") == "oai") & ~_is_unplaced())
+        changes.where((F.col("source") == "oai") & ~_is_unplaced())
         .groupBy("record_id")
         .agg(F.min(holder).alias("first_holder"), F.max(holder).alias("last_holder"))
     )
     sole_holders = holders.where(F.col("first_holder") == F.col("last_holder")).select(
         "record_id", F.nullif(F.col("first_holder"), F.lit("")).alias("repository")
     )
-    unplaced = claims.where(_is_unplaced()).drop("repository")
+    unplaced = changes.where(_is_unplaced()).drop("repository")
     placed = unplaced.join(sole_holders, on="record_id", how="inner")
-    return claims.where(~_is_unplaced()).unionByName(placed)
+    return changes.where(~_is_unplaced()).unionByName(placed)
 
 
-def _series_winners(claims: DataFrame, key: list[str]) -> DataFrame:
+def _series_winners(changes: DataFrame, key: list[str]) -> DataFrame:
     """One row per key and series of versions, with its `winner`. Only PubMed has two series."""
     is_pubmed = F.col("source") == "pubmed"
     version = F.when(is_pubmed, pubmed_order.in_present_form(F.col("version")))
-    narrow = claims.select(
+    narrow = changes.select(
         *key,
         F.xxhash64("path").alias("file"),
         (F.col("kind") == Kind.DELETION.value).alias("is_deletion"),
@@ -92,18 +92,18 @@ def _series_winners(claims: DataFrame, key: list[str]) -> DataFrame:
     )
     is_numbered = is_pubmed & pubmed_order.is_from_numbered_file(F.col("version"))
     # Structs compare field by field, so this is the order in which ties break.
-    claim = F.struct("version", "is_deletion", "digest", "reading", "position", "place")
+    change = F.struct("version", "is_deletion", "digest", "reading", "position", "place")
     # Within one file, the last reading speaks, even if it has an older version.
     by_file = (
         narrow.repartition(*key)
         .groupBy(*key, is_numbered.alias("is_numbered"), "file")
-        .agg(F.max(F.struct("reading", claim.alias("claim"))).alias("last"))
+        .agg(F.max(F.struct("reading", change.alias("change"))).alias("last"))
     )
-    return by_file.groupBy(*key, "is_numbered").agg(F.max("last.claim").alias("winner"))
+    return by_file.groupBy(*key, "is_numbered").agg(F.max("last.change").alias("winner"))
 
 
 def _overall_winners(series_winners: DataFrame) -> DataFrame:
-    """One row per key: the place of its winning claim, and whether that is a deletion."""
+    """One row per key: the place of its winning row, and whether that is a deletion."""
     version = F.col("winner.version")
     date = pubmed_order.date_of(version, F.col("winner.is_deletion"))
     rank = F.when(F.col("source") == "pubmed", date)

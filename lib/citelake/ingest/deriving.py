@@ -1,10 +1,10 @@
-"""Derives `records` and `rejects` from the log, and rewrites the log without what has lost."""
+"""Derives `records` and `rejects` from the log, and rewrites the log without superseded rows."""
 
 from functools import partial
 
 from citelake.engine.workspace import Workspace
 from citelake.ingest.copying import FIELD_COUNTS, Copier, Deriver, copy_rows
-from citelake.ingest.current import current_rows, rows_that_count
+from citelake.ingest.current import current_rows, rows_to_keep
 from citelake.lake.data_files import pending_write
 from citelake.lake.snapshot import Snapshot
 from citelake.pipeline.stage import StageRun, Summary
@@ -16,7 +16,7 @@ from citelake.sources.formats import SOURCE_NAMES
 def compact_log(workspace: Workspace, log: Snapshot, sources: list[str]) -> None:
     step("Compacting the log")
     with pending_write(workspace.store.root, INGEST_LOG) as write:
-        copied = copy_rows(workspace.spark, log, sources, rows_that_count, partial(Copier, write))
+        copied = copy_rows(workspace.spark, log, sources, rows_to_keep, partial(Copier, write))
     workspace.store.commit(INGEST_LOG, copied.files, replace=True, sources=sources)
 
 

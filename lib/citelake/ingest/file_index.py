@@ -11,10 +11,11 @@ from citelake.lake.ingest_log import READER_REVISION, FileRow, Outcome
 from citelake.storage.listing import ListedFile
 
 _PAGE_ROWS = 10_000
+# `reading` is the number of an ingest, as in the log.
 # The log names a file by the path under which it was first read. After a move or a copy it is
 # found at other paths too, each of which is current while it has the bytes that were last read.
 _SCHEMA = """
-CREATE TABLE readings (
+CREATE TABLE results (
     path TEXT PRIMARY KEY, reading, checksum, reader_revision, outcome, problem, has_records
 ) WITHOUT ROWID;
 CREATE TABLE places (
@@ -23,12 +24,12 @@ CREATE TABLE places (
 CREATE TABLE listed (found_at TEXT PRIMARY KEY, size, modified_ns) WITHOUT ROWID;
 CREATE VIEW known AS SELECT
     found_at, path, size, modified_ns, places.checksum, reader_revision, outcome, problem,
-    readings.checksum IS NULL OR readings.checksum IS places.checksum AS is_current, has_records
-FROM places JOIN readings USING (path);
+    results.checksum IS NULL OR results.checksum IS places.checksum AS is_current, has_records
+FROM places JOIN results USING (path);
 """
 # A stream that was cut has a row for each of its parts.
 _ADD_RESULT = """
-INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     (checksum, reader_revision, outcome, problem)
         = (excluded.checksum, excluded.reader_revision, excluded.outcome, excluded.problem),
     has_records = excluded.has_records OR (has_records AND reading = excluded.reading),
@@ -52,7 +53,7 @@ _MAY_NEED_READING = f"""
 
 
 class KnownFile(NamedTuple):
-    """A path at which a file was found, and the last reading of that file."""
+    """A path at which a file was found, and how the last ingest of that file ended."""
 
     found_at: str
     path: str  # its name in the log
@@ -89,7 +90,7 @@ class FileIndex:
             )
 
     def forget_known_files(self) -> None:
-        self._database.executescript("DELETE FROM places; DELETE FROM readings")
+        self._database.executescript("DELETE FROM places; DELETE FROM results")
 
     def add_listed(self, files: Iterable[ListedFile]) -> None:
         self._database.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", files)
@@ -98,21 +99,21 @@ class FileIndex:
         return int(self._database.execute("SELECT count(*) FROM listed").fetchone()[0])
 
     def files_to_check(self, *, with_older_readers: bool) -> Iterator[ListedFile]:
-        """The listed files that may have to be read: their checksums will tell."""
+        """Yields the listed files that may have to be read. Their checksums will tell."""
         revision = READER_REVISION if with_older_readers else 0
         # Known ones go first, so that a new file is compared with their present checksums.
         yield from self._listed_where(f"path NOTNULL AND ({_MAY_NEED_READING})", revision=revision)
         yield from self._listed_where("path ISNULL")
 
     def outdated_copies(self) -> Iterator[ListedFile]:
-        """Listed copies of a file that has since been read with other content."""
+        """Yields the listed copies of files that have since been read with other content."""
         return self._listed_where(_IS_OUTDATED_COPY)
 
     def at(self, found_at: str) -> KnownFile | None:
         return next(self._known("found_at = ?", found_at), None)
 
     def with_checksum(self, checksum: str, path: str | None = None) -> KnownFile | None:
-        """A file whose last reading had these bytes. `path` asks for just that one."""
+        """Finds a file that had these bytes when last read. `path` asks for just that one."""
         if path:
             self._index("path")
             return next(
@@ -126,7 +127,7 @@ class FileIndex:
         return self._known("checksum IS NULL AND size = ? AND is_current", size)
 
     def was_read(self, path: str) -> bool:
-        return self._exists("readings WHERE path = ?", path)
+        return self._exists("results WHERE path = ?", path)
 
     def is_listed_elsewhere(self, path: str, found_at: str) -> bool:
         """Whether the call also lists this file of the log at another path."""
@@ -135,7 +136,7 @@ class FileIndex:
         return self._exists(rows, path, found_at)
 
     def current_files(self) -> Iterator[KnownFile]:
-        """Each file of the log, where it was last found."""
+        """Yields each file of the log, at the path where it was last found."""
         self._index("path")
         last = "SELECT found_at FROM places WHERE path = known.path ORDER BY reading DESC LIMIT 1"
         return self._known(f"found_at = ({last}) ORDER BY found_at")
@@ -148,9 +149,9 @@ class FileIndex:
         return self._exists("known JOIN listed USING (found_at) WHERE has_records")
 
     def unlisted(self) -> Iterator[str]:
-        """The files that were read, and that the call does not list at any path."""
+        """Yields the files that were read, and that the call does not list at any path."""
         listed = "places JOIN listed USING (found_at)"
-        query = f"SELECT path FROM readings EXCEPT SELECT path FROM {listed} ORDER BY path"
+        query = f"SELECT path FROM results EXCEPT SELECT path FROM {listed} ORDER BY path"
         return (path for (path,) in self._database.execute(query))
 
     def are_all_listed_unchanged(self) -> bool:
@@ -158,7 +159,7 @@ class FileIndex:
         return not self._exists(f"({columns} places EXCEPT {columns} listed)")
 
     def _listed_where(self, condition: str, **values: Any) -> Iterator[ListedFile]:
-        """Page by page, since the caller adds rows meanwhile."""
+        """Queries the listed files page by page, since the caller adds rows meanwhile."""
         query = f"""
             SELECT found_at, listed.size, listed.modified_ns FROM {_LISTED}
             WHERE found_at > :after AND ({condition}) ORDER BY found_at LIMIT {_PAGE_ROWS}
@@ -176,7 +177,7 @@ class FileIndex:
         return bool(self._database.execute(f"SELECT 1 FROM {rows} LIMIT 1", values).fetchone())
 
     def _index(self, columns: str) -> None:
-        """Made when first needed, so that a run with nothing new does without."""
+        """Creates an index when it is first needed, which a run with nothing new is spared."""
         if columns not in self._indexed:
             self._database.execute(f'CREATE INDEX "{columns}" ON places ({columns})')
             self._indexed.add(columns)

@@ -95,7 +95,7 @@ def _replace(runner: Runner, selection: Selection, size: int, force: bool) -> No
 
 
 def _resume(replacement: Replacement, selection: Selection) -> None:
-    """What a killed call has read counts, unless one of its files has changed or gone since."""
+    """Takes over what a killed call has read, unless one of its files has changed or gone."""
     aliases = file_rows(replacement.locations(Kind.ALIAS), are_aliases=True)
     for row in chain(file_rows(replacement.locations(Kind.FILE)), aliases):
         selection.index.add(row)

@@ -1,4 +1,4 @@
-"""Entries as rows of the ingest log."""
+"""Writes records, deletions, rejects and files as rows of the ingest log."""
 
 from dataclasses import dataclass, field
 

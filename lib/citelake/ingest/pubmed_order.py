@@ -13,7 +13,7 @@ _FORMAT_1 = r"^(?:v([0-9]+)-)?([0-9]{4})(n[0-9]{4}-[0-9]+)$"
 
 
 def in_present_form(version: Column) -> Column:
-    """A version of format 1, where the PMID's version came before the year, as it is now."""
+    """Respells a version of format 1, in which the PMID's version came before the year."""
     respelled = F.regexp_replace(version, _FORMAT_1, "$2-00-v$1-$3-")
     return F.replace(respelled, F.lit("-v-"), F.lit("-v001-"))
 

@@ -1,4 +1,4 @@
-"""Files become rows of the log, in tasks of about equal size."""
+"""Parses files into rows of the log, in tasks of about equal size."""
 
 import math
 import uuid
@@ -34,7 +34,7 @@ STAGED_PART_BYTES = 64 * _MIB
 _COMPRESSION_RATIO = 8
 
 
-class Piece(msgspec.Struct):
+class FileSplit(msgspec.Struct):
     """A whole file, or one staged part of a stream that was cut."""
 
     source: str
@@ -50,7 +50,7 @@ class Piece(msgspec.Struct):
 class ReadingPlan(msgspec.Struct):
     number: int
     write: PendingWrite
-    pieces: list[Piece]  # of one source
+    splits: list[FileSplit]  # of one source
 
 
 class ChecksumPlan(msgspec.Struct):
@@ -58,7 +58,7 @@ class ChecksumPlan(msgspec.Struct):
 
 
 class CuttingPlan(msgspec.Struct):
-    whole: Piece
+    whole: FileSplit
     folder: str
     part_bytes: int
 
@@ -66,7 +66,7 @@ class CuttingPlan(msgspec.Struct):
 def take_checksums(
     spark: SparkSession, files: Sequence[tuple[str, ListedFile]]
 ) -> list[str | None]:
-    """Those of these sources' files, in order."""
+    """Computes the checksums of these sources' files, in order."""
     numbered = [(number, source, file) for number, (source, file) in enumerate(files)]
     groups = balance(numbered, lambda item: weight_of(item[2]), task_slots(spark))
     results = run_tasks(spark, list(map(ChecksumPlan, groups)), _checksums, dict[int, str | None])
@@ -79,21 +79,21 @@ def read_files(
 ) -> list[DataFile]:
     """Reads these sources' files into new files of the log, which are not yet committed."""
     slots = task_slots(scratch.spark)
-    pieces = [Piece(source, row, weight_of(row.listed)) for source, row in rows]
-    pieces = _cut_large_streams(pieces, slots, scratch)
+    splits = [FileSplit(source, row, weight_of(row.listed)) for source, row in rows]
+    splits = _cut_large_streams(splits, slots, scratch)
 
     # A few tasks to a slot even out their differences, and show progress.
-    task_weight = sum(piece.weight for piece in pieces) / (4 * slots)
+    task_weight = sum(split.weight for split in splits) / (4 * slots)
     task_weight = min(max(task_weight, _MIN_TASK_BYTES), _MAX_TASK_BYTES)
     groups = []
     for source in dict(rows):
-        own = [piece for piece in pieces if piece.source == source]
-        task_count = math.ceil(sum(piece.weight for piece in own) / task_weight)
-        groups += balance(own, lambda piece: piece.weight, task_count)
+        own = [split for split in splits if split.source == source]
+        task_count = math.ceil(sum(split.weight for split in own) / task_weight)
+        groups += balance(own, lambda split: split.weight, task_count)
 
     step("Reading the dumps")
     plans = [ReadingPlan(number, write, group) for number, group in enumerate(groups, first_task)]
-    written = run_tasks(scratch.spark, plans, _read_pieces, list[DataFile])
+    written = run_tasks(scratch.spark, plans, _read_splits, list[DataFile])
     scratch.clear()
     return [file for files in written for file in files]
 
@@ -102,24 +102,24 @@ def _checksums(plan: ChecksumPlan) -> dict[int, str | None]:
     return {number: checksum_of(source, file) for number, source, file in plan.files}
 
 
-def _cut_large_streams(pieces: list[Piece], slots: int, scratch: Scratch) -> list[Piece]:
-    """One task cuts each file that would otherwise keep all the other tasks waiting."""
-    fair_share = sum(piece.weight for piece in pieces) / slots
+def _cut_large_streams(splits: list[FileSplit], slots: int, scratch: Scratch) -> list[FileSplit]:
+    """Splits each file that would keep the other tasks waiting, in a task of its own."""
+    fair_share = sum(split.weight for split in splits) / slots
     limit = min(max(1.25 * fair_share, NEVER_CUT_BELOW), _ALWAYS_CUT_ABOVE)
-    large = [piece for piece in pieces if piece.weight > limit]
+    large = [split for split in splits if split.weight > limit]
     if not large:
-        return pieces
+        return splits
 
     step("Cutting large streams")
     folder = scratch.new_folder()
     folder.make_folder()
-    plans = [CuttingPlan(piece, str(folder), STAGED_PART_BYTES) for piece in large]
-    streams = run_tasks(scratch.spark, plans, _cut_stream, list[Piece])
+    plans = [CuttingPlan(split, str(folder), STAGED_PART_BYTES) for split in large]
+    streams = run_tasks(scratch.spark, plans, _cut_stream, list[FileSplit])
     parts = [part for stream in streams for part in stream]
-    return [piece for piece in pieces if piece.weight <= limit] + parts
+    return [split for split in splits if split.weight <= limit] + parts
 
 
-def _cut_stream(plan: CuttingPlan) -> list[Piece]:
+def _cut_stream(plan: CuttingPlan) -> list[FileSplit]:
     stream = plan.whole.stream()
     chunks, row = stream.chunks(), replace(plan.whole.row, file=stream.result)
     parts = []
@@ -129,33 +129,33 @@ def _cut_stream(plan: CuttingPlan) -> list[Piece]:
         size = stage_chunks(chunks, location, plan.part_bytes)
         is_last = size < plan.part_bytes
         weight = size // _COMPRESSION_RATIO + 1
-        parts.append(Piece(plan.whole.source, row, weight, str(location), is_last))
+        parts.append(FileSplit(plan.whole.source, row, weight, str(location), is_last))
         if is_last:
             return parts
 
 
-def _read_pieces(plan: ReadingPlan) -> list[DataFile]:
-    first = plan.pieces[0]
+def _read_splits(plan: ReadingPlan) -> list[DataFile]:
+    first = plan.splits[0]
     log = LogWriter(plan.write, first.source, first.row.ingest_number, plan.number)
-    for piece in plan.pieces:
-        _read_piece(piece, log)
+    for split in plan.splits:
+        _read_split(split, log)
     return log.finish()
 
 
-def _read_piece(piece: Piece, log: LogWriter) -> None:
-    if piece.staged_at:
-        chunks, file = staged_chunks(Location.parse(piece.staged_at)), piece.row.file
+def _read_split(split: FileSplit, log: LogWriter) -> None:
+    if split.staged_at:
+        chunks, file = staged_chunks(Location.parse(split.staged_at)), split.row.file
     else:
-        stream = piece.stream()
+        stream = split.stream()
         chunks, file = stream.chunks(), stream.result
 
-    path = piece.row.path
+    path = split.row.path
     for chunk in chunks:
-        for entry in _entries(piece.source, chunk):
+        for entry in _entries(split.source, chunk):
             log.add_entry(path, entry, file)
-    if file.outcome == Outcome.TRUNCATED and piece.reports_problem:
+    if file.outcome == Outcome.TRUNCATED and split.reports_problem:
         log.add_entry(path, Reject("end of file", "truncated file", file.problem or ""), file)
-    log.add_row(replace(piece.row, file=file))
+    log.add_row(replace(split.row, file=file))
 
 
 def _entries(source: str, chunk: Chunk) -> Iterator[Entry]:

@@ -1,4 +1,4 @@
-"""What an ingest has to say of one source."""
+"""Sums up one source's ingest: the files read, their problems, and files no longer listed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class IngestReport:
 
 
 def report_on(selection: Selection) -> IngestReport:
-    """Covers all listed files, so that a truncated one is named on every run."""
+    """Reports on all listed files, so that a truncated one is named on every run."""
     index = selection.index
     problems, problem_count = _first_and_count(problems_of(selection), _MAX_PROBLEMS_NAMED)
     if not problems and not index.has_listed_records():

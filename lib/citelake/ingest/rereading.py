@@ -1,4 +1,4 @@
-"""Which files an earlier reader misread, so that a lake gains from reading them again."""
+"""Finds the files that an earlier release misread, for `ingest --reread`."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def gains_from_rereading(source: str, file: KnownFile) -> bool:
 
 
 def gain_of_rereading(source: str, index: FileIndex) -> str | None:
-    """What `ingest SOURCE --reread` would bring, in words."""
+    """Says in words what `ingest SOURCE --reread` would bring, if anything."""
     is_garbled = any(map(_may_be_garbled, index.current_files()))
     sound = (file for file in index.current_files() if not _may_be_garbled(file))
     is_improved = any(gains_from_rereading(source, file) for file in sound)
@@ -36,14 +36,14 @@ def gain_of_rereading(source: str, index: FileIndex) -> str | None:
 
 
 def files_to_reread(source: str, index: FileIndex) -> Iterator[ListedFile]:
-    """The source's files that still lie where they were last found, and lists beside them."""
+    """Yields the source's files that are still in place, and the deletion lists beside them."""
     for known in index.current_files():
         yield from files_below(Location.parse(known.found_at))
     yield from _lists_passed_over(source, index)
 
 
 def _lists_passed_over(source: str, index: FileIndex) -> Iterator[ListedFile]:
-    """Lists of deletions beside the dumps that the first reader read. It left no trace of them."""
+    """Finds deletion lists beside old dumps. Format 1 left no trace of passing them over."""
     if SOURCES[source].deletion_list:
         old = (file.found_at for file in index.current_files() if file.reader_revision == 1)
         dumps = sorted({path.rpartition("/")[0].partition("/updated_")[0] for path in old})

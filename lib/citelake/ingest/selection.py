@@ -1,4 +1,4 @@
-"""The files that an ingest names. Mistakes in the call are found here, before Spark starts."""
+"""Lists the files that an ingest names, and refuses a wrong call before Spark starts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -89,7 +89,7 @@ def _belongs_to_lake(
 
 
 def _sampling(files: Iterable[ListedFile], sample: list[ListedFile]) -> Iterator[ListedFile]:
-    """Draws at random on the way: every nth file could be of one kind, such as a side file."""
+    """Passes the files on, and fills `sample` at random: every nth could be of one kind."""
     random = Random(0)
     for number, file in enumerate(files):
         if number < _FILES_PROBED:
@@ -100,7 +100,7 @@ def _sampling(files: Iterable[ListedFile], sample: list[ListedFile]) -> Iterator
 
 
 def _refuse_wrong_source(source: str, files: Sequence[ListedFile]) -> None:
-    """A stray file among good ones is reported afterwards; only wrong ones are a wrong call."""
+    """Refuses a sample with wrong files and no good one. A stray is reported afterwards."""
     refusals = []
     for file in sorted(files):
         stream = FileStream(source, file)

@@ -1,4 +1,4 @@
-"""A file as a stream of chunks, and chunks staged in parts for other tasks to read."""
+"""Reads a file as a stream of chunks, and stages chunks in parts for other tasks."""
 
 import hashlib
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -22,7 +22,7 @@ _STAGING_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 class FileStream:
-    """Once the chunks have run out, `result` says how the file ended.
+    """Cuts a file into chunks. Once they have run out, `result` says how the file ended.
 
     `path` is the file's name in the log, if it has moved since it was first read.
     """
@@ -62,12 +62,12 @@ class FileStream:
 
 
 def weight_of(file: ListedFile) -> int:
-    """The work of reading it, in bytes."""
+    """Estimates the work of reading the file, in bytes."""
     return file.size + _COST_OF_OPENING
 
 
 def checksum_of(source: str, file: ListedFile) -> str | None:
-    """Equal for two files that give the same records. None if the file cannot be read."""
+    """Hashes the file's bytes and what its path means to the reader. None if unreadable."""
     digest = hashlib.sha256(f"{SOURCES[source].meaning_of_path(file.path) or ''}\0".encode())
     try:
         with file.location.open() as stream:
@@ -79,7 +79,7 @@ def checksum_of(source: str, file: ListedFile) -> str | None:
 
 
 def stage_chunks(chunks: Iterable[Chunk], part: Location, part_bytes: int) -> int:
-    """Takes chunks until the part is full, and returns their size: 0 if there were none."""
+    """Writes chunks until the part is full, and returns their size: 0 if there were none."""
     staged_bytes = 0
     with (
         part.create() as file,

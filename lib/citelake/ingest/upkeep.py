@@ -16,7 +16,7 @@ def drop_source(runner: Runner, source: str) -> None:
 
 
 def compact_lake(runner: Runner) -> tuple[int, VacuumResult]:
-    """Returns the rows dropped from the log, and what was deleted. Nothing goes stale."""
+    """Deletes what no kept build needs. Also returns how many rows the log lost."""
     folder = runner.folder
     records, log = folder.built(RECORDS, runner.build(STAGE).build), folder.latest(INGEST_LOG)
     superseded = [

@@ -1,4 +1,4 @@
-"""Parquet files that tasks write with Arrow, and the one commit that adds them to a Delta table.
+"""Writes Parquet files with Arrow, and commits them to a Delta table.
 
 Arrow writes nested records several times faster than the JVM does, and under names by which
 `compact` knows a killed job's leftovers. Until the commit, no reader sees the files.
@@ -31,7 +31,7 @@ _COMPRESSION = 3  # about the ratio between memory and file
 
 
 class PendingWrite(msgspec.Struct, frozen=True):
-    """The files of one job. Their names start with its token."""
+    """A write that is not committed yet. The names of its files start with its token."""
 
     lake: str
     token: str
@@ -120,7 +120,7 @@ class _OpenFile:
 
 @contextmanager
 def pending_write(lake: Location, *tables: Table) -> Iterator[PendingWrite]:
-    """Write files within the block, and commit them after it. If it fails, they are deleted."""
+    """Begins a write. Commit its files after the block; if the block fails, they are deleted."""
     require_own_folders(lake, tables)
     write = PendingWrite(str(lake), uuid.uuid4().hex[:12])
     try:
@@ -189,7 +189,7 @@ def commit_files(
 
 
 def _add_new_columns(table: DeltaTable, declared: Schema) -> None:
-    """An overwrite brings its schema along, but an append does not."""
+    """Extends the table's schema before an append. An overwrite does so by itself."""
     stored = {field.name: field for field in table.schema().fields}
     changed = [
         # Delta refuses another comment for a column that it has.

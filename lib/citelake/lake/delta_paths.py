@@ -15,7 +15,7 @@ _PERCENT_ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 
 
 def table_uri(folder: Location) -> str:
-    """delta-rs decodes `%20` in a path once too often, so it gets another way to such a log."""
+    """Returns the table's path for delta-rs, which would decode a `%20` in it once too often."""
     if not _PERCENT_ESCAPE.search(folder.path):
         return str(folder)
     if not folder.is_local:

@@ -50,19 +50,19 @@ class LakeFolder:
 
     @property
     def loose_files(self) -> list[Location]:
-        """Those beside the tables."""
+        """The files that citelake keeps beside the tables."""
         own = [self.overrides_file, self.link_pass_file, self.replacement_file, self.report_file]
         return [self.root / STATE_FILE, *own]
 
     def snapshot(self, table: Table) -> Snapshot | None:
-        """The newest version, which may belong to a build that did not complete."""
+        """Opens the table's newest version, which may belong to a build that did not complete."""
         return Snapshot.if_present(self.root / table.name)
 
     def latest(self, table: Table) -> Snapshot:
         return Snapshot(self.root / table.name)
 
     def built(self, table: Table, build: Build) -> Snapshot:
-        """The version that a build wrote or read, if all of it is still there."""
+        """Opens the version that a build wrote or read. Raises unless all of it is still there."""
         with suppress(CitelakeError, KeyError):
             snapshot = Snapshot(self.root / table.name, build.version_of(table.name))
             is_same_table = build.table_ids.get(table.name) in (None, snapshot.table_id)
@@ -74,14 +74,14 @@ class LakeFolder:
         )
 
     def deleted_tables(self) -> list[str]:
-        """Those that the lake has had, and that are gone or have lost data files."""
+        """Lists the tables that the lake has had, and that are gone or have lost data files."""
         had = {name for builds in self.state.stages.values() for b in builds for name in b.tables}
         had.update(self.state.tables)
         snapshots = {name: Snapshot.if_present(self.root / name) for name in sorted(had)}
         return [name for name, one in snapshots.items() if one is None or one.missing_files()]
 
     def refuse_lost_log(self) -> None:
-        """A new log would empty every table, which may be all that is left of the records."""
+        """Refuses a lake whose log was deleted, since a new log would empty every table."""
         records = self.state.last_build("records")
         if records and records.source_versions and self.snapshot(INGEST_LOG) is None:
             raise UsageError(
@@ -105,7 +105,7 @@ class LakeFolder:
 
     @contextmanager
     def writing(self, tables: Iterable[Table] = ()) -> Iterator[None]:
-        """Hold the lock, and clear away scratch files, a killed writer's too."""
+        """Holds the lock, and clears away scratch files, a killed writer's too."""
         is_new = self.root.is_local and not self.root.exists()
         with writer_lock(self.root):
             # Another writer may have finished since the state was loaded.
@@ -123,14 +123,14 @@ class LakeFolder:
         save_state(self.root, self.state)
 
     def _note_tables(self, tables: Iterable[Table]) -> None:
-        """So that a table which no build names is missed too, if it is deleted."""
+        """Records new tables in the state, so that any deleted table is noticed."""
         new = [t.name for t in tables if t.name not in self.state.tables and self.snapshot(t)]
         if new:
             self.state.tables += new
             self.save_state()
 
     def _remove_if_empty(self) -> None:
-        """A wrong call leaves no empty lake behind."""
+        """Removes the folder that a wrong call has made."""
         for name in LOCK_FILES:
             (self.root / name).remove_file()
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""What the log says of the files that have been read. Starts no JVM."""
+"""Reads what the ingest log says of sources and files. Starts no JVM."""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
@@ -81,11 +81,11 @@ class IngestLog:
         self._root, self._log = folder.root, folder.snapshot(INGEST_LOG)
 
     def next_ingest_number(self) -> int:
-        """The log's coming version, so that a number is never used again, even after a drop."""
+        """Returns the log's coming version, so that no number recurs, even after a drop."""
         return self._log.version + 1 if self._log else 0
 
     def source_versions(self) -> dict[str, int]:
-        """For each source in the lake, its last ingest."""
+        """Returns the number of each source's last ingest."""
         if self._log is None:
             return {}
         if lost := self._log.missing_files():
@@ -108,7 +108,7 @@ class IngestLog:
             )
 
     def dump_files(self, source: str) -> Iterator[FileRow]:
-        """Every row on a file of the source's dumps, in no order."""
+        """Yields every `file` and `alias` row of the source's dumps, in no order."""
         return (row for row in self._file_rows(source) if not _is_harvested(row.path))
 
     def harvested_paths(self, source: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""One writer at a time. Delta itself would let two builds interleave their commits."""
+"""Allows one writer at a time. Delta itself would let two builds interleave their commits."""
 
 import os
 import socket
@@ -17,7 +17,7 @@ LOCK_FILES = (".lock", ".lock-holder")
 
 @contextmanager
 def writer_lock(root: Location) -> Iterator[None]:
-    """The system releases the lock when its process dies. Object stores have no such lock."""
+    """Locks a local lake until the block or the process ends. Object stores have no such lock."""
     if not root.is_local:
         yield
         return

@@ -54,6 +54,6 @@ def _other_files(table: Table, folder: Location) -> Iterator[ListedFile]:
 
 
 def _has_columns_of(table: Table, names: list[str]) -> bool:
-    """Either side may have gained columns at its end. Every table has at least two."""
+    """Whether the names are the table's, although either side may have gained columns."""
     shared = max(min(len(names), len(table.columns)), 2)
     return names[:shared] == table.column_names[:shared]

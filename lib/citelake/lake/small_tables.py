@@ -1,4 +1,4 @@
-"""Tables of a row for each source, endpoint or site, which the driver reads and writes alone."""
+"""Reads and writes small tables on the driver, such as those with a row for each source."""
 
 from collections.abc import Sequence
 from typing import Any

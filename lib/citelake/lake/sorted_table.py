@@ -28,7 +28,7 @@ class SortedTable:
     def rows_with(
         self, values: Iterable[Any], columns: Sequence[str], key: str | None = None
     ) -> pa.Table:
-        """`key` is one of the table's rising columns; by default, the first."""
+        """Reads the rows whose `key` has one of the values. The default key is the sort key."""
         key = key or self._key
         wanted = sorted(set(values))
         schema = pa.schema([self._table.arrow_schema.field(name) for name in columns])
@@ -49,7 +49,7 @@ class SortedTable:
         return pa.concat_tables(parts)
 
     def keys_near(self, value: str, count: int = 200) -> list[str]:
-        """Those on either side of where the value would stand."""
+        """Returns the keys on either side of where the value would stand."""
         for file in self._snapshot.files.to_pylist():
             if _may_hold(_file_bounds(file, self._key), [value]):
                 parquet, bounds = self._open(file["path"], self._key)

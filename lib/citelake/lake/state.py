@@ -58,7 +58,7 @@ class _Header(msgspec.Struct):
 
 
 def load_state(root: Location) -> State | None:
-    """Builds that were edited by hand are dropped, so their stages run again."""
+    """Reads the state file. Builds that were edited by hand are dropped, and so run again."""
     file = root / STATE_FILE
     if not file.exists():
         return None
@@ -82,7 +82,7 @@ def load_state(root: Location) -> State | None:
 
 
 def save_state(root: Location, state: State) -> None:
-    """Writes the present format. Every field that format 1 lacks has a default."""
+    """Writes the state in the present format. Every field that format 1 lacks has a default."""
     state.format_version = FORMAT_VERSION
     state.checksums = {stage: _checksum(builds) for stage, builds in state.stages.items()}
     (root / STATE_FILE).replace_bytes(msgspec.json.format(msgspec.json.encode(state)) + b"\n")

@@ -22,7 +22,7 @@ class Config:
 
 
 def load_config(path: Path) -> Config:
-    """Relative paths in the file are relative to the file."""
+    """Reads and checks a config. Relative paths in it are relative to the file."""
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -42,7 +42,7 @@ def source_name(text: str) -> str:
 
 
 def source_names(names: str | Iterable[str]) -> list[str]:
-    """From a list, or from one text with commas."""
+    """Checks the names of sources, given as a list or as one text with commas."""
     return list(map(source_name, names.strip(", ").split(",") if isinstance(names, str) else names))
 
 

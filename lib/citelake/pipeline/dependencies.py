@@ -47,7 +47,7 @@ class Stages:
         return self._is_intact(stage, last, folder)
 
     def _is_intact(self, stage: Stage, build: Build, folder: LakeFolder) -> bool:
-        """False if a table that it wrote or read is gone, or a later build got only half-way."""
+        """Whether all that the build wrote and read is there, with no half-done later build."""
         for table in stage.outputs:
             latest = folder.snapshot(table)
             if latest is None or not latest.has_data_of(build.tables.get(table.name, -1)):

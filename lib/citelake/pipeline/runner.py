@@ -106,14 +106,14 @@ class Runner:
         folder.save_state()
 
     def create_lake_if_missing(self) -> None:
-        """For the jobs that fetch, which may be a lake's first and may never write to its log."""
+        """Creates an empty lake for a job that fetches, which may never write to the log."""
         self.keep_demo_apart(synthetic=False)
         self.save_state_before_ingest(synthetic=False)
         if self.folder.snapshot(INGEST_LOG) is None:
             write_rows(self.folder.root, INGEST_LOG, [], replace=False)
 
     def _inputs(self, stage: Stage) -> dict[Table, Snapshot]:
-        """Every table of the stages that it reads, so that a build keeps them all readable."""
+        """Builds the upstream stages, and opens all their tables, which a build keeps readable."""
         inputs: dict[Table, Snapshot] = {}
         for other in self.stages.upstream(stage):
             build = self.build(other).build

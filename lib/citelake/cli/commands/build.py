@@ -179,7 +179,7 @@ def _name_problems(reports: Sequence[IngestReport]) -> int:
 
 
 def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestReport]) -> None:
-    """A run never removes records, so say which ones the config no longer accounts for."""
+    """Warns of files and sources that the config no longer lists: a run never removes records."""
     from citelake.queries.status import source_counts
     from citelake.schema.web_tables import ENDPOINTS
 

@@ -125,11 +125,11 @@ def _take_from(repository: Repository, scope: Scope, options: Options) -> int:
         return _describe(repository)
     if options.files:
         tally = mirror_files(repository, scope, options.files)
-        taken = counted(tally.taken_count, "file")
+        taken = counted(tally.saved_count, "file")
         say(f"Took {taken} into {options.files}; {tally.unchanged_count:,} listed were unchanged.")
     else:
         tally = list_identifiers(repository, scope, options.identifiers)
-        say(f"Wrote {counted(tally.taken_count, 'identifier')} to {options.identifiers}")
+        say(f"Wrote {counted(tally.saved_count, 'identifier')} to {options.identifiers}")
     return name_problems(tally.problems)
 
 

@@ -76,7 +76,7 @@ def match(options: Options) -> int:
 def explain(options: Options) -> int:
     from citelake.graph.rules import EXACT, EXTERNAL
     from citelake.matching.search import explain_reference
-    from citelake.resolve.catalogs import StoredCatalog
+    from citelake.resolve.catalogs import LakeCatalog
     from citelake.resolve.local import as_table, link_locally, stated_identifiers
     from citelake.sources.model import Reference
     from citelake.sources.shapes import encodable
@@ -85,7 +85,7 @@ def explain(options: Options) -> int:
     if not text or len(text) > _MAX_REFERENCE_LENGTH:
         raise UsageError(f"give one reference, of up to {_MAX_REFERENCE_LENGTH:,} characters")
     reference = Reference(unstructured=text)
-    catalog = StoredCatalog(lake_to_search(options))
+    catalog = LakeCatalog(lake_to_search(options))
 
     stated = stated_identifiers(reference)
     known = catalog.resolve(stated)

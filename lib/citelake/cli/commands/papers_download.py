@@ -17,7 +17,7 @@ from citelake.cli.papers import settings_of
 from citelake.errors import UsageError
 
 if TYPE_CHECKING:
-    from citelake.papers.identify import Handle
+    from citelake.papers.identify import PaperId
     from citelake.papers.providers import Providers
 
 _FORMS = "give a DOI, a URL with one, or a Nature, ScienceDirect, PubMed or PMC page"
@@ -50,7 +50,7 @@ def identify(options: Options) -> int:
 
     providers = _providers(options)
 
-    def describe(handle: Handle) -> bool:
+    def describe(handle: PaperId) -> bool:
         biblio = look_up(handle, providers)
         strategy, readiness = strategy_for(biblio.publisher), "- -"
         if strategy:
@@ -89,7 +89,7 @@ def download(options: Options) -> int:
     if folder.is_file():
         raise UsageError(f"{folder} is a file: -o takes a folder, for the corpus")
 
-    def fetch(handle: Handle) -> bool:
+    def fetch(handle: PaperId) -> bool:
         result = downloading.download(handle, sources, folder, force=options.force)
         doi = result.biblio.doi if result.biblio else handle.value
         for strategy, path in result.saved:
@@ -113,8 +113,8 @@ def _providers(options: Options) -> Providers:
     return Providers(settings, Client(policy))
 
 
-def _for_each(options: Options, providers: Providers, act: Callable[[Handle], bool]) -> int:
-    """One paper's failure stops no other."""
+def _for_each(options: Options, providers: Providers, act: Callable[[PaperId], bool]) -> int:
+    """Acts on each paper, and returns the exit code. One paper's failure stops no other."""
     from citelake.papers.providers import Unavailable
 
     has_failed = False
@@ -138,11 +138,11 @@ def _report_step(name: str, line: str) -> None:
     warn(f"{name}: {line}")
 
 
-def _handles(options: Options) -> Iterator[tuple[str, Handle | None]]:
+def _handles(options: Options) -> Iterator[tuple[str, PaperId | None]]:
     from citelake.lists.papers import read_papers
-    from citelake.papers.identify import handle_of
+    from citelake.papers.identify import parse_paper_id
 
     listed = read_papers(options.input, warn) if options.input else ()
     for text in chain(options.papers, listed):
-        handle = handle_of(text)
+        handle = parse_paper_id(text)
         yield handle.value if handle and handle.kind == "doi" else text, handle

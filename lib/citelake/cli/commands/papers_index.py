@@ -10,7 +10,7 @@ from citelake.cli.papers import DATA, SHARDS, corpus_of, settings_of
 
 if TYPE_CHECKING:
     from citelake.papers.corpus import PmcDoi
-    from citelake.papers.manifests import Index
+    from citelake.papers.manifests import ManifestWriter
     from citelake.papers.settings import Settings
 
 _PMC_IDS = option("--pmc-ids", "CSV", "gives PMC papers their DOIs; default: CITELAKE_PMC_IDS")
@@ -52,7 +52,7 @@ def _pmc_dois(settings: Settings, *, is_needed: bool) -> PmcDoi:
     return PmcDois(settings.folder("CITELAKE_PMC_IDS")).doi_of
 
 
-def _show(index: Index, noun: str) -> int:
+def _show(index: ManifestWriter, noun: str) -> int:
     written = counted(index.written_count, "manifest")
     papers = counted(index.paper_count, noun)
     say(f"{papers}: {written} written, {index.unchanged_count:,} unchanged")

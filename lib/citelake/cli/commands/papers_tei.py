@@ -14,10 +14,10 @@ from citelake.errors import UsageError
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
+    from citelake.papers.batch import Task
     from citelake.papers.converters import Converters
     from citelake.papers.corpus import Paper
     from citelake.papers.settings import Settings
-    from citelake.papers.sweep import Task
 
 _MAX_JOBS = 128
 _CONVERSION = (
@@ -37,8 +37,8 @@ _CONVERSION = (
     *_CONVERSION,
 )
 def tei(options: Options) -> int:
-    from citelake.papers.converters import Failed
-    from citelake.papers.sweep import Task, route_for
+    from citelake.papers.batch import Task, route_for
+    from citelake.papers.converters import ConversionFailed
 
     settings = settings_of(options)
     if len(options.papers) > 1 and not options.out:
@@ -49,7 +49,7 @@ def tei(options: Options) -> int:
             paper = _find_paper(name, settings)
             task = Task(paper, route_for(paper, from_pdf=options.from_pdf))
             if task.source.name in written:
-                raise Failed(
+                raise ConversionFailed(
                     f"another paper's file is also called {task.source.name}: give it its own -o"
                 )
             content = converters.convert(task.source, task.route).tei
@@ -57,7 +57,7 @@ def tei(options: Options) -> int:
             _deliver(content, options.out and options.out / f"{task.source.name}.tei.xml")
         except BrokenPipeError:
             raise
-        except (Failed, OSError) as failure:
+        except (ConversionFailed, OSError) as failure:
             warn(f"{name}: {failure}")
             has_failed = True
     return int(has_failed)
@@ -74,7 +74,7 @@ def tei(options: Options) -> int:
     *_CONVERSION,
 )
 def tei_batch(options: Options) -> int:
-    from citelake.papers.sweep import CONVERTED, FAILED, GIVEN_UP, NO_PDF, UP_TO_DATE, Sweep
+    from citelake.papers.batch import CONVERTED, FAILED, GIVEN_UP, NO_PDF, UP_TO_DATE, Batch
 
     if options.jobs > _MAX_JOBS:
         raise UsageError(f"more than {_MAX_JOBS} jobs only queue at the service: lower --jobs")
@@ -83,7 +83,7 @@ def tei_batch(options: Options) -> int:
     settings = settings_of(options)
     corpus, tree = corpus_of(settings, options.ns), settings.folder("CITELAKE_DATA")
     corpus.require_apart_from(tree)
-    sweep = Sweep(tree, options.upgrade, options.force, options.from_pdf)
+    sweep = Batch(tree, options.upgrade, options.force, options.from_pdf)
     shards = corpus.shards(options.shards)
 
     def papers() -> Iterator[Paper]:
@@ -126,7 +126,7 @@ def _converters(settings: Settings, options: Options) -> Converters:
 def _find_paper(name: str, settings: Settings) -> Paper:
     from citelake.identifiers.doi import normalize_doi
     from citelake.identifiers.works import normalize_pmcid
-    from citelake.papers.converters import Failed
+    from citelake.papers.converters import ConversionFailed
     from citelake.papers.corpus import DOI, PMC, Paper, find_stem
 
     doi, pmcid = normalize_doi(name), normalize_pmcid(name) if "pmc" in name.lower() else None
@@ -137,10 +137,10 @@ def _find_paper(name: str, settings: Settings) -> Paper:
     elif pmcid:
         namespace, stem = PMC, f"{settings.folder(CORPUS_VARIABLES[PMC])}/{pmcid}"
     else:
-        raise Failed("give a .pdf or .xml file, doi:10.1000/182 or pmc:PMC123")
+        raise ConversionFailed("give a .pdf or .xml file, doi:10.1000/182 or pmc:PMC123")
     has_pdf, has_xml = (Path(stem + suffix).is_file() for suffix in (".pdf", ".xml"))
     if not (has_pdf or has_xml):
-        raise Failed(f"there is no {stem}.pdf or .xml: check the path, or --corpus")
+        raise ConversionFailed(f"there is no {stem}.pdf or .xml: check the path, or --corpus")
     return Paper(namespace, Path(stem).name, stem, has_pdf, has_xml)
 
 
