@@ -18,7 +18,7 @@ PDF = b"%PDF-1.4\n1 0 obj <<>> endobj\n%%EOF\n"
 CHALLENGE = b"<!DOCTYPE html><html><head><title>Just a moment...</title></head></html>"
 # For every time limit that is not the subject of its test. It only ends a test that hangs.
 AMPLE_SECONDS = 3600
-QUICK = Policy("curator@example.org", allow_private=True, timeout=AMPLE_SECONDS, first_pause=0.001)
+QUICK = Policy("curator@example.org", allow_private=True, timeout=AMPLE_SECONDS, backoff=0.001)
 FETCHING = ["--allow-private", "--delay", "0", "--contact", "curator@example.org"]
 FETCHING += ["--timeout", str(AMPLE_SECONDS)]
 

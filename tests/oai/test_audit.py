@@ -110,7 +110,7 @@ FAULTS = {
         rb"<record>.*(?=</ListRecords>)", b"", lambda visit: "from" in visit.arguments
     ),
     "post": answering(lambda visit: visit.body, Reply(b"", 405)),
-    **{check: wrong_code(query) for check, (query, *_) in WRONG_REQUESTS.items()},
+    **{check: wrong_code(query) for check, query in WRONG_REQUESTS.items()},
     "error-no-records": replacing(rb"noRecordsMatch", b"badArgument"),
     "first-token": replacing(rb'cursor="0"', b'cursor="3"'),
     "final-token": replacing(rb"<resumptionToken [^<>]*/>", b""),

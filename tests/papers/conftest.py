@@ -14,7 +14,7 @@ def services(tmp_path, monkeypatch):
     """Every service's address is set, so that no default can lead outside. Nothing waits."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(providers, "RATE_LIMITS", dict.fromkeys(providers.RATE_LIMITS, RateLimit()))
-    monkeypatch.setattr(client, "_MAX_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(client, "_MAX_BACKOFF_SECONDS", 0.001)
     monkeypatch.setattr(client, "Deadline", lambda seconds: Deadline(AMPLE_SECONDS))
     with StandIn(Services()) as server:
         for name in [*DEFAULTS, "TAPOSAUR_DATA", "CITELAKE_PMC_IDS", "ELSEVIER_INST_TOKEN"]:

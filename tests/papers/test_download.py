@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from citelake.papers import providers
-from citelake.papers.identify import handle_of
+from citelake.papers.identify import parse_paper_id
 from citelake.web.pacing import RateLimit
 from tests.papers.services import PAYWALL, elsevier_xml, jats
 from tests.servers import CHALLENGE, PDF, Reply, StandIn, redirect
@@ -49,7 +49,7 @@ def files():
 
 
 def test_what_an_argument_names():
-    assert {text: handle_of(text) for text in HANDLES} == HANDLES
+    assert {text: parse_paper_id(text) for text in HANDLES} == HANDLES
 
 
 @pytest.mark.parametrize("has_glutton", [True, False])

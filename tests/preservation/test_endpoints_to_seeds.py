@@ -124,7 +124,7 @@ def test_sitemaps_of_the_lakes_endpoints(run, site, lake):
 
 
 def test_links_are_checked_resumed_and_checked_again(run, site, lake, monkeypatch):
-    def killed_after_one_round():
+    def killed_after_one_round(activity, count_pending):
         yield AMPLE_SECONDS
         raise KeyboardInterrupt
 

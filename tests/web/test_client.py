@@ -11,7 +11,7 @@ from citelake.web import failures, pacing
 from citelake.web.addresses import host_of, is_public
 from citelake.web.client import Client
 from citelake.web.messages import Request, Service
-from citelake.web.pacing import HostThrottle, RateLimit, retry_after
+from citelake.web.pacing import HostThrottle, RateLimit, parse_retry_after
 from citelake.web.robots import Robots
 from tests.servers import CHALLENGE, QUICK, Clock, Reply, StandIn, dripping, quick_client, redirect
 
@@ -123,9 +123,9 @@ def test_retry_after_is_obeyed_on_503_and_not_on_200():
 def test_retry_after_may_be_a_date():
     earliest = int(time.time())
     date = earliest + 86_400
-    wait = retry_after(formatdate(date, usegmt=True))
+    wait = parse_retry_after(formatdate(date, usegmt=True))
     assert earliest <= date - wait <= time.time() + 1
-    assert [retry_after(text) for text in ("soon", "-1", None)] == [None] * 3
+    assert [parse_retry_after(text) for text in ("soon", "-1", None)] == [None] * 3
 
 
 ROBOTS = {

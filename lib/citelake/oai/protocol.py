@@ -1,4 +1,4 @@
-"""The names and dates of OAI-PMH 2.0, and base URLs."""
+"""The constants of OAI-PMH 2.0, and helpers for its datestamps and base URLs."""
 
 import re
 from datetime import UTC, datetime
@@ -27,15 +27,15 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}Z)?")
 
 
 def granularity_of(date: str | None) -> str | None:
-    """None unless it is a date exactly as the protocol has them."""
+    """Returns DAYS or SECONDS, or None unless the date is exactly in the protocol's format."""
     found = _DATE.fullmatch(date or "")
-    if not found or not read_moment(date):
+    if not found or not parse_datestamp(date):
         return None
     return SECONDS if found[1] else DAYS
 
 
-def read_moment(date: str | None) -> datetime | None:
-    """Leniently: with an offset, or with no zone, which means UTC."""
+def parse_datestamp(date: str | None) -> datetime | None:
+    """Parses a date leniently: it may have an offset, or no zone, which means UTC."""
     try:
         moment = datetime.fromisoformat((date or "").strip().upper())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -44,26 +44,23 @@ def read_moment(date: str | None) -> datetime | None:
 
 
 def base_url(url: str) -> str:
-    """Without the protocol's own arguments, which lists often leave on."""
+    """Returns the URL without OAI-PMH's own arguments, which lists of endpoints often leave on."""
     address, _, query = url.partition("#")[0].partition("?")
     own = {name.lower() for name in ARGUMENTS}
-    kept = [
-        argument
-        for argument in query.split("&")
-        if argument and unquote(argument.partition("=")[0]).lower() not in own
-    ]
+    arguments = filter(None, query.split("&"))
+    kept = [one for one in arguments if unquote(one.partition("=")[0]).lower() not in own]
     path = address.partition("://")[2].partition("/")[2]
     return f"{origin_of(address)}/{path}{'?' if kept else ''}{'&'.join(kept)}"
 
 
 def repository_of(endpoint: str) -> str:
-    """The same for all spellings of a base URL, and what a dump's records call it too."""
+    """Returns the repository's name: the same for all spellings of a base URL, and in dumps."""
     address, mark, query = endpoint.partition("://")[2].removeprefix("www.").partition("?")
     return f"{address.rstrip('/')}{mark}{query}"
 
 
 def distinct_endpoints(urls: list[str]) -> list[str]:
-    """Base URLs, in their order. Of two spellings, the first with https stays."""
+    """Returns the distinct base URLs in order. Of two spellings, the first with https stays."""
     chosen: dict[str, str] = {}
     for url in map(base_url, urls):
         name = repository_of(url)

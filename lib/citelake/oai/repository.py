@@ -1,15 +1,15 @@
-"""A client for the six verbs. An OAI-PMH error is an answer: see a page's `errors`."""
+"""An OAI-PMH client. Protocol errors are returned in a page's `errors`, and not raised."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, starmap
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from citelake.oai.pages import MAX_PAGE_BYTES, NotOai, Page, parse_page
 from citelake.oai.protocol import ERROR_CODES
 from citelake.sources.cleaning.elements import text_at
-from citelake.web.bot_challenges import REFUSALS, raise_for_challenge_or_error
+from citelake.web.bot_challenges import DENIED_STATUSES, raise_for_challenge_or_error
 from citelake.web.client import Client
 from citelake.web.failures import Blocked, FetchError, Transient
 from citelake.web.messages import Request, Response
@@ -18,11 +18,11 @@ _MAX_PAGES_OF_SETS = 10_000
 
 
 class Rejected(FetchError):
-    """A status in the 400s, and no OAI-PMH response."""
+    """The server answered with a 4xx status, or with something other than OAI-PMH."""
 
 
 class BrokenPage(Transient):
-    """Cut short or beyond repair. The page has the records that were whole."""
+    """A page is truncated or beyond repair. `page` holds the records that were whole."""
 
     def __init__(self, page: Page) -> None:
         super().__init__("a page is cut short, or is not XML beyond repair")
@@ -49,14 +49,13 @@ class Repository:
     def identify(self) -> Page:
         return self.ask({"verb": "Identify"}).page
 
-    def list_metadata_formats(self, identifier: str | None = None) -> list[str]:
-        chosen = {"identifier": identifier} if identifier else {}
-        formats = self.ask({"verb": "ListMetadataFormats", **chosen}).page
+    def list_metadata_formats(self) -> list[str]:
+        formats = self.ask({"verb": "ListMetadataFormats"}).page
         found = formats.find_all("ListMetadataFormats/metadataFormat")
         return [prefix for one in found if (prefix := text_at(one, "{*}metadataPrefix"))]
 
     def list_sets(self) -> Iterator[tuple[str, str | None]]:
-        """Each set's spec and name."""
+        """Yields each set's spec and name."""
         page = self.ask({"verb": "ListSets"}).page
         tokens: set[str] = set()
         while True:
@@ -71,27 +70,18 @@ class Repository:
         arguments = {"verb": "GetRecord", "identifier": identifier, "metadataPrefix": prefix}
         return self.ask(arguments).page
 
-    def start_list(self, verb: str, arguments: Mapping[str, str]) -> Page:
-        """The first page of ListRecords or ListIdentifiers."""
-        return self.ask({"verb": verb, **arguments}).page
-
     def resume(self, verb: str, token: str, prefix: str | None) -> Page:
-        """If the token is refused, it is tried in the ways that faulty servers want it."""
-        verbatim = [False, True] if quote(token, safe="") != token else [False]
-        styles = [
-            TokenStyle(*pair) for pair in product(verbatim, [False, True] if prefix else [False])
-        ]
+        """Fetches a token's page. A refused token is retried in the forms faulty servers want."""
+        encoded = quote(token, safe="")
+        verbatim = [False, True] if encoded != token else [False]
+        styles = starmap(TokenStyle, product(verbatim, [False, True] if prefix else [False]))
         refusals: list[Page | Rejected] = []
         for style in dict.fromkeys([self.token_style, *styles]):
-            arguments = {
-                "verb": verb,
-                **({"metadataPrefix": prefix or ""} if style.has_prefix else {}),
-            }
-            written = token if style.is_verbatim else quote(token, safe="")
+            extra = {"metadataPrefix": prefix or ""} if style.has_prefix else {}
+            url = self._url_with({"verb": verb, **extra})
+            written = token if style.is_verbatim else encoded
             try:
-                page = self._send(
-                    Request(f"{self._with(arguments)}&resumptionToken={written}")
-                ).page
+                page = self._send(Request(f"{url}&resumptionToken={written}")).page
             except Rejected as failure:
                 refusals.append(failure)
                 continue
@@ -104,34 +94,36 @@ class Repository:
         return refusals[0]
 
     def ask(self, arguments: Mapping[str, str], *, by_post: bool = False) -> Answer:
-        request = Request(self.url, form=arguments) if by_post else Request(self._with(arguments))
+        request = (
+            Request(self.url, form=arguments) if by_post else Request(self._url_with(arguments))
+        )
         return self._send(request)
 
-    def _with(self, arguments: Mapping[str, str]) -> str:
+    def _url_with(self, arguments: Mapping[str, str]) -> str:
         return f"{self.url}{'&' if '?' in self.url else '?'}{urlencode(arguments, quote_via=quote)}"
 
     def _send(self, request: Request) -> Answer:
         request = replace(request, obeys_robots=False, max_bytes=MAX_PAGE_BYTES)
-        return self.client.attempt(request, self._judge)
+        return self.client.attempt(request, self._parse_response)
 
-    def _judge(self, response: Response) -> Answer:
-        """The body comes before the status: some servers send their OAI errors as 422."""
+    def _parse_response(self, response: Response) -> Answer:
+        """Trusts the body before the status: some servers send their OAI errors as 422."""
         try:
             page = _read(response)
         except NotOai as failure:
             raise_for_challenge_or_error(response)
-            if response.status in REFUSALS:
+            if response.status in DENIED_STATUSES:
                 raise Blocked(f"HTTP {response.status}") from None
             if response.status >= 400:
                 raise Rejected(f"HTTP {response.status}") from None
-            # From a working endpoint a stray page is a hiccup. From any other it is the answer.
+            # From a working endpoint a stray page is worth a retry. From any other it is final.
             raise failure if self.has_answered else Rejected(str(failure)) from None
         self.has_answered = True
         if not page.is_whole:
             raise BrokenPage(page)
         if unknown := [code for code in page.errors if code not in ERROR_CODES]:
             raise Transient(f"the server reports {unknown[0][:50] or 'an error'}")
-        if not page.errors or response.asked_wait is not None:
+        if not page.errors or response.retry_after is not None:
             response.raise_for_server_error()
         return Answer(page, response)
 

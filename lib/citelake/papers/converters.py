@@ -1,11 +1,11 @@
-"""Publisher XML to TEI through Pub2TEI, and PDF to TEI through GROBID."""
+"""Converts publisher XML to TEI through Pub2TEI, and PDF to TEI through GROBID."""
 
 import re
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from citelake.papers.documents import NotThePaper, has_content, without_envelope
+from citelake.papers.documents import UnexpectedContent, has_content, without_envelope
 from citelake.papers.providers import service_for
 from citelake.papers.settings import Settings, server_variable
 from citelake.web.client import Client
@@ -13,18 +13,14 @@ from citelake.web.failures import FetchError, NoSuchHost
 from citelake.web.messages import MIB, Request, Response
 
 GROBID, PUB2TEI = "grobid", "pub2tei"
+_PUB2TEI_OPTIONS = ["segmentSentences", "grobidRefine", "generateIDs", "consolidateReferences"]
 _CALLS = {
     GROBID: (
         "/api/processFulltextDocument",
         # Consolidation is slow, and the graph does its own matching.
         {"includeRawCitations": "1", "consolidateHeader": "0", "consolidateCitations": "0"},
     ),
-    PUB2TEI: (
-        "/service/processXML",
-        dict.fromkeys(
-            ["segmentSentences", "grobidRefine", "generateIDs", "consolidateReferences"], "1"
-        ),
-    ),
+    PUB2TEI: ("/service/processXML", dict.fromkeys(_PUB2TEI_OPTIONS, "1")),
 }
 _CODE = re.compile(r"\[([A-Z_]{4,40})\]")
 _PERMANENT = ("NO_BLOCKS", "TOO_MANY_TOKENS", "TOO_MANY_BLOCKS")
@@ -33,18 +29,18 @@ _BUSY_RETRIES = 10
 _SECONDS_DOWN = 30
 
 
-class Failed(Exception):
+class ConversionFailed(Exception):
     def __init__(self, reason: str, *, is_permanent: bool = False) -> None:
         super().__init__(reason)
         self.is_permanent = is_permanent
 
 
-class UnusableXml(Failed):
-    """It is ill-formed, or has no article that Pub2TEI could take."""
+class UnusableXml(ConversionFailed):
+    """The XML is malformed, or has no article that Pub2TEI could take."""
 
 
-class _WorthAnotherTry(Failed):
-    pass
+class _RetryableFailure(ConversionFailed):
+    """GROBID reported an error that a second try may fix."""
 
 
 class Converted(NamedTuple):
@@ -53,7 +49,7 @@ class Converted(NamedTuple):
 
 
 class Converters:
-    """Threads may share it."""
+    """A thread-safe client for GROBID and Pub2TEI."""
 
     def __init__(self, settings: Settings, client: Client) -> None:
         self._settings, self._client = settings, client
@@ -62,20 +58,22 @@ class Converters:
 
     def convert(self, source: Path, route: str) -> Converted:
         if source.stat().st_size > _MAX_FILE_BYTES:
-            raise Failed(f"it is larger than {_MAX_FILE_BYTES // MIB} MiB", is_permanent=True)
+            raise ConversionFailed(
+                f"it is larger than {_MAX_FILE_BYTES // MIB} MiB", is_permanent=True
+            )
         content = source.read_bytes()
         if route == GROBID:
             return Converted(self._post(route, content))
         try:
             article, is_jats = without_envelope(content)
-        except NotThePaper as failure:
+        except UnexpectedContent as failure:
             raise UnusableXml(str(failure)) from None
         return Converted(self._post(route, article), article if is_jats else None)
 
     def _post(self, route: str, content: bytes) -> bytes:
         until, reason = self._down.get(route, (0, ""))
         if time.monotonic() < until:
-            raise Failed(reason)
+            raise ConversionFailed(reason)
         path, options = _CALLS[route]
         name, media_type = ("input.pdf", "pdf") if route == GROBID else ("input.xml", "xml")
         request = Request(
@@ -91,10 +89,10 @@ class Converters:
         try:
             try:
                 return self._client.attempt(request, _read_tei)
-            except _WorthAnotherTry:
+            except _RetryableFailure:
                 return self._client.attempt(request, _read_tei)
         except FetchError as failure:
-            raise Failed(self._explain(route, failure)) from None
+            raise ConversionFailed(self._explain(route, failure)) from None
 
     def _explain(self, route: str, failure: FetchError) -> str:
         if not isinstance(failure, NoSuchHost) and "refused" not in str(failure):
@@ -113,13 +111,15 @@ def _read_tei(response: Response) -> bytes:
     if response.status == 200 and has_content(body):
         return body
     if response.status in (200, 204):
-        raise Failed("the result is empty, or is no TEI")
+        raise ConversionFailed("the result is empty, or is no TEI")
     message = " ".join(body[:300].decode(errors="replace").split())
     # GROBID's own code says more than the status that it comes with.
     if code := _CODE.search(message):
         if code[1] in _PERMANENT:
-            raise Failed(message, is_permanent=True)
-        raise _WorthAnotherTry(message)
+            raise ConversionFailed(message, is_permanent=True)
+        raise _RetryableFailure(message)
     if response.status != 500:
         response.raise_for_server_error()
-    raise Failed(f"HTTP {response.status} {'' if message.startswith('<') else message}".strip())
+    raise ConversionFailed(
+        f"HTTP {response.status} {'' if message.startswith('<') else message}".strip()
+    )

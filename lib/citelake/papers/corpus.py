@@ -1,4 +1,4 @@
-"""The two namespaces of papers: their shards, their files, and their places in the derived tree."""
+"""Lists a corpus's shards and papers, in the DOI or the PMC namespace."""
 
 import os
 import re
@@ -25,22 +25,22 @@ PmcDoi = Callable[[str], str | None]
 
 class Paper(NamedTuple):
     namespace: str
-    place: str  # within a namespace's folder of the derived tree, with no suffix
+    stem_path: str  # within a namespace's folder of the derived tree, with no suffix
     source: str  # its files' path in the corpus, with no suffix
     has_pdf: bool
     has_xml: bool
 
     @property
     def uid(self) -> str:
-        return f"{self.namespace}:{identifier_at(self.namespace, self.place)}"
+        return f"{self.namespace}:{identifier_at(self.namespace, self.stem_path)}"
 
 
-def identifier_at(namespace: str, place: str) -> str:
-    return doi_at(place) if namespace == DOI else place.rpartition("/")[2]
+def identifier_at(namespace: str, stem_path: str) -> str:
+    return doi_at(stem_path) if namespace == DOI else stem_path.rpartition("/")[2]
 
 
 def find_stem(root: Path, doi: str) -> str:
-    """The path of a DOI's files with no suffix: where they are, or else where they belong."""
+    """Returns the path, without a suffix, where a DOI's files are or else where they belong."""
     stems = [str(root / spelling) for spelling in doi_spellings(doi)]
     found = (stem for stem in stems for suffix in _SUFFIXES if Path(stem + suffix).is_file())
     return next(found, stems[0])
@@ -52,7 +52,7 @@ def shards_in(folder: Path, namespace: str) -> list[str]:
 
 
 class Corpus:
-    """Only ever read."""
+    """A read-only folder of papers in one namespace."""
 
     def __init__(self, namespace: str, root: Path) -> None:
         if not root.is_dir():
@@ -76,8 +76,8 @@ class Corpus:
             for number in sorted(self._pmc_blocks[shard]):
                 yield Paper(PMC, f"{shard}/PMC{number}", f"{root}/PMC{number}", True, False)
             return
-        for place, has_pdf, has_xml in stems_in(f"{root}/{shard}", _SUFFIXES, f"{shard}/"):
-            yield Paper(DOI, place, f"{root}/{place}", has_pdf, has_xml)
+        for stem_path, has_pdf, has_xml in stems_in(f"{root}/{shard}", _SUFFIXES, f"{shard}/"):
+            yield Paper(DOI, stem_path, f"{root}/{stem_path}", has_pdf, has_xml)
 
     def require_apart_from(self, tree: Path) -> None:
         if tree.resolve().is_relative_to(self.root.resolve()):
@@ -85,7 +85,7 @@ class Corpus:
 
     @cached_property
     def _pmc_blocks(self) -> dict[str, array]:
-        """The folder is flat, so it is read once, into four bytes a paper."""
+        """The PMC numbers by shard. The folder is flat, so it is read once, at 4 bytes a paper."""
         blocks: dict[int, array] = defaultdict(lambda: array("I"))
         with os.scandir(self.root) as entries:
             for entry in entries:

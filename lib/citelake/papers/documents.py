@@ -1,4 +1,4 @@
-"""What a download or a conversion really is, judged by its bytes."""
+"""Validates downloaded and converted documents by their content."""
 
 from lxml import etree
 
@@ -14,38 +14,37 @@ _ELSEVIER_ARTICLES = ("article", "simple-article", "converted-article", "book-re
 _PUBLISHERS_ROOTS = (_ELSEVIER_ROOT, "article", "response")
 
 
-class NotThePaper(Exception):
-    """An answer came, and is not what was asked for. The message says what it is."""
+class UnexpectedContent(Exception):
+    """A response is not what was asked for. The message says what it is instead."""
 
 
 def require_pdf(response: Response) -> bytes:
     body = _body_of(response)
     if not is_pdf(body):
-        raise NotThePaper("not a PDF")
+        raise UnexpectedContent("not a PDF")
     if b"%%EOF" not in body[-_PDF_TAIL_BYTES:]:
-        raise NotThePaper("a PDF that is cut short")
+        raise UnexpectedContent("a PDF that is cut short")
     if "not entitled" in response.headers.get("X-ELS-Status", "").lower().replace("_", " "):
-        raise NotThePaper("the first page only: not entitled")
+        raise UnexpectedContent("the first page only: not entitled")
     return body
 
 
 def require_full_text_xml(response: Response, doi: str) -> bytes:
-    """Springer's envelope is taken off: it can hold several articles, and echoes the key."""
+    """Returns the article alone: Springer's envelope can hold others, and echoes the key."""
     root = parse(_body_of(response))
     kind = local_name(root.tag)
     if kind not in _PUBLISHERS_ROOTS:
-        raise NotThePaper(f"XML that is no article ({kind[:40]})")
+        raise UnexpectedContent(f"XML that is no article ({kind[:40]})")
     if kind == _ELSEVIER_ROOT:
-        if not any(
-            map(content, root.xpath("//*[local-name() = 'para' or local-name() = 'rawtext']"))
-        ):
-            raise NotThePaper("the abstract only: not entitled")
+        paragraphs = root.xpath("//*[local-name() = 'para' or local-name() = 'rawtext']")
+        if not any(map(content, paragraphs)):
+            raise UnexpectedContent("the abstract only: not entitled")
         return response.body
     own = [article for article in root.iter("{*}article") if _is_about(article, doi)]
     if not own:
-        raise NotThePaper("no article with that DOI")
+        raise UnexpectedContent("no article with that DOI")
     if not content(own[0].find("{*}body")):
-        raise NotThePaper("the abstract only: the article has no body")
+        raise UnexpectedContent("the abstract only: the article has no body")
     return response.body if own[0] is root else serialised(own[0])
 
 
@@ -53,28 +52,26 @@ def parse(xml: bytes) -> Element:
     try:
         return parse_document(xml)
     except etree.XMLSyntaxError:
-        raise NotThePaper("XML that is not well-formed") from None
+        raise UnexpectedContent("XML that is not well-formed") from None
 
 
 def without_envelope(xml: bytes) -> tuple[bytes, bool]:
-    """The article that Pub2TEI can take, and whether it is JATS with references."""
-    root = parse(xml)
-    article = root
+    """Returns the article that Pub2TEI can take, and whether it is JATS with references."""
+    article = root = parse(xml)
     if local_name(root.tag) in (_ELSEVIER_ROOT, "response"):
-        inner = next(root.iter(*(f"{{*}}{name}" for name in _ELSEVIER_ARTICLES)), None)
-        if inner is None:
-            raise NotThePaper("the publisher's XML has no article")
-        article = inner
+        article = next(root.iter(*(f"{{*}}{name}" for name in _ELSEVIER_ARTICLES)), None)
+        if article is None:
+            raise UnexpectedContent("the publisher's XML has no article")
     paths = ("{*}front/{*}article-meta", ".//{*}ref-list/{*}ref")
     is_jats = all(article.find(path) is not None for path in paths)
     return xml if article is root else serialised(article), is_jats
 
 
 def has_content(tei: bytes) -> bool:
-    """The services answer 200 with an empty skeleton, or with only an XML declaration."""
+    """Whether the TEI has any text: the services can answer 200 with an empty skeleton."""
     try:
         root = parse(tei)
-    except NotThePaper:
+    except UnexpectedContent:
         return False
     title = root.find("{*}teiHeader//{*}titleStmt")
     parts = (title, root.find("{*}teiHeader//{*}abstract"), root.find("{*}text"))
@@ -91,12 +88,10 @@ def _is_about(article: Element, doi: str) -> bool:
 
 
 def _body_of(response: Response) -> bytes:
-    if response.status != 200:
-        raise NotThePaper(f"HTTP {response.status}")
     if not response.body.strip():
-        raise NotThePaper("an empty answer")
+        raise UnexpectedContent("an empty answer")
     is_xml = b"<article" in response.body[:2048] and b"<html" not in response.body[:2048].lower()
     if is_html(response.body) and not is_xml and b"-response" not in response.body[:512]:
-        wall = "a cookie or login wall" if is_login_wall(response) else "a paywall or landing page"
-        raise NotThePaper(f"{wall}, in HTML")
+        page = "a cookie or login wall" if is_login_wall(response) else "a paywall or landing page"
+        raise UnexpectedContent(f"{page}, in HTML")
     return response.body

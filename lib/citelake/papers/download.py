@@ -1,4 +1,4 @@
-"""One paper into the corpus: its publisher's strategy, then the open-access link, then CORE."""
+"""Downloads one paper into the corpus: from its publisher, an open-access link, or CORE."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from citelake.papers.corpus import find_stem
-from citelake.papers.identify import Biblio, Handle, NoPaper, look_up
+from citelake.papers.identify import Biblio, NotAPaper, PaperId, look_up
 from citelake.papers.providers import Unavailable
 from citelake.papers.strategies import PDF, XML, Attempt, Sources, strategy_for
 from citelake.storage.location import Location
@@ -33,9 +33,9 @@ class Download:
         return any(one.path.name.endswith(PDF) for one in self.saved)
 
 
-def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> Download:
-    """With the XML in hand, a PDF is still looked for. Either one is a success."""
-    result = Download(Biblio(handle.value) if handle.kind == "doi" else None)
+def download(paper_id: PaperId, sources: Sources, folder: Path, *, force: bool) -> Download:
+    """Tries each source until there is a PDF, even after the XML. Either file is a success."""
+    result = Download(Biblio(paper_id.value) if paper_id.kind == "doi" else None)
 
     def is_satisfied() -> bool:
         result.saved = _present(folder, result.biblio.doi) if result.biblio and not force else []
@@ -44,11 +44,11 @@ def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> 
     if is_satisfied():
         return result
     try:
-        result.biblio = look_up(handle, sources.providers)
+        result.biblio = look_up(paper_id, sources.providers)
     except Unavailable as failure:
         result.refusals.append(str(failure))
         # Crossref does not know other agencies' DOIs, which the fallbacks may.
-        if isinstance(failure, NoPaper):
+        if isinstance(failure, NotAPaper):
             return result
     biblio = result.biblio
     if biblio is None or is_satisfied():
@@ -66,7 +66,7 @@ def download(handle: Handle, sources: Sources, folder: Path, *, force: bool) -> 
 
 
 def _present(folder: Path, doi: str) -> list[Saved]:
-    """Other tools leave paywall pages behind under a paper's name."""
+    """Returns the paper's valid files: other tools leave paywall pages under a paper's name."""
     present = []
     for suffix, is_sound in [(XML, lambda head: b"<" in head), (PDF, is_pdf)]:
         path = Path(find_stem(folder, doi) + suffix)

@@ -1,22 +1,24 @@
-"""From what a user pasted to a paper's record, and its open-access links."""
+"""Resolves a DOI, URL or other identifier to a paper's metadata and its open-access links."""
 
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 from msgspec import Struct, field
 
 from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
 from citelake.identifiers.works import normalize_pmcid, normalize_pmid
-from citelake.papers.documents import NotThePaper
+from citelake.papers.documents import UnexpectedContent
 from citelake.papers.providers import Providers, Unavailable, json_of
 from citelake.sources.cleaning.dates import year
 from citelake.sources.cleaning.fields import distinct, first, plain
 from citelake.sources.formats.crossref import Date
 from citelake.web.messages import Response
+
+Message = TypeVar("Message")
 
 _LOOKUP = "biblio lookup"
 _NATURE = re.compile(r"(?:^|[/.])nature\.com/articles/([\w.-]+?)(?:\.pdf|\.epdf)?(?:/|$)", re.I)
@@ -26,7 +28,7 @@ _EUROPE_PMC_QUERIES = {"pmid": "EXT_ID:{} AND SRC:MED", "pmc": "PMCID:{}"}
 _NO_PAPERS = ("journal", "journal-issue", "journal-volume")
 
 
-class Handle(NamedTuple):
+class PaperId(NamedTuple):
     kind: str  # doi, pmid, pmc or pii, as biblio-glutton calls them
     value: str
 
@@ -52,16 +54,12 @@ class _Work(Struct, rename="kebab"):
     oa_link: str | None = field(default=None, name="oaLink")
 
 
-class _CrossrefWork(Struct):
-    message: _Work
+class _Crossref(Struct, Generic[Message]):
+    message: Message
 
 
 class _Items(Struct):
     items: list[_Work] = []
-
-
-class _CrossrefWorks(Struct):
-    message: _Items
 
 
 class _Hit(Struct):
@@ -78,22 +76,24 @@ class _EuropePmc(Struct, rename="camel"):
     result_list: _Hits = field(default_factory=_Hits)
 
 
-class _Place(Struct):
+class _OaLocation(Struct):
     url_for_pdf: str | None = None
     url_for_landing_page: str | None = None
 
 
 class _Unpaywall(Struct):
-    best_oa_location: _Place | None = None
-    oa_locations: list[_Place] | None = None
+    best_oa_location: _OaLocation | None = None
+    oa_locations: list[_OaLocation] | None = None
 
 
-class NoPaper(Unavailable):
+class NotAPaper(Unavailable):
     """The DOI names a whole journal or issue."""
 
 
 @dataclass
 class Biblio:
+    """A paper's bibliographic metadata."""
+
     doi: str
     publisher: str | None = None
     title: str | None = None
@@ -104,54 +104,56 @@ class Biblio:
     oa_link: str | None = None
 
 
-def handle_of(text: str) -> Handle | None:
+def parse_paper_id(text: str) -> PaperId | None:
+    """Finds a DOI, PMID, PMCID or PII in what a user pasted."""
     text = text.strip()
     if normalize_doi(text):
         # In a bare DOI all characters count, but for a sentence's punctuation.
-        return Handle("doi", repair_doi(text) or text)
+        return PaperId("doi", repair_doi(text) or text)
     address = re.split("[?#]", text)[0]
     if found := _NATURE.search(address):
-        return Handle("doi", f"10.1038/{found[1].lower()}")
+        return PaperId("doi", f"10.1038/{found[1].lower()}")
     if found := _PII.search(address):
-        return Handle("pii", re.sub("[()-]", "", found[1]).upper())
+        return PaperId("pii", re.sub("[()-]", "", found[1]).upper())
     if dois := find_dois(address):
         # Oxford's pages put a number of their own after the DOI.
-        return Handle("doi", re.sub("/[0-9]+$", "", dois[0]) if _OXFORD in address else dois[0])
+        return PaperId("doi", re.sub("/[0-9]+$", "", dois[0]) if _OXFORD in address else dois[0])
     if found := re.search(r"(?:^|[/:])(PMC[0-9]+)", address, re.IGNORECASE):
-        return Handle("pmc", normalize_pmcid(found[1]) or found[1])
+        return PaperId("pmc", normalize_pmcid(found[1]) or found[1])
     if pmid := normalize_pmid(address):
-        return Handle("pmid", pmid)
-    return next((Handle("doi", doi) for doi in find_dois(text)), None)
+        return PaperId("pmid", pmid)
+    return next((PaperId("doi", doi) for doi in find_dois(text)), None)
 
 
-def look_up(handle: Handle, providers: Providers) -> Biblio:
-    """Through biblio-glutton if there is one, and else through services that need no set-up."""
-    wanted = handle.value if handle.kind == "doi" else None
+def look_up(paper_id: PaperId, providers: Providers) -> Biblio:
+    """Fetches the metadata from biblio-glutton if it is set, else from Crossref and Europe PMC."""
+    wanted = paper_id.value if paper_id.kind == "doi" else None
     if providers.settings.server("glutton"):
-        request = providers.request("glutton", f"/service/lookup?{urlencode([handle])}")
+        request = providers.request("glutton", f"/service/lookup?{urlencode([paper_id])}")
         return providers.ask(
-            _LOOKUP, request, lambda one: _biblio(json_of(one, _Work), wanted), _found
+            _LOOKUP, request, lambda one: _biblio(json_of(one, _Work), wanted), _describe
         )
-    if handle.kind in _EUROPE_PMC_QUERIES:
-        hit = _ask_europe_pmc(handle, providers)
-        biblio = look_up(Handle("doi", hit.doi or ""), providers)
+    if paper_id.kind in _EUROPE_PMC_QUERIES:
+        hit = _ask_europe_pmc(paper_id, providers)
+        biblio = look_up(PaperId("doi", hit.doi or ""), providers)
         biblio.pmid, biblio.pmcid = hit.pmid, hit.pmcid
         return biblio
 
     def read(response: Response) -> Biblio:
         if wanted:
-            return _biblio(json_of(response, _CrossrefWork).message, wanted)
-        return _biblio(next(iter(json_of(response, _CrossrefWorks).message.items), _Work()), None)
+            return _biblio(json_of(response, _Crossref[_Work]).message, wanted)
+        works = json_of(response, _Crossref[_Items]).message.items
+        return _biblio(works[0] if works else _Work(), None)
 
-    query = {} if wanted else {"filter": f"alternative-id:{handle.value}"}
+    query = {} if wanted else {"filter": f"alternative-id:{paper_id.value}"}
     query |= {"mailto": email} if (email := providers.client.policy.email) else {}
     path = f"/works/{quote(wanted, safe='')}" if wanted else "/works"
     request = providers.request("crossref", f"{path}?{urlencode(query)}".rstrip("?"))
-    return providers.ask(_LOOKUP, request, read, _found)
+    return providers.ask(_LOOKUP, request, read, _describe)
 
 
 def open_access_links(biblio: Biblio, providers: Providers) -> Links:
-    """The best first. Raises Unavailable if there is none."""
+    """Returns the open-access links, the best first. Raises Unavailable if there is none."""
     if biblio.oa_link:
         return Links([biblio.oa_link], [])
     if providers.settings.server("glutton"):
@@ -163,9 +165,11 @@ def open_access_links(biblio: Biblio, providers: Providers) -> Links:
 
     def read(response: Response) -> Links:
         answer = json_of(response, _Unpaywall)
-        places = list(filter(None, [answer.best_oa_location, *(answer.oa_locations or ())]))
-        pages = [place.url_for_landing_page for place in places if not place.url_for_pdf]
-        return _links([place.url_for_pdf for place in places], pages)
+        locations = list(filter(None, [answer.best_oa_location, *(answer.oa_locations or ())]))
+        pages = [
+            location.url_for_landing_page for location in locations if not location.url_for_pdf
+        ]
+        return _links([location.url_for_pdf for location in locations], pages)
 
     path = f"/v2/{quote(biblio.doi)}?{urlencode({'email': email})}"
     return providers.ask("oa", providers.request("unpaywall", path), read)
@@ -175,42 +179,38 @@ def quoted(publisher: str | None) -> str:
     return json.dumps(publisher or "", ensure_ascii=False)
 
 
-def _found(biblio: Biblio) -> str:
+def _describe(biblio: Biblio) -> str:
     return f"publisher {quoted(biblio.publisher)}"
 
 
 def _links(pdfs: Sequence[str | None], pages: Sequence[str | None] = ()) -> Links:
     if not any((*pdfs, *pages)):
-        raise NotThePaper("no open-access link")
+        raise UnexpectedContent("no open-access link")
     return Links(distinct(pdfs), distinct(pages))
 
 
-def _ask_europe_pmc(handle: Handle, providers: Providers) -> _Hit:
+def _ask_europe_pmc(paper_id: PaperId, providers: Providers) -> _Hit:
     def read(response: Response) -> _Hit:
         for hit in json_of(response, _EuropePmc).result_list.result:
             hit.doi = normalize_doi(hit.doi)
-            if hit.doi and handle.value in (hit.pmid, hit.pmcid):
+            if hit.doi and paper_id.value in (hit.pmid, hit.pmcid):
                 return hit
-        raise NotThePaper("no DOI is known for it")
+        raise UnexpectedContent("no DOI is known for it")
 
-    query = {"query": _EUROPE_PMC_QUERIES[handle.kind].format(handle.value), "format": "json"}
-    return providers.ask(
-        "id lookup", providers.request("europepmc", f"/search?{urlencode(query)}"), read
-    )
+    query = {"query": _EUROPE_PMC_QUERIES[paper_id.kind].format(paper_id.value), "format": "json"}
+    request = providers.request("europepmc", f"/search?{urlencode(query)}")
+    return providers.ask("id lookup", request, read)
 
 
 def _biblio(work: _Work, wanted: str | None) -> Biblio:
     doi = normalize_doi(work.doi)
     if doi is None or doi != (wanted or doi):
-        raise NotThePaper(f"the record is of {doi}" if doi else "no record with a DOI")
+        raise UnexpectedContent(f"the record is of {doi}" if doi else "no record with a DOI")
     if work.type in _NO_PAPERS:
-        raise NoPaper(f"{_LOOKUP}: the DOI names a {work.type}, and no paper")
+        raise NotAPaper(f"{_LOOKUP}: the DOI names a {work.type}, and no paper")
     dates = (work.published, work.published_print, work.published_online)
-    years = (
-        year(date.date_parts[0][0])
-        for date in dates
-        if date and date.date_parts and date.date_parts[0]
-    )
+    parts = (date.date_parts[0] for date in dates if date and date.date_parts)
+    years = (year(part[0]) for part in parts if part)
     return Biblio(
         doi=doi,
         publisher=work.publisher,

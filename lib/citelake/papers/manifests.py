@@ -1,4 +1,4 @@
-"""A shard's manifest: JSON lines, written only if they differ, so that its mtime means a change."""
+"""Writes shards' manifests as JSON lines, only if they differ, so that mtime means a change."""
 
 import filecmp
 from collections.abc import Collection, Iterator
@@ -20,8 +20,8 @@ class _Unchanged(Exception):
 
 
 @dataclass
-class Index:
-    """One run's manifests."""
+class ManifestWriter:
+    """Writes the manifests of one run, and counts the outcomes."""
 
     written_count: int = 0
     unchanged_count: int = 0
@@ -29,7 +29,7 @@ class Index:
     problems: list[str] = field(default_factory=list)
 
     def write(self, manifest: Path, entries: Iterator[msgspec.Struct]) -> None:
-        """A shard that cannot be read keeps its manifest, and stops no other."""
+        """Writes one manifest. An unreadable shard keeps its old one, and stops no other."""
         try:
             with Location.of(manifest).replacing() as draft:
                 while block := list(islice(entries, _LINES_PER_WRITE)):

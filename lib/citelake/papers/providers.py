@@ -1,14 +1,14 @@
-"""Asks the services that know of papers, each at its own pace and with its own credential."""
+"""Calls metadata and publisher services, each with its own rate limit and credentials."""
 
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from citelake.errors import UsageError
-from citelake.papers.documents import NotThePaper
+from citelake.papers.documents import UnexpectedContent
 from citelake.papers.settings import Settings, server_variable
 from citelake.web.addresses import origin_of
 from citelake.web.bot_challenges import read_checked
@@ -36,13 +36,13 @@ RATE_LIMITS = {
     "tandf": RateLimit(2),
     "cup": RateLimit(30),
 }
-# These are web sites and no APIs, so their robots.txt holds.
+# These are web sites and not APIs, so their robots.txt holds.
 _SITES = ("arxiv", "springerlink", "nature", "tandf", "cup")
 _MAX_FILE_BYTES = 128 * MIB
 
 
 class Unavailable(Exception):
-    """A source gave nothing. The message names the step, and what the source said."""
+    """A source had nothing to give. The message names the step, and what the source said."""
 
 
 def service_for(settings: Settings, name: str, rate_limit: RateLimit | None) -> Service:
@@ -77,13 +77,11 @@ class Providers:
         )
 
     def link(self, url: str) -> Request:
-        """A stranger's URL, which gets no credential."""
+        """Builds the request for a third party's URL, which gets no credentials."""
         origin = origin_of(url)
-        known = (name for name in _SITES if origin_of(self.settings.server(name)) == origin)
-        # On a provider's own site, its pace holds.
-        service = next(
-            (service_for(self.settings, name, RATE_LIMITS[name]) for name in known), None
-        )
+        # On a provider's own site, its rate limit holds.
+        site = next((one for one in _SITES if origin_of(self.settings.server(one)) == origin), None)
+        service = service_for(self.settings, site, RATE_LIMITS[site]) if site else None
         return Request(url, service=service, max_bytes=_MAX_FILE_BYTES)
 
     def ask(
@@ -93,15 +91,17 @@ class Providers:
         read: Callable[[Response], Found],
         describe: Callable[[Found], str] = lambda found: "",
     ) -> Found:
-        """What `read` makes of the answer. Reports the step as it ends, or raises Unavailable."""
+        """Returns `read(response)` for a 200, or raises Unavailable. Reports the step."""
         start, status = time.monotonic(), "failed"
         try:
             if request.service and request.service.name in self._out_of_quota:
                 raise FetchError("its quota is used up")
             response = self.client.attempt(request, lambda one: self._read(request, one))
             status = str(response.status)
+            if response.status != 200:
+                raise UnexpectedContent(f"HTTP {status}")
             found = read(response)
-        except (FetchError, NotThePaper) as failure:
+        except (FetchError, UnexpectedContent) as failure:
             reason = self.settings.redact(str(failure))
             self._report(step, status, start, "" if reason == f"HTTP {status}" else reason)
             raise Unavailable(f"{step}: {reason}") from None
@@ -119,10 +119,7 @@ class Providers:
 
 
 def json_of(response: Response, shape: type[Found]) -> Found:
-    if response.status != 200:
-        raise NotThePaper(f"HTTP {response.status}")
     try:
-        decoded: Any = msgspec.json.decode(response.body, type=shape)
+        return msgspec.json.decode(response.body, type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise NotThePaper("an answer that is not the JSON of that service") from None
-    return decoded
+        raise UnexpectedContent("an answer that is not the JSON of that service") from None

@@ -1,4 +1,4 @@
-"""Roots, service addresses and credentials: from flags, then the environment, then ./.env."""
+"""Reads folders, service URLs and credentials from flags, then the environment, then ./.env."""
 
 import os
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ class Settings:
         self._layers = [flags, os.environ, in_file, DEFAULTS]
 
     def __getitem__(self, name: str) -> str:
-        """Empty if it is set nowhere."""
+        """Returns the setting, or an empty string if it is set nowhere."""
         for layer in self._layers:
             if value := layer.get(name) or layer.get(_OTHER_NAMES.get(name, name)):
                 return str(value).strip()
@@ -59,7 +59,7 @@ class Settings:
         return self[server_variable(service)].rstrip("/")
 
     def redact(self, text: str) -> str:
-        """Servers echo keys in their errors."""
+        """Hides credentials in the text, since servers echo keys in their errors."""
         for name in _SECRETS:
             # A Springer key ends in a slash and the name of its API.
             for secret in (part.strip().partition("/")[0] for part in self[name].split(",")):

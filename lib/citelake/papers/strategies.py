@@ -1,4 +1,4 @@
-"""How each publisher hands out its papers, and the open sources to fall back on."""
+"""The download strategy for each publisher, and the open-access sources to fall back on."""
 
 import html
 import re
@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from msgspec import Struct
 
 from citelake.identifiers.doi import normalize_doi
-from citelake.papers.documents import NotThePaper, require_full_text_xml, require_pdf
+from citelake.papers.documents import UnexpectedContent, require_full_text_xml, require_pdf
 from citelake.papers.identify import Biblio, open_access_links
 from citelake.papers.providers import Providers, json_of
 from citelake.sources.cleaning.fields import arxiv_of
@@ -46,9 +46,11 @@ class _CoreSearch(Struct):
 
 @dataclass
 class Sources:
+    """Has a method for each source of full text, which yields the downloads to try there."""
+
     providers: Providers
     wants_publishers_pdf: bool = False
-    _wiley_turns: Iterator[int] = field(default_factory=count)
+    _wiley_request_numbers: Iterator[int] = field(default_factory=count)
 
     def elsevier(self, doi: str) -> Iterator[Attempt]:
         settings = self.providers.settings
@@ -63,11 +65,8 @@ class Sources:
             yield partial(self._pdf, "elsevier pdf", request("application/pdf"))
 
     def springer(self, doi: str) -> Iterator[Attempt]:
-        query = {
-            "q": f"(doi:{doi})",
-            "p": 25,
-            "api_key": self.providers.settings["SPRINGER_API_KEY"],
-        }
+        key = self.providers.settings["SPRINGER_API_KEY"]
+        query = {"q": f"(doi:{doi})", "p": 25, "api_key": key}
         request = self.providers.request("springer", f"/xmldata/jats?{urlencode(query)}")
         yield partial(self._xml, "springer", request, doi)
         if self.wants_publishers_pdf:
@@ -79,14 +78,13 @@ class Sources:
 
     def plos(self, doi: str) -> Iterator[Attempt]:
         path = f"/plosone/article/file?id={quote(doi)}&type="
-        yield partial(
-            self._xml, "plos xml", self.providers.request("plos", f"{path}manuscript"), doi
-        )
+        request = self.providers.request("plos", f"{path}manuscript")
+        yield partial(self._xml, "plos xml", request, doi)
         yield partial(self._pdf, "plos pdf", self.providers.request("plos", f"{path}printable"))
 
     def wiley(self, doi: str) -> Iterator[Attempt]:
         tokens = self.providers.settings["WILEY_TOKENS"].replace(",", " ").split() or [""]
-        token = {"Wiley-TDM-Client-Token": tokens[next(self._wiley_turns) % len(tokens)]}
+        token = {"Wiley-TDM-Client-Token": tokens[next(self._wiley_request_numbers) % len(tokens)]}
         path = f"/onlinelibrary/tdm/v1/articles/{quote(doi, safe='')}"
         yield partial(self._pdf, "wiley", self.providers.request("wiley", path, token))
 
@@ -97,7 +95,9 @@ class Sources:
         def fetch() -> File:
             suffix = quote(doi.partition("/")[2].upper(), safe="")
             page = f"/core/product/identifier/{suffix}/type/journal_article"
-            name = self.providers.ask("cup page", self.providers.request("cup", page), _last_name)
+            name = self.providers.ask(
+                "cup page", self.providers.request("cup", page), _last_path_segment
+            )
             path = f"/core/services/aop-cambridge-core/content/view/{name}"
             return self._pdf("cup", self.providers.request("cup", path))
 
@@ -105,9 +105,8 @@ class Sources:
 
     def open_access(self, biblio: Biblio) -> Iterator[Attempt]:
         if arxiv := arxiv_of(biblio.doi):
-            yield partial(
-                self._pdf, "oa download", self.providers.request("arxiv", f"/pdf/{arxiv}")
-            )
+            request = self.providers.request("arxiv", f"/pdf/{arxiv}")
+            yield partial(self._pdf, "oa download", request)
             return
         pdfs, pages = open_access_links(biblio, self.providers)
         for link in [*pdfs, *pages][:_MAX_LINKS]:
@@ -119,7 +118,7 @@ class Sources:
             for work in json_of(response, _CoreSearch).results:
                 if normalize_doi(work.doi) == biblio.doi and work.download_url:
                     return work.download_url
-            raise NotThePaper("no file for that DOI")
+            raise UnexpectedContent("no file for that DOI")
 
         phrase = re.sub(r'["\\]', r"\\\g<0>", biblio.doi)
         token = {"Authorization": f"Bearer {self.providers.settings['CORE_API_TOKEN']}"}
@@ -136,7 +135,7 @@ class Sources:
         return File(PDF, self.providers.ask(step, request, require_pdf, _size))
 
     def _linked_pdf(self, step: str, link: str) -> File:
-        """A link to a landing page is followed once, to the file that the page names."""
+        """Downloads a PDF. A landing page is followed once, to its citation_pdf_url."""
 
         def read(response: Response) -> bytes | str:
             return _named_pdf(response) or require_pdf(response)
@@ -145,11 +144,9 @@ class Sources:
             return "a page that names a PDF" if isinstance(found, str) else _size(found)
 
         found = self.providers.ask(step, self.providers.link(link), read, describe)
-        return (
-            self._pdf(step, self.providers.link(found))
-            if isinstance(found, str)
-            else File(PDF, found)
-        )
+        if isinstance(found, str):
+            return self._pdf(step, self.providers.link(found))
+        return File(PDF, found)
 
 
 class Strategy(NamedTuple):
@@ -176,23 +173,19 @@ def strategy_for(publisher: str | None) -> Strategy | None:
     return next((strategy for strategy in STRATEGIES if strategy.publisher.search(name)), None)
 
 
-def _last_name(response: Response) -> str:
+def _last_path_segment(response: Response) -> str:
     name = urlsplit(response.url).path.rstrip("/").rpartition("/")[2]
-    if response.status != 200 or not response.redirects or not name.isalnum():
-        raise NotThePaper(
-            f"HTTP {response.status}" if response.status != 200 else "no article page"
-        )
+    if not response.redirects or not name.isalnum():
+        raise UnexpectedContent("no article page")
     return name
 
 
 def _named_pdf(response: Response) -> str | None:
-    is_page = response.status == 200 and is_html(response.body)
-    tag = is_page and _PDF_TAG.search(response.body[:MIB].decode(errors="replace"))
+    tag = is_html(response.body) and _PDF_TAG.search(response.body[:MIB].decode(errors="replace"))
     link = _CONTENT.search(tag[0]) if tag else None
     return resolve(response.url, html.unescape(link[2])) if link else None
 
 
 def _size(content: bytes) -> str:
-    return (
-        f"{len(content) / MIB:.1f} MiB" if len(content) >= MIB else f"{len(content) / 1024:.1f} KiB"
-    )
+    size = len(content)
+    return f"{size / MIB:.1f} MiB" if size >= MIB else f"{size / 1024:.1f} KiB"

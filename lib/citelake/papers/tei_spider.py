@@ -1,4 +1,4 @@
-"""The manifests of the TEI tree: one line for each paper, from its header."""
+"""Writes the manifests of the TEI tree: one line for each paper, from its header."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,10 +7,10 @@ import msgspec
 from lxml import etree
 
 from citelake.errors import UsageError
+from citelake.papers.batch import TEI_SUFFIXES, is_done
 from citelake.papers.converters import GROBID, PUB2TEI
 from citelake.papers.corpus import DOI, PMC, PmcDoi, identifier_at, shards_in
-from citelake.papers.manifests import Index
-from citelake.papers.sweep import TEI_SUFFIXES, is_done
+from citelake.papers.manifests import ManifestWriter
 from citelake.papers.walking import stems_in
 from citelake.sources.cleaning.elements import Element, content, texts_at
 from citelake.sources.cleaning.paper_paths import FROM_PDF, FROM_XML
@@ -34,19 +34,18 @@ class _Entry(msgspec.Struct, omit_defaults=True, kw_only=True):
     mtime: float
 
 
-def spider_tei(tree: Path, chosen: Sequence[str], pmc_doi: PmcDoi) -> Index:
+def spider_tei(tree: Path, chosen: Sequence[str], pmc_doi: PmcDoi) -> ManifestWriter:
     if not (tree / "tei").is_dir():
         raise UsageError(f"{tree} has no tei folder: check --data, or run `papers tei-batch` first")
-    index = Index()
+    writer = ManifestWriter()
     for namespace, shard in [_scope(tree, name) for name in chosen] or [(DOI, ""), (PMC, "")]:
         folder, manifests = tree / "tei" / namespace, tree / "tei-index" / namespace
         shards = [shard] if shard else shards_in(folder, namespace)
         for name in shards:
-            entries = _entries(folder, name, pmc_doi, index)
-            index.write(manifests / f"{name}.jsonl", entries)
+            writer.write(manifests / f"{name}.jsonl", _entries(folder, name, pmc_doi, writer))
         if shards and not shard:
-            index.drop_others(manifests, set(shards))
-    return index
+            writer.drop_others(manifests, set(shards))
+    return writer
 
 
 def _scope(tree: Path, name: str) -> tuple[str, str]:
@@ -58,23 +57,22 @@ def _scope(tree: Path, name: str) -> tuple[str, str]:
     return namespace, shard
 
 
-def _entries(folder: Path, shard: str, pmc_doi: PmcDoi, index: Index) -> Iterator[msgspec.Struct]:
+def _entries(
+    folder: Path, shard: str, pmc_doi: PmcDoi, writer: ManifestWriter
+) -> Iterator[msgspec.Struct]:
     stems = stems_in(str(folder / shard), (FROM_PDF, FROM_XML), f"{shard}/")
-    for place, has_from_pdf, has_from_xml in stems:
+    for stem_path, has_from_pdf, has_from_xml in stems:
         routes = [PUB2TEI] * has_from_xml + [GROBID] * has_from_pdf
-        files = {route: folder / (place + TEI_SUFFIXES[route]) for route in routes}
-        # A stub is no paper: the next sweep converts it again.
+        files = {route: folder / (stem_path + TEI_SUFFIXES[route]) for route in routes}
+        # A stub is no paper: the next batch converts it again.
         route = next((route for route in routes if is_done(files[route])), None)
         if route is None:
             continue
+        file, namespace = files[route], folder.name
         try:
-            yield _entry(
-                files[route], route, folder.name, identifier_at(folder.name, place), pmc_doi
-            )
+            yield _entry(file, route, namespace, identifier_at(namespace, stem_path), pmc_doi)
         except (etree.XMLSyntaxError, OSError, UnicodeError) as error:
-            index.problems.append(
-                f"{files[route]} cannot be read ({error}): convert it with --force"
-            )
+            writer.problems.append(f"{file} cannot be read ({error}): convert it with --force")
 
 
 def _entry(file: Path, route: str, namespace: str, identifier: str, pmc_doi: PmcDoi) -> _Entry:
@@ -100,7 +98,7 @@ def _entry(file: Path, route: str, namespace: str, identifier: str, pmc_doi: Pmc
 
 
 def _header_only(file: Path) -> Element:
-    """The text, which is most of the file, is never parsed."""
+    """Parses only the TEI header, and skips the text, which is most of the file."""
     document = etree.Element("TEI")
     with file.open("rb") as opened:
         for _, header in etree.iterparse(opened, tag="{*}teiHeader", resolve_entities=False):

@@ -17,7 +17,7 @@ _FOLDER = "/"
 def stems_in(
     folder: str, suffixes: tuple[str, str], above: str = ""
 ) -> Iterator[tuple[str, bool, bool]]:
-    """Each stem's path within the folder, and whether it has a file of either suffix.
+    """Yields each stem's path within the folder, and whether it has a file of either suffix.
 
     The suffixes are of one length, and in order. Hidden files and linked folders are left out.
     """
@@ -40,7 +40,7 @@ def stems_in(
 
 
 def _keys(folder: str, suffixes: tuple[str, str]) -> Iterator[str]:
-    """With a NUL after the stem, the files of one stem sort next to each other."""
+    """Yields sort keys. With a NUL after the stem, the files of one stem sort together."""
     cut = -len(suffixes[0])
     with os.scandir(folder) as entries:
         for entry in entries:

@@ -1,1 +1,1 @@
-"""The polite HTTP client, and what is fetched with it: robots.txt, sitemaps, links, CDX."""
+"""The polite HTTP client: rate limits, retries, robots.txt, and a guard on private addresses."""

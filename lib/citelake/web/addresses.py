@@ -1,4 +1,4 @@
-"""Web addresses: whose they are, and whether a stranger may send us there."""
+"""Parses web addresses, and checks that a host is public before anything connects to it."""
 
 import ipaddress
 import re
@@ -14,7 +14,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 def origin_of(url: str) -> str | None:
-    """`scheme://host[:port]`. None unless it is an http or https URL."""
+    """Returns `scheme://host[:port]`, or None unless the URL is http or https."""
     try:
         parts = urlsplit(url)
         host, port = parts.hostname and ascii_host(parts.hostname), parts.port
@@ -31,12 +31,12 @@ def origin_of(url: str) -> str | None:
 
 
 def host_of(url: str) -> str:
-    """What politeness is counted by. Scheme, port and `www.` rarely make another machine."""
+    """Returns the host that rate limits apply to. Scheme, port and `www.` are ignored."""
     return (urlsplit(origin_of(url) or "").hostname or "").removeprefix("www.")
 
 
 def resolve(base: str, link: str) -> str | None:
-    """The link as an absolute web address, if it is one."""
+    """Returns the link as an absolute http or https URL, or None if it is not one."""
     try:
         url = urljoin(base, link.strip()).partition("#")[0]
     except ValueError:
@@ -45,7 +45,7 @@ def resolve(base: str, link: str) -> str | None:
 
 
 def public_addresses(host: str) -> list[str]:
-    """All that the name resolves to. Raises Refused if any of it is not on the open internet."""
+    """Resolves the host name. Raises Refused if any of its addresses is private."""
     found = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     if not all(map(is_public, addresses)):

@@ -6,7 +6,7 @@ from citelake.web.content_types import is_html
 from citelake.web.failures import Blocked
 from citelake.web.messages import Response
 
-REFUSALS = (401, 403, 451)
+DENIED_STATUSES = (401, 403, 451)
 HEAD_BYTES = 64 * 1024
 
 _CHALLENGE_TITLE = re.compile(
@@ -25,15 +25,15 @@ _LOGIN_WALL = re.compile(
 )
 
 
-def read_checked(response: Response, enough: int | None = None) -> Response:
-    """Reads the body, or its first `enough` bytes. Raises for a challenge or a server's error."""
-    response.read(enough)
+def read_checked(response: Response, limit: int | None = None) -> Response:
+    """Reads the body, or its first `limit` bytes. Raises for a challenge or a server error."""
+    response.read(limit)
     raise_for_challenge_or_error(response)
     return response
 
 
 def raise_for_challenge_or_error(response: Response) -> None:
-    refuse_challenge(response)
+    raise_for_challenge(response)
     response.raise_for_server_error()
 
 
@@ -41,7 +41,7 @@ def is_login_wall(response: Response) -> bool:
     return bool(response.redirects and _LOGIN_WALL.search(response.url))
 
 
-def refuse_challenge(response: Response) -> None:
+def raise_for_challenge(response: Response) -> None:
     """Raises Blocked for a challenge. The body, or its start, must have been read."""
     headers, head = response.headers, response.body[:HEAD_BYTES]
     is_declared = headers.get("cf-mitigated") == "challenge" or "x-amzn-waf-action" in headers

@@ -1,4 +1,4 @@
-"""The one HTTP client of everything that fetches. Threads may share it."""
+"""The HTTP client that all fetching goes through. It is thread-safe."""
 
 import os
 import socket
@@ -16,21 +16,10 @@ import requests
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 from requests.utils import get_environ_proxies, select_proxy
 
-from citelake.web import robots
+from citelake.web import failures, robots
 from citelake.web.addresses import host_of, origin_of, public_addresses, resolve
 from citelake.web.bot_challenges import read_checked
-from citelake.web.failures import (
-    BadCompression,
-    Blocked,
-    CrossHostRedirect,
-    FetchError,
-    Redirect,
-    Refused,
-    ServerError,
-    TimedOut,
-    TooManyRedirects,
-    Transient,
-)
+from citelake.web.failures import FetchError, ServerError, Transient
 from citelake.web.messages import Policy, Request, Response, Service
 from citelake.web.pacing import MAX_WAIT_SECONDS, HostThrottle, RateLimit
 from citelake.web.robots import Robots
@@ -40,7 +29,7 @@ Result = TypeVar("Result")
 
 MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
-_MAX_PAUSE_SECONDS = 60
+_MAX_BACKOFF_SECONDS = 60
 _BUSY_FACTOR = 4
 _ROBOTS_SECONDS = 24 * 3600
 _ROBOTS_FAILURE_SECONDS = 600
@@ -48,7 +37,7 @@ _ASCII = "".join(map(chr, range(33, 127)))
 
 
 @dataclass
-class _KnownRobots:
+class _CachedRobots:
     lock: threading.Lock = field(default_factory=threading.Lock)
     expires_at: float = -1
     outcome: Robots | FetchError | None = None
@@ -56,57 +45,55 @@ class _KnownRobots:
 
 class Client:
     def __init__(self, policy: Policy, own_hosts: Collection[str] | None = None) -> None:
-        """A redirect to a host outside `own_hosts` raises Elsewhere. By default, all are ours."""
+        """With `own_hosts`, a redirect to any other host raises CrossHostRedirect."""
         self.policy = policy
         self._own_hosts = own_hosts
         self._adapters = {allow: Adapter(allow_private=allow) for allow in (True, False)}
         self._throttles: dict[str, HostThrottle] = defaultdict(HostThrottle)
-        self._robots: dict[str, _KnownRobots] = defaultdict(_KnownRobots)
+        self._robots: dict[str, _CachedRobots] = defaultdict(_CachedRobots)
         self._lock = threading.Lock()
 
     def owns(self, url: str) -> bool:
         return self._own_hosts is None or host_of(url) in self._own_hosts
 
     def fetch(self, request: Request) -> Response:
-        """The whole answer. Raises Blocked for a challenge, and ServerTrouble if that lasts."""
+        """Returns the whole response. Raises Blocked for a challenge, or a lasting ServerError."""
         return self.attempt(request, read_checked)
 
-    def attempt(self, request: Request, judge: Callable[[Response], Result]) -> Result:
-        """What `judge` makes of the answer. It reads the body, and can raise Transient too."""
+    def attempt(self, request: Request, handle: Callable[[Response], Result]) -> Result:
+        """Returns `handle(response)`, with retries. `handle` may raise Transient too."""
         number, is_compressed, start = 0, True, time.monotonic()
         while True:
             try:
                 with self._open(request, is_compressed) as response:
-                    return judge(response)
+                    return handle(response)
             except Transient as failure:
-                has_waited_enough = (
-                    not request.service and time.monotonic() - start > MAX_WAIT_SECONDS
-                )
-                if number >= self._retries(request, failure) or has_waited_enough:
+                is_overdue = not request.service and time.monotonic() - start > MAX_WAIT_SECONDS
+                if number >= self._retries(request, failure) or is_overdue:
                     raise
-                is_compressed &= not isinstance(failure, BadCompression)
-                time.sleep(self._pause(number, failure))
+                is_compressed &= not isinstance(failure, failures.BadCompression)
+                time.sleep(self._backoff(number, failure))
                 number += 1
 
     def robots(self, url: str, service: Service | None = None) -> Robots:
-        """Raises what kept the file from being read: then nothing on the site is allowed."""
+        """Returns the site's cached robots.txt. Raises if unreadable: nothing is allowed then."""
         origin = origin_of(url) or ""
         with self._lock:
-            known = self._robots[origin]
-        with known.lock:
-            if known.outcome is None or time.monotonic() > known.expires_at:
-                known.outcome = self._read_robots(origin, service)
-                is_read = isinstance(known.outcome, Robots)
+            cached = self._robots[origin]
+        with cached.lock:
+            if cached.outcome is None or time.monotonic() > cached.expires_at:
+                cached.outcome = self._read_robots(origin, service)
+                is_read = isinstance(cached.outcome, Robots)
                 lifetime = _ROBOTS_SECONDS if is_read else _ROBOTS_FAILURE_SECONDS
-                known.expires_at = time.monotonic() + lifetime
-            if isinstance(known.outcome, FetchError):
-                raise known.outcome.with_traceback(None)
-            return known.outcome
+                cached.expires_at = time.monotonic() + lifetime
+            if isinstance(cached.outcome, FetchError):
+                raise cached.outcome.with_traceback(None)
+            return cached.outcome
 
     def _read_robots(self, origin: str, service: Service | None) -> Robots | FetchError:
-        def judge(response: Response) -> Robots:
+        def handle(response: Response) -> Robots:
             if response.status >= 500 or response.status == 429:
-                raise ServerError(response.status, response.asked_wait is not None)
+                raise ServerError(response.status, response.retry_after is not None)
             content = response.read(robots.MAX_BYTES)
             return Robots(origin, content if response.status < 300 else b"")
 
@@ -115,33 +102,33 @@ class Client:
             service=service and service._replace(name=origin, rate_limit=None),
             obeys_robots=False,
             retries=min(self.policy.retries, 1),
-            defers=False,
+            defers_redirects=False,
         )
         try:
-            return self.attempt(request, judge)
+            return self.attempt(request, handle)
         except ServerError as error:
-            return Blocked(f"robots.txt answers {error}, which forbids everything")
-        except TooManyRedirects:
+            return failures.Blocked(f"robots.txt answers {error}, which forbids everything")
+        except failures.TooManyRedirects:
             return Robots(origin)
         except FetchError as failure:
             if failure.origin not in (None, origin):
-                return Blocked(f"robots.txt leads to another host that fails ({failure})")
+                return failures.Blocked(f"robots.txt leads to another host that fails ({failure})")
             # Asking again for each of the site's links would not help.
             return FetchError(str(failure)) if isinstance(failure, Transient) else failure
 
     def _retries(self, request: Request, failure: Transient) -> int:
         retries = self.policy.retries if request.retries is None else request.retries
-        if isinstance(failure, TimedOut):
+        if isinstance(failure, failures.TimedOut):
             return min(retries, 1)
         if isinstance(failure, ServerError) and failure.is_busy:
-            return max(request.busy_retries, 2 * retries if failure.names_a_wait else retries)
+            return max(request.busy_retries, 2 * retries if failure.has_retry_after else retries)
         return retries
 
-    def _pause(self, number: int, failure: Transient) -> float:
-        if isinstance(failure, ServerError) and failure.names_a_wait:
-            return 0  # the gate keeps that wait, for all of the host's requests
+    def _backoff(self, number: int, failure: Transient) -> float:
+        if isinstance(failure, ServerError) and failure.has_retry_after:
+            return 0  # the throttle enforces that wait, for all of the host's requests
         factor = _BUSY_FACTOR if isinstance(failure, ServerError) and failure.is_busy else 1
-        return min(self.policy.first_pause * factor * 2**number, _MAX_PAUSE_SECONDS)
+        return min(self.policy.backoff * factor * 2**number, _MAX_BACKOFF_SECONDS)
 
     @contextmanager
     def _open(self, request: Request, is_compressed: bool) -> Iterator[Response]:
@@ -156,14 +143,14 @@ class Client:
             # Headers arrive as Latin-1, whatever their bytes mean.
             target = resolve(request.url, quote(location.strip(), _ASCII, encoding="latin-1"))
             if target is None:
-                raise Refused("redirected to what is no web address")
-            redirects.append(Redirect(response.status, target))
+                raise failures.Refused("redirected to what is no web address")
+            redirects.append(failures.Redirect(response.status, target))
             if len(redirects) > MAX_REDIRECTS:
-                raise TooManyRedirects(f"more than {MAX_REDIRECTS} redirects")
-            # Hosts that hand a visitor back and forth want its cookies, which a round would lose.
+                raise failures.TooManyRedirects(f"more than {MAX_REDIRECTS} redirects")
+            # Hosts that hand a visitor back and forth need cookies, which a new round loses.
             is_return = host_of(target) in {host_of(one.url) for one in redirects[:-1]}
-            if request.defers and not self.owns(target) and not is_return:
-                raise CrossHostRedirect(redirects)
+            if request.defers_redirects and not self.owns(target) and not is_return:
+                raise failures.CrossHostRedirect(redirects)
             request = replace(request, url=target)
             if response.status not in (307, 308):
                 request = replace(request, form=None, files=None)
@@ -174,20 +161,18 @@ class Client:
     ) -> Iterator[Response]:
         origin = origin_of(request.url)
         if origin is None:
-            raise Refused("not an http or https address")
+            raise failures.Refused("not an http or https address")
         service = request.service if request.service and request.service.origin == origin else None
         rate_limit = self._rate_limit_for(request, service)
         with self._lock:
             throttle = self._throttles[service.name if service else host_of(request.url)]
         allow_private = self.policy.allow_private or service is not None
+        timeout = request.timeout or self.policy.timeout
 
-        with (
-            throttle.request_slot(rate_limit),
-            Deadline(request.timeout or self.policy.timeout) as deadline,
-        ):
+        with throttle.request_slot(rate_limit), Deadline(timeout) as deadline:
             try:
                 prepared = self._prepare(request, cookies, is_compressed)
-                answer = self._send(prepared, origin, allow_private, deadline.seconds)
+                answer = self._send(prepared, origin, allow_private, timeout)
             except NETWORK_ERRORS as error:
                 failure = deadline.explain(error)
                 failure.origin = origin
@@ -195,7 +180,7 @@ class Client:
             with answer:
                 extract_cookies_to_jar(cookies, prepared, answer.raw)
                 response = Response(request.url, answer, request.max_bytes, deadline)
-                throttle.hold(response.asked_wait or 0)
+                throttle.pause(response.retry_after or 0)
                 yield response
 
     def _rate_limit_for(self, request: Request, service: Service | None) -> RateLimit | None:
@@ -204,9 +189,9 @@ class Client:
             return rate_limit
         rules = self.robots(request.url, service)
         if not rules.allows(request.url):
-            raise Blocked("robots.txt disallows it")
+            raise failures.Blocked("robots.txt disallows it")
         if rules.delay() > MAX_WAIT_SECONDS:
-            raise Blocked(f"robots.txt asks for {rules.delay():,g} s between requests")
+            raise failures.Blocked(f"robots.txt asks for {rules.delay():,g} s between requests")
         return rate_limit and rate_limit._replace(gap=max(rate_limit.gap, rules.delay()))
 
     def _prepare(
@@ -227,7 +212,7 @@ class Client:
     def _send(
         self, prepared: requests.PreparedRequest, origin: str, allow_private: bool, timeout: float
     ) -> requests.Response:
-        """Past requests' Session, which reads a redirect's body to its end and sends .netrc."""
+        """Bypasses requests' Session, which reads a redirect's whole body and sends .netrc."""
         proxies = _proxies(origin)
         if not allow_private and select_proxy(origin, proxies):
             # Behind a proxy, names may resolve only there.

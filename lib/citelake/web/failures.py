@@ -1,4 +1,4 @@
-"""Why a fetch gave no answer. No message holds the URL, which can carry a key."""
+"""The ways in which a fetch can fail. No message holds the URL, which can carry an API key."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,48 +6,48 @@ from typing import NamedTuple
 
 
 class FetchError(Exception):
-    """Asking again now would not help."""
+    """A fetch failed. Unless it is Transient, retrying now would not help."""
 
     origin: str | None = None  # whose connection failed, if one did
 
 
 class Refused(FetchError):
-    """We will not ask: the address is private, or is no web address."""
+    """The client will not send the request: the URL is private, or is not http or https."""
 
 
 class Blocked(FetchError):
-    """The site does not want us: by robots.txt, a bot challenge or its status."""
+    """The site denies access, by robots.txt, a bot challenge or its status code."""
 
 
 class NoSuchHost(FetchError):
-    pass
+    """The host name does not resolve."""
 
 
 class TooManyRedirects(FetchError):
-    pass
+    """The chain of redirects is too long, or loops."""
 
 
 class TooLarge(FetchError):
-    pass
+    """The response exceeds its size limit."""
 
 
 class Transient(FetchError):
-    """Asking again may help."""
+    """A failure that a retry may fix."""
 
 
 class TimedOut(Transient):
-    pass
+    """The whole response did not arrive before the deadline."""
 
 
 class BadCompression(Transient):
-    pass
+    """The response cannot be decompressed."""
 
 
 class ServerError(Transient):
-    def __init__(self, status: int, names_a_wait: bool = False) -> None:
+    def __init__(self, status: int, has_retry_after: bool = False) -> None:
         super().__init__(f"HTTP {status}")
         self.status = status
-        self.names_a_wait = names_a_wait
+        self.has_retry_after = has_retry_after
 
     @property
     def is_busy(self) -> bool:
@@ -73,13 +73,14 @@ class CrossHostRedirect(Exception):
 
 
 def is_told_to_stop(failure: FetchError) -> bool:
+    """Whether the failure means that no more requests should go to the host for now."""
     is_busy = isinstance(failure, ServerError) and failure.is_busy
     return is_busy or isinstance(failure, Blocked | Postponed | Refused)
 
 
 @contextmanager
 def as_fetch_errors() -> Iterator[None]:
-    """Whatever one server's answer does to our code, it ends only that server's errand."""
+    """Turns unexpected errors into FetchError, so that a bad response fails only its work item."""
     try:
         yield
     except (FetchError, CrossHostRedirect, OSError, MemoryError):

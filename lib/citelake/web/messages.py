@@ -1,4 +1,4 @@
-"""What the client is told, what it sends, and what comes back."""
+"""The HTTP client's policy, requests and responses."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import requests
 
 from citelake import __version__
 from citelake.web.failures import Redirect, ServerError, TooLarge
-from citelake.web.pacing import RateLimit, retry_after
+from citelake.web.pacing import RateLimit, parse_retry_after
 from citelake.web.transport import NETWORK_ERRORS, Deadline
 
 PRODUCT = "citelake"
@@ -19,12 +19,14 @@ _RETRYABLE = (429, 500, 502, 503, 504)
 
 @dataclass(frozen=True)
 class Policy:
+    """The user's settings for all requests: contact, rate limit, timeout and retries."""
+
     contact: str | None = None
     allow_private: bool = False
     delay: float = 0  # seconds between two requests to a host
     timeout: float = 60  # for the whole of one request
     retries: int = 3
-    first_pause: float = 1  # before the first retry; it doubles
+    backoff: float = 1  # before the first retry; it doubles
 
     @property
     def email(self) -> str | None:
@@ -37,7 +39,7 @@ class Policy:
 
 
 class Service(NamedTuple):
-    """A server that the user has chosen. Its origin may be private, and has a pace of its own."""
+    """A server that the user has chosen. It may be private, and has its own rate limit."""
 
     origin: str
     name: str
@@ -49,7 +51,7 @@ class Request:
     url: str = field(repr=False)
     form: Mapping[str, str] | None = None  # makes it a POST
     files: Mapping[str, Any] | None = None
-    # Asked for each hop, so that credentials and validators go only where they belong.
+    # Called for each hop, so that credentials and validators go only where they belong.
     headers_for: Callable[[str], Mapping[str, str]] = lambda url: {}
     service: Service | None = None
     obeys_robots: bool = True
@@ -58,11 +60,13 @@ class Request:
     retries: int | None = None
     busy_retries: int = 0  # for a service whose 503 only means that it has a queue
     redirects: tuple[Redirect, ...] = ()  # those that led to `url` in an earlier round
-    defers: bool = True  # whether a redirect to another task's host waits for the next round
+    defers_redirects: bool = (
+        True  # whether a redirect to another task's host waits for the next round
+    )
 
 
 class Response:
-    """The body can be read once, while the exchange is open."""
+    """A streamed response. Its body can be read once, while the connection is open."""
 
     def __init__(
         self, url: str, answer: requests.Response, max_bytes: int, deadline: Deadline
@@ -81,17 +85,23 @@ class Response:
         return self.headers.get("Content-Type", "").partition(";")[0].strip().lower() or None
 
     @property
-    def asked_wait(self) -> float | None:
-        """Some servers send Retry-After with every answer."""
-        return retry_after(self.headers.get("Retry-After")) if self.status in (429, 503) else None
+    def retry_after(self) -> float | None:
+        """The seconds in Retry-After, on 429 and 503 only: some servers always send it."""
+        return (
+            parse_retry_after(self.headers.get("Retry-After"))
+            if self.status in (429, 503)
+            else None
+        )
 
     def chunks(self) -> Iterator[bytes]:
+        """Streams the body. The first chunk stays in `body`, to detect a bot challenge."""
         size = 0
         try:
             for chunk in self._raw.stream(_CHUNK_BYTES, decode_content=True):
                 size += len(chunk)
                 if size > self._max_bytes:
                     raise TooLarge(f"the answer is larger than {self._max_bytes / MIB:g} MiB")
+                self.body = self.body or chunk
                 yield chunk
         except NETWORK_ERRORS as error:
             raise self._deadline.explain(error) from None
@@ -99,18 +109,18 @@ class Response:
             # A body with no stated length seems to end well when it is cut.
             raise self._deadline.explain(None)
 
-    def read(self, enough: int | None = None) -> bytes:
-        """All of the body, or its first `enough` bytes. `body` keeps what came before a failure."""
+    def read(self, limit: int | None = None) -> bytes:
+        """Returns the body, or its first `limit` bytes. `body` keeps a partial read."""
         content = bytearray()
         try:
             for chunk in self.chunks():
                 content += chunk
-                if enough is not None and len(content) >= enough:
+                if limit is not None and len(content) >= limit:
                     break
         finally:
-            self.body = bytes(content[:enough])
+            self.body = bytes(content[:limit])
         return self.body
 
     def raise_for_server_error(self) -> None:
         if self.status in _RETRYABLE:
-            raise ServerError(self.status, self.asked_wait is not None)
+            raise ServerError(self.status, self.retry_after is not None)

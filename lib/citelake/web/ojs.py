@@ -1,4 +1,4 @@
-"""What the shape of a URL says, above all on a site of Open Journal Systems."""
+"""Classifies URLs by their shape, above all those of Open Journal Systems (OJS)."""
 
 import re
 
@@ -40,13 +40,13 @@ _INSTALLATION = re.compile(r"(.*/index\.php)/[^/]+(?:/[a-z]{2}(?:_[A-Z]{2})?)?")
 
 
 def kind_of(url: str, *, is_on_ojs: bool = False) -> str:
-    """On an OJS site, all that is neither an article nor its file is noise."""
+    """Classifies a URL. On an OJS site, all that is neither an article nor its file is noise."""
     kinds = (kind for kind, pattern in _KINDS if pattern.search(url))
     return next(kinds, NOISE if is_on_ojs else OTHER)
 
 
 def file_of_galley(url: str) -> str | None:
-    """Sitemaps and metadata name a galley's viewer, and never the file that it shows."""
+    """Returns a galley's download URL: sitemaps and metadata name only its viewer."""
     found = next(filter(None, (pattern.match(url) for pattern in _GALLEYS)), None)
     return found and f"{found[1]}download{found[2]}"
 
@@ -56,7 +56,7 @@ def is_ojs_sitemap(sitemap: str, urls: list[str]) -> bool:
 
 
 def sitemaps_near(url: str) -> list[str]:
-    """For an OAI base URL or a journal's root: the installation's index, then the journal's."""
+    """Guesses the installation's and the journal's sitemap from an OAI or a journal's URL."""
     if re.search(r"[?&]page=oai\b", url):
         own = re.sub(r"(?<=[?&])page=oai\b", "page=sitemap", url)
         return list(dict.fromkeys([re.sub(r"(?<=[?&])journal=[^&]*", "journal=index", own), own]))

@@ -1,4 +1,4 @@
-"""One request at a time to a host, and no sooner than it allows."""
+"""Rate limiting: one request at a time to a host, and no sooner than it allows."""
 
 import math
 import threading
@@ -24,22 +24,22 @@ class RateLimit(NamedTuple):
 class HostThrottle:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._held_until = -math.inf
+        self._paused_until = -math.inf
         self._last_end = -math.inf
         self._starts: deque[float] = deque()
 
-    def hold(self, seconds: float) -> None:
-        self._held_until = max(self._held_until, time.monotonic() + seconds)
+    def pause(self, seconds: float) -> None:
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     @contextmanager
     def request_slot(self, rate_limit: RateLimit | None) -> Iterator[None]:
-        """Without a pace, requests run side by side, and only a hold stops them."""
+        """Waits until a request may start. With no rate limit, only a pause holds requests up."""
         if rate_limit is None:
-            self._wait_out_hold()
+            self._wait_out_pause()
             yield
             return
         with self._lock:
-            self._wait_out_hold()
+            self._wait_out_pause()
             _sleep(self._last_end + rate_limit.gap - time.monotonic())
             if rate_limit.quota:
                 if len(self._starts) >= rate_limit.quota:
@@ -50,15 +50,15 @@ class HostThrottle:
             finally:
                 self._last_end = time.monotonic()
 
-    def _wait_out_hold(self) -> None:
-        wait = self._held_until - time.monotonic()
+    def _wait_out_pause(self) -> None:
+        wait = self._paused_until - time.monotonic()
         if wait > MAX_WAIT_SECONDS:
             raise Postponed(f"the server asks for a wait of {wait:,.0f} s: try again later")
         _sleep(wait)
 
 
-def retry_after(value: str | None) -> float | None:
-    """The seconds that the header asks for, whether it gives them or a date."""
+def parse_retry_after(value: str | None) -> float | None:
+    """Parses a Retry-After header, in seconds or as a date, into the seconds to wait."""
     value = (value or "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)

@@ -1,4 +1,4 @@
-"""What a robots.txt allows, by RFC 9309, and its Crawl-delay."""
+"""Reads a robots.txt: its rules by RFC 9309, its Crawl-delay and its sitemaps."""
 
 import re
 
@@ -21,12 +21,11 @@ class Robots:
         return bool(self._rules.can_fetch(url, agent))
 
     def delay(self, agent: str = PRODUCT) -> float:
-        delay = self._rules.crawl_delay(agent) or 0
-        return delay if delay > 0 else 0
+        return max(0, self._rules.crawl_delay(agent) or 0)
 
     @property
     def agents(self) -> list[str]:
-        """The robots that have a group of their own."""
+        """The user agents that have a group of rules of their own."""
         return [name for name in dict.fromkeys(_AGENT.findall(self.text)) if name != "*"]
 
     @property

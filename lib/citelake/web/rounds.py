@@ -28,7 +28,7 @@ AnyItem = TypeVar("AnyItem", bound=WorkItem)
 
 
 class FetchRound:
-    """One task's part of a round."""
+    """One task's part of a round: its HTTP client, its threads and its time limit."""
 
     def __init__(
         self,
@@ -41,11 +41,11 @@ class FetchRound:
         self._begun: set[int] = set()
         self.client = Client(policy, own_hosts)
         self._ends_at = time.monotonic() + seconds
-        self._busy_threads: set[int] = set()  # with a step that began in time
+        self._busy_threads: set[int] = set()  # those in a step that began in time
 
     @property
     def is_over(self) -> bool:
-        """While the round has to wait for a slow host anyway, the others go on."""
+        """Whether time is up and no thread is still busy: while one is, the others go on."""
         if time.monotonic() <= self._ends_at:
             self._busy_threads.add(threading.get_ident())
             return False
@@ -56,7 +56,7 @@ class FetchRound:
         return id(item) in self._begun
 
     def run(self, items: Iterable[AnyItem], work: Callable[[AnyItem], None]) -> None:
-        """Each host's errands in their order, until the time is up."""
+        """Calls `work` on each item, in order within a host, until the time is up."""
 
         def serve_host(own: list[AnyItem]) -> None:
             try:

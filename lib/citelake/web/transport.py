@@ -28,12 +28,12 @@ _running: set["Deadline"] = set()
 
 
 class Deadline:
-    """Ends an exchange in time. A socket's own timeout starts anew with each byte."""
+    """Limits the total time of a request. A socket's own timeout restarts with each byte."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.has_passed = False
-        self._socket: socket.socket | None = None
+        self.connection: socket.socket | None = None
         self._ends_at = time.monotonic() + seconds
 
     def __enter__(self) -> "Deadline":
@@ -45,11 +45,8 @@ class Deadline:
     def __exit__(self, *_: object) -> None:
         _running.discard(self)
 
-    def watch(self, connection: socket.socket) -> None:
-        self._socket = connection
-
     def explain(self, error: BaseException | None) -> FetchError:
-        """In words of our own, since the libraries' messages quote the URL."""
+        """Turns a network error into a FetchError, as the libraries' messages quote the URL."""
         causes = []
         while error is not None and error not in causes:
             causes.append(error)
@@ -71,15 +68,15 @@ class Deadline:
         if time.monotonic() < self._ends_at:
             return
         self.has_passed = True
-        if self._socket:
+        if self.connection:
             with suppress(OSError):
                 # The plain method, which leaves the TLS state to the thread that is reading.
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+                socket.socket.shutdown(self.connection, socket.SHUT_RDWR)
 
 
 @cache
 def _start_watchdog(process_id: int) -> None:
-    """One for each process: a timer for each request would cost as much as the request."""
+    """Starts one watchdog per process: a timer per request would cost as much as the request."""
 
     def watch() -> None:
         while True:
@@ -92,13 +89,13 @@ def _start_watchdog(process_id: int) -> None:
 
 class _Watched(HTTPConnection):
     def getresponse(self) -> Any:
-        _this_thread.deadline.watch(self.sock)
+        _this_thread.deadline.connection = self.sock
         return super().getresponse()
 
 
 class _Guarded(_Watched):
     def _new_conn(self) -> socket.socket:
-        """Connects to the very address that was checked: a second look-up may answer otherwise."""
+        """Connects to the very address that was checked, as a second DNS look-up may differ."""
         *others, last = public_addresses(self.host)
         for address in others:
             with suppress(OSError):
@@ -124,7 +121,7 @@ class Adapter(HTTPAdapter):
         self.poolmanager.pool_classes_by_scheme = _pool_classes(connection)
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
-        """The user's own proxy may well be private."""
+        """Skips the address check for the user's own proxy, which may well be private."""
         is_new = proxy not in self.proxy_manager
         manager = super().proxy_manager_for(proxy, **options)
         if is_new and isinstance(manager, urllib3.ProxyManager):

@@ -1,4 +1,4 @@
-"""All checks of one repository, in order."""
+"""Runs all checks on one repository, in order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ class AuditLimits:
     max_pages: int
 
 
-def audit_repository(url: str, client: Client, depth: AuditLimits) -> list[Finding]:
+def audit_repository(url: str, client: Client, limits: AuditLimits) -> list[Finding]:
     findings = []
     try:
         with as_fetch_errors():
-            for found in _check(Repository(url, client), depth):
+            for found in _check(Repository(url, client), limits):
                 findings.append(found)
     except FetchError as failure:
         check = "stays-open" if findings else "identify"
@@ -31,7 +31,7 @@ def audit_repository(url: str, client: Client, depth: AuditLimits) -> list[Findi
     return findings
 
 
-def _check(repository: Repository, depth: AuditLimits) -> Iterator[Finding]:
+def _check(repository: Repository, limits: AuditLimits) -> Iterator[Finding]:
     url, client = repository.url, repository.client
     identify = repository.ask({"verb": "Identify"})
     if not identify.page.find_all("Identify"):
@@ -39,13 +39,13 @@ def _check(repository: Repository, depth: AuditLimits) -> Iterator[Finding]:
     yield finding("identify", True, identify.page.text("Identify/repositoryName") or "no name")
     yield from check_identity(url, identify)
 
-    conformance = Conformance(repository, identify, depth.max_pages)
+    conformance = Conformance(repository, identify, limits.max_pages)
     yield from conformance.check()
     yield finding("stays-open", True, "no request was refused")
     yield from check_envelopes(conformance.answers)
 
     full_text = FullText(url, client, platform_of(identify))
-    stride = max(len(conformance.records) // depth.sample_size, 1)
-    yield from full_text.check(conformance.records[::stride][: depth.sample_size])
+    stride = max(len(conformance.records) // limits.sample_size, 1)
+    yield from full_text.check(conformance.records[::stride][: limits.sample_size])
     count, is_whole = conformance.item_count, conformance.is_count_whole
     yield from check_robots(url, client, full_text.links, count, is_whole)

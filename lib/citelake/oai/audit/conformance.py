@@ -1,4 +1,4 @@
-"""The official validator's requests, and a walk to the end of a list, which it does not make."""
+"""Checks a repository as the official validator does, and also follows a list to its end."""
 
 from collections.abc import Callable, Iterator
 from urllib.parse import parse_qsl
@@ -6,48 +6,44 @@ from urllib.parse import parse_qsl
 from citelake.oai.audit.findings import SKIP, Finding, finding
 from citelake.oai.harvest.listing import IDENTIFIERS, RECORDS
 from citelake.oai.pages import Item, Page
-from citelake.oai.protocol import granularity_of, read_moment
+from citelake.oai.protocol import granularity_of, parse_datestamp
 from citelake.oai.repository import Answer, Repository
 from citelake.sources.cleaning.elements import content, texts_at
 from citelake.web.failures import FetchError, is_told_to_stop
 
 _DC = {"metadataPrefix": "oai_dc"}
 _LIST = "verb=ListRecords&metadataPrefix=oai_dc"
-_BAD_ARGUMENT, _BAD_TOKEN = "badArgument", "badResumptionToken"
-# Each wrong request, and the codes that are right for it.
+# The invalid requests, by check.
 WRONG_REQUESTS = {
-    "error-unknown-verb": ("verb=junk", "badVerb"),
-    "error-bad-token": ("verb=ListRecords&resumptionToken=junk", _BAD_TOKEN),
-    "error-no-identifier": ("verb=GetRecord&metadataPrefix=oai_dc", _BAD_ARGUMENT),
-    "error-no-prefix": ("verb=GetRecord&identifier=oai:example.org:1", _BAD_ARGUMENT),
-    "error-bare-until": ("verb=ListIdentifiers&until=junk", _BAD_ARGUMENT),
-    "error-bare-from": ("verb=ListIdentifiers&from=junk", _BAD_ARGUMENT),
-    "error-bare-list": ("verb=ListRecords", _BAD_ARGUMENT),
-    "error-bad-from": (f"{_LIST}&from=junk", _BAD_ARGUMENT),
-    "error-bad-until": (f"{_LIST}&until=junk", _BAD_ARGUMENT),
-    "error-mixed-granularity": (
-        f"{_LIST}&from=2002-02-05&until=2002-02-06T05:35:00Z",
-        _BAD_ARGUMENT,
-    ),
-    "error-odd-identifier": (
-        'verb=GetRecord&identifier=invalid"id&metadataPrefix=oai_dc',
-        *(_BAD_ARGUMENT, "idDoesNotExist"),
-    ),
-    "error-token-and-date": (
-        "verb=ListIdentifiers&resumptionToken=junk&until=2000-02-05",
-        *(_BAD_ARGUMENT, _BAD_TOKEN),
-    ),
-    "error-token-and-prefix": (
-        f"{_LIST}&resumptionToken=junk&until=1990-01-10",
-        *(_BAD_ARGUMENT, _BAD_TOKEN),
-    ),
+    "error-unknown-verb": "verb=junk",
+    "error-bad-token": "verb=ListRecords&resumptionToken=junk",
+    "error-no-identifier": "verb=GetRecord&metadataPrefix=oai_dc",
+    "error-no-prefix": "verb=GetRecord&identifier=oai:example.org:1",
+    "error-bare-until": "verb=ListIdentifiers&until=junk",
+    "error-bare-from": "verb=ListIdentifiers&from=junk",
+    "error-bare-list": "verb=ListRecords",
+    "error-bad-from": f"{_LIST}&from=junk",
+    "error-bad-until": f"{_LIST}&until=junk",
+    "error-mixed-granularity": f"{_LIST}&from=2002-02-05&until=2002-02-06T05:35:00Z",
+    "error-odd-identifier": 'verb=GetRecord&identifier=invalid"id&metadataPrefix=oai_dc',
+    "error-token-and-date": "verb=ListIdentifiers&resumptionToken=junk&until=2000-02-05",
+    "error-token-and-prefix": f"{_LIST}&resumptionToken=junk&until=1990-01-10",
+}
+# The error codes that are right for each, unless that is badArgument alone.
+_EXPECTED_CODES = {
+    "error-unknown-verb": ["badVerb"],
+    "error-bad-token": ["badResumptionToken"],
+    "error-odd-identifier": ["badArgument", "idDoesNotExist"],
+    "error-token-and-date": ["badArgument", "badResumptionToken"],
+    "error-token-and-prefix": ["badArgument", "badResumptionToken"],
+    "error-no-records": ["noRecordsMatch"],
 }
 
 Outcome = tuple[str | bool, str]  # the verdict and the evidence
 
 
 class Conformance:
-    """Running the checks also gathers what the others need: answers, records, the list's size."""
+    """Runs the protocol checks, and collects responses, records and the list's size for others."""
 
     def __init__(self, repository: Repository, identify: Answer, max_pages: int) -> None:
         self.answers = [identify]
@@ -72,7 +68,12 @@ class Conformance:
                 yield _run(check, test, self._sample)
             else:
                 yield finding(check, SKIP, "there is no record to try it on")
-        for check, (query, *codes) in (WRONG_REQUESTS | self._too_early()).items():
+        requests = dict(WRONG_REQUESTS)
+        earliest = parse_datestamp(self._identify.text("Identify/earliestDatestamp"))
+        if earliest and earliest.year > 1:
+            requests["error-no-records"] = f"{_LIST}&until={earliest.year - 1:04}-01-01"
+        for check, query in requests.items():
+            codes = _EXPECTED_CODES.get(check, ["badArgument"])
             remedy = f"Answer such a request with the error {' or '.join(codes)}."
             yield _run(check, self._refuses, query, codes, remedy=remedy)
         yield _run("first-token", self._first_token)
@@ -83,7 +84,7 @@ class Conformance:
         return self.answers[-1].page
 
     def _pages(self, verb: str, arguments: dict[str, str]) -> Iterator[Page]:
-        """Strictly by the protocol, with none of the harvester's allowances."""
+        """Yields a list's pages strictly by the protocol, without the harvester's workarounds."""
         page = self._ask({"verb": verb, **_DC, **arguments})
         yield page
         for _ in range(self._max_pages - 1):
@@ -97,7 +98,7 @@ class Conformance:
         self._set = page.text("ListSets/set/setSpec")
         if self._set:
             return True, f"the first set is {self._set}"
-        return page.errors == ["noSetHierarchy"], _got(page)
+        return page.errors == ["noSetHierarchy"], _describe(page)
 
     def _list_identifiers(self) -> Outcome:
         # The first set may be empty, which is no fault.
@@ -113,14 +114,13 @@ class Conformance:
         page = self._ask({"verb": "ListMetadataFormats", "identifier": sample.identifier})
         found = page.find_all("ListMetadataFormats/metadataFormat/metadataPrefix")
         prefixes = [content(element) or "" for element in found]
-        return "oai_dc" in prefixes, f"the formats are {', '.join(prefixes)}" if found else _got(
-            page
-        )
+        evidence = f"the formats are {', '.join(prefixes)}" if found else _describe(page)
+        return "oai_dc" in prefixes, evidence
 
     def _get_record(self, sample: Item) -> Outcome:
         page = self._ask({"verb": "GetRecord", "identifier": sample.identifier, **_DC})
         if [item.identifier for item in page.items] != [sample.identifier]:
-            return False, _got(page)
+            return False, _describe(page)
         (record,) = page.items
         if granularity_of(record.datestamp) != self._identify.text("Identify/granularity"):
             return False, f"the datestamp {record.datestamp} is not of the declared granularity"
@@ -136,28 +136,19 @@ class Conformance:
                 return True, f"from = until = {date} includes the sample"
         if page.token:
             return SKIP, f"over {self._max_pages} pages have the datestamp {date}"
-        return False, f"from = until = {date} lacks {sample.identifier}: {_got(page)}"
+        return False, f"from = until = {date} lacks {sample.identifier}: {_describe(page)}"
 
     def _post(self, sample: Item) -> Outcome:
         page = self._ask({"verb": "Identify"}, by_post=True)
         if not page.find_all("Identify"):
-            return False, f"Identify by POST: {_got(page)}"
-        page = self._ask(
-            {"verb": "GetRecord", "identifier": sample.identifier, **_DC}, by_post=True
-        )
-        return bool(page.items), f"GetRecord by POST: {_got(page)}"
-
-    def _too_early(self) -> dict[str, tuple[str, ...]]:
-        earliest = read_moment(self._identify.text("Identify/earliestDatestamp"))
-        if not earliest or earliest.year < 2:
-            return {}
-        return {
-            "error-no-records": (f"{_LIST}&until={earliest.year - 1:04}-01-01", "noRecordsMatch")
-        }
+            return False, f"Identify by POST: {_describe(page)}"
+        arguments = {"verb": "GetRecord", "identifier": sample.identifier, **_DC}
+        page = self._ask(arguments, by_post=True)
+        return bool(page.items), f"GetRecord by POST: {_describe(page)}"
 
     def _refuses(self, query: str, codes: list[str]) -> Outcome:
         page = self._ask(dict(parse_qsl(query)))
-        return bool(set(codes) & set(page.errors)), f"?{query}: {_got(page)}"
+        return bool(set(codes) & set(page.errors)), f"?{query}: {_describe(page)}"
 
     def _first_token(self) -> Outcome:
         page = self._ask({"verb": RECORDS, **_DC})
@@ -165,14 +156,14 @@ class Conformance:
         self.item_count, self.is_count_whole = page.list_size, page.list_size is not None
         tokens = page.find_all("*/resumptionToken")
         if page.errors or not tokens:
-            return not page.errors, f"ListRecords has no token: {_got(page)}"
+            return not page.errors, f"ListRecords has no token: {_describe(page)}"
         if len(tokens) > 1 or not page.token:
             return False, "the first page has several tokens, or an empty one"
         if (cursor := tokens[0].get("cursor", "0")) != "0":
             return False, f"the first page has the cursor {cursor}"
         second = self._ask({"verb": RECORDS, "resumptionToken": page.token})
         self.records += [item for item in second.items if not item.is_deleted]
-        return not second.errors, f"the second page: {_got(second)}"
+        return not second.errors, f"the second page: {_describe(second)}"
 
     def _final_token(self) -> Outcome:
         counts = []
@@ -191,7 +182,7 @@ class Conformance:
             return not page.token or SKIP, "no split list was followed to its end"
         if page.find_all("*/resumptionToken"):
             return True, f"page {len(counts)}, the last, has an empty token"
-        return False, f"page {len(counts)}, the last, has no token: {_got(page)}"
+        return False, f"page {len(counts)}, the last, has no token: {_describe(page)}"
 
 
 def _run(
@@ -206,5 +197,5 @@ def _run(
     return finding(check, verdict, evidence, remedy=remedy)
 
 
-def _got(page: Page) -> str:
+def _describe(page: Page) -> str:
     return f"got {', '.join(page.errors) or f'no error and {len(page.items)} items'}"

@@ -1,4 +1,4 @@
-"""CORE's recommendations on robots.txt."""
+"""Checks robots.txt against CORE's recommendations."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ _DSPACE_COPIERS = {"webzip", "webcopier", "teleport", "sitesnagger", "httrack"}
 def check_robots(
     endpoint: str, client: Client, links: Sequence[str], item_count: int | None, is_whole: bool
 ) -> Iterator[Finding]:
-    """The file that counts is that of the host with the full text."""
+    """Checks the robots.txt of the hosts with the full text, or else that of the endpoint."""
     try:
         by_link = {link: client.robots(link) for link in links or [f"{origin_of(endpoint)}/"]}
     except FetchError as failure:
@@ -47,9 +47,8 @@ def _check_alike(robots: Robots, links: list[str]) -> Finding:
     singled_out = [agent for agent in robots.agents[:_MAX_AGENTS] if terms(agent) != usual]
     if not singled_out:
         return finding("robots-alike", True, "all robots have the same access and delay")
-    is_stock = {
-        agent.lower() for agent in singled_out
-    } >= _DSPACE_COPIERS and "DSpace" in robots.text
+    names = {agent.lower() for agent in singled_out}
+    is_stock = names >= _DSPACE_COPIERS and "DSpace" in robots.text
     evidence = f"another access or delay than the rest for {', '.join(singled_out)}"
     return finding("robots-alike", False, evidence, platform="DSpace" if is_stock else None)
 

@@ -1,4 +1,4 @@
-"""What an audit says, and the remedy for each of its checks."""
+"""The findings of an audit, and the remedy for each of its checks."""
 
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ def finding(
     remedy: str | None = None,
     platform: str | None = None,
 ) -> Finding:
-    """A verdict of True passes, and one of False fails."""
+    """Builds a finding, with a remedy if it needs one. True stands for PASS, and False for FAIL."""
     verdict = verdict if isinstance(verdict, str) else PASS if verdict else FAIL
     evidence = evidence[:_MAX_EVIDENCE_LENGTH]
     if verdict in (PASS, SKIP):

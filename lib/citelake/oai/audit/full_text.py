@@ -1,4 +1,4 @@
-"""CORE's recommendations on links to full text, for a sample of records."""
+"""Checks a sample of records against CORE's recommendations on links to full text."""
 
 import mimetypes
 import re
@@ -60,9 +60,11 @@ class FullText:
             yield finding("fulltext-link", verdict, evidence, platform=platform)
         for check in (_ABSOLUTE, _SUFFIX, _DOMAIN, _DIRECT, _IS_FILE):
             needs_answer = check in (_DIRECT, _IS_FILE)
-            yield self._judge(check, [one for one in found if one.was_fetched or not needs_answer])
+            yield self._summarise(
+                check, [one for one in found if one.was_fetched or not needs_answer]
+            )
 
-    def _judge(self, check: str, candidates: list[Candidate]) -> Finding:
+    def _summarise(self, check: str, candidates: list[Candidate]) -> Finding:
         if not candidates:
             return finding(check, SKIP, "there is no link to try it on")
         faulty = [one for one in candidates if check in one.faults]
@@ -75,9 +77,8 @@ class FullText:
 
     def _best_candidate(self, record: Item) -> Candidate | None:
         related = texts_at(record.element, "{*}metadata//{*}relation")
-        self.links += [
-            url for one in related if (url := ojs.file_of_galley(one)) and self._is_own(url)
-        ]
+        galley_files = filter(None, map(ojs.file_of_galley, related))
+        self.links += filter(self._is_own, galley_files)
         is_a_page = any("html" in one for one in texts_at(record.element, "{*}metadata//{*}format"))
         written = sorted(_identifiers(record), key=lambda link: (not _suffix(link), _is_doi(link)))
         candidates: list[Candidate] = []
@@ -94,7 +95,7 @@ class FullText:
         return best
 
     def _examine(self, link: str, is_a_page: bool) -> Candidate | None:
-        """None for a landing page. A link with no suffix is a file only if it gives one."""
+        """Checks a link; None for a landing page. Without a suffix it must serve a file."""
         url, suffix = resolve(self._endpoint, link), _suffix(link)
         is_page = suffix in _PAGE_SUFFIXES
         names_a_file = bool(suffix) and (not is_page or (is_a_page and "htm" in (suffix or "")))
@@ -123,7 +124,7 @@ class FullText:
     def _fetch(self, candidate: Candidate, suffix: str | None) -> None:
         candidate.was_fetched = True
         try:
-            read_head = partial(read_checked, enough=HEAD_BYTES)
+            read_head = partial(read_checked, limit=HEAD_BYTES)
             response = self._client.attempt(Request(candidate.url, retries=1), read_head)
         except FetchError as failure:
             candidate.faults[_IS_FILE] = f"gives {failure}"
@@ -155,7 +156,7 @@ def _identifiers(record: Item) -> list[str]:
 
 
 def _suffix(link: str) -> str | None:
-    """A DOI, a URN or a citation can end like a file's name too."""
+    """Returns the link's file suffix. A DOI, a URN or a citation only seems to have one."""
     is_path = not re.match(r"10\.[0-9]{4}|[a-z]+:(?!//)", link, re.IGNORECASE) and " " not in link
     url = resolve("http://example.org/", link) if origin_of(link) or is_path else None
     found = _HAS_SUFFIX.search(urlsplit(url).path) if url and not _is_doi(url) else None

@@ -1,7 +1,7 @@
-"""Checks of what Identify says, and of what every response must have."""
+"""Checks the Identify response, and the envelope that every response must have."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from citelake.oai.audit.findings import Finding, finding
 from citelake.oai.protocol import DAYS, OAI, SECONDS, XSI, granularity_of
@@ -41,15 +41,9 @@ def check_identity(url: str, answer: Answer) -> Iterator[Finding]:
 
 
 def check_envelopes(answers: Sequence[Answer]) -> Iterator[Finding]:
-    checks: dict[str, Callable[[Answer], str | None]] = {
-        "response-date": _response_date,
-        "schema-location": _schema_location,
-        "well-formed": _repairs,
-        "http-status": _status,
-    }
-    for check, fault_of in checks.items():
-        faults = (f"{one.response.url} {fault}" for one in answers if (fault := fault_of(one)))
-        first = next(faults, None)
+    checked = [(answer.response.url, _envelope_faults(answer)) for answer in answers]
+    for check in ("response-date", "schema-location", "well-formed", "http-status"):
+        first = next((f"{url} {faults[check]}" for url, faults in checked if check in faults), None)
         yield finding(check, not first, first or f"in all {len(answers)} responses")
 
 
@@ -61,23 +55,18 @@ def platform_of(identify: Answer) -> str | None:
     return "DSpace" if is_dspace else None
 
 
-def _response_date(answer: Answer) -> str | None:
-    date = answer.page.text("responseDate")
-    return None if granularity_of(date) == SECONDS else f"has the responseDate {date!r}"
-
-
-def _schema_location(answer: Answer) -> str | None:
-    root = answer.page.root
-    pairs = [] if root is None else root.get(f"{{{XSI}}}schemaLocation", "").split()
+def _envelope_faults(answer: Answer) -> dict[str, str]:
+    """Returns what is wrong with one response, by check."""
+    page, response = answer
+    faults = {}
+    if granularity_of(date := page.text("responseDate")) != SECONDS:
+        faults["response-date"] = f"has the responseDate {date!r}"
+    pairs = [] if page.root is None else page.root.get(f"{{{XSI}}}schemaLocation", "").split()
     is_paired = dict(zip(pairs[::2], pairs[1::2], strict=False)).get(OAI) == f"{OAI}OAI-PMH.xsd"
-    is_right = root is not None and root.tag == f"{{{OAI}}}OAI-PMH" and is_paired
-    return None if is_right else "lacks the protocol's namespace or its schema"
-
-
-def _repairs(answer: Answer) -> str | None:
-    faults = sorted(answer.page.repairs) + [record.reason for record in answer.page.unreadable]
-    return f"needs repair ({', '.join(faults[:5])})" if faults else None
-
-
-def _status(answer: Answer) -> str | None:
-    return None if answer.response.status == 200 else f"has status {answer.response.status}"
+    if page.root is None or page.root.tag != f"{{{OAI}}}OAI-PMH" or not is_paired:
+        faults["schema-location"] = "lacks the protocol's namespace or its schema"
+    if repairs := sorted(page.repairs) + [record.reason for record in page.unreadable]:
+        faults["well-formed"] = f"needs repair ({', '.join(repairs[:5])})"
+    if response.status != 200:
+        faults["http-status"] = f"has status {response.status}"
+    return faults

@@ -1,4 +1,4 @@
-"""Audits of many repositories into `audits`, and what has changed since each one's last."""
+"""The Spark job that audits many repositories into `audits`, and finds what has changed."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -39,30 +39,26 @@ class AuditResult:
 
 
 def audit_all(
-    runner: Runner, urls: list[str], depth: AuditLimits, policy: Policy
+    runner: Runner, urls: list[str], limits: AuditLimits, policy: Policy
 ) -> list[AuditResult]:
     runner.create_lake_if_missing()
     with runner.workspace({"job": "audit"}, 0) as workspace:
         store, number = workspace.store, 1
         if runner.folder.snapshot(AUDITS):
             number += store.read(AUDITS).agg(F.max("audit_number")).collect()[0][0] or 0
-        audits, work = list(map(_PendingAudit, urls)), partial(_audit_share, depth, number)
+        audits, work = list(map(_PendingAudit, urls)), partial(_audit_task, limits, number)
         for _ in fetch_in_rounds(workspace, "Auditing repositories", audits, policy, AUDITS, work):
             pass
         return [AuditResult(*row) for row in audit_results(store.read(AUDITS), number).collect()]
 
 
 def audit_results(audits: DataFrame, number: int) -> DataFrame:
-    """One row per repository in this audit, against its own last one."""
+    """One row per repository in this audit, compared with its previous audit."""
     failed = F.array_sort(F.collect_list(F.when(F.col("verdict") == FAIL, F.col("check_name"))))
-    by_audit = audits.groupBy("url", "audit_number").agg(
-        failed.alias("failed"), F.collect_list("check_name").alias("checked")
-    )
-    earlier = (
-        by_audit.where(F.col("audit_number") < number)
-        .groupBy("url")
-        .agg(F.max_by("failed", "audit_number").alias("before"))
-    )
+    checked = F.collect_list("check_name").alias("checked")
+    by_audit = audits.groupBy("url", "audit_number").agg(failed.alias("failed"), checked)
+    failed_last = F.max_by("failed", "audit_number").alias("before")
+    earlier = by_audit.where(F.col("audit_number") < number).groupBy("url").agg(failed_last)
     both = by_audit.where(F.col("audit_number") == number).join(earlier, on="url", how="left")
     before = F.coalesce("before", "failed")
     broke = F.array_except("failed", before)
@@ -71,18 +67,18 @@ def audit_results(audits: DataFrame, number: int) -> DataFrame:
     return both.select("url", "failed", broke.alias("broke"), mended.alias("mended")).orderBy("url")
 
 
-def _audit_share(
-    depth: AuditLimits,
+def _audit_task(
+    limits: AuditLimits,
     number: int,
     items: list[_PendingAudit],
     fetch_round: FetchRound,
     write: PendingWrite,
 ) -> list[DataFile]:
-    # An audit must see its redirects through, so it cannot put them off.
+    # An audit follows redirects at once, so its client is not bound to the task's hosts.
     client, rows = Client(fetch_round.client.policy), []
 
     def audit(item: _PendingAudit) -> None:
-        for found in audit_repository(item.url, client, depth):
+        for found in audit_repository(item.url, client, limits):
             about = {"url": item.url, "audit_number": number, "audited_at": now()}
             rows.append({**about, "check_name": found.check, **found._asdict()})
         item.is_done = True

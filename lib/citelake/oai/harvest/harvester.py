@@ -1,37 +1,30 @@
-"""One endpoint's share of a round: go on with its list, and give it a verdict at the end."""
+"""Harvests one endpoint for one round: continues its list, and sets its status at the end."""
 
 import uuid
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from citelake.clock import stamp
-from citelake.oai.harvest import progress as verdicts
-from citelake.oai.harvest.listing import RECORDS, DeadEnd, Listing
+from citelake.oai.harvest import progress as statuses
+from citelake.oai.harvest.listing import RECORDS, Listing, UnrecoverableList
 from citelake.oai.harvest.position import Position
 from citelake.oai.harvest.progress import EndpointFolder, Progress, Scope
-from citelake.oai.protocol import base_url, read_moment
+from citelake.oai.protocol import base_url, parse_datestamp
 from citelake.oai.repository import BrokenPage, Rejected, Repository
+from citelake.web import failures
 from citelake.web.addresses import host_of
-from citelake.web.failures import (
-    Blocked,
-    CrossHostRedirect,
-    FetchError,
-    ServerError,
-    TooLarge,
-    as_fetch_errors,
-)
+from citelake.web.failures import FetchError, as_fetch_errors
 from citelake.web.rounds import FetchRound
 
-MAX_PAGES = 100_000
-_MAX_MOVES = 5
+_MAX_HOST_REDIRECTS = 5
 
 
 @dataclass(frozen=True)
 class HarvestOptions:
-    """One call of the command."""
+    """The options of one run of the harvest command. `command` identifies that run."""
 
     scope: Scope = field(default_factory=Scope)
-    max_pages: int = MAX_PAGES
+    max_pages: int = 100_000
     command: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -39,7 +32,7 @@ class HarvestOptions:
 class Endpoint:
     url: str
     folder: str = ""  # within the lake
-    moves: list[str] = field(default_factory=list)  # base URLs on other hosts that it led to
+    redirects: list[str] = field(default_factory=list)  # base URLs on other hosts that it led to
     logged_page_count: int = 0
     progress: Progress | None = None  # as its last round left it
 
@@ -49,7 +42,7 @@ class Endpoint:
 
     @property
     def address(self) -> str:
-        return self.moves[-1] if self.moves else self.url
+        return self.redirects[-1] if self.redirects else self.url
 
     @property
     def host(self) -> str:
@@ -63,25 +56,23 @@ def harvest(
     fetch_round: FetchRound,
     ingest_number: int = 0,
 ) -> None:
-    """Spark may run this twice: the folder alone says what is left to do."""
+    """Fetches pages until the round ends. Safe to rerun: the folder says what is left to do."""
     progress = folder.progress
     if progress.command != options.command:
         _start_or_resume(progress, options, ingest_number)
     if progress.status or not progress.position:
         return
-    repository = Repository(
-        endpoint.address, fetch_round.client, bool(progress.position.started_at)
-    )
-
+    has_answered = bool(progress.position.started_at)
+    repository = Repository(endpoint.address, fetch_round.client, has_answered)
     seen = folder.load_seen()
     try:
         with as_fetch_errors():
-            if not repository.has_answered:
+            if not has_answered:
                 progress.name = _name_of(repository) or progress.name
             _follow(Listing(repository, progress.position, seen), folder, fetch_round)
-    except CrossHostRedirect as moved:
-        endpoint.moves.append(base_url(moved.url))
-        if len(endpoint.moves) > _MAX_MOVES:
+    except failures.CrossHostRedirect as moved:
+        endpoint.redirects.append(base_url(moved.url))
+        if len(endpoint.redirects) > _MAX_HOST_REDIRECTS:
             _give_up(progress, FetchError("it redirects from host to host"), repository)
     except FetchError as failure:
         _give_up(progress, failure, repository)
@@ -90,8 +81,9 @@ def harvest(
 
 
 def list_arguments(scope: Scope, checkpoint: str | None, *, in_seconds: bool) -> dict[str, str]:
+    """Returns the arguments of a list request, with `from` set by the checkpoint if it applies."""
     since = scope.since
-    moment = read_moment(checkpoint)
+    moment = parse_datestamp(checkpoint)
     if moment and not (scope.since or scope.until or scope.is_full):
         # A record can be stamped a moment before it shows. Many servers fail on seconds.
         overlap = timedelta(seconds=2) if in_seconds else timedelta(days=1)
@@ -115,14 +107,13 @@ def _start_or_resume(progress: Progress, options: HarvestOptions, ingest_number:
 
 
 def _name_of(repository: Repository) -> str | None:
-    """Some endpoints list well and fail on Identify."""
+    """Returns the name from Identify, if any: some endpoints list well and fail on Identify."""
     try:
         return repository.identify().text("Identify/repositoryName")
-    except (Rejected, BrokenPage, TooLarge):
-        return None
     except FetchError as failure:
-        is_bug = isinstance(failure, ServerError) and failure.status == 500
-        if is_bug or repository.has_answered:
+        is_bug = isinstance(failure, failures.ServerError) and failure.status == 500
+        is_unusable = isinstance(failure, Rejected | BrokenPage | failures.TooLarge)
+        if is_bug or is_unusable or repository.has_answered:
             return None
         raise
 
@@ -131,30 +122,26 @@ def _follow(listing: Listing, folder: EndpointFolder, fetch_round: FetchRound) -
     progress, position = folder.progress, listing.position
     for page in listing.pages():
         if position.is_finished:
-            _conclude(progress, position)
+            progress.problem = position.describe_gap()
+            progress.status = statuses.INCOMPLETE if progress.problem else statuses.COMPLETE
+            if not (progress.problem or progress.scope.since or progress.scope.until):
+                progress.checkpoint = position.started_at
         elif progress.page_count + 1 >= progress.last_allowed_page:
-            progress.status = verdicts.INCOMPLETE
+            progress.status = statuses.INCOMPLETE
             progress.problem = "stopped at --max-pages: the same command goes on from there"
         folder.add_page(page)
         if progress.status or fetch_round.is_over:
             return
 
 
-def _conclude(progress: Progress, position: Position) -> None:
-    progress.problem = position.describe_gap()
-    progress.status = verdicts.INCOMPLETE if progress.problem else verdicts.COMPLETE
-    if not (progress.problem or progress.scope.since or progress.scope.until):
-        progress.checkpoint = position.started_at
-
-
 def _give_up(progress: Progress, failure: FetchError, repository: Repository) -> None:
     progress.problem = str(failure)
-    if isinstance(failure, Blocked):
-        progress.status = verdicts.BLOCKED
+    if isinstance(failure, failures.Blocked):
+        progress.status = statuses.BLOCKED
     elif repository.has_answered:
-        progress.status = verdicts.INCOMPLETE
+        progress.status = statuses.INCOMPLETE
     else:
-        is_there = isinstance(failure, Rejected | TooLarge)
-        progress.status = verdicts.NOT_OAI if is_there else verdicts.UNREACHABLE
-    if progress.position and isinstance(failure, DeadEnd):
+        is_there = isinstance(failure, Rejected | failures.TooLarge)
+        progress.status = statuses.NOT_OAI if is_there else statuses.UNREACHABLE
+    if progress.position and isinstance(failure, UnrecoverableList):
         progress.position.is_finished = True

@@ -1,4 +1,4 @@
-"""Gets a whole list out of a repository, whatever that does to stand in the way."""
+"""Follows an OAI-PMH list to its end, working around expired tokens and broken pages."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,20 +8,20 @@ from citelake.clock import now, stamp
 from citelake.oai.harvest.position import Position
 from citelake.oai.harvest.seen import Seen
 from citelake.oai.pages import Page
-from citelake.oai.protocol import read_moment
+from citelake.oai.protocol import parse_datestamp
 from citelake.oai.repository import BrokenPage, Rejected, Repository
 from citelake.web.failures import FetchError, ServerError, is_told_to_stop
 
 RECORDS, IDENTIFIERS = "ListRecords", "ListIdentifiers"
 _MAX_RESTARTS = 3
-_MAX_BARREN_PAGES = 50
+_MAX_STALE_PAGES = 50
 _MAX_LOST_IN_A_ROW = 10
 _DATES = ("from", "until")
-# Before the protocol existed, a date is a program's default and no clock's.
+# A responseDate from before the protocol existed is a program's default value.
 _EARLIEST_YEAR = 2000
 
 
-class DeadEnd(FetchError):
+class UnrecoverableList(FetchError):
     """The list cannot be followed further, and going on from here later would not help."""
 
 
@@ -30,39 +30,39 @@ class Listing:
         self.position = position
         self._repository = repository
         self._seen = seen
-        self._last_pages: deque[int] = deque(maxlen=_MAX_BARREN_PAGES)
+        self._last_pages: deque[int] = deque(maxlen=_MAX_STALE_PAGES)
 
     def pages(self) -> Iterator[Page]:
-        """Each page comes with the position already past it. Raises FetchError on giving up."""
+        """Yields each page, with the position already past it. Raises FetchError on giving up."""
         position = self.position
         while not position.is_finished and not position.is_one_by_one:
             try:
                 page = self._next_page(position.verb)
-                self._move_past(page, is_barren=not self._count(page))
+                self._advance(page, has_nothing_new=not self._count(page))
             except FetchError as failure:
                 if position.verb != RECORDS or not self._may_be_one_record(failure):
                     raise
-                yield from self._get_around(failure)
+                yield from self._work_around(failure)
             else:
                 yield page
         yield from self._one_by_one()
 
-    def _get_around(self, failure: FetchError) -> Iterator[Page]:
-        """One record can break its page every time, and a list of identifiers rarely has it."""
+    def _work_around(self, failure: FetchError) -> Iterator[Page]:
+        """Falls back to ListIdentifiers and GetRecord, as one bad record can break its page."""
         position = self.position
         if isinstance(failure, BrokenPage):
             self._count(failure.page)
             yield failure.page
         try:
-            if self._repository.start_list(IDENTIFIERS, position.arguments).errors:
+            if self._repository.ask({"verb": IDENTIFIERS, **position.arguments}).page.errors:
                 raise failure
         except FetchError:
             raise failure from None
         # The server answers now, so it may only have been down for a moment.
-        if not isinstance(failure, DeadEnd):
+        if not isinstance(failure, UnrecoverableList):
             with suppress(FetchError):
                 page = self._next_page(RECORDS)
-                self._move_past(page, is_barren=not self._count(page))
+                self._advance(page, has_nothing_new=not self._count(page))
                 yield page
                 return
         self._last_pages.clear()
@@ -74,8 +74,10 @@ class Listing:
         while not self.position.is_finished:
             page = self._next_page(IDENTIFIERS)
             yield from self._get_each(page)
-            self._move_past(page, is_barren=not listed.add(item.identifier for item in page.items))
-            # Its deletions are all that it adds.
+            self._advance(
+                page, has_nothing_new=not listed.add(item.identifier for item in page.items)
+            )
+            # GetRecord gave the records, so only the deletions are new here.
             page.items = [item for item in page.items if item.is_deleted]
             self._count(page)
             yield page
@@ -91,10 +93,10 @@ class Listing:
                 self._count(page)
                 yield page
                 continue
-            self.position.lose(identifier)
+            self.position.mark_lost(identifier)
             lost_in_a_row += 1
             if lost_in_a_row >= _MAX_LOST_IN_A_ROW:
-                raise DeadEnd("its list of records fails, and so does GetRecord")
+                raise UnrecoverableList("its list of records fails, and so does GetRecord")
 
     def _get_record(self, identifier: str) -> Page | None:
         prefix = self.position.arguments["metadataPrefix"]
@@ -110,7 +112,7 @@ class Listing:
         page = self._resume(verb, position.token) if position.token else None
         if page is None:
             if position.token and position.restart_count >= _MAX_RESTARTS:
-                raise DeadEnd(f"it refused its own token {_MAX_RESTARTS + 1} times")
+                raise UnrecoverableList(f"it refused its own token {_MAX_RESTARTS + 1} times")
             page = self._first_page(verb)
             self._begin(page)
         position.is_token_old = False
@@ -119,7 +121,7 @@ class Listing:
         return page
 
     def _resume(self, verb: str, token: str) -> Page | None:
-        """None if the token is dead. Servers have many ways to say that of an old one."""
+        """Returns the token's page, or None if it has expired, which servers say in many ways."""
         is_old = self.position.is_token_old
         try:
             page = self._repository.resume(verb, token, self.position.arguments["metadataPrefix"])
@@ -130,7 +132,7 @@ class Listing:
         return None if _is_refusal(page) or (is_old and page.errors) else page
 
     def _begin(self, first_page: Page) -> None:
-        """A restart is from the top too: lists have no order, so a datestamp says nothing."""
+        """Starts the list from the top, on a restart too: lists are not ordered by datestamp."""
         position = self.position
         if position.token:
             position.restart_count += 1
@@ -138,7 +140,7 @@ class Listing:
             position.barren_count = -position.page_count
             self._last_pages.clear()
         position.token, position.page_count = None, 0
-        moment = read_moment(first_page.text("responseDate"))
+        moment = parse_datestamp(first_page.text("responseDate"))
         date = stamp(moment) if moment and moment.year >= _EARLIEST_YEAR else now()
         position.started_at = position.started_at or date
 
@@ -147,44 +149,43 @@ class Listing:
         while True:
             has_dates = any(name in arguments for name in _DATES)
             try:
-                page = self._repository.start_list(verb, arguments)
+                page = self._repository.ask({"verb": verb, **arguments}).page
                 if not _is_refusal(page):
                     return page
                 if not has_dates or "badArgument" not in page.errors:
-                    raise DeadEnd(self._explain(page.errors[0]))
+                    raise UnrecoverableList(self._explain(page.errors[0]))
             except (Rejected, ServerError) as failure:
                 if not has_dates or is_told_to_stop(failure):
                     raise
             _coarsen_dates(arguments)
 
     def _explain(self, code: str) -> str:
-        if code == "cannotDisseminateFormat" and (
-            known := self._repository.list_metadata_formats()
-        ):
+        lacks_format = code == "cannotDisseminateFormat"
+        if lacks_format and (known := self._repository.list_metadata_formats()):
             return f"it lacks that format: give --prefix one of {', '.join(known[:20])}"
         return f"it answers {code}"
 
     def _count(self, page: Page) -> int:
-        """Returns how many of its items are new."""
+        """Counts the page's items as received, and returns how many of them are new."""
         new_count = self._seen.add(item.identifier for item in page.items)
         self.position.received_count = len(self._seen)
         for record in page.unreadable:
-            self.position.lose(record.identifier)
+            self.position.mark_lost(record.identifier)
         return new_count
 
-    def _move_past(self, page: Page, *, is_barren: bool) -> None:
+    def _advance(self, page: Page, *, has_nothing_new: bool) -> None:
         position = self.position
         # Some servers give the size of what is left, or 0 on the last page.
         position.expected_count = position.expected_count or page.list_size
-        position.barren_count = position.barren_count + 1 if is_barren else 0
+        position.barren_count = position.barren_count + 1 if has_nothing_new else 0
         position.page_count += 1
         # A repeated token alone may still advance.
         content = hash((page.token, *(item.identifier for item in page.items)))
         repeats = page.items and content in self._last_pages
         self._last_pages.append(content)
-        if page.token and (repeats or position.barren_count > _MAX_BARREN_PAGES):
+        if page.token and (repeats or position.barren_count > _MAX_STALE_PAGES):
             if not position.expected_count or position.missing_count:
-                raise DeadEnd("its pages go on without new records")
+                raise UnrecoverableList("its pages go on without new records")
             position.is_finished = True
         position.token, position.has_ended_in_error = page.token, bool(page.errors)
         position.is_finished = position.is_finished or not page.token
@@ -198,7 +199,7 @@ def _is_refusal(page: Page) -> bool:
 
 
 def _coarsen_dates(arguments: dict[str, str]) -> None:
-    """Seconds become days, and days go: a full list is slow, but right."""
+    """Cuts dates with seconds to days, and drops those in days: a full list is slow, but right."""
     for name in _DATES:
         date = arguments.pop(name, "")
         if "T" in date:

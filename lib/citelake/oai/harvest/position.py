@@ -1,4 +1,4 @@
-"""How far a list has come. Saved after each page, it lets another process go on."""
+"""The position in an OAI-PMH list. It is saved after each page, so another process can resume."""
 
 import msgspec
 
@@ -9,7 +9,7 @@ class Position(msgspec.Struct):
     verb: str
     arguments: dict[str, str]
     token: str | None = None
-    is_token_old: bool = False  # of an earlier command, so perhaps long dead
+    is_token_old: bool = False  # from an earlier command, so perhaps expired
     started_at: str | None = None  # by the server's clock
     page_count: int = 0  # since the list last began
     received_count: int = 0
@@ -28,11 +28,11 @@ class Position(msgspec.Struct):
 
     @property
     def is_surely_all(self) -> bool:
-        """An empty list, or one that a token's error ended, may as well be a server's fault."""
+        """Whether this lists every record: an empty list, or one ended by an error, may not."""
         is_proven = bool(self.expected_count) or not self.has_ended_in_error
         return self.arguments.keys() == {"metadataPrefix"} and self.received_count > 0 and is_proven
 
-    def lose(self, identifier: str | None) -> None:
+    def mark_lost(self, identifier: str | None) -> None:
         if identifier in self.lost:
             return
         self.lost_count += 1

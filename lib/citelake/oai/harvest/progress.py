@@ -1,4 +1,4 @@
-"""What the lake keeps of one endpoint: each response as it came, and how far it has got."""
+"""Stores one endpoint's raw responses and its harvest progress in a folder of the lake."""
 
 import hashlib
 import re
@@ -18,15 +18,14 @@ from citelake.web.addresses import host_of
 
 COMPLETE, INCOMPLETE, BLOCKED = "complete", "incomplete", "blocked"
 NOT_OAI, UNREACHABLE = "not-oai", "unreachable"
-STATUSES = (COMPLETE, INCOMPLETE, BLOCKED, NOT_OAI, UNREACHABLE)
 
-_SPOILT: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, igzip_lib.IsalError, msgspec.DecodeError)
+_DAMAGED: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, igzip_lib.IsalError, msgspec.DecodeError)
 _GZIP_HEADER_BYTES = 10
 _GZIP_HEADER_WITH_COMMENT = b"\x1f\x8b\x08\x10\0\0\0\0\0\xff"
 
 
 class Scope(msgspec.Struct, frozen=True):
-    """What the user asked for."""
+    """The format, set and dates that the user asked to harvest."""
 
     prefix: str = "oai_dc"
     set_spec: str | None = None
@@ -72,7 +71,7 @@ class EndpointFolder:
         self._file.replace_bytes(msgspec.json.encode(self.progress, order="deterministic"))
 
     def add_page(self, page: Page) -> None:
-        """The progress so far is the gzip file's comment, so that one write saves both."""
+        """Saves a page, with the progress as its gzip comment, so that one write saves both."""
         file = self._location / page_name(self.progress.page_count)
         self.progress.page_count += 1
         self.progress.repairs |= page.repairs
@@ -81,7 +80,7 @@ class EndpointFolder:
         file.replace_bytes(_GZIP_HEADER_WITH_COMMENT + comment + packed, syncs=False)
 
     def load_seen(self) -> Seen:
-        """As the last turn left them, with those of the pages that a killed one saved after it."""
+        """Loads the identifiers seen so far, including those in pages that a killed round saved."""
         covered, stored = 0, b""
         if self._seen_file.exists():
             covered, stored = msgspec.msgpack.decode(self._seen_file.read_bytes())
@@ -103,8 +102,8 @@ class EndpointFolder:
             yield number, parse_page(igzip.decompress(stored))
 
     def _catch_up(self) -> None:
-        """With the pages that a killed turn saved. One that a power cut spoilt is fetched again."""
-        with suppress(*_SPOILT):
+        """Recovers progress from pages that a killed round saved. A corrupt one is refetched."""
+        with suppress(*_DAMAGED):
             while (file := self._location / page_name(self.progress.page_count)).exists():
                 stored = file.read_bytes()
                 igzip.decompress(stored)

@@ -1,4 +1,4 @@
-"""The distinct identifiers of one list, in eight bytes each."""
+"""A compact set of the identifiers seen in one list, as hashes of eight bytes each."""
 
 import hashlib
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ class Seen:
         return self._has(_hash(identifier))
 
     def add(self, identifiers: Iterable[str]) -> int:
-        """Returns how many were new."""
+        """Adds the identifiers, and returns how many were new."""
         new = {number for number in map(_hash, identifiers) if not self._has(number)}
         self._recent |= new
         return len(new)

@@ -1,19 +1,15 @@
-"""A task's part of a harvest round: fetch, and then read the new pages into the ingest log."""
+"""The Spark task of a harvest round: it fetches, then writes the new pages to the ingest log."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from lxml import etree
 
-from citelake.clock import now
 from citelake.ingest.log_rows import LogWriter
 from citelake.lake.data_files import DataFile, PendingWrite
 from citelake.lake.ingest_log import FileResult
 from citelake.oai.harvest.harvester import Endpoint, HarvestOptions, harvest
-from citelake.oai.harvest.listing import RECORDS
-from citelake.oai.harvest.position import Position
-from citelake.oai.harvest.progress import INCOMPLETE, EndpointFolder, Progress, page_name
+from citelake.oai.harvest.progress import EndpointFolder, page_name
 from citelake.oai.pages import Page
 from citelake.oai.protocol import repository_of
 from citelake.sources.cleaning import dates
@@ -30,7 +26,7 @@ SOURCE, INGESTED_PREFIX = "oai", "oai_dc"
 @dataclass
 class HarvestTask:
     options: HarvestOptions
-    area: str  # the folder of all endpoints, within the lake
+    base_folder: str  # the folder of all endpoints, within the lake
     ingest_number: int = 0  # of the coming round
 
     def __call__(
@@ -53,42 +49,19 @@ class HarvestTask:
             endpoint.progress = folder.progress
             endpoint.logged_page_count = folder.progress.page_count
         if total.version_count or total.deletion_count or total.reject_count:
-            log.add_file(self.area, total)
+            log.add_file(self.base_folder, total)
         return log.finish()
-
-
-def endpoint_row(endpoint: Endpoint, progress: Progress) -> dict[str, Any]:
-    position = progress.position or Position(RECORDS, {})
-    return {
-        "url": endpoint.url,
-        "status": progress.status or INCOMPLETE,
-        "record_count": position.received_count,
-        "received_count": position.received_count,
-        "expected_count": position.expected_count,
-        "missing_count": position.missing_count,
-        "missing": position.lost,
-        "problem": progress.problem if progress.status else "still running, or interrupted",
-        "repairs": sorted(progress.repairs),
-        "name": progress.name,
-        "metadata_prefix": progress.scope.prefix,
-        "set_spec": progress.scope.set_spec,
-        "repository": repository_of(endpoint.url),
-        "checkpoint": progress.checkpoint,
-        "harvested_at": now(),
-        "folder": endpoint.folder,
-        "page_count": progress.page_count,
-    }
 
 
 def _log_new_pages(
     endpoint: Endpoint, folder: EndpointFolder, log: LogWriter, total: FileResult
 ) -> None:
-    """An endpoint is one file to the log, so its later word counts, whatever its datestamps."""
+    """Logs pages under the endpoint's one path, so later entries win whatever their datestamps."""
     for number, page in folder.pages_from(endpoint.logged_page_count):
         page_path, of_page = f"{endpoint.folder}/{page_name(number)}", FileResult(0, 0)
         for entry in _entries(page, endpoint.url):
             if isinstance(entry, Reject):
-                # A later reading of the same path would replace it.
+                # Under the endpoint's path, a later ingest would replace the reject.
                 log.add_entry(page_path, entry, of_page)
             else:
                 log.add_entry(endpoint.folder, entry, total)
@@ -101,14 +74,10 @@ def _entries(page: Page, url: str) -> Iterator[Entry]:
     repository = repository_of(url)
     for item in page.items:
         try:
-            if (
-                item.is_record
-                and not item.is_deleted
-                and not content(item.element.find("{*}metadata"))
-            ):
-                # As the endpoint's later word, it would wipe out a good version.
-                raise BadRecord(NO_METADATA)
             if item.is_record:
+                if not item.is_deleted and not content(item.element.find("{*}metadata")):
+                    # As the endpoint's latest version, it would wipe out a good one.
+                    raise BadRecord(NO_METADATA)
                 yield from read_record(item.element, repository)
             elif item.is_deleted:
                 yield Deletion(item.identifier, dates.deletion_version(item.datestamp), repository)

@@ -1,1 +1,1 @@
-"""Any folder as an OAI-PMH repository, as mod_oai does for a web server."""
+"""Serves any folder as an OAI-PMH repository, as mod_oai does for a web server."""

@@ -83,7 +83,7 @@ class Application:
         return response
 
     def _sitemap(self, site: Site, after: str | None) -> bytes:
-        """All files if they fit in one; else an index of parts, named by the file before each."""
+        """Returns a sitemap, or else an index of parts, each keyed by the file before it."""
         listed = self.folder.files(names_of(after or ""))
         part = list(islice(listed, SITEMAP_SIZE))
         following = next(listed, None) if after is None else None

@@ -1,4 +1,4 @@
-"""The files that a folder shows, in one order, from any point. No index is built or goes stale."""
+"""Lists a folder's visible files in a fixed order from any point, with no index to go stale."""
 
 import mimetypes
 import os
@@ -34,7 +34,11 @@ class File(NamedTuple):
 
     @property
     def media_type(self) -> str:
-        return media_type_of(self.names[-1])
+        suffixes = "".join(Path(self.names[-1]).suffixes[-2:])
+        # With a slash in front, no name is taken for a data: URL.
+        media_type, compression = mimetypes.guess_type(f"/file{suffixes}")
+        guess = _COMPRESSED.get(compression) if compression else media_type
+        return guess or "application/octet-stream"
 
     @property
     def set_spec(self) -> str:
@@ -55,7 +59,7 @@ class Folder:
         return self._describe(names) if self._is_reachable(names) else None
 
     def _walk(self, parent: Names, after: Names) -> Iterator[Names]:
-        """`after` is relative to `parent`."""
+        """Yields the paths under `parent` that sort after `after`, which is relative to it."""
         entries = _list_folder(self.root.joinpath(*parent))
         start = bisect_left(entries, (after[0],)) if after else 0
         for place in range(start, len(entries)):
@@ -73,7 +77,7 @@ class Folder:
         return any(fnmatchcase(path, one) or fnmatchcase(names[-1], one) for one in self._excluded)
 
     def _is_reachable(self, names: Names) -> bool:
-        """Whether a walk would come to it. Names must be as listed, in letter case too."""
+        """Whether a walk would list the path. Names must match exactly, in letter case too."""
         for depth, name in enumerate(names, start=1):
             entries = _list_folder(self.root.joinpath(*names[: depth - 1]))
             wanted = (name, depth < len(names))
@@ -98,20 +102,13 @@ class Folder:
         return File(names, path, status.st_size, status.st_mtime_ns) if is_readable else None
 
 
-def media_type_of(name: str) -> str:
-    # With a slash in front, no name is taken for a data: URL.
-    media_type, compression = mimetypes.guess_type(f"/file{''.join(Path(name).suffixes[-2:])}")
-    guess = _COMPRESSED.get(compression) if compression else media_type
-    return guess or "application/octet-stream"
-
-
 def set_spec_of(media_type: str) -> str:
-    """`image/svg+xml` becomes `image:svg_xml`: a set cannot have a plus."""
+    """Turns `image/svg+xml` into `image:svg_xml`, since a setSpec cannot have a plus."""
     return re.sub(r"[^A-Za-z0-9_.:-]", "_", media_type.replace("/", ":"))
 
 
 def _list_folder(path: Path) -> list[tuple[str, bool]]:
-    """Each visible name, and whether it is a folder, in order. A link to a folder is none."""
+    """Returns each visible name in order, and whether it is a folder. A symlink never is one."""
     try:
         changed_ns = path.stat().st_ctime_ns
         is_settled = time.time() - changed_ns / 1e9 > _SETTLED_SECONDS

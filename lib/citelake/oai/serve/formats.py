@@ -1,4 +1,4 @@
-"""A file's URL, its HTTP headers, and its metadata in the three formats."""
+"""Builds a served file's URL, its HTTP headers, and its metadata in the three formats."""
 
 import base64
 import os
@@ -108,11 +108,9 @@ def _didl_item(site: Site, file: File) -> Element:
         if len(content) <= site.inline_bytes:
             value = base64.b64encode(content).decode()
             component.append(_didl.Resource(value, mimeType=file.media_type, encoding="base64"))
-    statements = [_dii.Identifier(url), metadata(site, file, "http_header")]
-    descriptors = [
-        _didl.Descriptor(_didl.Statement(one, mimeType="application/xml")) for one in statements
-    ]
-    return _didl.DIDL(_didl.Item(*descriptors, component))
+    described = [_dii.Identifier(url), metadata(site, file, "http_header")]
+    statements = [_didl.Statement(one, mimeType="application/xml") for one in described]
+    return _didl.DIDL(_didl.Item(*map(_didl.Descriptor, statements), component))
 
 
 FORMATS = {

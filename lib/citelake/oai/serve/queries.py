@@ -1,4 +1,4 @@
-"""A request's arguments, checked, and the tokens that carry a list's query from page to page."""
+"""Validates a request's arguments, and encodes a list's query in resumption tokens."""
 
 import base64
 import re
@@ -41,7 +41,7 @@ class OaiError(Exception):
 
 
 class ListQuery(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
-    """A token holds the last path and no offset, so files that come and go shift nothing."""
+    """A list's filter and last path. With no offset, files that come and go shift nothing."""
 
     prefix: str
     since: str = ""

@@ -1,4 +1,4 @@
-"""The answers to the six verbs."""
+"""Builds the XML responses to the six OAI-PMH verbs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -73,7 +73,8 @@ def _get_record(site: Site, folder: Folder, arguments: dict[str, str]) -> Iterat
 def _list(site: Site, folder: Folder, arguments: dict[str, str]) -> Iterator[Element]:
     verb, query = arguments["verb"], ListQuery.of(arguments)
     _require_format(query.prefix)
-    has_content = verb == "ListRecords" and query.prefix == "oai_didl"
+    lists_records = verb == "ListRecords"
+    has_content = lists_records and query.prefix == "oai_didl"
     count, inline_bytes, after = 0, 0, query.after
     for file in filter(query.selects, folder.files(formats.names_of(query.after))):
         if count == PAGE_SIZES[verb] or inline_bytes >= _INLINE_BYTES_PER_PAGE:
@@ -81,9 +82,7 @@ def _list(site: Site, folder: Folder, arguments: dict[str, str]) -> Iterator[Ele
             yield E.resumptionToken(token, cursor=str(query.cursor))
             return
         try:
-            yield (
-                _record(site, file, query.prefix) if verb == "ListRecords" else _header(site, file)
-            )
+            yield _record(site, file, query.prefix) if lists_records else _header(site, file)
         except FileNotFoundError:
             continue
         count, after = count + 1, formats.quoted_path(file.names)
@@ -91,9 +90,8 @@ def _list(site: Site, folder: Folder, arguments: dict[str, str]) -> Iterator[Ele
     if not count:
         raise OaiError("noRecordsMatch", "no file matches")
     if query.cursor:
-        yield E.resumptionToken(
-            cursor=str(query.cursor), completeListSize=str(query.cursor + count)
-        )
+        size = query.cursor + count
+        yield E.resumptionToken(cursor=str(query.cursor), completeListSize=str(size))
 
 
 def _find(site: Site, folder: Folder, identifier: str) -> File:

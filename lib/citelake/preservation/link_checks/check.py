@@ -1,29 +1,21 @@
-"""One check of one link, against what its last check found."""
+"""Checks one link, and compares the result with that of its last check."""
 
 import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
 from citelake.clock import now
+from citelake.web import failures
 from citelake.web.addresses import host_of
-from citelake.web.bot_challenges import REFUSALS, is_login_wall, read_checked
+from citelake.web.bot_challenges import DENIED_STATUSES, is_login_wall, read_checked
 from citelake.web.client import Client
 from citelake.web.content_types import is_html, is_pdf
-from citelake.web.failures import (
-    Blocked,
-    CrossHostRedirect,
-    FetchError,
-    NoSuchHost,
-    Redirect,
-    Refused,
-    ServerError,
-    as_fetch_errors,
-)
+from citelake.web.failures import Blocked, FetchError, Redirect, as_fetch_errors
 from citelake.web.messages import MIB, Request, Response
 
 PDF, HTML, OTHER, GONE, BLOCKED, ERROR = "pdf", "html", "other", "gone", "blocked", "error"
 ALIVE = (PDF, HTML, OTHER)
-# The other two say nothing about the link itself.
+# BLOCKED and ERROR say nothing about the link itself.
 CONCLUSIVE = (*ALIVE, GONE)
 UNCHANGED, CHANGED, ROTTED, RESTORED = "unchanged", "changed", "rotted", "restored"
 # What a later check needs of an earlier one.
@@ -56,7 +48,7 @@ class Link:
 
 
 def check_link(link: Link, client: Client) -> None:
-    """Sets the result, or else the redirects that lead to another task's host."""
+    """Sets the link's result, or else its redirects if they lead to another task's host."""
     request = Request(
         link.address,
         headers_for=lambda url: _validators(link.earlier, url),
@@ -64,15 +56,17 @@ def check_link(link: Link, client: Client) -> None:
         redirects=tuple(link.redirects),
     )
 
-    def judge(response: Response) -> None:
-        found.update(_describe(response))
-        found.update(_judge(response, link.earlier))
+    def handle(response: Response) -> None:
+        found["status"], found["final_url"] = response.status, response.url
+        found["redirects"] = [redirect._asdict() for redirect in response.redirects]
+        found["content_type"] = response.media_type and response.media_type[:_MAX_HEADER_LENGTH]
+        found.update(_classify(response, link.earlier))
 
     found: Row = {"redirects": [redirect._asdict() for redirect in link.redirects]}
     try:
         with as_fetch_errors():
-            client.attempt(request, judge)
-    except CrossHostRedirect as moved:
+            client.attempt(request, handle)
+    except failures.CrossHostRedirect as moved:
         link.redirects = moved.redirects
         return
     except FetchError as failure:
@@ -82,27 +76,18 @@ def check_link(link: Link, client: Client) -> None:
 
 
 def _validators(earlier: Row | None, url: str) -> dict[str, str]:
-    """Only for the file that gave them: a link that now leads elsewhere must be read."""
+    """Returns conditional request headers, but only for the URL that they came from."""
     if not earlier or earlier["verdict"] not in ALIVE or earlier["final_url"] != url:
         return {}
     headers = {"If-None-Match": earlier["etag"], "If-Modified-Since": earlier["last_modified"]}
     return {name: value for name, value in headers.items() if value}
 
 
-def _describe(response: Response) -> Row:
-    return {
-        "status": response.status,
-        "final_url": response.url,
-        "redirects": [redirect._asdict() for redirect in response.redirects],
-        "content_type": response.media_type and response.media_type[:_MAX_HEADER_LENGTH],
-    }
-
-
-def _judge(response: Response, earlier: Row | None) -> Row:
+def _classify(response: Response, earlier: Row | None) -> Row:
     if response.status == 304 and earlier:
         return {name: earlier[name] for name in REMEMBERED}
     body = read_checked(response, _DIGESTED_BYTES).body
-    if response.status in REFUSALS:
+    if response.status in DENIED_STATUSES:
         raise Blocked(f"HTTP {response.status}")
     if response.status in (404, 410):
         return {"verdict": GONE, "reason": f"HTTP {response.status}"}
@@ -132,10 +117,10 @@ def _stated_size(response: Response) -> int | None:
 
 
 def _verdict_on(failure: FetchError) -> str:
-    is_throttled = isinstance(failure, ServerError) and failure.status == 429
-    if is_throttled or isinstance(failure, Blocked | Refused):
+    is_throttled = isinstance(failure, failures.ServerError) and failure.status == 429
+    if is_throttled or isinstance(failure, Blocked | failures.Refused):
         return BLOCKED
-    return GONE if isinstance(failure, NoSuchHost) else ERROR
+    return GONE if isinstance(failure, failures.NoSuchHost) else ERROR
 
 
 def _change(earlier: Row | None, found: Row) -> str | None:

@@ -1,4 +1,4 @@
-"""A pass over links into `link_checks`. One that was interrupted goes on where it stopped."""
+"""The Spark job that checks links into `link_checks`. An interrupted pass can be resumed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class PassResult:
 def check_links(
     runner: Runner, links: Table | Iterable[str], description: str, policy: Policy
 ) -> PassResult:
-    """An unfinished pass is resumed by a call with the same `description`."""
+    """Runs a pass over the links, or resumes an unfinished one with the same `description`."""
     runner.create_lake_if_missing()
     folder = runner.folder
     if folder.snapshot(LINK_CHECKS) is None:
@@ -57,25 +57,21 @@ def check_links(
         pending = unchecked_links(urls, store.read(LINK_CHECKS), current.number)
         _check_all(workspace, pending, current.number, policy)
         checks = store.read(LINK_CHECKS).where(F.col("pass_number") == current.number)
-        counts = checks.groupBy("verdict", "change").count().collect()
+        counts = list(map(tuple, checks.groupBy("verdict", "change").count().collect()))
         changes = checks.where(F.col("change").isin(ROTTED, CHANGED))
         examples = changes.select("change", "verdict", "url").orderBy(F.desc("change"), "url")
-        shown = examples.limit(_CHANGES_SHOWN).collect()
-    _save(folder, _Pass(current.number, description, is_finished=True))
-    return PassResult(
-        current.number, was_resumed, list(map(tuple, counts)), list(map(tuple, shown))
-    )
+        shown = list(map(tuple, examples.limit(_CHANGES_SHOWN).collect()))
+    current.is_finished = True
+    folder.link_pass_file.replace_bytes(msgspec.json.encode(current))
+    return PassResult(current.number, was_resumed, counts, shown)
 
 
 def _check_all(workspace: Workspace, pending: DataFrame, number: int, policy: Policy) -> None:
     scratch = workspace.scratch
     place = scratch.write(pending)
     pending = scratch.read(place, pending.schema)
-
-    def count_pending() -> int:
-        return pending.count()
-
-    for seconds in round_lengths("Checking links", count_pending):
+    # A lambda, since each round rebinds `pending`.
+    for seconds in round_lengths("Checking links", lambda: pending.count()):  # noqa: B023
         host_count = pending.agg(F.approx_count_distinct(next_host())).collect()[0][0]
         outcome = check_round(pending, policy, seconds, task_count(workspace.spark, host_count))
         earlier_place, place = place, scratch.write(outcome)
@@ -93,15 +89,10 @@ def _begin_pass(folder: LakeFolder, description: str) -> tuple[_Pass, bool]:
     if last and last.of == description and not last.is_finished:
         return last, True
     # Each pass that has rows has a commit, so this holds even if the file was lost.
-    current = _Pass(
-        last.number + 1 if last else folder.latest(LINK_CHECKS).version + 1, description
-    )
-    _save(folder, current)
+    number = last.number if last else folder.latest(LINK_CHECKS).version
+    current = _Pass(number + 1, description)
+    file.replace_bytes(msgspec.json.encode(current))
     return current, False
-
-
-def _save(folder: LakeFolder, current: _Pass) -> None:
-    folder.link_pass_file.replace_bytes(msgspec.json.encode(current))
 
 
 def _as_tables(urls: Iterator[str]) -> Iterator[pa.Table]:

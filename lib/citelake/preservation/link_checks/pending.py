@@ -22,46 +22,41 @@ _PENDING = pa.schema([_COLUMNS.field("url"), ("earlier", _EARLIER), _COLUMNS.fie
 # A checked link has a verdict; one that waits has `earlier` and its redirects so far.
 _AFTER_ROUND = _COLUMNS.append(_PENDING.field("earlier"))
 _LINKS_PER_TASK = 200_000
-_FASTEST_ANSWER = 0.02
+_MIN_RESPONSE_SECONDS = 0.02
 
 
 def unchecked_links(urls: DataFrame, checks: DataFrame, pass_number: int) -> DataFrame:
     """One row per URL that this pass has not checked, with its last conclusive check."""
     in_this_pass = checks.where(F.col("pass_number") == pass_number)
-    earlier = (
-        checks.where(F.col("verdict").isin(*CONCLUSIVE))
-        .groupBy("url")
-        .agg(F.max_by(F.struct(*REMEMBERED), "pass_number").alias("earlier"))
-    )
+    latest = F.max_by(F.struct(*REMEMBERED), "pass_number").alias("earlier")
+    earlier = checks.where(F.col("verdict").isin(*CONCLUSIVE)).groupBy("url").agg(latest)
     pending = urls.select("url").distinct().join(in_this_pass, on="url", how="left_anti")
     no_redirects = F.array().cast(from_arrow_schema(_PENDING)["redirects"].dataType)
     return pending.join(earlier, on="url", how="left").withColumn("redirects", no_redirects)
 
 
 def next_host() -> Column:
-    """As `web.addresses.host_of` has it, for the cleaned URLs that come here."""
+    """The host that a link's next request goes to, as `host_of` gives it for cleaned URLs."""
     address = F.coalesce(F.get("redirects.url", F.size("redirects") - 1), "url")
     host = r"^\w+://(?:[^/?#]*@)?(?:www\.)?\[?((?<=\[)[^\]]*|[^/?#:]*)"
     return F.regexp_extract(F.lower(address), host, 1)
 
 
 def check_round(pending: DataFrame, policy: Policy, seconds: float, task_count: int) -> DataFrame:
-    """Every pending link again, checked if there was time. Each evaluation asks the web anew."""
+    """One row per pending link, checked if there was time. Each evaluation fetches again."""
 
     def check(batches: Batches) -> Batches:
-        max_per_host = int(seconds / max(policy.delay, _FASTEST_ANSWER)) + 1
+        max_per_host = int(seconds / max(policy.delay, _MIN_RESPONSE_SECONDS)) + 1
         links: list[Link] = []
         yield from _choose(batches, links, max_per_host)
-        fetch_round = FetchRound(
-            policy, seconds, None if task_count == 1 else {link.host for link in links}
-        )
+        own_hosts = None if task_count == 1 else {link.host for link in links}
+        fetch_round = FetchRound(policy, seconds, own_hosts)
         fetch_round.run(links, lambda link: check_link(link, fetch_round.client))
         yield pa.RecordBatch.from_pylist(list(map(_as_row, links)), _AFTER_ROUND)
 
     by_host = pending.select(*_PENDING.names, next_host().alias("host"))
-    return by_host.repartition(task_count, "host").mapInArrow(
-        check, from_arrow_schema(_AFTER_ROUND)
-    )
+    schema = from_arrow_schema(_AFTER_ROUND)
+    return by_host.repartition(task_count, "host").mapInArrow(check, schema)
 
 
 def _choose(batches: Batches, links: list[Link], max_per_host: int) -> Iterator[pa.RecordBatch]:

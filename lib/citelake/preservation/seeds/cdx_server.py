@@ -1,4 +1,4 @@
-"""The captures under a URL prefix, from a CDX server in Wayback's or pywb's dialect."""
+"""Fetches the captures under a URL prefix from a CDX server, in Wayback's or pywb's dialect."""
 
 from collections.abc import Iterator
 from urllib.parse import urlencode
@@ -16,27 +16,23 @@ _MAX_PAGES = 1000
 
 
 def captures_under(client: Client, server: str, prefix: str) -> Iterator[bytes]:
-    """Blocks of whole CDX or CDXJ lines, in the server's default columns.
+    """Yields blocks of whole CDX or CDXJ lines, in the server's default columns.
 
     No `limit`, `fl` or `filter`: the dialects disagree on each, and none says so.
     """
     query = urlencode({"url": prefix, "matchType": "prefix", "showResumeKey": "true"})
     address = f"{server}{'&' if '?' in server else '?'}{query}"
-    resume = ""
+    service = Service(origin_of(address) or "", "cdx", RateLimit(client.policy.delay))
+    url = address
     for _ in range(_MAX_PAGES):
-        lines, _, key = _ask(client, address + resume).rstrip().partition(b"\n\n")
+        request = Request(url, service=service, obeys_robots=False, max_bytes=_MAX_ANSWER_BYTES)
+        response = client.fetch(request)
+        if response.status != 200 or is_html(response.body):
+            raise FetchError(f"HTTP {response.status}, and no CDX lines")
+        lines, _, key = response.body.rstrip().partition(b"\n\n")
         if lines:
             yield lines + b"\n"
         if not key:
             return
-        resume = f"&resumeKey={key.strip().decode(errors='replace')}"
+        url = f"{address}&resumeKey={key.strip().decode(errors='replace')}"
     raise FetchError(f"more than {_MAX_PAGES:,} pages of captures")
-
-
-def _ask(client: Client, url: str) -> bytes:
-    service = Service(origin_of(url) or "", "cdx", RateLimit(client.policy.delay))
-    request = Request(url, service=service, obeys_robots=False, max_bytes=_MAX_ANSWER_BYTES)
-    response = client.fetch(request)
-    if response.status != 200 or is_html(response.body):
-        raise FetchError(f"HTTP {response.status}, and no CDX lines")
-    return response.body

@@ -1,4 +1,4 @@
-"""A folder that Heritrix 3 takes as a job: its configuration, and the seeds."""
+"""Writes a Heritrix 3 job folder: its configuration and its seeds."""
 
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
@@ -13,16 +13,15 @@ SEEDS, CONFIGURATION, PARTS = "seeds.txt", "crawler-beans.cxml", "parts"
 
 
 def write_job(folder: Path, seeds: Iterable[str], part_size: int, **settings: object) -> int:
-    """Returns the number of parts. The first is seeds.txt, which the crawl starts with."""
+    """Writes the job, and returns the number of seed files. The crawl starts with seeds.txt."""
     for stale in (folder / PARTS).glob("[0-9][0-9][0-9][0-9][0-9].seeds"):
         stale.unlink()
     rest = iter(seeds)
     _write_part(folder / SEEDS, islice(rest, part_size))
     numbers = count(2)
     for first, number in zip(rest, numbers, strict=False):
-        _write_part(
-            folder / PARTS / f"{number:05}.seeds", chain([first], islice(rest, part_size - 1))
-        )
+        part = chain([first], islice(rest, part_size - 1))
+        _write_part(folder / PARTS / f"{number:05}.seeds", part)
 
     text = files(__package__).joinpath(f"{CONFIGURATION}.jinja").read_text(encoding="utf-8")
     template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined)

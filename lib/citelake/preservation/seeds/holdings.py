@@ -1,4 +1,4 @@
-"""CDX and CDXJ files as a frame of captures, and the keys that those hold."""
+"""Reads CDX and CDXJ files as a frame of captures, and finds the SURT keys that they hold."""
 
 import re
 from collections import defaultdict
@@ -19,12 +19,12 @@ _CAPTURE = re.compile(r"\S+\s+[0-9]{4,17}\s+(?:\{|\S+\s+\S+\s+\S+)")
 _JSON_FIELDS = "url string, mime string, status string, digest string, is_fuzzy string"
 # Spark tells a compression by the name alone.
 _SUFFIXES = {b"\x1f\x8b": ".gz", b"BZh": ".bz2"}
-# Of no bytes, which is what most redirects have.
+# The digest of an empty body, which is what most redirects have.
 _EMPTY_DIGEST = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 
 
 class Layout(NamedTuple):
-    """The places of the columns, from 0. Files with no header all begin in this order."""
+    """The indexes of a CDX file's columns. Files with no header all begin in this order."""
 
     url: int = 2
     mime: int = 3
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(file: Location) -> Layout:
-    """Refuses what is no CDX or CDXJ, before Spark starts."""
+    """Returns the file's layout. It rejects what is not CDX or CDXJ before Spark starts."""
     with file.open() as opened:
         raw = Stream.of_file(opened)
         magic = raw.peek(4)
@@ -75,15 +75,15 @@ def held_keys(captures: DataFrame, wanted: DataFrame) -> DataFrame:
 
     # The first capture of a payload can be of any URL.
     revisits = ours.where(is_revisit & (F.col("digest") != _EMPTY_DIGEST) & may_be_held())
-    payloads = (
-        captures.where(is_ok & ~is_revisit).groupBy("digest").agg(F.max(is_file).alias("is_file"))
-    )
+    originals = captures.where(is_ok & ~is_revisit)
+    payloads = originals.groupBy("digest").agg(F.max(is_file).alias("is_file"))
     repeated = revisits.join(payloads, on="digest", how="inner").select("key", "is_file")
     direct = ours.where(is_ok).select("key", is_file.alias("is_file"))
     return direct.unionByName(repeated).groupBy("key").agg(F.max("is_file").alias("has_file"))
 
 
 def may_be_held() -> Column:
+    """Whether a capture has status 200, or is a revisit with no status."""
     has_no_status = F.coalesce("status", F.lit("-")) == "-"
     return (F.col("status") == "200") | (has_no_status & (F.col("mime") == "warc/revisit"))
 

@@ -1,4 +1,4 @@
-"""The lake's URLs, less what an archive holds, as a Heritrix job."""
+"""The Spark job that writes the lake's URLs, less those an archive holds, as a Heritrix job."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,16 +16,9 @@ from citelake.errors import CitelakeError, UsageError
 from citelake.lake.ingest_log import IngestLog
 from citelake.lake.small_tables import write_rows
 from citelake.pipeline.runner import Runner
-from citelake.preservation.seeds import heritrix
+from citelake.preservation.seeds import heritrix, selection
 from citelake.preservation.seeds.cdx_server import captures_under
 from citelake.preservation.seeds.holdings import Layout, held_keys, may_be_held, read_captures
-from citelake.preservation.seeds.selection import (
-    interleaved,
-    likely_urls,
-    not_held,
-    site_prefixes,
-    with_keys,
-)
 from citelake.progress import step
 from citelake.schema.tables import URLS
 from citelake.schema.web_tables import SEED_LISTS, SITEMAP_URLS
@@ -49,7 +42,7 @@ class SeedOptions:
 
 
 @dataclass(frozen=True)
-class Funnel:
+class SeedCounts:
     raw_count: int
     likely_count: int
     new_count: int
@@ -62,7 +55,7 @@ class Funnel:
         return self.likely_count - self.new_count
 
 
-def write_seeds(runner: Runner, options: SeedOptions) -> Funnel:
+def write_seeds(runner: Runner, options: SeedOptions) -> SeedCounts:
     folder = runner.folder
     inputs = [(SITEMAP_URLS, folder.snapshot(SITEMAP_URLS))]
     if IngestLog(folder).source_versions():
@@ -81,50 +74,47 @@ def write_seeds(runner: Runner, options: SeedOptions) -> Funnel:
             )
             for table, snapshot in present.items()
         ]
-        likely = workspace.scratch.materialize(likely_urls(reduce(DataFrame.unionByName, frames)))
+        raw = reduce(DataFrame.unionByName, frames)
+        likely = workspace.scratch.materialize(selection.likely_urls(raw))
         problems: list[str] = []
         seeds, unreadable_count = _subtract_holdings(likely, options, workspace.scratch, problems)
 
         step("Writing the seeds")
-        batches = workspace.scratch.stream(interleaved(seeds))
+        batches = workspace.scratch.stream(selection.interleaved(seeds))
         urls = (url for batch in batches for url in batch["url"].to_pylist())
-        part_count = heritrix.write_job(
-            options.out, urls, options.part_size, **_crawl_settings(options)
-        )
+        part_count = _write_job(urls, options)
         raw_count = sum(snapshot.row_count() for snapshot in present.values())
-        funnel = Funnel(
+        result = SeedCounts(
             raw_count, likely.count(), seeds.count(), part_count, unreadable_count, problems
         )
 
-    counts = {name: getattr(funnel, name) for name in SEED_LISTS.column_names if "_count" in name}
+    counts = {name: getattr(result, name) for name in SEED_LISTS.column_names if "_count" in name}
     row = {"written_at": now(), "folder": str(options.out.resolve()), **counts}
     write_rows(folder.root, SEED_LISTS, [row], replace=False)
-    return funnel
+    return result
 
 
 def _subtract_holdings(
     likely: DataFrame, options: SeedOptions, scratch: Scratch, problems: list[str]
 ) -> tuple[DataFrame, int]:
-    answers = [
-        _ask_server(one, likely, options.policy, scratch, problems) for one in options.servers
-    ]
+    policy, servers = options.policy, options.servers
+    answers = [_ask_server(server, likely, policy, scratch, problems) for server in servers]
     files = options.files + [(file, Layout()) for file in answers]
     if not files:
         return likely, 0
     step("Subtracting the holdings")
     is_unreadable = F.col("url").isNull()
     lines = read_captures(scratch.spark, files).where(is_unreadable | may_be_held())
-    captures = scratch.materialize(
-        with_keys(lines).select("*", is_unreadable.alias("is_unreadable")).drop("url")
-    )
-    seeds = scratch.materialize(not_held(likely, held_keys(captures, likely)))
+    keyed = selection.with_keys(lines).select("*", is_unreadable.alias("is_unreadable")).drop("url")
+    captures = scratch.materialize(keyed)
+    seeds = scratch.materialize(selection.not_held(likely, held_keys(captures, likely)))
     return seeds, captures.where("is_unreadable").count()
 
 
 def _ask_server(
     server: str, likely: DataFrame, policy: Policy, scratch: Scratch, problems: list[str]
 ) -> Location:
-    """From the driver, one query after another: they all go to one host."""
+    """Saves the server's captures to a file. The driver asks serially, as it is all one host."""
     step("Asking the CDX server, site by site")
     client, folder = Client(policy), scratch.new_folder()
     folder.make_folder()
@@ -150,7 +140,7 @@ def _ask_server(
 
 
 def _prefixes(scratch: Scratch, likely: DataFrame) -> Iterator[str]:
-    for batch in scratch.stream(site_prefixes(likely)):
+    for batch in scratch.stream(selection.site_prefixes(likely)):
         for site in batch.to_pylist():
             shared = site["first"][: Prefix.similarity(site["first"], site["last"])]
             name, colon, port = site["site"].partition(":")
@@ -160,7 +150,8 @@ def _prefixes(scratch: Scratch, likely: DataFrame) -> Iterator[str]:
             yield f"http://{host}{colon}{port}{path or '/'}"
 
 
-def _crawl_settings(options: SeedOptions) -> dict[str, object]:
+def _write_job(urls: Iterator[str], options: SeedOptions) -> int:
     policy = options.policy
-    contact_url = policy.contact if policy.contact and not policy.email else "YOUR_CONTACT_URL"
-    return {"redirects": options.redirects, "contact_url": contact_url, "email": policy.email or ""}
+    contact = policy.contact if policy.contact and not policy.email else "YOUR_CONTACT_URL"
+    settings = {"redirects": options.redirects, "contact_url": contact, "email": policy.email or ""}
+    return heritrix.write_job(options.out, urls, options.part_size, **settings)

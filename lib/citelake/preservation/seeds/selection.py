@@ -1,6 +1,4 @@
-"""From URLs to seeds: what is likely worth a crawl, is not held, and in what order."""
-
-from functools import reduce
+"""Selects the seeds: URLs that are likely worth a crawl and not yet archived, in crawl order."""
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -21,45 +19,40 @@ _NO_CONTENT = r"(?i)^[^?]*\.(?:css|js|ico|xsd|xsl|dtd)(?:\?|$)|[?&]verb=(?:Ident
 # They answer with redirects alone, so no archive holds them.
 _RESOLVERS = r"^(?:org,doi(?:,dx)?|net,handle,hdl|org,purl|net,n2t)\)"
 _SEEDS_PER_WINDOW = 1_000_000
-_KINDS_BY_CLAIM = (ojs.FILE, ojs.LANDING, ojs.NOISE, ojs.OTHER)
+_KINDS_BY_PRIORITY = (ojs.FILE, ojs.LANDING, ojs.NOISE, ojs.OTHER)
 
 
 def kind_of(url: Column) -> Column:
-    """As `ojs.kind_of`, and noise also for what is no document on any site."""
+    """Classifies as `ojs.kind_of` does, and also marks licences, scripts and the like as noise."""
     is_noise = ~url.startswith("http") | url.rlike(_NO_DOCUMENTS) | url.rlike(_NO_CONTENT)
-    return reduce(
-        lambda cases, rule: cases.when(url.rlike(rule[1]), rule[0]),
-        ojs.KINDS,
-        F.when(is_noise, ojs.NOISE),
-    ).otherwise(ojs.OTHER)
+    cases = F.when(is_noise, ojs.NOISE)
+    for kind, pattern in ojs.KINDS:
+        cases = cases.when(url.rlike(pattern), kind)
+    return cases.otherwise(ojs.OTHER)
 
 
 def likely_urls(raw: DataFrame) -> DataFrame:
     """One row per SURT key that is no noise: key, url, kind. `raw` has url and a sitemap's kind."""
     url = F.col("url")
-    file = F.coalesce(
-        *(
-            F.when(url.rlike(galley), F.regexp_replace(url, galley, "$1download$2"))
-            for galley in (ojs.GALLEY, ojs.GALLEY_IN_QUERY)
-        )
-    )
-    derived = raw.where(url.contains("article")).select(file.alias("url")).dropna()
+    galleys = (ojs.GALLEY, ojs.GALLEY_IN_QUERY)
+    files = [F.when(url.rlike(one), F.regexp_replace(url, one, "$1download$2")) for one in galleys]
+    derived = raw.where(url.contains("article")).select(F.coalesce(*files).alias("url")).dropna()
     both = raw.unionByName(derived, allowMissingColumns=True)
-    # Only a sitemap can know that a page of no telling shape is part of an OJS site.
+    # Only a sitemap can know that an unclassified page is part of an OJS site.
     kind = F.when(F.col("kind") == ojs.NOISE, ojs.NOISE).otherwise(kind_of(url))
     keyed = with_keys(both.select("url", kind.alias("kind"))).where(F.col("key").isNotNull())
 
-    claim = rank_in("kind", _KINDS_BY_CLAIM)
+    priority = rank_in("kind", _KINDS_BY_PRIORITY)
     # Of a key's spellings: https, then the shortest, then the first by name.
     spelling = F.struct(~url.startswith("https:"), F.length(url), url)
     merged = keyed.groupBy("key").agg(
-        F.min(spelling).getField("url").alias("url"), F.min_by("kind", claim).alias("kind")
+        F.min(spelling).getField("url").alias("url"), F.min_by("kind", priority).alias("kind")
     )
     return merged.where(F.col("kind") != ojs.NOISE)
 
 
 def with_keys(frame: DataFrame) -> DataFrame:
-    """With the SURT key of `url`, made anew: the keys in old indexes follow other rules."""
+    """Adds the SURT `key` of `url`. It is recomputed, as keys in old indexes follow other rules."""
 
     def add_keys(batches: Batches) -> Batches:
         return (batch.append_column("key", surt_keys(batch["url"])) for batch in batches)
@@ -69,7 +62,7 @@ def with_keys(frame: DataFrame) -> DataFrame:
 
 
 def not_held(likely: DataFrame, held: DataFrame) -> DataFrame:
-    """An HTML page that was captured in a file's place is a wall, and no holding."""
+    """Returns the URLs that the archive lacks. HTML captured for a file is only a paywall."""
     joined = likely.join(held, on="key", how="left")
     is_held = F.col("has_file").isNotNull() & (F.col("has_file") | (F.col("kind") != ojs.FILE))
     return joined.where(~is_held).drop("has_file")
@@ -82,15 +75,15 @@ def site_prefixes(likely: DataFrame) -> DataFrame:
 
 
 def interleaved(seeds: DataFrame) -> DataFrame:
-    """The URLs in order: each host's first, then each host's second, and so on."""
+    """Orders the URLs round-robin: each host's first, then each host's second, and so on."""
     by_site = seeds.withColumn("site", _site())
-    # A host like doi.org is ranked in strands, so that no task has to sort all of it.
-    strands = by_site.groupBy("site").agg(F.ceil(F.count("*") / _SEEDS_PER_WINDOW).alias("strands"))
-    strand = F.pmod(F.xxhash64("key"), F.col("strands"))
-    stranded = by_site.join(strands, on="site", how="inner").withColumn("strand", strand)
-    rank = F.row_number().over(Window.partitionBy("site", "strand").orderBy("key"))
-    turn = rank * F.col("strands") + F.col("strand") - F.col("strands")
-    return stranded.withColumn("turn", turn).orderBy("turn", "site").select("url")
+    # A host like doi.org is salted into buckets, so that no task has to sort all of it.
+    buckets = by_site.groupBy("site").agg(F.ceil(F.count("*") / _SEEDS_PER_WINDOW).alias("buckets"))
+    salt = F.pmod(F.xxhash64("key"), F.col("buckets"))
+    salted = by_site.join(buckets, on="site", how="inner").withColumn("salt", salt)
+    rank = F.row_number().over(Window.partitionBy("site", "salt").orderBy("key"))
+    position = rank * F.col("buckets") + F.col("salt") - F.col("buckets")
+    return salted.withColumn("position", position).orderBy("position", "site").select("url")
 
 
 def _site() -> Column:

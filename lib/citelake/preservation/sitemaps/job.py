@@ -1,4 +1,4 @@
-"""Sites' sitemaps into `sitemap_urls`: rounds of walking, each followed by a commit."""
+"""The Spark job that reads sites' sitemaps into `sitemap_urls`, committing after each round."""
 
 import threading
 from functools import partial
@@ -20,7 +20,7 @@ from citelake.web.messages import Policy
 from citelake.web.rounds import FetchRound
 
 
-def _walk_share(
+def _walk_task(
     limits: Limits,
     seen_at: str,
     walks: list[SiteWalk],
@@ -41,36 +41,32 @@ def _walk_share(
 def walk_sitemaps(
     runner: Runner, urls: list[str], limits: Limits, policy: Policy
 ) -> tuple[list[dict[str, Any]], dict[str, int]]:
-    """Returns these sites' rows, and the URLs that the walk found by their kind."""
+    """Reads the sites' sitemaps. Returns the sites' rows, and the number of URLs of each kind."""
     runner.create_lake_if_missing()
     folder, seen_at = runner.folder, now()
-    planned, work = plan_walks(urls), partial(_walk_share, limits, seen_at)
-    done: Rows = []
+    planned, work = plan_walks(urls), partial(_walk_task, limits, seen_at)
+    finished: list[SiteWalk] = []
     with runner.workspace({"job": "sitemaps"}, 0) as workspace:
         activity = "Reading sites' sitemaps"
         for walks in fetch_in_rounds(workspace, activity, planned, policy, SITEMAP_URLS, work):
-            done += [_site_row(walk, seen_at) for walk in walks if walk.is_done]
+            finished += [walk for walk in walks if walk.is_done]
 
     step("Removing repeated URLs")
-    with runner.workspace(
-        {"job": "sitemaps"}, folder.latest(SITEMAP_URLS).size_bytes()
-    ) as workspace:
+    size = folder.latest(SITEMAP_URLS).size_bytes()
+    with runner.workspace({"job": "sitemaps"}, size) as workspace:
         store = workspace.store
         store.replace(SITEMAP_URLS, one_row_per_url(store.read(SITEMAP_URLS)))
         kinds = store.read(SITEMAP_URLS).where(F.col("seen_at") == seen_at).groupBy("kind").count()
         counts = {row["kind"]: row["count"] for row in kinds.collect()}
+    names = [name for name in SITEMAP_SITES.column_names if name != "seen_at"]
+    done = [{name: getattr(one, name) for name in names} | {"seen_at": seen_at} for one in finished]
     sites = {row["site"]: row for row in [*read_rows(folder, SITEMAP_SITES), *done]}
     write_rows(folder.root, SITEMAP_SITES, [sites[site] for site in sorted(sites)], replace=True)
     return sorted(done, key=lambda row: row["site"]), counts
 
 
 def one_row_per_url(found: DataFrame) -> DataFrame:
-    """The last walk's. A URL that has left its sitemap stays, since it may still need saving."""
+    """Keeps each URL's latest row. One that left its sitemap stays: it may still need saving."""
     order = [F.desc("seen_at"), *map(F.asc, ["is_derived", "sitemap", "site", "modified"])]
     rank = F.row_number().over(Window.partitionBy("url").orderBy(*order))
     return found.withColumn("rank", rank).where(F.col("rank") == 1).drop("rank")
-
-
-def _site_row(walk: SiteWalk, seen_at: str) -> dict[str, Any]:
-    names = [name for name in SITEMAP_SITES.column_names if name != "seen_at"]
-    return {name: getattr(walk, name) for name in names} | {"seen_at": seen_at}

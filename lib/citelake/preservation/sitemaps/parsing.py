@@ -1,4 +1,4 @@
-"""The entries of a sitemap, read as a stream and by content alone.
+"""Streams the entries of a sitemap, detecting its format from its content.
 
 A scanner and not an XML parser: sitemaps come with bare ampersands, warnings, wrong namespaces
 and cut ends, and all that matters of them is a few elements' text.
@@ -39,11 +39,11 @@ _URL_LINE = re.compile(r"^\s*https?://", re.IGNORECASE | re.MULTILINE)
 
 
 class NotASitemap(FetchError):
-    pass
+    """The response is not a sitemap, a feed or a list of URLs."""
 
 
 class CutShort(FetchError):
-    pass
+    """The sitemap is truncated or damaged."""
 
 
 class Entry(NamedTuple):
@@ -53,7 +53,7 @@ class Entry(NamedTuple):
 
 
 def read_sitemap(chunks: Iterator[bytes]) -> Iterator[Entry]:
-    """Gives what came before a fault, and then raises it."""
+    """Yields the entries. For a damaged file it yields those before the damage, then raises."""
     texts = codecs.iterdecode(_unpacked(chunks), "utf-8-sig", errors="replace")
     head = ""
     for text in texts:
@@ -71,7 +71,7 @@ def read_sitemap(chunks: Iterator[bytes]) -> Iterator[Entry]:
 
 
 def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A compressed answer is held whole: garbled URLs would look like any others."""
+    """Yields the plain bytes. Compressed input is verified whole: garbled URLs look like others."""
     raw = Stream(chunks)
     if not is_compressed(raw):
         yield from raw.blocks()
@@ -98,6 +98,7 @@ def _xml_entries(texts: Iterator[str], prefix: str, root: str) -> Iterator[Entry
     own = re.escape(prefix)
     # Only the root's own prefix, or none: `image:loc` is no page.
     marks = re.compile(rf"<!--|</(?:{own})?(?:({_ENTRY_TAGS[root]})|{root})\s*>")
+    start_tag = re.compile(rf"<(?:{own})?{_ENTRY_TAGS[root]}[\s>]")
     rest, position = "", 0
     for text in texts:
         rest, position = rest[position:] + text, 0
@@ -107,21 +108,16 @@ def _xml_entries(texts: Iterator[str], prefix: str, root: str) -> Iterator[Entry
                 if end < 0:
                     break
                 rest, position = rest[position : mark.start()] + rest[end + len("-->") :], 0
-            elif mark[1]:
-                yield from _entries(rest[position : mark.start()], own, root)
-                position = mark.end()
-            else:
-                yield from _entries(rest[position : mark.start()], own, root)
+                continue
+            # One entry, unless end tags are missing. Text before the first start tag is skipped.
+            _, *parts = start_tag.split(rest[position : mark.start()])
+            yield from filter(None, (_entry(part, own, root) for part in parts))
+            if not mark[1]:  # the root's end tag
                 return
+            position = mark.end()
         if len(rest) - position > _MAX_ENTRY_LENGTH:
             raise CutShort("it has an entry of over a megabyte")
     raise CutShort("it is cut short")
-
-
-def _entries(text: str, prefix: str, root: str) -> Iterator[Entry]:
-    """One, unless end tags are missing. What comes before the first is the file's own."""
-    _, *parts = re.split(rf"<(?:{prefix})?{_ENTRY_TAGS[root]}[\s>]", text)
-    return filter(None, (_entry(part, prefix, root) for part in parts))
 
 
 def _entry(text: str, prefix: str, root: str) -> Entry | None:
@@ -146,5 +142,5 @@ def _atom_link(text: str) -> str | None:
 
 
 def _unescaped(text: str) -> str:
-    """Only whole entities: `&copy=1` is part of a query."""
+    """Unescapes only entities that end in a semicolon: `&copy=1` is part of a query."""
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text

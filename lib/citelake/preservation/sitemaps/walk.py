@@ -1,31 +1,19 @@
-"""Finds a site's sitemaps and walks them, over as many turns as that takes."""
+"""Finds a site's sitemaps and reads them, over as many rounds as that takes."""
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from citelake.identifiers.url import MAX_URL_LENGTH, clean_url
 from citelake.preservation.sitemaps import parsing
 from citelake.preservation.sitemaps.parsing import Entry, NotASitemap, read_sitemap
-from citelake.web import ojs
+from citelake.web import bot_challenges, failures, ojs
 from citelake.web.addresses import host_of, origin_of, resolve
-from citelake.web.bot_challenges import (
-    HEAD_BYTES,
-    REFUSALS,
-    raise_for_challenge_or_error,
-    refuse_challenge,
-)
-from citelake.web.failures import (
-    Blocked,
-    CrossHostRedirect,
-    FetchError,
-    Redirect,
-    Transient,
-    as_fetch_errors,
-)
+from citelake.web.failures import Blocked, FetchError, Redirect, as_fetch_errors
 from citelake.web.messages import Request, Response
 from citelake.web.rounds import FetchRound
 
@@ -54,9 +42,11 @@ class SitemapLink(NamedTuple):
 
 @dataclass
 class SiteWalk:
+    """The state of the crawl of one site's sitemaps, which is carried from round to round."""
+
     site: str
     queue: deque[SitemapLink] = field(default_factory=deque)
-    # Tried in turn if the leads give nothing. None until robots.txt has been asked.
+    # Tried in order if the queue gives no sitemap. None until robots.txt has been read.
     guesses: list[str] | None = None
     visited: set[str] = field(default_factory=set)
     sitemap_count: int = 0
@@ -85,13 +75,13 @@ class SiteWalk:
     def problem(self) -> str | None:
         return self.first_problem or (None if self.sitemap_count else self.failure[1])
 
-    def note(self, problem: str) -> None:
+    def add_problem(self, problem: str) -> None:
         self.first_problem = self.first_problem or problem
         self.problem_count += 1
 
 
 def plan_walks(urls: Iterable[str]) -> list[SiteWalk]:
-    """One walk for each site. A site that is named only by its sitemaps is not searched."""
+    """Returns one walk per site. A site that is given only by its sitemaps is not searched."""
     walks: dict[str, SiteWalk] = {}
     for url in urls:
         site = origin_of(url) or url
@@ -113,7 +103,7 @@ class Walker:
     def advance(self) -> None:
         walk = self._walk
         if walk.guesses is None:
-            self._ask_robots()
+            self._read_robots()
         while not walk.is_done:
             if not walk.queue and walk.guesses:
                 walk.queue.append(SitemapLink(walk.guesses.pop(0), is_guess=True))
@@ -123,7 +113,7 @@ class Walker:
             if self._fetch_round.is_over:
                 return
 
-    def _ask_robots(self) -> None:
+    def _read_robots(self) -> None:
         walk = self._walk
         walk.guesses = [walk.site + place for place in _USUAL_PLACES]
         try:
@@ -140,16 +130,14 @@ class Walker:
             return
         if walk.sitemap_count >= self._limits.sitemaps or walk.url_count >= self._limits.urls:
             walk.queue.clear()
-            walk.note(self._describe_limit())
+            walk.add_problem(self._describe_limit())
             return
         request = Request(link.url, max_bytes=parsing.MAX_BYTES, redirects=link.redirects)
         try:
             with as_fetch_errors():
-                self._fetch_round.client.attempt(
-                    request, lambda response: self._read(response, link)
-                )
+                self._fetch_round.client.attempt(request, partial(self._read, link=link))
             walk.visited.add(link.url)
-        except CrossHostRedirect as moved:
+        except failures.CrossHostRedirect as moved:
             walk.queue.appendleft(link._replace(url=moved.url, redirects=tuple(moved.redirects)))
         except NotASitemap as failure:
             # DSpace announces an HTML twin of its sitemap.
@@ -165,7 +153,7 @@ class Walker:
         # A guess may yet be named by an index, and then its failure counts.
         if not link.is_guess:
             self._walk.visited.add(link.url)
-            self._walk.note(problem)
+            self._walk.add_problem(problem)
 
     def _read(self, response: Response, link: SitemapLink) -> None:
         walk = self._walk
@@ -176,29 +164,29 @@ class Walker:
         pages = _Pages(response.url, walk.site, self._emit)
         entry_count = 0
         try:
-            for entry in read_sitemap(_remembering_head(response)):
+            for entry in read_sitemap(response.chunks()):
                 entry_count += 1
-                if not self._take(entry, link, pages):
-                    walk.note(self._describe_limit())
+                if not self._add_entry(entry, link, pages):
+                    walk.add_problem(self._describe_limit())
                     break
         except NotASitemap:
-            refuse_challenge(response)
+            bot_challenges.raise_for_challenge(response)
             raise
         except FetchError as failure:
-            if not entry_count and isinstance(failure, Transient):
+            if not entry_count and isinstance(failure, failures.Transient):
                 raise
-            walk.note(f"{response.url}: {failure}")
+            walk.add_problem(f"{response.url}: {failure}")
         pages.flush()
         walk.sitemap_count += 1
         walk.visited.add(response.url)
 
-    def _take(self, entry: Entry, link: SitemapLink, pages: "_Pages") -> bool:
-        """False once the budget is spent."""
+    def _add_entry(self, entry: Entry, link: SitemapLink, pages: "_Pages") -> bool:
+        """Queues a sitemap or adds a page's URL. Returns False once a limit is reached."""
         walk = self._walk
         url = resolve(pages.sitemap, entry.link) if len(entry.link) <= MAX_URL_LENGTH else None
         if url and entry.is_sitemap:
             if link.depth >= _MAX_INDEX_DEPTH:
-                walk.note(f"{pages.sitemap}: indexes nest more than {_MAX_INDEX_DEPTH} deep")
+                walk.add_problem(f"{pages.sitemap}: indexes nest more than {_MAX_INDEX_DEPTH} deep")
             elif len(walk.queue) + len(walk.visited) > 2 * self._limits.sitemaps:
                 return False
             else:
@@ -217,7 +205,7 @@ class Walker:
 
 
 class _Pages:
-    """The URLs of one sitemap, classed and handed on in batches."""
+    """Classifies the URLs of one sitemap, and emits them in batches."""
 
     def __init__(self, sitemap: str, site: str, emit: Callable[[Rows], None]) -> None:
         self.sitemap = sitemap
@@ -246,14 +234,7 @@ class _Pages:
 
 def _raise_refusal(response: Response) -> None:
     with suppress(FetchError):
-        response.read(HEAD_BYTES)
-    raise_for_challenge_or_error(response)
-    kind = Blocked if response.status in REFUSALS else NotASitemap
+        response.read(bot_challenges.HEAD_BYTES)
+    bot_challenges.raise_for_challenge_or_error(response)
+    kind = Blocked if response.status in bot_challenges.DENIED_STATUSES else NotASitemap
     raise kind(f"HTTP {response.status}")
-
-
-def _remembering_head(response: Response) -> Iterator[bytes]:
-    """The chunks, with the first left in `body` to tell a challenge by."""
-    for chunk in response.chunks():
-        response.body = response.body or chunk
-        yield chunk

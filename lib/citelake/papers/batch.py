@@ -1,4 +1,4 @@
-"""Converts every paper whose TEI is missing. The tree alone says what is done, so reruns resume."""
+"""Converts every paper whose TEI is missing. The files alone say what is done, so reruns resume."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from citelake.papers.converters import GROBID, PUB2TEI, Converters, Failed, UnusableXml
+from citelake.papers.converters import GROBID, PUB2TEI, ConversionFailed, Converters, UnusableXml
 from citelake.papers.corpus import Paper
 from citelake.papers.documents import has_content
 from citelake.sources.cleaning.paper_paths import FROM_PDF, FROM_XML, JATS_COPY
@@ -38,7 +38,7 @@ Outcome = tuple[Task, str | None]  # with the reason if it failed
 
 
 class _Failure(msgspec.Struct):
-    """It holds for the file as it was."""
+    """A permanent conversion failure, which holds until the source file changes."""
 
     uid: str
     reason: str
@@ -58,7 +58,7 @@ def is_done(tei: Path) -> bool:
 
 
 @dataclass
-class Sweep:
+class Batch:
     tree: Path
     upgrade: bool = False
     force: bool = False
@@ -78,9 +78,9 @@ class Sweep:
         tasks: Iterable[Task],
         converters: Converters,
         jobs: int,
-        tell: Callable[[Task, str | None], None],
+        on_done: Callable[[Task, str | None], None],
     ) -> None:
-        """`tell` gets each task as it ends, with the reason if it failed."""
+        """Converts in threads, and calls `on_done` with each task and the reason if it failed."""
         ended: SimpleQueue[Outcome | BaseException] = SimpleQueue()
 
         def collect() -> None:
@@ -88,9 +88,9 @@ class Sweep:
             if isinstance(outcome, BaseException):
                 raise outcome
             self.counts[FAILED if outcome[1] else CONVERTED] += 1
-            tell(*outcome)
+            on_done(*outcome)
 
-        # Unlike an executor's, this pool's threads do not keep an interrupted sweep waiting.
+        # Unlike an executor's, this pool's threads do not keep an interrupted batch waiting.
         with ThreadPool(jobs) as pool:
             running_count = 0
             for task in tasks:
@@ -118,25 +118,22 @@ class Sweep:
 
     def _convert(self, task: Task, converters: Converters) -> Outcome:
         try:
-            self._convert_or_remember(task, converters)
-        except (Failed, OSError) as failure:
-            if isinstance(failure, UnusableXml) and task.paper.has_pdf:
-                from_pdf = task._replace(route=GROBID)
-                if self.force or not is_done(self._path("tei", task.paper, FROM_PDF)):
-                    return self._convert(from_pdf, converters)
+            self._convert_and_save(task, converters)
+        except (ConversionFailed, OSError) as failure:
+            can_use_pdf = isinstance(failure, UnusableXml) and task.paper.has_pdf
+            if can_use_pdf and (self.force or not is_done(self._path("tei", task.paper, FROM_PDF))):
+                return self._convert(task._replace(route=GROBID), converters)
             return task, str(failure)
         return task, None
 
-    def _convert_or_remember(self, task: Task, converters: Converters) -> None:
+    def _convert_and_save(self, task: Task, converters: Converters) -> None:
         signature = _signature(task.source)
         try:
             tei, jats = converters.convert(task.source, task.route)
-        except Failed as failure:
+        except ConversionFailed as failure:
             if failure.is_permanent:
-                remembered = _Failure(task.paper.uid, str(failure), *signature)
-                Location.of(self._failure_file(task)).replace_bytes(
-                    msgspec.json.encode(remembered) + b"\n"
-                )
+                line = msgspec.json.encode(_Failure(task.paper.uid, str(failure), *signature))
+                Location.of(self._failure_file(task)).replace_bytes(line + b"\n")
             raise
         # The TEI marks the paper as done, so it comes last.
         if jats:
@@ -150,7 +147,7 @@ class Sweep:
         return self._path("failures", task.paper, f"{_SOURCE_SUFFIXES[task.route]}.json")
 
     def _path(self, part: str, paper: Paper, suffix: str) -> Path:
-        return self.tree / part / paper.namespace / (paper.place + suffix)
+        return self.tree / part / paper.namespace / (paper.stem_path + suffix)
 
 
 def _signature(file: Path) -> tuple[int, int]:
