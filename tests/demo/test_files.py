@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from citelake.demo.corpus import expected_record_counts, true_edges
 from citelake.demo.files import write_corpus
-from citelake.demo.world import expected_record_counts, true_edges
 from citelake.identifiers.doi import find_dois
 from citelake.sources.model import Deletion, Record, Reject
 from citelake.sources.reading import cut, parse
@@ -107,7 +107,7 @@ def test_another_process_finds_every_file_as_it_would_write_it(folder):
     changed.write_text("changed")
     before = {path: path.stat().st_mtime_ns for path in files_in(folder) if path != changed}
     script = (
-        "import sys; from citelake.pipeline.demo.files import Location, write_corpus; "
+        "import sys; from citelake.demo.files import Location, write_corpus; "
         "write_corpus(Location.parse(sys.argv[1]))"
     )
     subprocess.run([sys.executable, "-c", script, folder], check=True)

@@ -30,8 +30,10 @@ def pairs(demo_lake):
 
 def test_doi_pairs_in_a_folder_with_a_manifest(export, demo_lake, pairs, tmp_path):
     (tmp_path / "pairs").mkdir()
-    for name in ("part-00009.tsv", "_manifest.json"):
-        (tmp_path / "pairs" / name).write_text("of an earlier export")
+    earlier = {"name": "part-00009.tsv", "row_count": 1, "size_bytes": 20, "sha256": ""}
+    (tmp_path / "pairs" / earlier["name"]).write_text("of an earlier export")
+    manifest = {"citelake": "0.1.0", "files": [earlier]}
+    (tmp_path / "pairs" / "_manifest.json").write_text(json.dumps(manifest))
     folder = export("pairs", "doi-pairs", "--include-external")
     matches = rows_of(demo_lake, "matches", "citing_id, cited_doi, status")
     external = {

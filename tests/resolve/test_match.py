@@ -1,5 +1,4 @@
 import csv
-import shutil
 
 import pytest
 
@@ -113,10 +112,9 @@ def test_explain_gives_the_graphs_verdict(cli, demo_lake, graph_verdicts, status
         assert f"Candidate 1: {match['cited_id']}" in shown
 
 
-def test_keys_of_another_scheme_are_refused(cli, demo_lake, tmp_path):
-    state = shutil.copytree(demo_lake, tmp_path / "lake") / "citelake.json"
-    state.write_text(state.read_text().replace('"scheme": ', '"scheme": 99'))
-    assert "run `citelake graph`" in cli("explain", TEXT, "--lake", tmp_path / "lake").err
+def test_keys_of_another_scheme_are_refused(cli, demo_lake, monkeypatch):
+    monkeypatch.setattr("citelake.resolve.catalogs.KEY_SCHEME", 99)
+    assert "run `citelake graph`" in cli("explain", TEXT, "--lake", demo_lake).err
 
 
 def test_evaluate_scores_a_labelled_set(cli, tmp_path):
