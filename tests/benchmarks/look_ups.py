@@ -11,7 +11,7 @@ import msgspec
 from isal import igzip
 
 from citelake.lake.folder import LakeFolder
-from citelake.resolve.catalogs import StoredCatalog
+from citelake.resolve.catalogs import LakeCatalog
 from citelake.resolve.local import link_locally
 from citelake.schema import tables
 from citelake.sources.model import Reference
@@ -52,7 +52,7 @@ def build_lake(lake, dump):
 
 
 def megabytes_read(folder, texts):
-    catalog = StoredCatalog(folder)
+    catalog = LakeCatalog(folder)
     link_locally([Reference(unstructured=text) for text in texts], catalog)
     return catalog.bytes_read / 1e6
 

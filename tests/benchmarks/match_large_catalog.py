@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.matching.fit.corpus import examples_of, read_corpus
+from citelake.matching.fit.evaluation import Evaluation
 from citelake.matching.fit.learning import fit_by_fold
 from citelake.matching.fit.report import print_heading, print_scores
 from citelake.matching.fit.synthetic import damaged_references, untitled_references
-from citelake.matching.fit.trials import Trial
-from citelake.matching.keys import FAMILY_MASK, MAX_BLOCK, Family, reference_keys, work_keys
+from citelake.matching.keys import KEY_TYPE_MASK, MAX_BLOCK, KeyType, reference_keys, work_keys
 from citelake.matching.labelled import LabelledSet
 from citelake.matching.references import References
 from citelake.matching.search import MemoryCatalog, in_batches
@@ -68,10 +68,10 @@ def print_blocks(keys_by_file: list[np.ndarray], count: int, references: pa.Tabl
     _print_block_line(TARGET_SIZE, grown, references.num_rows)
 
     print(f"\n{'key family':24}{'mean block':>12}{'overfull':>10}{'at 200 million':>16}")
-    for family in Family:
-        if (chosen := sought & FAMILY_MASK == family).any():
+    for key_type in KeyType:
+        if (chosen := sought & KEY_TYPE_MASK == key_type).any():
             now, then = (np.mean(blocks[chosen] > MAX_BLOCK) for blocks in (sizes, grown))
-            print(f"{family.name.lower():24}{sizes[chosen].mean():12.2f}{now:10.2%}{then:16.2%}")
+            print(f"{key_type.name.lower():24}{sizes[chosen].mean():12.2f}{now:10.2%}{then:16.2%}")
 
 
 def _print_block_line(works: int, sizes: np.ndarray, reference_count: int) -> None:
@@ -107,8 +107,8 @@ def main() -> None:
     for name, one in sets.items():
         crowded = pa.concat_tables([one.works, distractors])
         for label, works in ((name, one.works), ("  among distractors", crowded)):
-            trial = Trial(one.references, one.truth, MemoryCatalog(works), folds)
-            print_scores(label, trial, models)
+            evaluation = Evaluation(one.references, one.truth, MemoryCatalog(works), folds)
+            print_scores(label, evaluation, models)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from citelake.demo.world import expected_record_counts, true_edges
+from citelake.demo.corpus import expected_record_counts, true_edges
 from citelake.schema.tables import INGEST_LOG
 from citelake.stages import STAGES
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines

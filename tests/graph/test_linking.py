@@ -10,9 +10,9 @@ from citelake.graph import rules
 from citelake.graph.citations import as_matches, distinct_edges
 from citelake.graph.fuzzy import index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
-from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
+from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
 from citelake.lists.overrides import Override
-from citelake.resolve.catalogs import ListedCatalog
+from citelake.resolve.catalogs import FileCatalog
 from citelake.resolve.local import link_locally
 from citelake.schema import tables
 from citelake.sources.model import Reference
@@ -136,7 +136,7 @@ def test_verdicts_in_spark(linked):
 
 def test_verdicts_without_spark_are_the_same(linked):
     works = pa.Table.from_pylist(WORKS, tables.WORKS.arrow_schema).drop_columns("work_number")
-    links = link_locally([case[0] for case in CASES.values()], ListedCatalog(works))
+    links = link_locally([case[0] for case in CASES.values()], FileCatalog(works))
     assert dict(zip(CASES, links, strict=True)) == by_case(
         linked, "cited_id", "status", "reason", "score"
     )
@@ -169,7 +169,7 @@ def test_overrides_find_references_by_their_words(linked, catalog, materialize):
         Override(5, "force", citing, "no such words", OTHER),
         Override(6, "force", citing, "Wren", "doi:10.1234/absent"),
     ]
-    placed = place_overrides(overrides, catalog.identifiers)
+    placed = resolve_overrides(overrides, catalog.identifiers)
     ruled = materialize(apply_overrides(linked, placed))
 
     forbidden = (TIDES, "forbidden", "override")
@@ -178,7 +178,7 @@ def test_overrides_find_references_by_their_words(linked, catalog, materialize):
         "pmcid": (OTHER, "forbidden", "override"),
         **dict.fromkeys(["fuzzy", "mistyped", "pmid the work lacks"], forbidden),
     }
-    assert review_overrides(ruled, placed) == [
+    assert override_warnings(ruled, placed) == [
         "line 6 is not applied: doi:10.1234/absent names no single work",
         "line 5 fits no reference or link: check its words",
     ]
@@ -197,4 +197,4 @@ RESCUES = {
 @pytest.mark.parametrize(("written", "score", "expected"), RESCUES.values(), ids=RESCUES)
 def test_only_a_slip_is_rescued(written, score, expected):
     own = {"doi": "10.1234/abc.123", "pmid": None, "pmcid": None, "arxiv": None}
-    assert rules.rescue_reason([f"doi:{written}"], own, "title_author", score) == expected
+    assert rules.fallback_reason([f"doi:{written}"], own, "title_author", score) == expected

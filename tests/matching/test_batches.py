@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from citelake.matching.evidence.gather import gather_evidence
 from citelake.matching.evidence.pairs import MAX_PAIRS, Pairs
-from citelake.matching.evidence.weigh import gather_evidence
 from citelake.matching.keys import reference_keys, work_keys
 from citelake.matching.references import References
 from citelake.matching.search import MemoryCatalog, match_references
@@ -33,13 +33,13 @@ def weigh(references, works):
     reference = np.repeat(np.arange(references.size), works.size)
     pairs = Pairs(references, works, reference, np.tile(np.argsort(works.number), references.size))
     evidence = gather_evidence(pairs)
-    judgement = decide(pairs, evidence, shipped_trees().log_odds(evidence))
-    columns = evidence | {"scores": judgement.scores}
+    result = decide(pairs, evidence, shipped_trees().log_odds(evidence))
+    columns = evidence | {"scores": result.scores}
     keys = keys_by_row(*reference_keys(references), references.size)
     return [
         {name: column[reference == row].tolist() for name, column in columns.items()}
         | {"keys": keys[row], "verdict": verdict}
-        for row, verdict in enumerate(judgement.verdicts.to_pylist())
+        for row, verdict in enumerate(result.verdicts.to_pylist())
     ]
 
 

@@ -1,24 +1,24 @@
+from citelake.matching.fit.evaluation import FOLD_COUNT, Evaluation, folds_of_works
 from citelake.matching.fit.learning import fit_trees
-from citelake.matching.fit.trials import FOLD_COUNT, Trial, folds_of_works
 from citelake.matching.labelled import read_labelled_set
 from citelake.matching.model import was_fitted_to
 from citelake.matching.search import MemoryCatalog
 from citelake.matching.trees import Trees
 
 
-def trial_of(folder):
+def evaluation_of(folder):
     labelled = read_labelled_set(folder)
     catalog, folds = MemoryCatalog(labelled.works), folds_of_works(labelled.works)
-    return Trial(labelled.references, labelled.truth, catalog, folds)
+    return Evaluation(labelled.references, labelled.truth, catalog, folds)
 
 
 def test_a_model_of_economics_matches_strings_of_biology(samples):
     """Held out twice over: other works, in another field."""
-    fitted = fit_trees(trial_of(samples / "matching" / "econ-machine").examples)
+    fitted = fit_trees(evaluation_of(samples / "matching" / "econ-machine").examples)
     trees = Trees.from_json(fitted.to_json(fitted_to=[]))
-    trial = trial_of(samples / "matching" / "pmc-strings")
-    assert trial.candidate_recall() >= 0.995
-    assert trial.score(trial.judge([trees] * FOLD_COUNT)).f1 >= 0.985
+    evaluation = evaluation_of(samples / "matching" / "pmc-strings")
+    assert evaluation.candidate_recall() >= 0.995
+    assert evaluation.score(evaluation.predict([trees] * FOLD_COUNT)).f1 >= 0.985
 
 
 def test_the_shipped_model_knows_what_it_was_fitted_to(samples, tmp_path):

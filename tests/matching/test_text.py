@@ -60,7 +60,7 @@ def test_a_hash_ignores_case_spacing_and_neighbours(text, neighbour):
 @given(st.integers(0, 2**32), st.integers(0, 3000))
 def test_is_among_is_exact(seed, count):
     values, others = np.random.default_rng(seed).integers(4000, size=(2, count)) << 40
-    assert (ragged.is_among(values, others) == np.isin(values, others)).all()
+    assert (ragged.isin(values, others) == np.isin(values, others)).all()
 
 
 NUMBERS = {

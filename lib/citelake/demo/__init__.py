@@ -1,1 +1,1 @@
-"""A small synthetic corpus, in the formats of all ten sources."""
+"""Generates a small synthetic corpus, in the formats of all ten sources."""

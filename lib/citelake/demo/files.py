@@ -1,4 +1,4 @@
-"""Writes the demo world as dumps, each packaged as its source packages it."""
+"""Writes the demo corpus as dumps, each packaged as its source packages it."""
 
 import gzip
 import io
@@ -11,7 +11,7 @@ from lxml import etree
 from lxml.builder import E
 
 from citelake.demo import json_records, xml_records
-from citelake.demo.world import Work, world
+from citelake.demo.corpus import Work, corpus
 from citelake.demo.xml_records import OAI
 from citelake.sources.cleaning.elements import Element
 from citelake.storage.location import Location
@@ -28,10 +28,10 @@ purpose, to show how rejects are reported.
 
 
 def write_corpus(folder: Location) -> dict[str, list[Location]]:
-    """The folder of each source's dump. Every call writes the same bytes."""
+    """Write the dumps, and return each source's folder. Every call writes the same bytes."""
     _write(folder, "README.txt", _README)
     for source, dump in _DUMPS.items():
-        for path, content in dump(world().listed_by(source)).items():
+        for path, content in dump(corpus().listed_by(source)).items():
             _write(folder / source, path, content)
     return {source: [folder / source] for source in _DUMPS}
 
@@ -100,7 +100,7 @@ def _openalex(works: list[Work]) -> Files:
 
 
 def _pubmed(works: list[Work]) -> Files:
-    withdrawn = world().withdrawn
+    withdrawn = corpus().withdrawn
     baseline = [*_drafts(works), *works[_REVISED_COUNT:-20], withdrawn]
     update = [*works[:_REVISED_COUNT], *works[-20:]]
     without_pmid = E.PubmedArticle(E.MedlineCitation(E.Article(E.ArticleTitle("Broken."))))
@@ -139,7 +139,7 @@ _DUMPS: dict[str, Callable[[list[Work]], Files]] = {
 
 
 def _drafts(works: list[Work]) -> list[Work]:
-    """Earlier versions of the first few works."""
+    """Make earlier versions of the first few works."""
     revised = works[:_REVISED_COUNT]
     return [replace(work, title="Title to be announced", references={}) for work in revised]
 

@@ -1,10 +1,10 @@
-"""A work as each of the JSON sources describes it."""
+"""Formats a work as a record of each JSON source."""
 
 from typing import Any
 
+from citelake.demo.corpus import Citation, Form, Work
 from citelake.demo.styles import citation_text
 from citelake.demo.vocabulary import PUBLISHER, REPOSITORY
-from citelake.demo.world import Citation, Form, Work
 
 Json = dict[str, Any]
 
@@ -18,7 +18,7 @@ def crossref(work: Work, day: str) -> Json:
         "deposited": {"date-time": f"{day}T00:00:00Z"},
         "title": [work.title],
         "author": [
-            _known({"given": person.given, "family": person.family, "ORCID": person.orcid})
+            _without_nulls({"given": person.given, "family": person.family, "ORCID": person.orcid})
             for person in work.authors
         ],
         "issued": {"date-parts": [[work.year]]},
@@ -109,7 +109,9 @@ def openalex(work: Work, day: str) -> Json:
     return {
         "id": _openalex_id(work),
         "doi": f"https://doi.org/{work.doi}",
-        "ids": _known({"pmid": work.pmid and f"https://pubmed.ncbi.nlm.nih.gov/{work.pmid}"}),
+        "ids": _without_nulls(
+            {"pmid": work.pmid and f"https://pubmed.ncbi.nlm.nih.gov/{work.pmid}"}
+        ),
         "updated_date": f"{day}T00:00:00.000000",
         "type": work.kind,
         "title": work.title,
@@ -135,7 +137,7 @@ def fatcat(work: Work) -> Json:
         "ident": f"syntheticrelease{work.number:010}",
         "work_id": f"syntheticwork{work.number:013}",
         "state": "active",
-        "ext_ids": _known({"doi": work.doi, "pmid": work.pmid}),
+        "ext_ids": _without_nulls({"doi": work.doi, "pmid": work.pmid}),
         "release_type": "article-journal" if work.journal else "dataset",
         "title": work.title,
         "contribs": [{"role": "author", "raw_name": person.name} for person in work.authors],
@@ -154,9 +156,9 @@ def _fatcat_reference(citation: Citation) -> Json:
     if citation.form is Form.DOI:
         return {"extra": {"doi": cited.doi}}
     container = cited.journal and cited.journal.title
-    fields = _known({"title": cited.title, "year": cited.year, "container_name": container})
+    fields = _without_nulls({"title": cited.title, "year": cited.year, "container_name": container})
     return fields | {"extra": {"authors": [person.name for person in cited.authors]}}
 
 
-def _known(fields: Json) -> Json:
+def _without_nulls(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

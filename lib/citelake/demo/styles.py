@@ -1,7 +1,7 @@
-"""A citation as a reference list prints it."""
+"""Formats a citation as a reference list prints it."""
 
+from citelake.demo.corpus import Citation, Form
 from citelake.demo.vocabulary import PUBLISHER, REPOSITORY
-from citelake.demo.world import Citation, Form
 
 # For each style: one author, what stands between authors, and the whole.
 _STYLES = (

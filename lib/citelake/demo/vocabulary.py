@@ -1,4 +1,4 @@
-"""What the demo's titles, names and journals are made of."""
+"""Lists the words that the demo's titles, names and journals are made of."""
 
 from typing import NamedTuple
 

@@ -1,10 +1,10 @@
-"""A work as each of the XML sources describes it."""
+"""Formats a work as a record of each XML source."""
 
 from lxml.builder import E, ElementMaker
 
+from citelake.demo.corpus import Citation, Form, Work
 from citelake.demo.styles import citation_text
 from citelake.demo.vocabulary import PUBLISHER, REPOSITORY
-from citelake.demo.world import Citation, Form, Work
 from citelake.sources.cleaning.elements import Element
 
 

@@ -1,4 +1,4 @@
-"""From records to URLs, hosts and domains."""
+"""Extract the URLs of records, and count them by host and domain."""
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -13,7 +13,7 @@ _HOST = r"^[a-z]+://([^/:]+)"
 
 
 def distinct_urls(records: DataFrame) -> DataFrame:
-    """One row per source and URL, with its origin and host. The host is not yet checked."""
+    """Return one row per source and URL, with its origin and its host, not yet checked."""
     of_records = records.select("source", F.explode("urls").alias("url"))
     of_references = records.select("source", F.explode("refs.url").alias("url")).dropna()
     texts = records.select("source", F.explode("refs.unstructured").alias("text"))
@@ -29,19 +29,19 @@ def distinct_urls(records: DataFrame) -> DataFrame:
 
 
 def count_hosts(urls: DataFrame) -> DataFrame:
-    """One row per source and host under an ICANN suffix. Python sees each of them once."""
+    """Return one row per source and host under an ICANN suffix. Python sees each just once."""
     counts = urls.groupBy("source", "host").agg(F.count("*").alias("url_count"))
     schema = "source string, host string, url_count long, domain string, git_hosting boolean"
     return counts.mapInArrow(_describe_hosts, schema).where(F.col("domain").isNotNull())
 
 
 def with_domains(urls: DataFrame, hosts: DataFrame) -> DataFrame:
-    """The URLs whose host passed the check."""
+    """Add each URL's domain, and drop the URLs whose host has none."""
     return urls.join(hosts.select("source", "host", "domain"), on=["source", "host"], how="inner")
 
 
 def count_domains(hosts: DataFrame) -> DataFrame:
-    """One row per source and registrable domain."""
+    """Return one row per source and registrable domain."""
     # A university is no git hosting site for having a GitLab among its hosts.
     return hosts.groupBy("source", "domain").agg(
         F.sum("url_count").alias("url_count"), F.min("git_hosting").alias("git_hosting")

@@ -1,1 +1,1 @@
-"""Exports: the graph in the ecosystem's formats, lists of DOIs, and any table."""
+"""Exports the graph in other projects' formats, lists of DOIs, and any table."""

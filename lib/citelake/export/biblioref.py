@@ -1,4 +1,4 @@
-"""References as the JSON lines of refcat, the Internet Archive's citation graph."""
+"""Format references as the JSON lines of refcat, the Internet Archive's citation graph."""
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -6,8 +6,8 @@ from pyspark.sql import functions as F
 from citelake.graph import rules
 from citelake.graph.linking import doi_of
 
-PLACE = ["source", "record_id", "ref_index"]
-# refcat has fewer statuses. Ours that it lacks are unmatched, and become the reason.
+REFERENCE_KEY = ["source", "record_id", "ref_index"]
+# refcat has fewer statuses. Any other is written as "unmatched", with ours as the reason.
 _STATUSES = {
     rules.EXACT: "exact",
     rules.FORCED: "exact",
@@ -20,10 +20,10 @@ _STATUSES = {
 def as_biblioref(
     matches: DataFrame, records: DataFrame, identifiers: DataFrame, include_external: bool
 ) -> DataFrame:
-    """One row per reference: its place, and its `line`."""
+    """Return one row per reference, with `citing_id`, its key and its JSON `line`."""
     listed = records.select("source", "record_id", "year", "fatcat_work", F.posexplode("refs"))
     references = listed.withColumn("ref_index", F.col("pos") + 1).withColumnRenamed("col", "ref")
-    rows = matches.join(references, on=PLACE, how="inner")
+    rows = matches.join(references, on=REFERENCE_KEY, how="inner")
     idents = _fatcat_idents(records, identifiers)
     for end in ("citing", "cited"):
         ends = idents.select(F.col("work_id").alias(f"{end}_id"), F.col("fatcat").alias(end))
@@ -55,16 +55,16 @@ def as_biblioref(
         "match_reason": F.when(their_status.isNull(), status).otherwise(F.col("reason")),
     }
     line = F.to_json(F.struct(*(value.alias(name) for name, value in fields.items())))
-    return rows.select("citing_id", *PLACE, line.alias("line"))
+    return rows.select("citing_id", *REFERENCE_KEY, line.alias("line"))
 
 
 def _is_release() -> Column:
-    """A fatcat record that came without an ident is keyed by `doi:` or `pmid:`."""
+    """Test for a fatcat record with an ident. One without is keyed by `doi:` or `pmid:`."""
     return (F.col("source") == "fatcat") & ~F.col("record_id").contains(":")
 
 
 def _fatcat_idents(records: DataFrame, identifiers: DataFrame) -> DataFrame:
-    """One row per work with a fatcat release: the first by its ident."""
+    """Return one row per work with a fatcat release, choosing the least ident."""
     identifier = F.concat(F.lit("fatcat:"), "record_id").alias("identifier")
     idents = F.struct(F.col("record_id").alias("release"), F.col("fatcat_work").alias("work"))
     releases = records.where(_is_release()).select(identifier, idents.alias("fatcat"))

@@ -1,4 +1,4 @@
-"""What each format is made from, and what it writes."""
+"""Defines the export formats: which tables each reads, and which rows it writes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.export.biblioref import PLACE, as_biblioref
+from citelake.export.biblioref import REFERENCE_KEY, as_biblioref
 from citelake.export.lines import csv_content
 from citelake.export.opencitations import as_opencitations
 from citelake.export.writing import Content
@@ -32,6 +32,8 @@ Sort = Callable[[DataFrame, Sequence[str]], DataFrame]
 
 @dataclass(frozen=True)
 class Export:
+    """Holds a format and its options."""
+
     format: str
     table: Table  # the one to write, or the main one that the format reads
     include_external: bool = False
@@ -50,7 +52,7 @@ class Export:
             inputs = map(read, (tables.MATCHES, tables.RECORDS, tables.WORK_IDENTIFIERS))
             matches, records, identifiers = inputs
             rows = as_biblioref(matches, records, identifiers, self.include_external)
-            return Content(sort(rows, ["citing_id", *PLACE]).select("line"))
+            return Content(sort(rows, ["citing_id", *REFERENCE_KEY]).select("line"))
         if self.format == "dois":
             dois = dois_lacking(read(tables.RECORDS), self.sources, self.lacking)
             return Content(sort(dois, ["doi"]).toDF("line"))

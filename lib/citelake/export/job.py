@@ -1,4 +1,4 @@
-"""An export from its call to its files: one file, or a folder of parts with a manifest."""
+"""Write an export, as one file or as a folder of parts with a manifest."""
 
 import re
 from contextlib import suppress
@@ -26,8 +26,8 @@ MANIFEST = "_manifest.json"
 _FILE_SUFFIX = re.compile(r"(?i)\.(txt|tsv|csv|json|jsonl|ndjson|parquet|gz|zst|bz2|xz|zip|xlsx?)$")
 _STAGING = "_citelake_staging"
 _PART = re.compile(r"part-[0-9]{5,}\.\w+")
-# By a format's own suffix, those that promise nothing else of the file.
-_FITTING = {
+# For each format's own suffix, the suffixes that a user may give the file.
+_ALLOWED_SUFFIXES = {
     ".csv": (".csv", ".txt"),
     ".tsv": (".tsv", ".txt"),
     ".txt": (".txt", ".tsv"),
@@ -42,7 +42,7 @@ class _Manifest(msgspec.Struct):
 
 
 def write_export(view: LakeView, export: Export, out: Location) -> int:
-    """Returns the number of rows."""
+    """Write the export to `out`, and return the number of rows."""
     is_file = _names_a_file(out, export)
     size = view.snapshot(export.table).size_bytes()
     versions: dict[str, int] = {}
@@ -70,16 +70,16 @@ def write_export(view: LakeView, export: Export, out: Location) -> int:
 
 def _names_a_file(out: Location, export: Export) -> bool:
     if out.is_file() or (not out.exists() and _FILE_SUFFIX.search(out.name)):
-        _require_fitting_name(out, export)
+        _require_allowed_suffix(out, export)
         return True
     own = _own_names(out)
-    if strangers := [name for name in _names_in(out) if name not in own]:
-        raise UsageError(f"{out} holds other files, such as {strangers[0]}: name an empty folder")
+    if others := [name for name in _names_in(out) if name not in own]:
+        raise UsageError(f"{out} holds other files, such as {others[0]}: name an empty folder")
     return False
 
 
 def _own_names(out: Location) -> set[str]:
-    """Those of an earlier export's manifest or, if it was killed, those that look like parts."""
+    """List the files of an earlier export: by its manifest or, if it was killed, by their form."""
     names = _names_in(out)
     if _STAGING in names:
         return {_STAGING, MANIFEST, *filter(_PART.fullmatch, names)}
@@ -89,10 +89,10 @@ def _own_names(out: Location) -> set[str]:
     return set()
 
 
-def _require_fitting_name(out: Location, export: Export) -> None:
+def _require_allowed_suffix(out: Location, export: Export) -> None:
     own = SUFFIXES[export.format]
     name = out.name.lower() if own == ".parquet" else out.name.lower().removesuffix(".gz")
-    if (suffix := _FILE_SUFFIX.search(name)) and suffix[0] not in _FITTING[own]:
+    if (suffix := _FILE_SUFFIX.search(name)) and suffix[0] not in _ALLOWED_SUFFIXES[own]:
         advice = f"end the name in {own}" + ("" if own == ".parquet" else f" or {own}.gz")
         raise UsageError(f"{export.format} is not written as {suffix[0]}: {advice}")
 
@@ -104,7 +104,7 @@ def _names_in(folder: Location) -> list[str]:
 
 
 def _publish(out: Location, parts: list[Part], suffix: str, description: dict[str, Any]) -> None:
-    """The old manifest goes first and the new one comes last, so it is never wrong."""
+    """Swap in the staged parts. The manifest goes first and comes last, so it is never wrong."""
     for name in _names_in(out):
         if name != _STAGING:
             (out / name).remove_file()

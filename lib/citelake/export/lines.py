@@ -1,4 +1,4 @@
-"""Rows as lines of text, made by Spark's own functions."""
+"""Format rows as lines of CSV, with Spark's built-in functions."""
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F

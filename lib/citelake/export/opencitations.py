@@ -1,4 +1,4 @@
-"""Edges in the columns of OpenCitations' dumps."""
+"""Format edges in the columns of OpenCitations' dumps."""
 
 import string
 
@@ -12,7 +12,7 @@ _YEAR, _MONTH = len("2000"), len("2000-01")
 
 
 def as_opencitations(pairs: DataFrame, works: DataFrame) -> DataFrame:
-    """One row per pair of DOIs, with what is known of the works at its ends."""
+    """Return one row per pair of DOIs, with what is known of the two works."""
     details = F.struct("published", "issns", F.array_compact("authors.orcid").alias("orcids"))
     described = works.where(F.col("doi").isNotNull()).select("doi", details)
     for end in ("citing", "cited"):
@@ -30,7 +30,7 @@ def as_opencitations(pairs: DataFrame, works: DataFrame) -> DataFrame:
 
 
 def oci_part(doi: Column) -> Column:
-    """Two digits for each character after `10.`. Null for a DOI that is not ASCII."""
+    """Encode a DOI for an OCI: two digits per character after `10.`. Null if it is not ASCII."""
     characters = F.regexp_extract_all(F.substr(doi, F.lit(len("10.") + 1)), F.lit("."), 0)
     codes = F.transform(characters, lambda character: F.position(character, F.lit(_ALPHABET)) - 1)
     digits = F.array_join(F.transform(codes, lambda code: F.lpad(code.cast("string"), 2, "0")), "")
@@ -38,7 +38,7 @@ def oci_part(doi: Column) -> Column:
 
 
 def timespan(citing: Column, cited: Column) -> Column:
-    """From the cited date to the citing one, in the calendar, at the coarser one's precision."""
+    """Give the ISO 8601 duration from cited to citing date, at the coarser one's precision."""
     precision = F.least(F.length(citing), F.length(cited))
     cut = (F.substr(date, F.lit(1), precision) for date in (citing, cited))
     end, start = (F.to_date(F.substring(F.concat(date, F.lit("-01-01")), 1, 10)) for date in cut)

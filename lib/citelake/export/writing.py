@@ -1,4 +1,4 @@
-"""Tasks write an export's parts. For a single file, the driver joins them as a stream."""
+"""Write an export's parts in tasks. For a single file, the driver joins them as a stream."""
 
 import hashlib
 import uuid
@@ -24,6 +24,8 @@ _ROW_GROUP_BYTES = 64 * 2**20
 
 @dataclass(frozen=True)
 class Content:
+    """Holds the rows to export, and how to write them: as lines of text or as Parquet."""
+
     rows: DataFrame  # of one column, `line`, unless there is a schema
     header: str = ""
     line_end: str = "\n"
@@ -38,7 +40,7 @@ class Part(msgspec.Struct):
 
 
 def write_parts(content: Content, folder: Location, suffix: str, *, header: str) -> list[Part]:
-    """In the rows' order. An export with no rows is one part with none."""
+    """Write one file per partition, in the rows' order. No rows give one empty part."""
     folder.make_folder()
     schema, line_end = content.schema, content.line_end  # a task cannot capture the DataFrame
 

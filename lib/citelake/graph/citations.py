@@ -1,4 +1,4 @@
-"""From linked references to matches and edges."""
+"""Derive the rows of `matches` and of `citations` from linked references."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -9,7 +9,7 @@ from citelake.works.identity import rank_in
 
 
 def as_matches(linked: DataFrame) -> DataFrame:
-    """One row per reference. A link from a work to itself is noted, and is no edge."""
+    """Return one row per reference. A link from a work to itself is marked, and is no edge."""
     cites_itself = F.col("cited_id") == F.col("citing_id")
     is_linked = F.col("cited_id").isNotNull()
     status = F.when(cites_itself, rules.SELF).otherwise(F.col("status"))
@@ -18,7 +18,7 @@ def as_matches(linked: DataFrame) -> DataFrame:
 
 
 def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:
-    """One row per citing and cited work, with the verdict of its most trusted reference."""
+    """Return one row per citing and cited work, with its most trusted reference's verdict."""
     trust = rank_in("status", rules.EDGE_STATUSES)
     # A DOI from Crossref's own matcher is a guess too.
     is_guess = F.col("asserted_by").eqNullSafe("crossref")

@@ -1,4 +1,4 @@
-"""Fuzzy matching as joins: the same keys, votes and verdicts as `matching.search`."""
+"""Run fuzzy matching as Spark joins, with the same keys and verdicts as `matching.search`."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from citelake.engine.tasks import Batches
 from citelake.graph.postings import count_and_cap
 from citelake.matching import candidates, search
-from citelake.matching.keys import FAMILY_MASK, reference_keys, work_keys
+from citelake.matching.keys import KEY_TYPE_MASK, reference_keys, work_keys
 from citelake.matching.names import MAX_AUTHORS
 from citelake.matching.references import References
 from citelake.matching.schema import REFERENCES, WORKS
@@ -22,7 +22,7 @@ _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
 
 
 def index_works(works: DataFrame, materialize: Materialize) -> DataFrame:
-    """One row per key and work, sorted by both. An overfull key is one row, with a null work."""
+    """Return one sorted row per key and work. An overfull key is one row, with a null work."""
     postings = works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
     # A hot key streams through its task, and is never held there.
     by_key = materialize(postings).repartitionByRange("key")
@@ -33,7 +33,7 @@ def index_works(works: DataFrame, materialize: Materialize) -> DataFrame:
 def match_fuzzily(
     references: DataFrame, works: DataFrame, work_keys: DataFrame, materialize: Materialize
 ) -> DataFrame:
-    """Each row of `references`, with its verdict in place of the REFERENCES columns."""
+    """Return each row of `references`, with its verdict in place of the REFERENCES columns."""
     passed = [name for name in references.columns if name not in REFERENCES.names]
     # 128 bits, since 64 would collide among billions of references.
     digest = F.unhex(F.md5(F.to_json(F.struct(*REFERENCES.names))))
@@ -46,16 +46,16 @@ def match_fuzzily(
     verdicts = distinct.join(found, on="reference_number", how="left").mapInArrow(
         _verdicts, "digest binary, work_id string, status string, reason string, score double"
     )
-    addresses = digested.select("digest", *passed)
-    return addresses.join(verdicts, on="digest", how="inner").select(*passed, *_VERDICT_COLUMNS)
+    rows = digested.select("digest", *passed)
+    return rows.join(verdicts, on="digest", how="inner").select(*passed, *_VERDICT_COLUMNS)
 
 
 def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
-    """One row per reference and candidate. A key joins at most MAX_BLOCK works."""
+    """Return one row per reference and candidate. A key joins at most MAX_BLOCK works."""
     keys = references.drop("digest").mapInArrow(_reference_keys, "reference_number long, key long")
     postings = work_keys.where(F.col("work_number").isNotNull())
-    family = F.col("key").bitwiseAND(FAMILY_MASK).cast("int")
-    weight = F.get(F.array(*map(F.lit, candidates.WEIGHTS)), family)
+    key_type = F.col("key").bitwiseAND(KEY_TYPE_MASK).cast("int")
+    weight = F.get(F.array(*map(F.lit, candidates.WEIGHTS)), key_type)
     vote = F.floor(weight / (F.col("work_count") + candidates.DAMPING)).cast("int")
     hits = keys.join(postings, on="key", how="inner")
     hits = hits.select("reference_number", "work_number", vote.alias("vote"))
@@ -65,13 +65,13 @@ def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
     voted = by_pair.agg(F.sum("vote").alias("votes")).where(F.col("votes") >= candidates.MIN_VOTES)
     ranking = Window.partitionBy("reference_number").orderBy(F.desc("votes"), "work_number")
     is_leading = F.row_number().over(ranking) <= candidates.MAX_CANDIDATES
-    is_close = F.col("votes") * candidates.MAX_LEAD >= F.first("votes").over(ranking)
+    is_close = F.col("votes") * candidates.MAX_VOTE_RATIO >= F.first("votes").over(ranking)
     ranked = voted.withColumn("is_candidate", is_leading & is_close)
     return ranked.where("is_candidate").select("reference_number", "work_number")
 
 
 def _with_works(pairs: DataFrame, works: DataFrame) -> DataFrame:
-    """One row per reference, with its candidates in an array, so that no batch divides them."""
+    """Collect each reference's candidates in one array, so that no batch divides them."""
     trimmed = works.withColumn("authors", F.slice("authors", 1, MAX_AUTHORS))
     described = trimmed.select("work_number", F.struct(*WORKS.names).alias("work"))
     joined = pairs.join(described, on="work_number", how="inner")
@@ -106,5 +106,5 @@ def _verdicts(batches: Batches) -> Batches:
         _, first, work = np.unique(numbers, return_index=True, return_inverse=True)
         works, order = listed.take(first), np.lexsort((numbers, rows))
         pairs = candidates.shortlist(References(batch), works, rows[order], work[order])
-        verdicts = search.judge(pairs).verdicts.select(_VERDICT_COLUMNS)
+        verdicts = search.match_pairs(pairs).verdicts.select(_VERDICT_COLUMNS)
         yield verdicts.add_column(0, "digest", batch["digest"].cast(pa.binary()))

@@ -8,7 +8,7 @@ from citelake.engine.workspace import Workspace
 from citelake.graph.citations import as_matches, distinct_edges
 from citelake.graph.fuzzy import index_works
 from citelake.graph.linking import SparkCatalog, link_references, list_references
-from citelake.graph.overrides import apply_overrides, place_overrides, review_overrides
+from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
 from citelake.lake.data_files import pending_write
 from citelake.lake.state import Build
 from citelake.lists.overrides import parse_overrides
@@ -31,10 +31,10 @@ def build(run: StageRun) -> Summary:
 
     linked = link_references(list_references(records), catalog, materialize)
     if overrides:
-        placed = place_overrides(overrides, catalog.identifiers)
-        matches = as_matches(apply_overrides(linked, placed))
+        resolved = resolve_overrides(overrides, catalog.identifiers)
+        matches = as_matches(apply_overrides(linked, resolved))
         matches = materialize(matches.select(*tables.MATCHES.column_names, "override_line"))
-        warnings = review_overrides(matches, placed)
+        warnings = override_warnings(matches, resolved)
     else:
         matches, warnings = materialize(as_matches(linked).select(tables.MATCHES.column_names)), []
     step("Writing the matches")
@@ -54,6 +54,7 @@ def build(run: StageRun) -> Summary:
 
 
 def built_catalog(store: Store, build: Build) -> SparkCatalog:
+    """Open the works, identifiers and keys that this build wrote."""
     inputs = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
     return SparkCatalog(*(store.built(table, build) for table in inputs))
 

@@ -1,4 +1,4 @@
-"""References get their verdicts: by identifier where that works, else by fuzzy matching."""
+"""Link references to works: by identifier where that works, else by fuzzy matching."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -27,7 +27,7 @@ class SparkCatalog:
 
 
 def list_references(records: DataFrame) -> DataFrame:
-    """One row per reference of each record that has a work_id."""
+    """Return one row per reference of each record that has a work_id."""
     citing_id = F.col("work_id").alias("citing_id")
     exploded = records.select(citing_id, "source", "record_id", F.posexplode("refs"))
     ref_index = (F.col("pos") + 1).alias("ref_index")
@@ -37,7 +37,7 @@ def list_references(records: DataFrame) -> DataFrame:
 def link_references(
     references: DataFrame, catalog: SparkCatalog, materialize: Materialize
 ) -> DataFrame:
-    """Each reference, with `cited_id`, `stated_doi`, `status`, `reason` and `score` added."""
+    """Add `cited_id`, `stated_doi`, `status`, `reason` and `score` to each reference."""
     step("Linking references by identifier")
     # The numbers differ from run to run, but only ever join this stored frame to itself.
     numbered = references.withColumn("reference_id", F.monotonically_increasing_id())
@@ -52,12 +52,12 @@ def link_references(
     pending = resolved.where(F.col("exact.work_id").isNull() & has_text())
     pending = pending.select("reference_id", "identifiers", *REFERENCES.names)
     verdicts = materialize(match_fuzzily(pending, catalog.works, catalog.keys, materialize))
-    fuzzy = _admit(verdicts, catalog.works)
+    fuzzy = _accepted(verdicts, catalog.works)
     return _with_verdict(resolved.join(fuzzy, on="reference_id", how="left"))
 
 
 def doi_of(identifier: Column) -> Column:
-    """The DOI in a work_id or identifier, if it is one."""
+    """Extract the DOI from a work_id or identifier, or null if it is no DOI."""
     return F.when(identifier.startswith("doi:"), F.substr(identifier, F.lit(len("doi:") + 1)))
 
 
@@ -66,7 +66,7 @@ def has_text() -> Column:
 
 
 def _with_identifiers(references: DataFrame) -> DataFrame:
-    """Adds `identifiers` in the order of trust, of which the first `field_count` are fields."""
+    """Add `identifiers`, most trusted first. The first `field_count` come from fields."""
 
     @F.pandas_udf("array<string>")  # type: ignore[call-overload]
     def find_in(texts: pd.Series) -> pd.Series:
@@ -83,41 +83,44 @@ def _with_identifiers(references: DataFrame) -> DataFrame:
 
 
 def _resolve(references: DataFrame, work_identifiers: DataFrame) -> DataFrame:
-    """One row per reference with a known identifier. If works contest it, work_id is null."""
+    """Return one row per reference with a known identifier. work_id is null if works share it."""
     # With no aggregation right before the join, Spark can split a much cited identifier's rows.
-    contested = work_identifiers.where(~F.col("resolves")).select("identifier").distinct()
+    shared = work_identifiers.where(~F.col("resolves")).select("identifier").distinct()
     resolving = work_identifiers.where("resolves").select("identifier", "work_id")
-    targets = resolving.unionByName(contested, allowMissingColumns=True)
+    targets = resolving.unionByName(shared, allowMissingColumns=True)
     tried = references.select("reference_id", F.posexplode("identifiers").alias("at", "identifier"))
     found = tried.join(targets, on="identifier", how="inner")
-    best = F.min(F.struct(F.isnull("work_id").alias("is_contested"), "at", "work_id"))
+    best = F.min(F.struct(F.isnull("work_id").alias("is_shared"), "at", "work_id"))
     return found.groupBy("reference_id").agg(best.alias("exact"))
 
 
-def _admit(verdicts: DataFrame, works: DataFrame) -> DataFrame:
-    """The fuzzy verdicts that count: against an identifier, only a link that the rules allow."""
+def _accepted(verdicts: DataFrame, works: DataFrame) -> DataFrame:
+    """Filter the fuzzy verdicts: a reference with an identifier needs a `rules.fallback_reason`."""
     has_identifiers = F.size("identifiers") > 0
-    contenders = verdicts.where(has_identifiers & (F.col("status") == rules.STRONG))
+    fuzzy_links = verdicts.where(has_identifiers & (F.col("status") == rules.STRONG))
     own = works.select("work_id", F.struct(*rules.WORK_IDENTIFIER_FIELDS).alias("work"))
     schema = "reference_id long, work_id string, status string, score double, reason string"
-    rescued = contenders.join(own, on="work_id", how="inner").mapInArrow(_rescue, schema)
-    admitted = verdicts.where(~has_identifiers).drop("identifiers").unionByName(rescued.dropna())
+    fallbacks = fuzzy_links.join(own, on="work_id", how="inner").mapInArrow(
+        _add_fallback_reason, schema
+    )
+    accepted = verdicts.where(~has_identifiers).drop("identifiers").unionByName(fallbacks.dropna())
     verdict = F.struct("work_id", "status", "reason", "score")
-    return admitted.select("reference_id", verdict.alias("fuzzy"))
+    return accepted.select("reference_id", verdict.alias("fuzzy"))
 
 
-def _rescue(batches: Batches) -> Batches:
+def _add_fallback_reason(batches: Batches) -> Batches:
     for batch in batches:
         arguments = batch.select(["identifiers", "work", "reason", "score"]).to_pylist()
-        reasons = pa.array([rules.rescue_reason(**row) for row in arguments], pa.string())
+        reasons = pa.array([rules.fallback_reason(**row) for row in arguments], pa.string())
         kept = batch.select(["reference_id", "work_id", "status", "score"])
         yield kept.append_column("reason", reasons)
 
 
 def _with_verdict(references: DataFrame) -> DataFrame:
+    """Combine the exact and the fuzzy result into each reference's final columns."""
     is_exact = F.col("exact.work_id").isNotNull()
     is_fuzzy = F.col("fuzzy").isNotNull()
-    is_contested = F.col("exact").isNotNull()
+    is_shared = F.col("exact").isNotNull()
     has_identifiers = F.size("identifiers") > 0
 
     at = F.coalesce("exact.at", F.lit(0))
@@ -130,13 +133,13 @@ def _with_verdict(references: DataFrame) -> DataFrame:
     status = (
         F.when(is_exact, rules.EXACT)
         .when(is_fuzzy, F.col("fuzzy.status"))
-        .when(is_contested, rules.AMBIGUOUS)
+        .when(is_shared, rules.AMBIGUOUS)
         .when(has_identifiers, rules.EXTERNAL)
         .otherwise(rules.UNMATCHED)
     )
     reason = (
         F.when(is_fuzzy, F.col("fuzzy.reason"))
-        .when(is_contested & ~is_exact, F.concat(F.lit(rules.SHARED), kind))
+        .when(is_shared & ~is_exact, F.concat(F.lit(rules.SHARED), kind))
         .when(has_identifiers, identifier_reason)
         .when(has_text(), "no_identifier")
         .otherwise(rules.NO_TEXT)

@@ -1,4 +1,4 @@
-"""A user's word on single links. A reference is named by its words, since its place can change."""
+"""Force or forbid single links. An override names a reference by words, as its index can change."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,15 +15,16 @@ _REASON = "override"
 
 
 @dataclass(frozen=True)
-class Placed:
-    """The overrides whose works the lake has, and a message for each of the others."""
+class ResolvedOverrides:
+    """Holds the overrides whose works the lake has, and a warning for each of the others."""
 
     rules: DataFrame
     lines: list[int]
     warnings: list[str]
 
 
-def place_overrides(overrides: Sequence[Override], identifiers: DataFrame) -> Placed:
+def resolve_overrides(overrides: Sequence[Override], identifiers: DataFrame) -> ResolvedOverrides:
+    """Look up the work_ids of the citing and cited work of each override."""
     spark = identifiers.sparkSession
     named = sorted({name for override in overrides for name in (override.citing, override.cited)})
     wanted = F.broadcast(spark.createDataFrame([(name,) for name in named], "identifier string"))
@@ -37,14 +38,15 @@ def place_overrides(overrides: Sequence[Override], identifiers: DataFrame) -> Pl
         else:
             citing_id, cited_id = work_ids[one.citing], work_ids[one.cited]
             rows.append((one.line, one.action, citing_id, one.reference, cited_id))
-    return Placed(spark.createDataFrame(rows, _RULES), [row[0] for row in rows], warnings)
+    lines = [row[0] for row in rows]
+    return ResolvedOverrides(spark.createDataFrame(rows, _RULES), lines, warnings)
 
 
-def apply_overrides(linked: DataFrame, placed: Placed) -> DataFrame:
-    """Adds `override_line`. Of several rules for one reference, the first that forces wins."""
+def apply_overrides(linked: DataFrame, resolved: ResolvedOverrides) -> DataFrame:
+    """Apply the rules and add `override_line`. Of several, the first that forces a link wins."""
     rule = F.struct("line", "action", "work_id", _words(F.col("reference")).alias("words"))
     in_line_order = F.array_sort(F.collect_list(rule)).alias("rules")
-    by_work = placed.rules.groupBy("citing_id").agg(in_line_order)
+    by_work = resolved.rules.groupBy("citing_id").agg(in_line_order)
     ruled = linked.join(F.broadcast(by_work), on="citing_id", how="left")
     ruled = ruled.withColumn("words", F.when(F.col("rules").isNotNull(), _words(_all_text())))
 
@@ -67,8 +69,8 @@ def apply_overrides(linked: DataFrame, placed: Placed) -> DataFrame:
     )
 
 
-def review_overrides(matches: DataFrame, placed: Placed) -> list[str]:
-    """A message for each rule that changed nothing, or that forced more than it likely meant."""
+def override_warnings(matches: DataFrame, resolved: ResolvedOverrides) -> list[str]:
+    """Warn of each rule that changed nothing, or that forced more than it likely meant."""
     applied = matches.where(F.col("override_line").isNotNull())
     by_record = applied.groupBy("override_line", "status", "source", "record_id").count()
     most = by_record.groupBy("override_line", "status").agg(F.max("count"))
@@ -76,8 +78,8 @@ def review_overrides(matches: DataFrame, placed: Placed) -> list[str]:
     for line, status, count in most.collect():
         counts[line][status] = count
 
-    warnings = list(placed.warnings)
-    for line in placed.lines:
+    warnings = list(resolved.warnings)
+    for line in resolved.lines:
         if line not in counts:
             warnings.append(f"line {line} fits no reference or link: check its words")
         elif (count := counts[line].get(rules.FORCED, 0)) > 1:

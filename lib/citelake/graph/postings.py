@@ -30,6 +30,7 @@ def count_and_cap(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
 
 
 def _counted(keys: np.ndarray, numbers: np.ndarray, dropped_from_first: int) -> pa.RecordBatch:
+    """Count each key's works, and reduce an overfull key to one row."""
     is_start = starts_group(keys)
     run = np.cumsum(is_start) - 1
     sizes = np.bincount(run)

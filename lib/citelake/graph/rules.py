@@ -1,4 +1,4 @@
-"""Rules of linking that Spark jobs and local look-ups share. Imports no Spark."""
+"""Defines the rules of linking that Spark jobs and local look-ups share. Imports no Spark."""
 
 from collections.abc import Mapping, Sequence
 
@@ -31,7 +31,7 @@ MISTYPED_DOI = "mistyped_doi"
 
 _MAX_IDENTIFIERS_IN_TEXT = 8
 _MAX_TEXT_LENGTH = 5000
-_RESCUE_SCORE = 0.95
+_MIN_FALLBACK_SCORE = 0.95
 _MAX_TYPING_ERRORS = 2
 
 
@@ -39,27 +39,27 @@ def identifiers_in(text: str) -> list[str]:
     return find_identifiers(text[:_MAX_TEXT_LENGTH])[:_MAX_IDENTIFIERS_IN_TEXT]
 
 
-def rescue_reason(
+def fallback_reason(
     identifiers: Sequence[str], work: Mapping[str, str | None], reason: str, score: float
 ) -> str | None:
-    """Why a fuzzy link stands although the reference's identifiers led nowhere, if it does.
+    """Return the reason to accept a fuzzy link although no identifier resolved, or None.
 
     An identifier that differs from the work's own usually names another version of it, such
-    as the article that a working paper became. Only a slip of the keyboard is forgiven.
+    as the article that a working paper became. Only a typo is accepted.
     """
-    if score < _RESCUE_SCORE:
+    if score < _MIN_FALLBACK_SCORE:
         return None
     for kind in WORK_IDENTIFIER_FIELDS:
         stated = [name.partition(":")[2] for name in identifiers if name.startswith(f"{kind}:")]
         own = work[kind]
         if not stated or own is None or own in stated:
             continue
-        is_slip = kind == "doi" and any(_is_slip(doi, own) for doi in stated)
-        return MISTYPED_DOI if is_slip else None
+        is_typo = kind == "doi" and any(_is_typo(doi, own) for doi in stated)
+        return MISTYPED_DOI if is_typo else None
     return reason
 
 
-def _is_slip(written: str, registered: str) -> bool:
+def _is_typo(written: str, registered: str) -> bool:
     # Line breaks cut DOIs short, and text out of PDFs glues the next word on.
     is_cut = registered.startswith(written) and not written[-1].isdigit()
     is_glued = written.startswith(registered) and written[len(registered) :].isalpha()

@@ -22,7 +22,7 @@ def build_graph(runner: Runner, exact_only: bool, new_overrides: Path | None) ->
 
 
 def read_overrides(file: Path) -> bytes:
-    """The file's content, once it has been checked."""
+    """Check an overrides file and return its content."""
     if not file.is_file():
         raise UsageError(f"no overrides file at {file}: check the path")
     content = file.read_bytes()
@@ -31,7 +31,7 @@ def read_overrides(file: Path) -> bytes:
 
 
 def store_overrides(folder: LakeFolder, content: bytes) -> None:
-    """Saves them for every later build. A file that was edited in the lake is set aside."""
+    """Save the overrides for later builds, and back up a file that was edited in the lake."""
     file, state = folder.overrides_file, folder.state
     old = file.read_bytes() if file.exists() else content
     if old != content and (digest := _digest(old)) != state.overrides_digest:

@@ -1,6 +1,6 @@
-"""How shared keys choose the few candidates whose evidence is worth weighing.
+"""Choose the few candidates of each reference that are worth the costly evidence.
 
-A shared key is a vote of its family's weight // (works with that key + DAMPING). Candidates are the
+A shared key is a vote of its type's weight // (works with that key + DAMPING). Candidates are the
 works with the most votes, then the lowest number. `graph.fuzzy` applies the same rule in Spark.
 """
 
@@ -11,41 +11,42 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from citelake.matching import ragged, words
-from citelake.matching.evidence.pairs import Pairs, Side
-from citelake.matching.keys import FAMILY_MASK, Family
+from citelake.matching.evidence.pairs import Pairs, PairTokens
+from citelake.matching.keys import KEY_TYPE_MASK, KeyType
 from citelake.matching.references import References
 from citelake.matching.works import Works
 
-_WEIGHT_OF_FAMILY = {
-    Family.TITLE_WINDOW: 600,
-    Family.TITLE_ENDING: 400,
-    Family.WHOLE_TITLE: 2000,
-    Family.YEAR_OPENING: 600,
-    Family.AUTHOR_OPENING: 1000,
-    Family.AUTHOR_WORD_PAIR: 1000,
-    Family.TWO_AUTHORS_YEAR: 400,
-    Family.AUTHOR_VOLUME_PAGE: 4000,
-    Family.AUTHOR_YEAR_PAGE: 3000,
-    Family.AUTHOR_YEAR_VOLUME: 1500,
-    Family.AUTHOR_REPORT_NUMBER: 4000,
-    Family.YEAR_VOLUME_PAGE: 2000,
-    Family.JOURNAL_VOLUME_PAGE: 3000,
+_WEIGHT_OF_KEY_TYPE = {
+    KeyType.TITLE_WINDOW: 600,
+    KeyType.TITLE_ENDING: 400,
+    KeyType.WHOLE_TITLE: 2000,
+    KeyType.YEAR_OPENING: 600,
+    KeyType.AUTHOR_OPENING: 1000,
+    KeyType.AUTHOR_WORD_PAIR: 1000,
+    KeyType.TWO_AUTHORS_YEAR: 400,
+    KeyType.AUTHOR_VOLUME_PAGE: 4000,
+    KeyType.AUTHOR_YEAR_PAGE: 3000,
+    KeyType.AUTHOR_YEAR_VOLUME: 1500,
+    KeyType.AUTHOR_REPORT_NUMBER: 4000,
+    KeyType.YEAR_VOLUME_PAGE: 2000,
+    KeyType.JOURNAL_VOLUME_PAGE: 3000,
 }
-WEIGHTS = [_WEIGHT_OF_FAMILY[family] for family in Family]
+WEIGHTS = [_WEIGHT_OF_KEY_TYPE[key_type] for key_type in KeyType]
 DAMPING = 4
 MIN_VOTES = 75
-# A candidate has at least the leader's votes divided by this.
-MAX_LEAD = 8
+# A candidate has at least the best one's votes divided by this.
+MAX_VOTE_RATIO = 8
 MAX_CANDIDATES = 6
+# The shortlist needs this share of the title's words, or this similarity of its letters.
 MIN_SHARE = 0.5
 MIN_SIMILARITY = 0.6
 
 
-def elect(
+def top_candidates(
     rows: ndarray, numbers: ndarray, keys: ndarray, work_counts: ndarray
 ) -> tuple[ndarray, ndarray]:
-    """From one entry per shared key, the pairs of a reference's row and a work's number, sorted."""
-    votes = np.array(WEIGHTS)[keys & FAMILY_MASK] // (work_counts + DAMPING)
+    """Sum the votes of one entry per shared key. Returns sorted reference rows and work numbers."""
+    votes = np.array(WEIGHTS)[keys & KEY_TYPE_MASK] // (work_counts + DAMPING)
     order = np.lexsort((numbers, rows))
     rows, numbers = rows[order], numbers[order]
     firsts = np.flatnonzero(ragged.starts_group(rows) | ragged.starts_group(numbers))
@@ -53,16 +54,18 @@ def elect(
 
     order = np.lexsort((numbers, -votes, rows))
     place, votes = ragged.rank(rows[order]), votes[order]
-    leader = votes[np.arange(len(order)) - place]
-    is_elected = (place < MAX_CANDIDATES) & (votes >= MIN_VOTES) & (votes * MAX_LEAD >= leader)
-    elected = np.sort(order[is_elected])
-    return rows[elected], numbers[elected]
+    best_votes = votes[np.arange(len(order)) - place]
+    is_top = (
+        (place < MAX_CANDIDATES) & (votes >= MIN_VOTES) & (votes * MAX_VOTE_RATIO >= best_votes)
+    )
+    top = np.sort(order[is_top])
+    return rows[top], numbers[top]
 
 
 def shortlist(
     references: References, works: pa.Table | pa.RecordBatch, reference: ndarray, work: ndarray
 ) -> Pairs:
-    """`reference` and `work` give each candidate pair's rows."""
+    """Keep the pairs whose titles or numbers overlap. `reference` and `work` are their rows."""
     pairs = Pairs(references, Works(works), reference, work)
     is_kept = _titles_overlap(pairs) | _numbers_overlap(pairs)
     rows, work = np.unique(work[is_kept], return_inverse=True)
@@ -71,8 +74,8 @@ def shortlist(
 
 def _titles_overlap(pairs: Pairs) -> ndarray:
     works, references = pairs.works, pairs.references
-    title = Side.of_rows(works.title, pairs.work)
-    is_found, is_content = title.has_stem_in(pairs.text), ~title.is_a(words.FUNCTION)
+    title = PairTokens.of_rows(works.title, pairs.work)
+    is_found, is_content = title.has_stem_in(pairs.text), ~title.is_a(words.STOPWORD)
     is_main = works.title.end[title.token] <= works.main_title_end[pairs.work][title.pair]
     shares = [title.share(is_found, among) for among in (is_content, is_content & is_main)]
 
@@ -86,7 +89,7 @@ def _titles_overlap(pairs: Pairs) -> ndarray:
 
 
 def _numbers_overlap(pairs: Pairs) -> ndarray:
-    """Two of year, volume and page, or a report's number."""
+    """Tell whether the reference has two of year, volume and page, or the report's number."""
     works, text = pairs.works, pairs.text
     pair = text.pair[text.is_number]
     value = pairs.references.tokens.number[text.token[text.is_number]]

@@ -1,7 +1,7 @@
 """Spell any text in ASCII, so that everything after it can work on bytes.
 
 Latin loses its accents, and Cyrillic and Greek are transliterated, which also lets a romanised
-reference meet its original. Other scripts get arbitrary but fixed letters: unreadable, yet equal
+reference match its original. Other scripts get arbitrary but fixed letters: unreadable, yet equal
 where the originals are equal. Case and punctuation stay, since they show where a title starts.
 """
 
@@ -51,7 +51,7 @@ _CONTROL = r"[\x00-\x1f]"
 
 
 def fold(texts: pa.Array) -> pa.Array:
-    """Printable ASCII of bounded length, with no markup. Null becomes empty."""
+    """Convert texts to printable ASCII of bounded length, with no markup. Null becomes empty."""
     if texts.null_count == len(texts):
         return texts.fill_null("")
     texts = texts.fill_null("")
@@ -65,7 +65,7 @@ def fold(texts: pa.Array) -> pa.Array:
 
 
 def replace_matches(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
-    """A regular replacement, several times faster where few texts match."""
+    """Replace by a regular expression, several times faster than Arrow if few texts match."""
     matches = pc.match_substring_regex(texts, pattern)
     if not matches.true_count:
         return texts

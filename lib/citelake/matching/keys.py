@@ -1,4 +1,4 @@
-"""The 64-bit keys through which references find their candidates.
+"""Compute the 64-bit blocking keys through which references find their candidates.
 
 A work emits every key by which it might be sought. A reference emits the few that its guessed
 parts give. Title keys hash a fixed number of letters from the start of a word, spaces ignored.
@@ -18,7 +18,7 @@ from citelake.matching.works import MIN_REPORT_NUMBER, Works
 # Stored with a lake. Raise it with any change to the keys that a work emits.
 KEY_SCHEME = 3
 
-# A key that more works share says too little, and is dropped.
+# A key that more works share is "overfull": it says too little, and is dropped.
 MAX_BLOCK = 50
 
 LONG_WINDOW = 24
@@ -31,8 +31,8 @@ MIN_ANCHOR_LENGTH = 4
 MIN_SURE_TITLE = 45
 
 
-class Family(IntEnum):
-    """What a key is made of. It is also the key's lowest bits."""
+class KeyType(IntEnum):
+    """Says which fields a key is made of. The value is stored in the key's lowest bits."""
 
     TITLE_WINDOW = 0
     WHOLE_TITLE = 1
@@ -49,10 +49,10 @@ class Family(IntEnum):
     TITLE_ENDING = 12
 
 
-FAMILY_MASK = 0b1111
+KEY_TYPE_MASK = 0b1111
 
 
-class _Keys:
+class _KeyCollector:
     """Collects keys, each with the row that emitted it."""
 
     def __init__(self, size: int) -> None:
@@ -60,14 +60,14 @@ class _Keys:
         self._rows: list[ndarray] = []
         self._keys: list[ndarray] = []
 
-    def add(self, family: Family, *parts: ndarray, rows: ndarray | None = None) -> None:
+    def add(self, key_type: KeyType, *parts: ndarray, rows: ndarray | None = None) -> None:
         """Add a key wherever no part is 0."""
         is_complete = np.logical_and.reduce([part != 0 for part in parts])
-        key = np.full(is_complete.sum(), (family + 1) << 56, np.uint64)
+        key = np.full(is_complete.sum(), (key_type + 1) << 56, np.uint64)
         for part in parts:
             key = _mix(key, part[is_complete])
         self._rows.append((self._all_rows if rows is None else rows)[is_complete])
-        self._keys.append(key.view(np.int64) & ~FAMILY_MASK | int(family))
+        self._keys.append(key.view(np.int64) & ~KEY_TYPE_MASK | int(key_type))
 
     def distinct(self) -> tuple[ndarray, ndarray]:
         rows, keys = np.concatenate(self._rows), np.concatenate(self._keys)
@@ -87,51 +87,51 @@ def _mix(hashes: ndarray, part: ndarray) -> ndarray:
 
 
 def work_keys(works: Works) -> tuple[ndarray, ndarray]:
-    """Each distinct pair of a work's row and a key."""
-    keys = _Keys(works.size)
+    """Return the works' distinct keys, as parallel arrays of rows and keys."""
+    keys = _KeyCollector(works.size)
     surnames = [works.surname(place) for place in range(3)]
     _add_work_title_keys(keys, works, surnames)
 
     year, volume, page = works.year, works.volume, works.page
-    keys.add(Family.AUTHOR_VOLUME_PAGE, surnames[0], volume, page)
-    keys.add(Family.AUTHOR_YEAR_PAGE, surnames[0], year, page)
-    keys.add(Family.AUTHOR_YEAR_VOLUME, surnames[0], year, volume)
-    keys.add(Family.YEAR_VOLUME_PAGE, year, volume, page)
-    keys.add(Family.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
+    keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], volume, page)
+    keys.add(KeyType.AUTHOR_YEAR_PAGE, surnames[0], year, page)
+    keys.add(KeyType.AUTHOR_YEAR_VOLUME, surnames[0], year, volume)
+    keys.add(KeyType.YEAR_VOLUME_PAGE, year, volume, page)
+    keys.add(KeyType.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
     container = works.container
     for field in (0, 1):
         journal = _last_initials(container, container.field == field)
-        keys.add(Family.JOURNAL_VOLUME_PAGE, journal, volume, page)
+        keys.add(KeyType.JOURNAL_VOLUME_PAGE, journal, volume, page)
     for surname in surnames:
-        keys.add(Family.AUTHOR_REPORT_NUMBER, surname, works.report_number)
+        keys.add(KeyType.AUTHOR_REPORT_NUMBER, surname, works.report_number)
     return keys.distinct()
 
 
-def _add_work_title_keys(keys: _Keys, works: Works, surnames: list[ndarray]) -> None:
+def _add_work_title_keys(keys: _KeyCollector, works: Works, surnames: list[ndarray]) -> None:
     title = works.title
     is_anchor = _is_anchor(title)
     anchors = np.flatnonzero(is_anchor & (title.start + LONG_WINDOW <= title.row_end[title.row]))
     anchors = anchors[ragged.rank(title.row[anchors]) < MAX_WINDOWS]
     starts = title.start[anchors]
     windows = title.hash_of(starts, starts + LONG_WINDOW)
-    keys.add(Family.TITLE_WINDOW, windows, rows=title.row[anchors])
+    keys.add(KeyType.TITLE_WINDOW, windows, rows=title.row[anchors])
 
-    keys.add(Family.TITLE_ENDING, _ending(title, title.row_start, title.row_end))
+    keys.add(KeyType.TITLE_ENDING, _ending(title, title.row_start, title.row_end))
     for end in (title.row_end, works.main_title_end):
-        keys.add(Family.WHOLE_TITLE, title.hash_of(title.row_start, end))
-        keys.add(Family.YEAR_OPENING, works.year, _window(title, title.row_start, end, OPENING))
+        keys.add(KeyType.WHOLE_TITLE, title.hash_of(title.row_start, end))
+        keys.add(KeyType.YEAR_OPENING, works.year, _window(title, title.row_start, end, OPENING))
         opening = _window(title, title.row_start, end, SHORT_WINDOW)
         for surname in surnames:
-            keys.add(Family.AUTHOR_OPENING, surname, opening)
+            keys.add(KeyType.AUTHOR_OPENING, surname, opening)
     for order, word_pair in enumerate(_sample_word_pairs(title, is_anchor, 3)):
         for surname in surnames[: 3 if order == 0 else 1]:
-            keys.add(Family.AUTHOR_WORD_PAIR, surname, word_pair)
+            keys.add(KeyType.AUTHOR_WORD_PAIR, surname, word_pair)
 
 
 def reference_keys(references: References) -> tuple[ndarray, ndarray]:
-    """Each distinct pair of a reference's row and a key."""
-    keys, tokens = _Keys(references.size), references.tokens
-    surnames = [ragged.pick(tokens.hash, references.name(place)) for place in range(2)]
+    """Return the references' distinct keys, as parallel arrays of rows and keys."""
+    keys, tokens = _KeyCollector(references.size), references.tokens
+    surnames = [ragged.take(tokens.hash, references.name(place)) for place in range(2)]
     _add_windows(keys, references)
     _add_title_keys(keys, references, surnames)
 
@@ -142,66 +142,66 @@ def reference_keys(references: References) -> tuple[ndarray, ndarray]:
     is_terse &= ~references.has_title_field
     is_lone_number = (volume == 0) & (page >= MIN_REPORT_NUMBER)
     for surname in surnames:
-        keys.add(Family.AUTHOR_VOLUME_PAGE, surname, volume, page)
-        keys.add(Family.AUTHOR_REPORT_NUMBER, surname, page * is_lone_number)
-        keys.add(Family.AUTHOR_YEAR_PAGE, surname * is_terse, year, page)
+        keys.add(KeyType.AUTHOR_VOLUME_PAGE, surname, volume, page)
+        keys.add(KeyType.AUTHOR_REPORT_NUMBER, surname, page * is_lone_number)
+        keys.add(KeyType.AUTHOR_YEAR_PAGE, surname * is_terse, year, page)
         # A lone number is taken for the page, but may be the volume.
         volume_or_page = np.where(volume, volume, page)
-        keys.add(Family.AUTHOR_YEAR_VOLUME, surname * is_terse, year, volume_or_page)
-    keys.add(Family.AUTHOR_VOLUME_PAGE, surnames[0], references.other_volume, page)
-    keys.add(Family.YEAR_VOLUME_PAGE, year * is_terse, volume, page)
-    keys.add(Family.JOURNAL_VOLUME_PAGE, _journal_before_volume(references), volume, page)
-    keys.add(Family.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
+        keys.add(KeyType.AUTHOR_YEAR_VOLUME, surname * is_terse, year, volume_or_page)
+    keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], references.other_volume, page)
+    keys.add(KeyType.YEAR_VOLUME_PAGE, year * is_terse, volume, page)
+    keys.add(KeyType.JOURNAL_VOLUME_PAGE, _journal_before_volume(references), volume, page)
+    keys.add(KeyType.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
 
     rows, values = keys.distinct()
     is_sought = references.has_enough_text[rows]
     return rows[is_sought], values[is_sought]
 
 
-def _add_windows(keys: _Keys, references: References) -> None:
-    """Windows spread evenly over each likely title, the more the likelier it is."""
+def _add_windows(keys: _KeyCollector, references: References) -> None:
+    """Add windows spread evenly over each likely title, with more for the likelier ones."""
     tokens = references.tokens
     phrase_end = tokens.end[references.phrase_last][references.phrase]
     fits = _is_anchor(tokens) & (tokens.start + LONG_WINDOW <= phrase_end)
     for phrase, count in zip(references.likely_titles, (4, 2, 1), strict=True):
         chosen = np.flatnonzero(fits & (references.phrase == phrase[tokens.row]))
-        edges = ragged.borders(tokens.row[chosen], references.size)
+        edges = ragged.offsets(tokens.row[chosen], references.size)
         rows = np.flatnonzero(np.diff(edges))
         for step in range(count):
             place = step * (np.diff(edges)[rows] - 1) // max(count - 1, 1)
             starts = tokens.start[chosen[edges[rows] + place]]
-            keys.add(Family.TITLE_WINDOW, tokens.hash_of(starts, starts + LONG_WINDOW), rows=rows)
+            keys.add(KeyType.TITLE_WINDOW, tokens.hash_of(starts, starts + LONG_WINDOW), rows=rows)
 
 
-def _add_title_keys(keys: _Keys, references: References, surnames: list[ndarray]) -> None:
+def _add_title_keys(keys: _KeyCollector, references: References, surnames: list[ndarray]) -> None:
     tokens = references.tokens
     best, second, third = references.likely_titles
     for phrase, authors in ((best, surnames), (second, surnames), (third, surnames[:1])):
         start, end = references.letters_of(phrase)
         for surname in authors:
-            keys.add(Family.AUTHOR_OPENING, surname, _window(tokens, start, end, SHORT_WINDOW))
+            keys.add(KeyType.AUTHOR_OPENING, surname, _window(tokens, start, end, SHORT_WINDOW))
     for phrase in (best, second):
         start, end = references.letters_of(phrase)
-        keys.add(Family.WHOLE_TITLE, tokens.hash_of(start, end) * (end - start >= SHORT_WINDOW))
+        keys.add(KeyType.WHOLE_TITLE, tokens.hash_of(start, end) * (end - start >= SHORT_WINDOW))
 
     start, end = references.title_start, references.title_end
-    keys.add(Family.YEAR_OPENING, references.year, _window(tokens, start, end, OPENING))
-    keys.add(Family.TITLE_ENDING, _ending(tokens, start, end))
+    keys.add(KeyType.YEAR_OPENING, references.year, _window(tokens, start, end, OPENING))
+    keys.add(KeyType.TITLE_ENDING, _ending(tokens, start, end))
     in_best = references.phrase == best[tokens.row]
     anchors = _is_anchor(tokens) & in_best
     for order, word_pair in enumerate(_sample_word_pairs(tokens, anchors, 3)):
         for surname in surnames[: 2 if order == 0 else 1]:
-            keys.add(Family.AUTHOR_WORD_PAIR, surname, word_pair)
+            keys.add(KeyType.AUTHOR_WORD_PAIR, surname, word_pair)
 
 
 def _sample_word_pairs(tokens: Tokens, chosen: ndarray, count: int) -> Iterator[ndarray]:
-    """The neighbouring stems with the greatest hashes: two wordings of a title pick alike."""
+    """Pick the adjacent stems with the greatest hashes, so two wordings of a title agree."""
     rows, stems = tokens.row[chosen], tokens.stem[chosen]
-    hashes = _mix(_mix(stems, stems >> np.uint64(7)), ragged.after(stems))
-    hashes *= rows == ragged.after(rows, -1)
+    hashes = _mix(_mix(stems, stems >> np.uint64(7)), ragged.lead(stems))
+    hashes *= rows == ragged.lead(rows, -1)
     for _ in range(count):
-        best = ragged.greatest(rows, hashes, tokens.size)
-        yield ragged.pick(hashes, best)
+        best = ragged.argmax(rows, hashes, tokens.size)
+        yield ragged.take(hashes, best)
         hashes[best[best >= 0]] = 0
 
 
@@ -218,11 +218,11 @@ def _ending(tokens: Tokens, start: ndarray, end: ndarray) -> ndarray:
 
 
 def _last_initials(tokens: Tokens, chosen: ndarray) -> ndarray:
-    """The first letters of the last two words, which a journal's abbreviation keeps."""
-    is_skipped = tokens.is_a(words.FUNCTION | words.FILLER | words.MONTH) | tokens.is_number
+    """Encode the initials of the last two words, which a journal's abbreviation keeps."""
+    is_skipped = tokens.is_a(words.STOPWORD | words.FILLER | words.MONTH) | tokens.is_number
     last, previous = (tokens.nth(chosen & ~is_skipped, place) for place in (-1, -2))
     initial = tokens.initial.astype(np.int64)
-    return ragged.pick(initial, last) + 256 * ragged.pick(initial, previous)
+    return ragged.take(initial, last) + 256 * ragged.take(initial, previous)
 
 
 def _journal_before_volume(references: References) -> ndarray:

@@ -1,4 +1,4 @@
-"""Precision and recall of links, and how sure one can be of them."""
+"""Measure the precision and recall of links, with confidence intervals."""
 
 import math
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ def score_links(links: Mapping[str, str | None], truth: Truth) -> Scores:
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% confidence interval of a proportion."""
+    """Return the 95% confidence interval of a proportion."""
     if not trials:
         return 0.0, 1.0
     centre = successes + _Z_95**2 / 2

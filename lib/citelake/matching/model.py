@@ -1,4 +1,4 @@
-"""Where the shipped model is. Light enough for commands that must answer at once."""
+"""Read the shipped model's file. Imports little, since every command loads it."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ def model_bytes() -> bytes:
 
 
 def model_digest() -> str:
-    """Changes whenever the shipped model does."""
+    """Return a hash that changes whenever the shipped model does."""
     return hashlib.sha256(model_bytes()).hexdigest()[:16]
 
 
@@ -22,5 +22,5 @@ def labels_digest(truth_file: Path) -> str:
 
 
 def was_fitted_to(truth_file: Path) -> bool:
-    """Whether the shipped model learned from these labels, so that a score on them flatters it."""
+    """Tell whether the shipped model was trained on these labels, which inflates its score."""
     return labels_digest(truth_file) in json.loads(model_bytes())["fitted_to"]

@@ -1,8 +1,8 @@
-"""Loops over groups of unequal size, as array operations.
+"""Provides vectorised operations on groups of unequal size, like Spark's window functions.
 
 Items lie in one flat array, and `group` gives each item's group, in ascending order. A group is
-one reference, work or pair, and must not feel the others: mask what `before` and `after` bring
-across a border, and never measure a distance from the index -1, which means "none".
+one reference, work or pair, and must not depend on the others: mask what `lag` and `lead` bring
+from another group, and never measure a distance from the index -1, which means "none".
 """
 
 import numpy as np
@@ -11,20 +11,20 @@ from numpy import ndarray
 _MIN_HASHED = 64
 
 
-def spread(starts: ndarray, ends: ndarray) -> tuple[ndarray, ndarray]:
-    """All the integers in each range [start, end): which range, and the integer."""
+def explode(starts: ndarray, ends: ndarray) -> tuple[ndarray, ndarray]:
+    """Expand each range [start, end) into its integers. Returns their ranges and the integers."""
     sizes = ends - starts
     group = np.repeat(np.arange(len(sizes)), sizes)
     return group, np.arange(len(group)) + (ends - np.cumsum(sizes))[group]
 
 
-def borders(group: ndarray, size: int) -> ndarray:
-    """Where each group starts, and where the last one ends."""
+def offsets(group: ndarray, size: int) -> ndarray:
+    """Return where each group starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(np.bincount(group, minlength=size))])
 
 
 def total(group: ndarray, values: ndarray, size: int) -> ndarray:
-    """Each group's sum of whole numbers, or its count of true values."""
+    """Return each group's sum of whole numbers, or its count of true values."""
     if values.dtype == bool:
         return np.bincount(group[values], minlength=size)
     return np.bincount(group, values, minlength=size).astype(np.int64)
@@ -35,46 +35,46 @@ def starts_group(group: ndarray) -> ndarray:
 
 
 def rank(group: ndarray) -> ndarray:
-    """Each item's place in its group, from 0."""
+    """Return each item's position in its group, from 0."""
     index = np.arange(len(group))
     return index - np.maximum.accumulate(np.where(starts_group(group), index, 0))
 
 
 def nth(group: ndarray, chosen: ndarray, size: int, place: int = 0) -> ndarray:
-    """The index of each group's chosen item at `place` (-1 is the last), or -1."""
+    """Return the index of each group's chosen item at `place` (-1 is the last), or -1 if none."""
     items = np.flatnonzero(chosen)
-    edges = borders(group[items], size)
+    edges = offsets(group[items], size)
     position = (edges[:-1] if place >= 0 else edges[1:]) + place
     exists = (position >= edges[:-1]) & (position < edges[1:])
-    return pick(items, np.where(exists, position, -1), -1)
+    return take(items, np.where(exists, position, -1), -1)
 
 
-def greatest(group: ndarray, values: ndarray, size: int) -> ndarray:
-    """The index of each group's first greatest value, or -1 if none is positive."""
+def argmax(group: ndarray, values: ndarray, size: int) -> ndarray:
+    """Return the index of each group's first greatest value, or -1 if none is positive."""
     best = np.zeros(size, values.dtype)
     np.maximum.at(best, group, values)
     return nth(group, (values == best[group]) & (values > 0), size)
 
 
-def pick(values: ndarray, index: ndarray, default: int = 0) -> ndarray:
-    """The values at `index`, with `default` where that is -1."""
+def take(values: ndarray, index: ndarray, default: int = 0) -> ndarray:
+    """Return the values at `index`, with `default` where the index is -1."""
     if not len(values):
         return np.full(len(index), default, values.dtype)
     return np.where(index >= 0, values[index], values.dtype.type(default))
 
 
-def before(values: ndarray, default: int = 0) -> ndarray:
-    """Each item's predecessor, whatever its group."""
+def lag(values: ndarray, default: int = 0) -> ndarray:
+    """Return each item's predecessor, even if that is in another group."""
     return np.concatenate([np.array([default], values.dtype), values])[:-1]
 
 
-def after(values: ndarray, default: int = 0) -> ndarray:
-    """Each item's successor, whatever its group."""
+def lead(values: ndarray, default: int = 0) -> ndarray:
+    """Return each item's successor, even if that is in another group."""
     return np.concatenate([values, np.array([default], values.dtype)])[1:]
 
 
-def is_among(values: ndarray, others: ndarray) -> ndarray:
-    """`np.isin` for 64-bit integers, by a hash table: several times faster than by sorting."""
+def isin(values: ndarray, others: ndarray) -> ndarray:
+    """Do `np.isin` for 64-bit integers by a hash table, which is several times faster."""
     if len(others) < _MIN_HASHED:
         return np.isin(values, others)
     bits = len(others).bit_length() + 1
@@ -88,11 +88,11 @@ def is_among(values: ndarray, others: ndarray) -> ndarray:
     is_contested = np.zeros(len(table), bool)
     is_contested[slots[is_displaced]] = True
     unsure = np.flatnonzero(is_contested[sought] & ~found)
-    found[unsure] = is_among(values[unsure], others[is_displaced])
+    found[unsure] = isin(values[unsure], others[is_displaced])
     return found
 
 
 def _slots(values: ndarray, bits: int) -> ndarray:
-    # Another factor for each size of table, so that what collided once is parted the next time.
+    # Another factor for each size of table, so that what collided once is separated the next time.
     factor = np.uint64(pow(0x9E3779B97F4A7C15, bits, 1 << 64))
     return (values.view(np.uint64) * factor >> np.uint64(64 - bits)).view(np.int64)

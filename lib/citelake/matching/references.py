@@ -1,4 +1,4 @@
-"""A batch of references as tokens, with guesses at their title, authors and numbers.
+"""Tokenise a batch of references, and guess at their titles, authors and numbers.
 
 This is no citation parser. A wrong guess costs a key or weakens one piece of evidence, since a
 candidate's own fields are looked for in the whole text.
@@ -18,8 +18,8 @@ from citelake.matching.tokens import CLOSE, COMMA, DASH, EDGE, OPEN, QUOTE, STOP
 AUTHORS, YEAR, TITLE, CONTAINER, VOLUME, ISSUE, PAGE, STRING = range(8)
 
 MIN_TOKENS = 3
-MAX_LIKENESS_RATIO = 4
-SURE_LIKENESS = 50
+MAX_SCORE_RATIO = 4
+SURE_TITLE_SCORE = 50
 
 _NOT_DESCRIPTION = (
     r"(?i)(https?://|www\.|\b10\.\d{4,9}/)\S+"
@@ -32,7 +32,7 @@ _NOT_DESCRIPTION = (
 
 
 class References:
-    """Arrays with one value a reference, where 0 stands for missing, or -1 for a token's index."""
+    """Holds arrays with one value per reference. Missing is 0, or -1 for a token's index."""
 
     def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
         self.size = table.num_rows
@@ -47,80 +47,81 @@ class References:
         self._find_numbers()
 
     def name(self, place: int) -> ndarray:
-        """The token of the name at this place among the first words."""
+        """Return the index of each reference's first (0) or second (1) token that is a name."""
         tokens = self.tokens
         may_be_author = (tokens.field == AUTHORS) | (tokens.field == STRING)
         return tokens.nth(self.is_name & may_be_author, place)
 
     def _find_phrases(self) -> None:
-        """Cut the text where a title cannot go on, and rank the pieces by likeness to a title."""
+        """Split the text where a title cannot go on, and rank the phrases as possible titles."""
         tokens = self.tokens
         in_string = tokens.field == STRING
         is_marked = tokens.gap_after & (STOP | COMMA) != 0
-        follows_name = ~ragged.before(tokens.is_lower) | (tokens.gap_before != 0)
+        follows_name = ~ragged.lag(tokens.is_lower) | (tokens.gap_before != 0)
         is_date = self.is_year & follows_name & (tokens.gap_after & DASH == 0)
-        is_date &= (tokens.gap_after != 0) | ~ragged.after(tokens.is_lower)
+        is_date &= (tokens.gap_after != 0) | ~ragged.lead(tokens.is_lower)
         # "Smith JA," and "J. A. Smith," are names; "DNA repair" and "A theory" are not.
         is_initials = self.is_initials & is_marked
         follows_initial = (tokens.length == 1) & is_initials & (tokens.gap_after != EDGE)
-        ends_name = ragged.before(follows_initial) & (tokens.gap_after & COMMA != 0)
+        ends_name = ragged.lag(follows_initial) & (tokens.gap_after & COMMA != 0)
         is_outside = in_string & (is_initials | ends_name | is_date | tokens.is_a(words.ET_AL))
 
         ends_sentence = in_string & (tokens.gap_after & (STOP | QUOTE) != 0)
         ends_phrase = ends_sentence | (tokens.gap_after == EDGE) | is_outside
-        ends_phrase |= ragged.after(is_outside)
-        starts_phrase = ragged.before(ends_phrase, True)
+        ends_phrase |= ragged.lead(is_outside)
+        starts_phrase = ragged.lag(ends_phrase, True)
         self.phrase = np.cumsum(starts_phrase) - 1
         self.phrase_first = np.flatnonzero(starts_phrase)
         self.phrase_last = np.flatnonzero(ends_phrase)
         count = len(self.phrase_first)
 
-        # Small letters speak for a title, and commas for a list of names or numbers.
+        # Lower case suggests a title, and commas a list of names or numbers.
         is_word = ~tokens.is_number & ~is_outside
         weight = tokens.length * is_word * (2 + tokens.is_lower)
         weight -= 8 * (tokens.gap_after & COMMA != 0) * ~tokens.is_lower * ~ends_phrase
-        likeness = np.maximum(ragged.total(self.phrase, weight, count), 0)
+        score = np.maximum(ragged.total(self.phrase, weight, count), 0)
         field = tokens.field[self.phrase_first]
         is_quoted = tokens.gap_before[self.phrase_first] & QUOTE != 0
         is_quoted &= tokens.gap_after[self.phrase_last] & QUOTE != 0
-        likeness = likeness * (1 + is_quoted) + 10_000 * (field == TITLE)
-        likeness[~np.isin(field, (TITLE, CONTAINER, STRING))] = 0
+        score = score * (1 + is_quoted) + 10_000 * (field == TITLE)
+        score[~np.isin(field, (TITLE, CONTAINER, STRING))] = 0
 
         self.likely_titles, row = [], tokens.row[self.phrase_first]
         for _ in range(3):
-            best = ragged.greatest(row, likeness, self.size)
+            best = ragged.argmax(row, score, self.size)
             self.likely_titles.append(best)
             # Beside a far likelier phrase, a short one is a name or a journal.
-            floor = ragged.pick(likeness, best)[row] // MAX_LIKENESS_RATIO
-            likeness[likeness < np.minimum(floor, SURE_LIKENESS)] = 0
-            likeness[best[best >= 0]] = 0
+            floor = ragged.take(score, best)[row] // MAX_SCORE_RATIO
+            score[score < np.minimum(floor, SURE_TITLE_SCORE)] = 0
+            score[best[best >= 0]] = 0
         self.title_start, self.title_end = self.letters_of(self.likely_titles[0])
 
     def letters_of(self, phrase: ndarray) -> tuple[ndarray, ndarray]:
-        start = ragged.pick(self.tokens.start[self.phrase_first], phrase)
-        return start, ragged.pick(self.tokens.end[self.phrase_last], phrase)
+        start = ragged.take(self.tokens.start[self.phrase_first], phrase)
+        return start, ragged.take(self.tokens.end[self.phrase_last], phrase)
 
     def _find_numbers(self) -> None:
+        """Guess which numbers are the year, the volume and the first page."""
         tokens = self.tokens
         index = np.arange(len(tokens.row))
         is_number = tokens.is_number & (tokens.field == STRING)
         # The second page may repeat the first one's letter: S12-S19.
-        to_number = ragged.after(tokens.is_number) | (ragged.after(tokens.length) == 1)
+        to_number = ragged.lead(tokens.is_number) | (ragged.lead(tokens.length) == 1)
         opens_range = is_number & (tokens.gap_after & DASH != 0) & to_number
-        closes_range = ragged.before(opens_range)
-        closes_range |= ragged.before(closes_range & ~is_number & (tokens.gap_after != EDGE))
-        in_prose = ragged.after(tokens.is_lower & (tokens.length > 2))
+        closes_range = ragged.lag(opens_range)
+        closes_range |= ragged.lag(closes_range & ~is_number & (tokens.gap_after != EDGE))
+        in_prose = ragged.lead(tokens.is_lower & (tokens.length > 2))
         in_prose &= tokens.gap_after & ~np.uint8(DASH) == 0
 
         is_bracketed = (tokens.gap_before & OPEN != 0) | (tokens.gap_after & CLOSE != 0)
         is_alone = ~opens_range & ~closes_range
         is_marked = tokens.gap_before != 0
         is_recent = (tokens.number >= 1900) & (tokens.number < 2040)
-        likeness = 1 + 4 * is_alone + 2 * is_recent + 2 * is_bracketed + is_marked
-        likeness *= is_number & self.is_year
-        year = self._field_or(YEAR, ragged.greatest(tokens.row, likeness, self.size))
+        score = 1 + 4 * is_alone + 2 * is_recent + 2 * is_bracketed + is_marked
+        score *= is_number & self.is_year
+        year = self._field_or(YEAR, ragged.argmax(tokens.row, score, self.size))
 
-        is_day = ragged.before(tokens.is_a(words.MONTH)) & (tokens.number <= 31)
+        is_day = ragged.lag(tokens.is_a(words.MONTH)) & (tokens.number <= 31)
         is_day &= (tokens.gap_before & ~np.uint8(STOP) == 0) & (tokens.gap_after & OPEN == 0)
         is_free = is_number & (index != year[tokens.row]) & ~closes_range & ~in_prose & ~is_day
         last_range = tokens.nth(is_free & opens_range & (tokens.gap_before & OPEN == 0), -1)
@@ -136,11 +137,11 @@ class References:
         volume = self._field_or(VOLUME, np.where(has_issue, farther, nearer))
         page = self._field_or(PAGE, page)
 
-        self.year = ragged.pick(tokens.number, year)
-        self.page = ragged.pick(tokens.number, page)
-        self.volume = ragged.pick(tokens.number, volume)
-        self.other_volume = ragged.pick(tokens.number, np.where(has_issue, nearer, -1))
-        self.has_page_range = ragged.pick(opens_range, page)
+        self.year = ragged.take(tokens.number, year)
+        self.page = ragged.take(tokens.number, page)
+        self.volume = ragged.take(tokens.number, volume)
+        self.other_volume = ragged.take(tokens.number, np.where(has_issue, nearer, -1))
+        self.has_page_range = ragged.take(opens_range, page)
         self.volume_token = volume
 
     def _field_or(self, field: int, guess: ndarray) -> ndarray:
@@ -149,7 +150,7 @@ class References:
 
 
 def _texts(table: pa.RecordBatch) -> list[pa.Array]:
-    """The fields in citation order, and the string. A full string makes the fields redundant."""
+    """Return the fields in citation order, then the raw string. A full string blanks the fields."""
     first, given, family = names.flatten_authors(table["authors"])
     # In capitals, a short given name is taken for initials and never for a surname.
     given = pc.if_else(pc.less_equal(pc.utf8_length(given), 3), pc.utf8_upper(given), given)

@@ -1,4 +1,4 @@
-"""The two tables that the matcher takes, and the one that it gives."""
+"""Defines the two tables that the matcher takes, and the one that it returns."""
 
 import pyarrow as pa
 
@@ -26,7 +26,7 @@ VERDICTS = pa.schema(
 
 
 def conform(table: pa.Table | pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    """The schema's columns in one piece and in its exact types. Absent columns are null."""
+    """Cast a table to one batch with exactly this schema. Absent columns are null."""
     columns = []
     for field in schema:
         if field.name not in table.schema.names:

@@ -9,15 +9,15 @@ import pyarrow as pa
 from numpy import ndarray
 
 from citelake.matching import ragged
-from citelake.matching.candidates import elect, shortlist
+from citelake.matching.candidates import shortlist, top_candidates
 from citelake.matching.evidence.describe import describe
+from citelake.matching.evidence.gather import gather_evidence
 from citelake.matching.evidence.pairs import Pairs
-from citelake.matching.evidence.weigh import gather_evidence
 from citelake.matching.keys import MAX_BLOCK, reference_keys, work_keys
 from citelake.matching.references import References
 from citelake.matching.schema import VERDICTS, WORKS, conform
 from citelake.matching.trees import shipped_trees
-from citelake.matching.verdicts import Judgement, decide
+from citelake.matching.verdicts import MatchResult, decide
 from citelake.matching.works import Works
 
 # Small enough for the processor's cache, large enough to hide the cost of each array call.
@@ -25,11 +25,13 @@ BATCH_SIZE = 5000
 
 
 class Catalog(Protocol):
+    """Gives the matcher an inverted index of keys, and the works that it points to."""
+
     def postings(self, keys: ndarray) -> pa.Table:
-        """The rows (key, work_number) of these distinct keys. Overfull keys have none."""
+        """Return the rows (key, work_number) of these distinct keys, except overfull ones."""
 
     def works(self, numbers: ndarray) -> pa.Table:
-        """The works with these distinct numbers, in any order."""
+        """Return the works with these distinct numbers, in any order."""
 
 
 class MemoryCatalog:
@@ -49,11 +51,11 @@ class MemoryCatalog:
 
     def postings(self, keys: ndarray) -> pa.Table:
         starts, ends = _ranges(self._keys, keys)
-        _, index = ragged.spread(starts, np.where(ends - starts > MAX_BLOCK, starts, ends))
+        _, index = ragged.explode(starts, np.where(ends - starts > MAX_BLOCK, starts, ends))
         return pa.table({"key": self._keys[index], "work_number": self._numbers[index]})
 
     def works(self, numbers: ndarray) -> pa.Table:
-        _, index = ragged.spread(*_ranges(self._sorted_numbers, numbers))
+        _, index = ragged.explode(*_ranges(self._sorted_numbers, numbers))
         return pa.table(self._works.take(self._order[index]))
 
 
@@ -75,26 +77,26 @@ class Explanation:
 
 
 def match_references(references: pa.Table, catalog: Catalog) -> pa.Table:
-    """One row of VERDICTS for each reference, in order."""
-    batches = [judge(find_pairs(batch, catalog)) for batch in in_batches(references)]
+    """Return one row of VERDICTS for each reference, in order."""
+    batches = [match_pairs(find_pairs(batch, catalog)) for batch in in_batches(references)]
     return pa.Table.from_batches([batch.verdicts for batch in batches], VERDICTS)
 
 
 def explain_reference(references: pa.Table, catalog: Catalog) -> Explanation:
-    """The verdict on the table's first row, with every candidate that was weighed."""
+    """Return the verdict on the table's first row, with every candidate that was scored."""
     pairs = find_pairs(references.slice(0, 1), catalog)
     evidence = gather_evidence(pairs)
-    judgement = decide(pairs, evidence, shipped_trees().log_odds(evidence))
-    verdict = judgement.verdicts.to_pylist()[0]
+    result = decide(pairs, evidence, shipped_trees().log_odds(evidence))
+    verdict = result.verdicts.to_pylist()[0]
     candidates = [
-        Candidate(work, float(judgement.scores[pair]), describe(evidence, pair))
+        Candidate(work, float(result.scores[pair]), describe(evidence, pair))
         for pair, work in enumerate(pairs.works.table.take(pairs.work).to_pylist())
     ]
     candidates.sort(key=lambda one: (-one.score, one.work["work_id"] != verdict["work_id"]))
     return Explanation(**verdict, candidates=candidates)
 
 
-def judge(pairs: Pairs) -> Judgement:
+def match_pairs(pairs: Pairs) -> MatchResult:
     evidence = gather_evidence(pairs)
     return decide(pairs, evidence, shipped_trees().log_odds(evidence))
 
@@ -107,15 +109,15 @@ def find_pairs(table: pa.Table | pa.RecordBatch, catalog: Catalog) -> Pairs:
 
 
 def find_candidates(references: References, catalog: Catalog) -> tuple[ndarray, ndarray]:
-    """Pairs of a reference's row and a work's number, in that order."""
+    """Return candidates as sorted parallel arrays of reference rows and work numbers."""
     rows, keys = reference_keys(references)
     order = np.argsort(keys)
     rows, keys = rows[order], keys[order]
     postings = catalog.postings(keys[ragged.starts_group(keys)]).sort_by("key")
     starts, ends = _ranges(postings["key"].to_numpy(), keys)
-    which, posting = ragged.spread(starts, ends)
+    which, posting = ragged.explode(starts, ends)
     numbers = postings["work_number"].to_numpy()[posting]
-    return elect(rows[which], numbers, keys[which], (ends - starts)[which])
+    return top_candidates(rows[which], numbers, keys[which], (ends - starts)[which])
 
 
 def in_batches(table: pa.Table | pa.RecordBatch) -> Iterator[pa.Table | pa.RecordBatch]:

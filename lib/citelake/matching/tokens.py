@@ -1,8 +1,8 @@
 """Cut a column of text into words and numbers, all rows at once.
 
-The letters and digits of all rows lie end to end, with nothing between them. Any stretch of them
-can be hashed in constant time, and a stretch hashes alike however it was spaced, so "infor mation"
-and "ofthe" from a PDF still meet "information" and "of the".
+The letters and digits of all rows lie end to end, with nothing between them. Any span of them
+can be hashed in constant time, and a span hashes alike however it was spaced, so "infor mation"
+and "ofthe" from a PDF still match "information" and "of the".
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _MAX_DIGITS = 15
 
 
 class Tokens:
-    """The tokens of folded texts. Several columns are read as consecutive fields of each row."""
+    """Holds the tokens of folded texts. Several columns are consecutive fields of each row."""
 
     def __init__(self, *columns: pa.Array) -> None:
         self.size = len(columns[0])
@@ -40,7 +40,7 @@ class Tokens:
 
         cell = np.searchsorted(np.flatnonzero(raw == ord(_SEPARATOR)), starts)
         self.row, self.field = np.divmod(cell, len(columns))
-        self.first = ragged.borders(self.row, self.size)
+        self.first = ragged.offsets(self.row, self.size)
         self.length = ends - starts
         self.offsets = np.concatenate([[0], np.cumsum(self.length)])
         self.start, self.end = self.offsets[:-1], self.offsets[1:]
@@ -55,7 +55,7 @@ class Tokens:
         gaps = np.bitwise_or.reduceat(marks, starts)
         # A gap that spans rows holds the neighbour's marks too, which must not matter.
         self.gap_after = np.where(gaps & EDGE, EDGE, gaps).astype(np.uint8)
-        self.gap_before = ragged.before(self.gap_after, EDGE)
+        self.gap_before = ragged.lag(self.gap_after, EDGE)
 
         self._powers, self._inverses = _powers(len(self.letters).bit_length())
         self._sums = np.zeros(len(self.letters) + 1, np.uint64)
@@ -64,12 +64,12 @@ class Tokens:
         self.hash = self.hash_of(self.start, self.end)
 
     def hash_of(self, start: ndarray, end: ndarray) -> ndarray:
-        """A polynomial hash of each stretch of letters; 0 for an empty one."""
+        """Return a polynomial hash of each span of letters, or 0 for an empty one."""
         return (self._sums[end] - self._sums[start]) * self._inverses[start]
 
     def of_rows(self, rows: ndarray) -> tuple[ndarray, ndarray]:
-        """The tokens of these rows: for each its index in `rows`, and its own index."""
-        return ragged.spread(self.first[rows], self.first[rows + 1])
+        """List the tokens of these rows: for each, its row's index in `rows` and its own index."""
+        return ragged.explode(self.first[rows], self.first[rows + 1])
 
     def cut(self, start: ndarray, end: ndarray) -> list[bytes]:
         return [self.letters[a:b] for a, b in zip(start.tolist(), end.tolist(), strict=True)]
@@ -81,7 +81,7 @@ class Tokens:
         return ragged.nth(self.row, chosen, self.size, place)
 
     def is_a(self, flags: int) -> ndarray:
-        """Whether each token is on one of these lists of `words`."""
+        """Tell whether each token is on one of these lists of `words`."""
         return self.kind & flags != 0
 
     @cached_property
@@ -92,13 +92,13 @@ class Tokens:
 
     @cached_property
     def hash_with_next(self) -> ndarray:
-        """The hash of each token glued to the next in its field, or else its own."""
-        end = np.where(self.gap_after == EDGE, self.end, ragged.after(self.end))
+        """Hash each token joined to the next one in its field, or alone if it is the last."""
+        end = np.where(self.gap_after == EDGE, self.end, ragged.lead(self.end))
         return self.hash_of(self.start, end)
 
     @cached_property
     def number(self) -> ndarray:
-        """Each token's value, or 0."""
+        """Parse each token as a number, giving 0 for a word."""
         buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.letters)]
         texts = pa.Array.from_buffers(pa.large_string(), len(self.row), buffers)
         chosen = np.flatnonzero(self.is_number & (self.length <= _MAX_DIGITS))
@@ -112,7 +112,7 @@ class Tokens:
 
     @cached_property
     def stem(self) -> ndarray:
-        """The hash of each token's first five letters, which survives most changes of spelling."""
+        """Hash each token's first five letters, which survive most changes of spelling."""
         short = self.hash_of(self.start, np.minimum(self.start + 5, self.end))
         return np.where(self.is_number, self.hash, short)
 
@@ -128,7 +128,7 @@ def _find_tokens(raw: ndarray) -> tuple[ndarray, ndarray]:
     is_upper = raw - np.uint8(ord("A")) < 26
     is_digit = raw - np.uint8(ord("0")) < 10
     is_letter = is_lower | is_upper
-    changes = (is_letter != ragged.before(is_letter)) | (is_digit != ragged.before(is_digit))
+    changes = (is_letter != ragged.lag(is_letter)) | (is_digit != ragged.lag(is_digit))
     # "SmithJA" is two words that lost their space, but "MacDonald" is one.
     changes[3:] |= is_upper[3:] & is_lower[2:-1] & is_lower[1:-2] & is_lower[:-3]
     edges = np.flatnonzero(changes)
@@ -138,7 +138,7 @@ def _find_tokens(raw: ndarray) -> tuple[ndarray, ndarray]:
 
 @cache
 def _powers(bits: int) -> tuple[ndarray, ndarray]:
-    """The first 2**bits powers of the base and of its inverse, modulo 2**64."""
+    """Compute the first 2**bits powers of the base and of its inverse, modulo 2**64."""
     factors = np.empty((2, 1 << bits), np.uint64)
     factors[0], factors[1] = _BASE, pow(_BASE, -1, 1 << 64)
     factors[:, 0] = 1
@@ -148,7 +148,7 @@ def _powers(bits: int) -> tuple[ndarray, ndarray]:
 
 @cache
 def _word_kinds() -> tuple[pa.Array, ndarray]:
-    """The listed words' hashes and flags, with a last 0 for all other words."""
+    """Return the listed words' hashes and flags, with a last 0 for all other words."""
     listed = Tokens(pa.array(words.LISTS.values()))
     hashes, place = np.unique(listed.hash, return_inverse=True)
     kinds = np.zeros(len(hashes) + 1, np.uint16)

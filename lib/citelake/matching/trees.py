@@ -1,4 +1,4 @@
-"""Boosted trees as plain arrays, evaluated for many pairs at once."""
+"""Evaluate gradient-boosted trees, stored as plain arrays, for many pairs at once."""
 
 import json
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _BLOCK = 256  # pairs whose paths through all trees fit in the processor's cache
 
 @dataclass(frozen=True)
 class Trees:
-    """Complete trees of one depth, a row each. Node n has the children 2n + 1 and 2n + 2."""
+    """Holds complete trees of one depth, a row each. Node n has children 2n + 1 and 2n + 2."""
 
     names: list[str]
     bias: int
@@ -43,7 +43,7 @@ class Trees:
         return self.leaves.take(node + (tree - inner)).sum(axis=1)
 
     def to_json(self, fitted_to: list[str]) -> str:
-        """One line a tree. `fitted_to` holds the digests of the labels that were learned from."""
+        """Write one tree per line. `fitted_to` holds the digests of the training labels."""
         trees = zip(self.features, self.thresholds, self.leaves, strict=True)
         lines = (json.dumps([a.tolist() for a in tree], separators=(",", ":")) for tree in trees)
         head = f'"evidence": {json.dumps(self.names)},\n"bias": {self.bias}'

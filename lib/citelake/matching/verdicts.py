@@ -1,4 +1,4 @@
-"""From the scores of a reference's candidates to one verdict."""
+"""Turn the scores of a reference's candidates into one verdict."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from numpy import ndarray
 
 from citelake.matching import ragged, words
-from citelake.matching.copies import are_copies
-from citelake.matching.evidence.pairs import Evidence, Pairs, Side
+from citelake.matching.duplicates import are_duplicates
+from citelake.matching.evidence.pairs import Evidence, Pairs, PairTokens
 from citelake.matching.schema import VERDICTS
 
 # Neither is fitted: link what is likelier right than wrong, unless another
@@ -18,7 +18,7 @@ THRESHOLD = 0.5
 NEAR_TIE = 1 / 3
 
 MIN_TITLE_SIMILARITY = 0.85
-MIN_TELLING_TITLE = 20  # letters
+MIN_DISTINCTIVE_TITLE = 20  # letters
 MAX_VAGUE_ODDS = 0.25
 
 STATUS_OF_REASON = {
@@ -35,47 +35,47 @@ _REASONS = list(STATUS_OF_REASON)
 
 
 @dataclass(frozen=True)
-class Judgement:
+class MatchResult:
     verdicts: pa.RecordBatch  # one row a reference
     scores: ndarray  # one probability a pair
 
 
-def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
-    """The pairs must be ordered by reference, then by work number."""
+def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> MatchResult:
+    """Give each reference a verdict. Pairs must be sorted by reference, then by work number."""
     reference, size = pairs.reference, pairs.references.size
     odds = np.exp(log_odds)
     odds = np.where(_is_identified(pairs, evidence), odds, np.minimum(odds, MAX_VAGUE_ODDS))
-    best = ragged.greatest(reference, odds, size)
+    best = ragged.argmax(reference, odds, size)
 
-    # The preferred copy of the best candidate takes its place. Its own copies stand with it,
-    # and all other candidates against it.
-    is_copy = are_copies(pairs.works, pairs.work, pairs.work[best[reference]])
-    preferred = ragged.greatest(reference, _preference(pairs) * is_copy, size)
+    # The best candidate is replaced by its preferred duplicate. Duplicates share its score,
+    # and only the other candidates compete with it.
+    is_same = are_duplicates(pairs.works, pairs.work, pairs.work[best[reference]])
+    preferred = ragged.argmax(reference, _preference(pairs) * is_same, size)
     if (preferred != best).any():
-        is_copy = are_copies(pairs.works, pairs.work, pairs.work[preferred[reference]])
-        is_copy[best[best >= 0]] = True
-    best_odds = ragged.pick(odds, best)
-    all_odds = 1 + best_odds + np.bincount(reference, odds * ~is_copy, minlength=size)
-    scores = np.round(np.where(is_copy, best_odds[reference], odds) / all_odds[reference], 6)
-    score = ragged.pick(scores, best)
-    is_rival = ~is_copy & (odds >= NEAR_TIE * best_odds[reference])
+        is_same = are_duplicates(pairs.works, pairs.work, pairs.work[preferred[reference]])
+        is_same[best[best >= 0]] = True
+    best_odds = ragged.take(odds, best)
+    all_odds = 1 + best_odds + np.bincount(reference, odds * ~is_same, minlength=size)
+    scores = np.round(np.where(is_same, best_odds[reference], odds) / all_odds[reference], 6)
+    score = ragged.take(scores, best)
+    is_near_tie = ~is_same & (odds >= NEAR_TIE * best_odds[reference])
 
     is_likely = best_odds / (1 + best_odds) >= THRESHOLD
-    has_rival = (ragged.total(reference, is_rival, size) > 0) | (score < THRESHOLD)
-    has_title = ragged.pick(evidence["main_title_similarity"] >= MIN_TITLE_SIMILARITY, best)
+    has_near_tie = (ragged.total(reference, is_near_tie, size) > 0) | (score < THRESHOLD)
+    has_title = ragged.take(evidence["main_title_similarity"] >= MIN_TITLE_SIMILARITY, best)
     conditions = {
         "too_little_text": ~pairs.references.has_enough_text,
         "no_candidate": best < 0,
         "low_score": ~is_likely,
-        "near_tie": has_rival,
-        "title_author": has_title & ragged.pick(evidence["authors_found"] > 0, best),
+        "near_tie": has_near_tie,
+        "title_author": has_title & ragged.take(evidence["authors_found"] > 0, best),
         "title": has_title,
-        "volume_page": ragged.pick((evidence["volume"] > 0) & (evidence["page"] > 0), best),
+        "volume_page": ragged.take((evidence["volume"] > 0) & (evidence["page"] > 0), best),
     }
     choices = [_REASONS.index(reason) for reason in conditions]
     reason = np.select(list(conditions.values()), choices, _REASONS.index("partial_evidence"))
 
-    linked = pa.array(ragged.pick(pairs.work, preferred), mask=~is_likely | has_rival)
+    linked = pa.array(ragged.take(pairs.work, preferred), mask=~is_likely | has_near_tie)
     columns = [
         pairs.works.table["work_number"].take(linked),
         pairs.works.table["work_id"].take(linked),
@@ -83,23 +83,23 @@ def decide(pairs: Pairs, evidence: Evidence, log_odds: ndarray) -> Judgement:
         pa.array(_REASONS).take(reason),
         pa.array(score, mask=best < 0),
     ]
-    return Judgement(pa.RecordBatch.from_arrays(columns, schema=VERDICTS), scores)
+    return MatchResult(pa.RecordBatch.from_arrays(columns, schema=VERDICTS), scores)
 
 
 def _is_identified(pairs: Pairs, evidence: Evidence) -> ndarray:
-    """An author, a page or a telling title. A journal and a year alone name no work."""
+    """Require an author, a page or a distinctive title: a journal and a year name no work."""
     has_author = (evidence["authors_found"] > 0) | (evidence["first_author"] > 0)
     has_title = evidence["main_title_similarity"] >= MIN_TITLE_SIMILARITY
-    has_title &= evidence["title_letters_found"] >= MIN_TELLING_TITLE
+    has_title &= evidence["title_letters_found"] >= MIN_DISTINCTIVE_TITLE
     # Covers and whole issues are often registered under the name of their journal.
-    title = Side.of_rows(pairs.works.title, pairs.work)
-    in_container = title.is_in(Side.of_rows(pairs.works.container, pairs.work))
-    has_title &= title.any(~in_container & ~title.is_a(words.FUNCTION))
+    title = PairTokens.of_rows(pairs.works.title, pairs.work)
+    in_container = title.is_in(PairTokens.of_rows(pairs.works.container, pairs.work))
+    has_title &= title.any(~in_container & ~title.is_a(words.STOPWORD))
     return has_author | has_title | (evidence["page"] > 0)
 
 
 def _preference(pairs: Pairs) -> ndarray:
-    """Among copies: the one with a DOI, then the one in most sources, then the first."""
+    """Rank duplicates: prefer the one with a DOI, then the one in most sources, then the first."""
     table = pairs.works.table
     source_count = pc.list_value_length(table["sources"]).fill_null(0).to_numpy()
     return (1 + source_count + 1000 * pairs.works.has_doi)[pairs.work]

@@ -1,6 +1,6 @@
-"""The few words that mean something to the matcher, as bit flags."""
+"""Lists the few words that mean something to the matcher, by kind. Kinds are bit flags."""
 
-FUNCTION = 1
+STOPWORD = 1
 PARTICLE = 2
 FILLER = 4
 MONTH = 8
@@ -19,7 +19,7 @@ JOURNAL = 8192
 NOTICE = CORRECTION | RESPONSE | ATTACHMENT
 
 LISTS = {
-    FUNCTION: "a an the of and in on for to with by from at as de la le les des du der die das "
+    STOPWORD: "a an the of and in on for to with by from at as de la le les des du der die das "
     "und fur et y el del di",
     PARTICLE: "van von der den de del della di da do dos das du la le el al ter ten bin ibn st "
     "jr sr ii iii and et the",

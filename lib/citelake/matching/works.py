@@ -1,4 +1,4 @@
-"""A batch of works, prepared for making keys and weighing evidence."""
+"""Prepare a batch of works for making keys and gathering evidence."""
 
 from functools import cached_property
 
@@ -17,7 +17,7 @@ MIN_REPORT_NUMBER = 100
 
 
 class Works:
-    """Arrays with one value a work, where 0 stands for missing, and the tokens of its texts."""
+    """Holds arrays with one value per work, where 0 is missing, and the tokens of its texts."""
 
     def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
         self.table = conform(table, WORKS)
@@ -37,14 +37,14 @@ class Works:
         ends_part = title.gap_after & (COLON | STOP | OPEN | EDGE) != 0
         is_long_enough = title.end - title.row_start[title.row] >= 5
         last = title.nth(ends_part & is_long_enough)
-        self.main_title_end = np.where(last >= 0, ragged.pick(title.end, last), title.row_end)
+        self.main_title_end = np.where(last >= 0, ragged.take(title.end, last), title.row_end)
 
         self.first_author, self._given, self._family = names.flatten_authors(self.table["authors"])
         self.author_count = np.diff(self.first_author)
 
     @cached_property
     def family(self) -> Tokens:
-        """One row is one author."""
+        """Tokenise the family names, with one row per author."""
         return Tokens(fold(self._family))
 
     @cached_property
@@ -53,12 +53,12 @@ class Works:
         return np.where(last_name >= 0, last_name, self.family.nth(self.family.length > 1, -1))
 
     def surname(self, place: int) -> ndarray:
-        """The hash of the last name of each work's author at this place."""
-        return ragged.pick(self.family.hash, self.surname_at(place))
+        """Return the hash of the surname of each work's author at this position."""
+        return ragged.take(self.family.hash, self.surname_at(place))
 
     def surname_at(self, place: int) -> ndarray:
         author = np.where(place < self.author_count, self.first_author[:-1] + place, -1)
-        return ragged.pick(self.surname_token, author, -1)
+        return ragged.take(self.surname_token, author, -1)
 
     def is_of_type(self, *types: str) -> ndarray:
         return pc.is_in(self.table["type"], pa.array(types)).to_numpy(zero_copy_only=False)
@@ -73,7 +73,7 @@ class Works:
 
     @cached_property
     def report_number(self) -> ndarray:
-        """The number of a paper in a series, which sources give as its issue."""
+        """Return each paper's number in its series, which sources give as the issue."""
         is_report = (self.volume == 0) & (self.page == 0) & (self.issue >= MIN_REPORT_NUMBER)
         return self.issue * is_report
 
@@ -83,7 +83,7 @@ class Works:
 
     @cached_property
     def container(self) -> Tokens:
-        """The container's name as field 0, and its short name as field 1."""
+        """Tokenise the container's name as field 0, and its short name as field 1."""
         columns = (fold(self.table[name]) for name in ("container", "container_short"))
         return Tokens(*(pc.utf8_slice_codeunits(c, 0, MAX_CONTAINER_LENGTH) for c in columns))
 
@@ -94,7 +94,7 @@ class Works:
         return is_typed_so | (says_so & ~self.is_of_type("journal-article", "proceedings-article"))
 
     def _subtitles(self) -> pa.Array:
-        """Without those that only repeat the title, as some publishers' running heads do."""
+        """Return the subtitles, except those that only repeat the title, as running heads do."""
         subtitles = self.table["subtitle"]
         stated = subtitles.is_valid()
         titles = pc.utf8_lower(self.table["title"].filter(stated).fill_null("")).to_pylist()
@@ -109,4 +109,4 @@ class Works:
     def _number_in(self, column: str) -> ndarray:
         encoded = self.table[column].fill_null("").dictionary_encode()
         tokens = Tokens(fold(encoded.dictionary))
-        return ragged.pick(tokens.number, tokens.nth(tokens.is_number))[encoded.indices.to_numpy()]
+        return ragged.take(tokens.number, tokens.nth(tokens.is_number))[encoded.indices.to_numpy()]

@@ -1,1 +1,1 @@
-"""Which sources hold which DOIs."""
+"""Counts which sources hold which DOIs."""

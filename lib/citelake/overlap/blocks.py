@@ -1,4 +1,4 @@
-"""DOIs cross the shuffle in blocks, one to a bucket, since Spark's costs are per row.
+"""Pack DOIs into one block per bucket for the shuffle, since Spark's costs are per row.
 
 A hash only picks the bucket. Within it the DOIs themselves are compared, so counts are exact.
 """
@@ -15,8 +15,8 @@ from citelake.overlap.tally import Tally
 
 BLOCKS = pa.schema([("bucket", pa.int32()), ("source", pa.int32()), ("payload", pa.binary())])
 MAX_SOURCES = 16
-# Carries tallies, not DOIs.
-_NOTES_BUCKET = -1
+# The rows of this bucket carry tallies, not DOIs.
+_TALLY_BUCKET = -1
 _DOIS_PER_BATCH = 1_000_000
 _DOIS = pa.schema([("doi", pa.string())])
 _WORD = 8
@@ -24,7 +24,7 @@ _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def pack(arrays: Iterable[pa.Array], source: int, bucket_count: int) -> Iterator[pa.RecordBatch]:
-    """One source's DOIs as rows of BLOCKS."""
+    """Pack one source's DOIs into rows of BLOCKS."""
     pending: list[pa.Array] = []
     pending_count = 0
     for dois in arrays:
@@ -37,13 +37,13 @@ def pack(arrays: Iterable[pa.Array], source: int, bucket_count: int) -> Iterator
         yield _into_blocks(pa.concat_arrays(pending), source, bucket_count)
 
 
-def note(tally: Tally) -> pa.RecordBatch:
-    """A row of BLOCKS that adds this to the final tally."""
-    return pa.record_batch([[_NOTES_BUCKET], [0], [msgspec.msgpack.encode(tally)]], schema=BLOCKS)
+def tally_row(tally: Tally) -> pa.RecordBatch:
+    """Make a row of BLOCKS that carries these counts to the final tally."""
+    return pa.record_batch([[_TALLY_BUCKET], [0], [msgspec.msgpack.encode(tally)]], schema=BLOCKS)
 
 
 def count_blocks(batches: Iterator[pa.RecordBatch]) -> Tally:
-    """The blocks must be sorted by bucket. One bucket is held at a time."""
+    """Count the DOIs of blocks that are sorted by bucket, holding one bucket at a time."""
     blocks = (
         (bucket, source, payload.as_buffer())
         for batch in batches
@@ -53,7 +53,7 @@ def count_blocks(batches: Iterator[pa.RecordBatch]) -> Tally:
     )
     total = Tally()
     for bucket, members in groupby(blocks, key=lambda block: block[0]):
-        if bucket == _NOTES_BUCKET:
+        if bucket == _TALLY_BUCKET:
             for _, _, payload in members:
                 total.add(msgspec.msgpack.decode(payload, type=Tally))
         else:
@@ -74,7 +74,7 @@ def _into_blocks(dois: pa.Array, source: int, bucket_count: int) -> pa.RecordBat
 
 
 def _choose_buckets(dois: pa.Array, bucket_count: int) -> np.ndarray:
-    """A hash of each DOI's last 32 bytes. Needs an unsliced array."""
+    """Hash each DOI's last 32 bytes to a bucket. The array must not be a slice."""
     _, offset_buffer, text = dois.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(dois) + 1)
     starts, ends = offsets[:-1], offsets[1:]

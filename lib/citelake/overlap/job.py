@@ -67,7 +67,7 @@ def compare_lists(lists: list[DoiList], out: Location | None) -> tuple[Tally, Ov
 
 
 def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
-    """Sources are numbered by their place in `lists`."""
+    """Count the lists' DOIs. Sources are numbered by their position in `lists`."""
     bucket_count = _bucket_count(spark, sum(one.size for one in lists) // _STORED_BYTES_PER_DOI)
     plans = []
     for source, one in enumerate(lists):

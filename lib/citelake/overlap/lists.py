@@ -1,4 +1,4 @@
-"""Plain lists of DOIs, one a line. Imports no Spark."""
+"""Read plain lists of DOIs, one per line. Imports no Spark."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -42,13 +42,15 @@ class DoiList:
 
 
 class ListPlan(msgspec.Struct):
+    """Tells one task which files of a list to read."""
+
     source: int
     files: list[ListedFile]
     bucket_count: int
 
 
 def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
-    """In name order. Paths under one name make one list."""
+    """Find and check the lists' files, in name order. Paths under one name make one list."""
     files: dict[str, set[ListedFile]] = {}
     for name, path in named_paths:
         files.setdefault(name, set()).update(list_files(path))
@@ -68,25 +70,25 @@ def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
 
 
 def read_list_files(plan: ListPlan) -> Iterator[pa.RecordBatch]:
-    """Rows of BLOCKS. The last notes what was left out."""
-    notes = Tally()
-    dois = (batch for file in plan.files for batch in _read_dois(file, plan.source, notes))
+    """Read the files into rows of BLOCKS. The last row reports what was skipped."""
+    tally = Tally()
+    dois = (batch for file in plan.files for batch in _read_dois(file, plan.source, tally))
     yield from blocks.pack(dois, plan.source, plan.bucket_count)
-    yield blocks.note(notes)
+    yield blocks.tally_row(tally)
 
 
-def _read_dois(file: ListedFile, source: int, notes: Tally) -> Iterator[pa.Array]:
+def _read_dois(file: ListedFile, source: int, tally: Tally) -> Iterator[pa.Array]:
     try:
         with _opened(file) as stream:
             for lines in map(_split_lines, _whole_lines(stream)):
                 dois = normalize_dois(lines)
                 if dois.null_count:
-                    notes.add(_skipped(lines.filter(dois.is_null()), source))
+                    tally.add(_skipped(lines.filter(dois.is_null()), source))
                 yield dois.drop_null()
     except Truncated as error:
-        notes.problems.append(f"{file.path} is truncated or damaged ({error}): the counts are low")
+        tally.problems.append(f"{file.path} is truncated or damaged ({error}): the counts are low")
     except (WrongSource, TooManyLayers, OSError) as error:
-        notes.problems.append(_not_a_list(file, error))
+        tally.problems.append(_not_a_list(file, error))
 
 
 @contextmanager
@@ -105,7 +107,7 @@ def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream]:
 
 
 def _require_one_column(head: bytes) -> None:
-    """`10.1234/a,2020` is a legal DOI, so a table would be misread without a word."""
+    """Refuse a table: `10.1234/a,2020` is a legal DOI, so it would be misread silently."""
     if name := unreadable_format(head):
         raise WrongSource(f"it looks like {name}")
     lines = [line.strip() for line in head.decode(errors="replace").splitlines() if "10." in line]
@@ -144,7 +146,7 @@ def _split_lines(text: bytes) -> pa.Array:
 
 
 def _skipped(lines: pa.Array, source: int) -> Tally:
-    """Blank lines and a header are no loss, and so are not counted."""
+    """Count the lines that hold no DOI, except blank lines and a header."""
     texts = lines.view(pa.binary())
     is_harmless = pc.match_substring_regex(texts, r"(?i)^[\s,;]*(dois?)?[\s,;]*$")
     lost = texts.filter(pc.invert(is_harmless))

@@ -1,4 +1,4 @@
-"""The counts that an overlap comes down to, and the three tables that follow from them."""
+"""Holds the raw counts of an overlap, and derives its three tables from them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ Rows = list[dict[str, Any]]
 
 
 class Tally(msgspec.Struct):
-    """Sources are numbered from 0, and a set of them is a mask with those bits."""
+    """Counts DOIs by their set of sources. Sources are numbered from 0; a set is a bit mask."""
 
     dois_by_mask: dict[int, int] = msgspec.field(default_factory=dict)
     records_by_source: dict[int, int] = msgspec.field(default_factory=dict)
@@ -29,7 +29,7 @@ class Tally(msgspec.Struct):
         self.problems += other.problems
 
     def count_dois(self, within: Sequence[int], outside: Sequence[int] = ()) -> int:
-        """The DOIs in all sources of `within` and in none of `outside`."""
+        """Count the DOIs that are in all sources of `within` and in none of `outside`."""
         required = sum(1 << source for source in within)
         excluded = sum(1 << source for source in outside)
         return sum(
@@ -41,6 +41,8 @@ class Tally(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Overlap:
+    """Holds the rows of the three overlap tables."""
+
     sources: Rows
     pairs: Rows
     regions: Rows
@@ -51,7 +53,7 @@ class Overlap:
 
 
 def tabulate(names: Sequence[str], tally: Tally) -> Overlap:
-    """`names` are the sources by their numbers, in name order."""
+    """Derive the tables. `names` lists the sources by their numbers, which follow name order."""
     sources = [
         {
             "source": name,

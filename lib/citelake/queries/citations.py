@@ -1,4 +1,4 @@
-"""The usual questions of a lake, as transforms."""
+"""Answer the usual questions about citations, as DataFrame transforms."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _EDGE = ["citing_id", "cited_id"]
 
 
 def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
-    """One row per work, with the works of this lake that cite it. Ties go by work_id."""
+    """Return the works that most works of this lake cite. Ties go by work_id."""
     order = [F.desc("cited_by_count"), F.asc("work_id")]
     cited = cited_by.select(F.col("cited_id").alias("work_id"))
     counts = cited.groupBy("work_id").agg(F.count("*").alias("cited_by_count"))
@@ -22,21 +22,21 @@ def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
 
 
 def external_edges(matches: DataFrame) -> DataFrame:
-    """One row per citing work and cited DOI that the lake lacks."""
+    """Return one row per citing work and cited DOI that the lake lacks."""
     is_external = (F.col("status") == EXTERNAL) & F.col("cited_doi").isNotNull()
     edges = matches.where(is_external).select("citing_id", "cited_doi").distinct()
     return edges.withColumn("citing_doi", doi_of(F.col("citing_id")))
 
 
 def most_cited_missing(matches: DataFrame, count: int) -> DataFrame:
-    """One row per DOI that the lake lacks, with the works that cite it. Ties go by DOI."""
+    """Return the most cited DOIs that the lake lacks, with their counts. Ties go by DOI."""
     cited = external_edges(matches).select(F.col("cited_doi").alias("doi"))
     counts = cited.groupBy("doi").agg(F.count("*").alias("cited_by_count"))
     return counts.orderBy(F.desc("cited_by_count"), "doi").limit(count)
 
 
 def dois_lacking(records: DataFrame, having: Sequence[str], lacking: Sequence[str]) -> DataFrame:
-    """One row per DOI that any source of `having` has, and none of `lacking`."""
+    """Return one row per DOI that any source of `having` has, and none of `lacking`."""
     is_compared = F.col("doi").isNotNull() & F.col("source").isin(*having, *lacking)
     is_in_others = F.max(F.col("source").isin(*lacking) if lacking else F.lit(False))
     dois = records.where(is_compared).groupBy("doi").agg(is_in_others.alias("is_in_others"))
@@ -44,18 +44,20 @@ def dois_lacking(records: DataFrame, having: Sequence[str], lacking: Sequence[st
 
 
 def renamed_works(old_identifiers: DataFrame, new_identifiers: DataFrame) -> DataFrame:
-    """One row per work whose work_id is gone, with the id of the work that has its identifiers."""
+    """Map each work_id that is gone to the id of the work that now has its identifiers."""
     still_there = new_identifiers.where(F.col("identifier") == F.col("work_id"))
     gone = old_identifiers.join(still_there, on="work_id", how="left_anti")
-    heirs = new_identifiers.where("resolves").select("identifier", F.col("work_id").alias("new_id"))
-    claims = gone.where("resolves").join(heirs, on="identifier", how="inner")
-    # Where its records have gone separate ways, it follows the one that it was named after.
+    successors = new_identifiers.where("resolves").select(
+        "identifier", F.col("work_id").alias("new_id")
+    )
+    moved = gone.where("resolves").join(successors, on="identifier", how="inner")
+    # If a work was split, follow the identifier that was its work_id.
     preference = F.struct(F.col("identifier") != F.col("work_id"), "new_id")
-    return claims.groupBy("work_id").agg(F.min_by("new_id", preference).alias("new_id"))
+    return moved.groupBy("work_id").agg(F.min_by("new_id", preference).alias("new_id"))
 
 
 def edge_changes(old: DataFrame, new: DataFrame, renamed: DataFrame) -> DataFrame:
-    """One row per edge that is `gained` or `lost`, under its works' newest ids."""
+    """Return one row per edge that is `gained` or `lost`, under its works' newest ids."""
     old = old.select(_EDGE)
     for end in _EDGE:
         names = renamed.withColumnRenamed("work_id", end)

@@ -1,4 +1,4 @@
-"""A work or a reference as one line for a person to read."""
+"""Format a work or a reference as one line for a person to read."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,16 +1,16 @@
-"""Works by their journal, and citations from journal to journal."""
+"""Group works by their journal, and count citations from journal to journal."""
 
 from collections.abc import Iterable, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-# A longer list names a platform's or a series' ISSNs, and would glue journals together.
+# A longer list names a platform's or a series' ISSNs, and would merge different journals.
 _MAX_ISSNS = 4
 
 
 def group_issns(lists: Iterable[Sequence[str]]) -> dict[str, str]:
-    """For each ISSN, the least of those that it shares a work with, directly or through others."""
+    """Map each ISSN to the least one that it shares a work with, directly or through others."""
     parents: dict[str, str] = {}
 
     def root(issn: str) -> str:
@@ -26,7 +26,7 @@ def group_issns(lists: Iterable[Sequence[str]]) -> dict[str, str]:
 
 
 def with_journals(works: DataFrame) -> DataFrame:
-    """One row per work in a journal, with `journal_id`: the least ISSN, else `name:` and a name.
+    """Return each work in a journal, with `journal_id`: the least ISSN, else `name:` and a name.
 
     The distinct lists of ISSNs come to the driver. The ISSN register bounds them, not the lake.
     """
@@ -35,24 +35,26 @@ def with_journals(works: DataFrame) -> DataFrame:
     lists = narrow.where(F.size("issns") > 0).select(F.array_sort("issns")).distinct().collect()
     groups = list(group_issns(row[0] for row in lists).items())
     journals = works.sparkSession.createDataFrame(groups, "issn string, by_issn string")
-    placed = narrow.withColumns({"issn": F.get("issns", 0), "name": _plain(F.col("container"))})
-    placed = placed.join(F.broadcast(journals), on="issn", how="left")
+    in_journal = narrow.withColumns(
+        {"issn": F.get("issns", 0), "name": _normalized(F.col("container"))}
+    )
+    in_journal = in_journal.join(F.broadcast(journals), on="issn", how="left")
 
     # An article with no ISSN joins the journal of its name, if just one has that name.
-    by_name_alone = placed.where(F.col("by_issn").isNotNull()).groupBy("name")
+    by_name_alone = in_journal.where(F.col("by_issn").isNotNull()).groupBy("name")
     names = by_name_alone.agg(F.min("by_issn").alias("by_name"), F.max("by_issn").alias("last"))
     sole = names.where(F.col("by_name") == F.col("last")).drop("last")
     is_article = F.coalesce("type", F.lit("journal-article")) == "journal-article"
     by_name = F.when(is_article, F.coalesce("by_name", F.concat(F.lit("name:"), "name")))
-    named = placed.join(sole, on="name", how="left")
+    named = in_journal.join(sole, on="name", how="left")
     identified = named.withColumn("journal_id", F.coalesce("by_issn", by_name))
-    in_journals = identified.where(F.col("journal_id").isNotNull())
-    return in_journals.select("work_id", "journal_id", "container", "issns", "reference_count")
+    kept = identified.where(F.col("journal_id").isNotNull())
+    return kept.select("work_id", "journal_id", "container", "issns", "reference_count")
 
 
-def describe_journals(placed: DataFrame) -> DataFrame:
-    """One row per journal, under its commonest name, with how many of its works have references."""
-    by_name = placed.groupBy("journal_id", "container", "issns").agg(
+def describe_journals(in_journal: DataFrame) -> DataFrame:
+    """Return one row per journal, with its commonest name and its counts of works."""
+    by_name = in_journal.groupBy("journal_id", "container", "issns").agg(
         F.count("*").alias("work_count"),
         F.count_if(F.col("reference_count") > 0).alias("with_references_count"),
     )
@@ -72,15 +74,15 @@ def describe_journals(placed: DataFrame) -> DataFrame:
     return journals.withColumn("reference_share", share)
 
 
-def journal_citations(citations: DataFrame, placed: DataFrame) -> DataFrame:
-    """One row per citing and cited journal. A work has one journal, so an edge counts once."""
+def journal_citations(citations: DataFrame, in_journal: DataFrame) -> DataFrame:
+    """Count edges by citing and cited journal. A work has one journal, so each counts once."""
     edges = citations.select("citing_id", "cited_id")
     for end in ("citing", "cited"):
-        ends = placed.select("work_id", "journal_id").toDF(f"{end}_id", f"{end}_journal_id")
+        ends = in_journal.select("work_id", "journal_id").toDF(f"{end}_id", f"{end}_journal_id")
         edges = edges.join(ends, on=f"{end}_id", how="inner")
     ids = ["citing_journal_id", "cited_journal_id"]
     pairs = edges.groupBy(ids).agg(F.count("*").alias("citation_count"))
-    journals = describe_journals(placed)
+    journals = describe_journals(in_journal)
     for end in ("citing", "cited"):
         shown = ("journal_id", "journal", "reference_share")
         described = journals.select([F.col(name).alias(f"{end}_{name}") for name in shown])
@@ -90,6 +92,6 @@ def journal_citations(citations: DataFrame, placed: DataFrame) -> DataFrame:
     return result.orderBy(F.desc("citation_count"), *ids)
 
 
-def _plain(name: Column) -> Column:
+def _normalized(name: Column) -> Column:
     letters = F.regexp_replace(F.lower(name), r"^the\s+|\band\b|[^\p{L}\p{N}]", "")
     return F.when(letters != "", letters)

@@ -1,4 +1,4 @@
-"""One work and its edges, from the sorted tables. Starts no JVM."""
+"""Look up one work and its edges in the sorted tables. Starts no JVM."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -25,17 +25,18 @@ class LookUps:
         self._table = cache(lambda table: SortedTable(table, view.snapshot(table)))
 
     def work_id(self, identifier: str | int) -> str:
+        """Resolve an identifier in any accepted form, or raise an error with advice."""
         text = str(identifier).strip()
         doi = normalize_doi(text)
-        # As written before as repaired: a few DOIs do end in a dot.
+        # Try the text as written before its repaired form: a few DOIs do end in a dot.
         forms = [form for form in (text, doi and f"doi:{doi}", lake_identifier(text)) if form]
-        claims = self._table(WORK_IDENTIFIERS).rows_with(forms, WORK_IDENTIFIERS.column_names)
+        rows = self._table(WORK_IDENTIFIERS).rows_with(forms, WORK_IDENTIFIERS.column_names)
         for form in forms:
-            own = [claim for claim in claims.to_pylist() if claim["identifier"] == form]
-            if resolving := [claim["work_id"] for claim in own if claim["resolves"]]:
+            own = [row for row in rows.to_pylist() if row["identifier"] == form]
+            if resolving := [row["work_id"] for row in own if row["resolves"]]:
                 return str(resolving[0])
             if own:
-                works = ", ".join(claim["work_id"] for claim in own[:5])
+                works = ", ".join(row["work_id"] for row in own[:5])
                 raise UsageError(f"several works have {form}: name one of {works}")
         if len(forms) <= 1:
             raise UsageError(f"{text!r} is no identifier: give {_FORMS}")
@@ -50,7 +51,7 @@ class LookUps:
         return dict(work)
 
     def cites(self, identifier: str | int) -> pa.Table:
-        """Its edges, and then each distinct DOI that it cites and the lake lacks."""
+        """Return the work's edges, then each distinct DOI that it cites and the lake lacks."""
         own = [self.work_id(identifier)]
         columns = ["cited_id", "cited_doi", *_VERDICT]
         edges = self._table(CITATIONS).rows_with(own, columns)

@@ -1,4 +1,4 @@
-"""The state of a lake, from its state file and Delta logs alone."""
+"""Describe the state of a lake, from its state file and Delta logs alone."""
 
 import shlex
 from contextlib import closing
@@ -17,7 +17,7 @@ CURRENT, STALE, MISSING = "current", "stale", "missing"
 
 
 def lake_status(folder: LakeFolder) -> dict[str, Any]:
-    """Plain data, which `status --json` prints as it is."""
+    """Return the status as plain data, which `status --json` prints as it is."""
     ingest_log = IngestLog(folder)
     source_versions = ingest_log.source_versions()
     stage_states = {stage.name: _stage_status(folder, stage, source_versions) for stage in STAGES}
@@ -47,7 +47,7 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
 
 
 def _doubtful_files(folder: LakeFolder, ingest_log: IngestLog) -> dict[str, list[dict[str, Any]]]:
-    """The truncated files that are still there, and the sources that gain from a new reading."""
+    """List the truncated files that still exist, and the sources that are worth rereading."""
     truncated, to_reread = [], []
     for source in filter(ingest_log.has_doubtful_files, ingest_log.source_versions()):
         with closing(FileIndex(ingest_log.dump_files(source))) as index:
@@ -67,7 +67,7 @@ def _is_gone(file: Location) -> bool:
 
 
 def source_counts(folder: LakeFolder) -> dict[str, dict[str, int]]:
-    """By source, the records, how many have each main field, and the rejects."""
+    """Count each source's records, those that have each main field, and its rejects."""
     build = folder.state.last_build("records")
     rejects = folder.snapshot(tables.REJECTS)
     if build is None:

@@ -1,4 +1,4 @@
-"""One completed build, and the version of every table that goes with it. Starts no JVM."""
+"""Read a lake as of one completed build. Starts no JVM."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -25,8 +25,10 @@ def table_named(name: str) -> Table:
 
 
 class LakeView:
+    """Pins every table to the version that belongs to one build."""
+
     def __init__(self, folder: LakeFolder, build: str = "last", of: Table | None = None) -> None:
-        """The build is one of the stage that writes `of`. By default: the graph, if there is one.
+        """Use a build of the stage that writes `of`: by default the graph, if there is one.
 
         Tables of other stages come from their builds on the same records.
         """
@@ -53,7 +55,7 @@ class LakeView:
 
     @property
     def is_behind(self) -> bool:
-        """Whether records have come or gone since."""
+        """Tell whether records have been added or removed since this build."""
         if self.build is None:
             return False
         current = IngestLog(self.folder).source_versions()
@@ -63,6 +65,7 @@ class LakeView:
         return table in self._versions
 
     def version(self, table: Table) -> int:
+        """Return the table's pinned version, or raise an error that says how to build it."""
         if table in self._versions:
             return self._versions[table]
         root, stage = self.folder.root, STAGES.producers.get(table)
@@ -78,7 +81,7 @@ class LakeView:
         raise UsageError(f"{root} has no {table.name} yet: run `citelake {stage.command}`")
 
     def snapshot(self, table: Table) -> Snapshot:
-        """Raises if the table's files have been deleted or compacted away since."""
+        """Open the pinned version. Raises if its files were deleted or compacted away since."""
         version = self.version(table)
         if build := self._build_with(table):
             return self.folder.built(table, build)
@@ -97,7 +100,7 @@ class LakeView:
     def compared_sources(
         self, having: str | Iterable[str] | None, lacking: str | Iterable[str] | None
     ) -> tuple[list[str], list[str]]:
-        """Either side defaults to all the lake's sources that the other does not name."""
+        """Check both lists of sources. Either defaults to all that the other does not name."""
         present = sorted(self.build.source_versions) if self.build else []
         first, second = (source_names(side) if side else [] for side in (having, lacking))
         if absent := [name for name in (*first, *second) if name not in present]:
@@ -110,6 +113,7 @@ class LakeView:
         return first, second
 
     def build_of(self, stage: Stage) -> Build | None:
+        """Find the stage's build that read the same records as this view's build."""
         if stage is self.stage or self.build is None:
             return self.build
         for build in self.folder.state.stages.get(stage.name, []):

@@ -1,1 +1,1 @@
-"""The HTML report, with its summaries and charts."""
+"""Builds the HTML report, with its summaries and charts."""

@@ -1,4 +1,4 @@
-"""The small tables behind the report and the charts, as transforms."""
+"""Compute the small tables behind the report and the charts, as DataFrame transforms."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -10,13 +10,13 @@ _LIST_FIELDS = ("authors", "issns", "urls")
 
 
 def count_fates(matches: DataFrame) -> DataFrame:
-    """One row per source, status and reason."""
-    fate = ["source", "status", "reason"]
-    return matches.groupBy(fate).agg(F.count("*").alias("reference_count")).orderBy(fate)
+    """Count references by source, status and reason."""
+    key = ["source", "status", "reason"]
+    return matches.groupBy(key).agg(F.count("*").alias("reference_count")).orderBy(key)
 
 
 def count_contributions(works: DataFrame, citations: DataFrame) -> DataFrame:
-    """One row per source: the works and edges that it has, and those that it alone has."""
+    """Count each source's works and edges, and those that it alone has."""
     tagged = works.select("sources", F.lit(True).alias("is_work")).unionByName(
         citations.select("sources", F.lit(False).alias("is_work"))
     )
@@ -35,28 +35,28 @@ def count_contributions(works: DataFrame, citations: DataFrame) -> DataFrame:
 
 
 def count_by_year(citations: DataFrame) -> DataFrame:
-    """One row per year, or none: the citations that its works make and receive."""
+    """Count the citations that each year's works make and receive. The year may be null."""
     ends = F.array(
         F.struct(F.col("citing_year").alias("year"), F.lit(True).alias("is_made")),
         F.struct(F.col("cited_year").alias("year"), F.lit(False).alias("is_made")),
     )
-    lead = (F.col("cited_year") - F.col("citing_year")).alias("lead")
+    years_ahead = (F.col("cited_year") - F.col("citing_year")).alias("years_ahead")
     is_made = F.col("is_made")
     return (
-        citations.select(F.inline(ends), lead)
+        citations.select(F.inline(ends), years_ahead)
         .groupBy("year")
         .agg(
             F.count_if(is_made).alias("made_count"),
             F.count_if(~is_made).alias("received_count"),
-            F.count_if(is_made & (F.col("lead") == 1)).alias("of_next_year_count"),
-            F.count_if(is_made & (F.col("lead") > 1)).alias("of_later_years_count"),
+            F.count_if(is_made & (F.col("years_ahead") == 1)).alias("of_next_year_count"),
+            F.count_if(is_made & (F.col("years_ahead") > 1)).alias("of_later_years_count"),
         )
         .orderBy("year")
     )
 
 
 def count_coverage(records: DataFrame) -> DataFrame:
-    """One row per source: its records, and how many have each field."""
+    """Count each source's records, and how many have each field."""
     # One narrow field of the references is enough to count them.
     has_references = F.count_if(F.size("refs.year") > 0).alias("with_references_count")
     return (
@@ -72,17 +72,17 @@ def count_coverage(records: DataFrame) -> DataFrame:
 
 
 def count_rejects(rejects: DataFrame) -> DataFrame:
-    """One row per source and reason."""
+    """Count rejects by source and reason."""
     counts = rejects.groupBy("source", "reason").agg(F.count("*").alias("reject_count"))
     return counts.orderBy(F.desc("reject_count"), "source", "reason")
 
 
 def sample_fuzzy_links(matches: DataFrame, records: DataFrame, count: int) -> DataFrame:
-    """One row per sampled link, with its reference. A hash draws them, so reruns draw alike."""
-    place = ["source", "record_id", "ref_index"]
-    links = matches.where(F.col("status") == STRONG).select(*place, "cited_id", "reason", "score")
-    sample = F.broadcast(links.orderBy(F.xxhash64(*place), *place).limit(count))
-    cited = records.select("source", "record_id", "refs").join(sample, on=place[:2], how="inner")
+    """Sample fuzzy links with their references, by a hash, so that reruns give the same."""
+    key = ["source", "record_id", "ref_index"]
+    links = matches.where(F.col("status") == STRONG).select(*key, "cited_id", "reason", "score")
+    sample = F.broadcast(links.orderBy(F.xxhash64(*key), *key).limit(count))
+    cited = records.select("source", "record_id", "refs").join(sample, on=key[:2], how="inner")
     reference = F.get("refs", F.col("ref_index") - 1).alias("reference")
-    rows = cited.select(*place, reference, "cited_id", "reason", "score")
-    return rows.orderBy(F.desc("score"), *place)
+    rows = cited.select(*key, reference, "cited_id", "reason", "score")
+    return rows.orderBy(F.desc("score"), *key)

@@ -1,4 +1,4 @@
-"""Charts of a lake's summaries. Each takes `Lake.summary(name)` and returns a matplotlib Figure."""
+"""Draws a lake's summaries. Each chart takes `Lake.summary(name)` and returns a Figure."""
 
 import io
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _YEARS_LEFT_OUT = 0.002
 
 class _Chart(Figure):
     def _repr_svg_(self) -> str:
-        """Jupyter shows this, with or without pyplot."""
+        """Let Jupyter show the figure, with or without pyplot."""
         return as_svg(self)
 
 
@@ -37,7 +37,7 @@ def as_svg(figure: Figure) -> str:
 
 
 def upset(overlap_regions: pd.DataFrame, most: int = 14) -> Figure:
-    """The DOIs in each exact set of sources, for the `most` largest sets."""
+    """Plot the number of DOIs in each exact set of sources, for the `most` largest sets."""
     names = _source_names(overlap_regions)
     shown = overlap_regions.sort_values("doi_count", ascending=False, kind="stable").head(most)
     figure = _figure(2.6 + 0.26 * len(names))
@@ -46,7 +46,7 @@ def upset(overlap_regions: pd.DataFrame, most: int = 14) -> Figure:
     labels = [_short(count) for count in shown["doi_count"]]
     bars.bar_label(columns, labels, fontsize=8, padding=2)
     bars.set_ylabel("DOIs in exactly these sources")
-    _tidy(bars).yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
+    _despine(bars).yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
     bars.tick_params(bottom=False)
     for column, sources in enumerate(shown["sources"]):
         dots.scatter([column] * len(names), range(len(names)), color=_PALE, s=45)
@@ -60,7 +60,7 @@ def upset(overlap_regions: pd.DataFrame, most: int = 14) -> Figure:
 
 
 def containment(overlap_regions: pd.DataFrame) -> Figure:
-    """The share of each row's DOIs that each column's source has too."""
+    """Plot the share of each row's DOIs that each column's source has too."""
     names = _source_names(overlap_regions)
     regions = overlap_regions["sources"]
     members = np.array([[name in region for name in names] for region in regions], float)
@@ -83,7 +83,7 @@ def containment(overlap_regions: pd.DataFrame) -> Figure:
 
 
 def fates(fates: pd.DataFrame) -> Figure:
-    """What became of each source's references."""
+    """Plot each source's references by their match status."""
     counts = fates.pivot_table("reference_count", "source", "status", aggfunc="sum", fill_value=0)
     shares = counts.div(counts.sum(axis=1), axis=0)
     figure, axes = _bars(list(shares.index))
@@ -99,7 +99,7 @@ def fates(fates: pd.DataFrame) -> Figure:
 
 
 def contributions(contributions: pd.DataFrame) -> Figure:
-    """The edges that each source gives, and how many of them no other does."""
+    """Plot the edges that each source gives, and how many of them no other does."""
     giving = contributions[contributions["edge_count"] > 0]
     giving = giving.sort_values("edge_count", ascending=False)
     figure, axes = _bars(list(giving["source"]))
@@ -113,11 +113,11 @@ def contributions(contributions: pd.DataFrame) -> Figure:
 
 
 def citations_by_year(years: pd.DataFrame) -> Figure:
-    """The citations that each year's works make and receive."""
+    """Plot the citations that each year's works make and receive."""
     dated = years.dropna(subset="year").astype({"year": int}).set_index("year").sort_index()
     weights = dated["made_count"] + dated["received_count"]
     figure = _figure(3)
-    axes = _tidy(figure.subplots())
+    axes = _despine(figure.subplots())
     if len(dated):
         is_kept = weights.cumsum() > _YEARS_LEFT_OUT * weights.sum()
         is_kept &= weights[::-1].cumsum()[::-1] > _YEARS_LEFT_OUT**2 * weights.sum()
@@ -134,7 +134,7 @@ def citations_by_year(years: pd.DataFrame) -> Figure:
 
 
 def _source_names(overlap_regions: pd.DataFrame) -> list[str]:
-    """The largest first."""
+    """List the sources, with the largest first."""
     sizes = overlap_regions.explode("sources").groupby("sources")["doi_count"].sum()
     return list(sizes.sort_values(ascending=False, kind="stable").index)
 
@@ -149,12 +149,12 @@ def _figure(height: float) -> Figure:
 
 def _bars(names: Sequence[str]) -> tuple[Figure, Axes]:
     figure = _figure(1.3 + 0.32 * len(names))
-    axes = _tidy(figure.subplots())
+    axes = _despine(figure.subplots())
     axes.set_yticks(range(len(names)), names)
     axes.invert_yaxis()
     return figure, axes
 
 
-def _tidy(axes: Axes) -> Axes:
+def _despine(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     return axes

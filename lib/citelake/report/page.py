@@ -38,6 +38,7 @@ _FAILED_ENDPOINTS_SHOWN = 20
 
 
 def render(view: LakeView, key: str, spark: SparkSession | None) -> str:
+    """Return the report's HTML. It embeds `key`, by which a current report is recognised."""
     summaries = _summarise_all(view, spark)
     step("Drawing the report")
     has_edges = bool(summaries["years"])
@@ -86,16 +87,16 @@ def _summarise_all(view: LakeView, given: SparkSession | None) -> dict[str, Rows
 def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
     by_status: Counter[str] = Counter()
     by_reason: dict[tuple[str, str], Counter[str]] = {}
-    for fate in sorted(summaries["fates"], key=lambda one: STATUSES.index(one["status"])):
-        by_status[fate["status"]] += fate["reference_count"]
-        by_source = by_reason.setdefault((fate["status"], fate["reason"]), Counter())
-        by_source[fate["source"]] += fate["reference_count"]
+    for row in sorted(summaries["fates"], key=lambda one: STATUSES.index(one["status"])):
+        by_status[row["status"]] += row["reference_count"]
+        by_source = by_reason.setdefault((row["status"], row["reason"]), Counter())
+        by_source[row["source"]] += row["reference_count"]
     cited = [link["cited_id"] for link in summaries["fuzzy_links"]]
     has_graph = view.has(tables.WORKS)
     return {
         "by_status": by_status,
         "by_reason": by_reason,
-        "citing_sources": sorted({fate["source"] for fate in summaries["fates"]}),
+        "citing_sources": sorted({row["source"] for row in summaries["fates"]}),
         "linked_count": sum(by_status[status] for status in EDGE_STATUSES),
         "cited_works": LookUps(view).describe(cited, _CITED_FIELDS) if cited else {},
         "work_count": view.snapshot(tables.WORKS).row_count() if has_graph else 0,

@@ -1,4 +1,4 @@
-"""Each summary by its name, as a few plain rows."""
+"""Lists the named summaries of a lake, and computes each as a few plain rows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +20,7 @@ _fuzzy_links = partial(aggregates.sample_fuzzy_links, count=12)
 
 
 class Stored(NamedTuple):
-    """Kept in the state file by the stage that found it."""
+    """Names a summary that its stage saved in the state file."""
 
     inputs: tuple[Table, ...]
     key: str
@@ -48,7 +48,7 @@ SUMMARIES: dict[str, Stored | Computed] = {
 
 
 def summarise(name: str, view: LakeView, spark: Callable[[], SparkSession]) -> Rows:
-    """Spark is asked for only if the rows need it."""
+    """Return a summary's rows. `spark` is called only if they need a session."""
     summary = SUMMARIES[name]
     row_count = view.snapshot(summary.inputs[0]).row_count()
     if isinstance(summary, Stored):

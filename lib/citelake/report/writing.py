@@ -1,4 +1,4 @@
-"""The report: one HTML page that needs nothing else. A current one is never made twice."""
+"""Write the report, one self-contained HTML page. A page that is still current is reused."""
 
 import hashlib
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ _NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name)
 
 
 def require_own_report(folder: LakeFolder) -> None:
-    """A lake may lie in a folder that has someone else's report.html."""
+    """Refuse to overwrite a report.html that citelake did not write."""
     file = folder.report_file
     if file.exists() and b'name="citelake-basis"' not in file.read_bytes():
         raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
@@ -32,12 +32,12 @@ def write_report(view: LakeView, out: Location, spark: "SparkSession | None" = N
     basis = [__version__, _REVISION, versions, view.build, view.is_behind]
     key = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()[:32]
 
-    kept = view.folder.report_file
-    page = kept.read_bytes() if kept.exists() else b""
+    stored = view.folder.report_file
+    page = stored.read_bytes() if stored.exists() else b""
     if key.encode() not in page:
         from citelake.report.page import render
 
         page = render(view, key, spark).encode()
-    elif out == kept:
+    elif out == stored:
         return
     out.replace_bytes(page)

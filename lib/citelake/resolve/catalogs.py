@@ -1,4 +1,4 @@
-"""Catalogs that answer in this process: a lake's sorted tables, or works in memory."""
+"""Provides catalogs that need no Spark: a lake's sorted tables, or works in memory."""
 
 from collections.abc import Iterable
 from typing import Any, Protocol
@@ -23,14 +23,14 @@ _TABLES = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
 
 class LocalCatalog(Catalog, Protocol):
     def resolve(self, identifiers: Iterable[str]) -> dict[str, str | None]:
-        """The work_id of each known identifier; None where works contest it."""
+        """Map each known identifier to its work_id, or to None if several works share it."""
 
     def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """By work_id: the title, the year and the identifiers."""
+        """Return the title, the year and the identifiers of these works, by work_id."""
 
 
 def searchable_build(folder: LakeFolder) -> Build:
-    """The last build of the graph, if this version of the matcher can use its keys."""
+    """Return the graph's last build, or raise if this matcher cannot use its keys."""
     build = folder.require_build("graph")
     keys = build.summary["keys"]
     if keys is None or keys["scheme"] != KEY_SCHEME:
@@ -41,7 +41,9 @@ def searchable_build(folder: LakeFolder) -> Build:
     return build
 
 
-class StoredCatalog:
+class LakeCatalog:
+    """Looks works up in a lake's sorted tables, reading only the row groups it needs."""
+
     def __init__(self, folder: LakeFolder) -> None:
         build = searchable_build(folder)
         opened = (SortedTable(table, folder.built(table, build)) for table in _TABLES)
@@ -58,18 +60,18 @@ class StoredCatalog:
         return self._works.rows_with(numbers.tolist(), WORKS.names, key="work_number")
 
     def resolve(self, identifiers: Iterable[str]) -> dict[str, str | None]:
-        claims = self._identifiers.rows_with(identifiers, tables.WORK_IDENTIFIERS.column_names)
-        resolved: dict[str, str | None] = dict.fromkeys(claims["identifier"].to_pylist())
-        for claim in claims.filter(claims["resolves"]).to_pylist():
-            resolved[claim["identifier"]] = claim["work_id"]
+        rows = self._identifiers.rows_with(identifiers, tables.WORK_IDENTIFIERS.column_names)
+        resolved: dict[str, str | None] = dict.fromkeys(rows["identifier"].to_pylist())
+        for row in rows.filter(rows["resolves"]).to_pylist():
+            resolved[row["identifier"]] = row["work_id"]
         return resolved
 
     def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
         return _by_work_id(self._works.rows_with(work_ids, _DESCRIPTION))
 
 
-class ListedCatalog(MemoryCatalog):
-    """Works from a file, with distinct work_ids."""
+class FileCatalog(MemoryCatalog):
+    """Holds the works of a file in memory. Their work_ids must be distinct."""
 
     def __init__(self, works: pa.Table) -> None:
         works = works.sort_by("work_id")
@@ -77,8 +79,8 @@ class ListedCatalog(MemoryCatalog):
         self._described = works.select(_DESCRIPTION)
         self._owners: dict[str, str | None] = {}
         for kind in WORK_IDENTIFIER_FIELDS:
-            claims = works.select([kind, "work_id"]).drop_null()
-            for value, work_id in zip(*claims.to_pydict().values(), strict=True):
+            rows = works.select([kind, "work_id"]).drop_null()
+            for value, work_id in zip(*rows.to_pydict().values(), strict=True):
                 identifier = f"{kind}:{value}"
                 self._owners[identifier] = None if identifier in self._owners else work_id
 

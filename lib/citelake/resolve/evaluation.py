@@ -1,4 +1,4 @@
-"""`evaluate`: the matcher on a labelled set, or on the lake's own asserted links."""
+"""Measure the matcher on a labelled set, for `citelake evaluate`."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from citelake.resolve.match import WorksFile, match_list
 
 
 def evaluate_set(folder: Path) -> tuple[Scores, bool]:
-    """The scores of what `match` gives, and whether the model has seen this set."""
+    """Score what `match` gives for the set, and tell whether the model was trained on it."""
     works = _find(folder, "works.jsonl")
     references = open_references(_find(folder, "references.jsonl"))
     truth_file = _find(folder, "truth.tsv")

@@ -1,4 +1,4 @@
-"""A long list or a large catalog, matched by the code that builds the graph."""
+"""Match a long list or a large catalog in Spark, with the code that builds the graph."""
 
 from collections.abc import Iterable, Iterator
 
@@ -24,6 +24,7 @@ from citelake.works.numbering import write_numbered
 def match_in_spark(
     batches: Iterable[pa.Table], works: LakeFolder | Iterable[pa.Table]
 ) -> Iterator[Result]:
+    """Yield one result for each reference, in the order of the column `row`."""
     lakes = [works.root] if isinstance(works, LakeFolder) else []
     with temporary_scratch(*lakes) as scratch:
         spark = scratch.spark

@@ -1,4 +1,4 @@
-"""The verdicts of `graph.linking` for a short list, in this process and without Spark."""
+"""Link a short list as `graph.linking` does, but in this process and without Spark."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -34,14 +34,14 @@ def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list
     verdicts = match_references(table, catalog).select(Link._fields).to_pylist()
     fuzzy = {row: Link(**verdict) for row, verdict in zip(pending, verdicts, strict=True)}
 
-    contenders = [link.work_id for row, link in fuzzy.items() if stated[row] and link.work_id]
-    works = catalog.describe(contenders)
+    fuzzy_links = [link.work_id for row, link in fuzzy.items() if stated[row] and link.work_id]
+    works = catalog.describe(fuzzy_links)
     for row, link in fuzzy.items():
         if not stated[row]:
             links[row] = link
         elif link.work_id and link.score is not None:
             work = works[link.work_id]
-            if reason := rules.rescue_reason(list(stated[row]), work, link.reason, link.score):
+            if reason := rules.fallback_reason(list(stated[row]), work, link.reason, link.score):
                 links[row] = link._replace(reason=reason)
     return links
 
@@ -55,7 +55,7 @@ def has_text(reference: Reference) -> bool:
 
 
 def stated_identifiers(reference: Reference) -> dict[str, str]:
-    """The identifiers in the order of trust, each with the reason that a link by it gets."""
+    """Map the identifiers, most trusted first, to the reason that a link by each would get."""
     reasons: dict[str, str] = {}
     for name, prefix in rules.IDENTIFIER_FIELDS.items():
         if value := getattr(reference, name):

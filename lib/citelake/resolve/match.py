@@ -1,4 +1,4 @@
-"""`match`: a user's list against the lake or a file of works. A short list needs no Spark."""
+"""Match a user's list against the lake or a file of works. A short list needs no Spark."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -11,14 +11,14 @@ from citelake.lists.references import Item, ReferenceList
 from citelake.lists.results import Result
 from citelake.lists.works import read_works
 from citelake.progress import step
-from citelake.resolve.catalogs import ListedCatalog, LocalCatalog, StoredCatalog, searchable_build
+from citelake.resolve.catalogs import FileCatalog, LakeCatalog, LocalCatalog, searchable_build
 from citelake.resolve.local import link_locally
 from citelake.schema.arrow import table_of
 from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING, STRINGS
 from citelake.sources.model import Record, Reference, Reject
 
 REJECTED = "rejected"
-# Beyond these sizes Spark's start is repaid, and memory would no longer be bounded.
+# Beyond these sizes Spark is worth starting, and memory would no longer be bounded.
 _MAX_LOCAL_REFERENCES = 100_000
 _MAX_LOCAL_WORKS = 250_000
 # Each key costs a row group of the lake, so a long list would read all of them.
@@ -31,7 +31,7 @@ _WORK_FIELDS = pa.schema(
 
 
 class WorksFile:
-    """A catalog in JSON lines. After one pass it knows what it had to leave out."""
+    """Reads a catalog in JSON lines, and counts the rejected lines as it goes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -39,7 +39,7 @@ class WorksFile:
         self.first_rejects: list[Reject] = []
 
     def tables(self) -> Iterator[pa.Table]:
-        """Batches of works, each with its place in the file as `line`."""
+        """Yield batches of works, each work with its position in the file as `line`."""
         for works in _numbered_tables(self._records(), _WORK_FIELDS, "line"):
             works = works.rename_columns({"record_id": "work_id"})
             yield works.append_column("sources", pa.nulls(len(works), STRINGS))
@@ -56,7 +56,7 @@ class WorksFile:
 def match_list(
     references: ReferenceList, catalog: LakeFolder | WorksFile, *, use_spark: bool = False
 ) -> Iterator[Result]:
-    """One result for each item of the list, in order."""
+    """Return one result for each item of the list, in order."""
     from_lake = isinstance(catalog, LakeFolder)
     limit = _MAX_LOOKED_UP_REFERENCES if from_lake else _MAX_LOCAL_REFERENCES
     items = references.items()
@@ -67,14 +67,14 @@ def match_list(
     if isinstance(catalog, LakeFolder):
         searchable_build(catalog)
         if is_short:
-            return _match_locally(head, StoredCatalog(catalog))
+            return _match_locally(head, LakeCatalog(catalog))
         works = catalog
     else:
         step("Reading the works")
         tables = catalog.tables()
         first_tables = list(islice(tables, _MAX_LOCAL_WORKS // _BATCH_SIZE + 1))
         if is_short and sum(map(len, first_tables)) <= _MAX_LOCAL_WORKS:
-            return _match_locally(head, ListedCatalog(_first_of_each_id(first_tables)))
+            return _match_locally(head, FileCatalog(_first_of_each_id(first_tables)))
         works = chain(first_tables, tables)
 
     from citelake.resolve.in_spark import match_in_spark
@@ -107,7 +107,7 @@ def _match_locally(items: list[Item], catalog: LocalCatalog) -> Iterator[Result]
 
 
 def _references(items: Iterable[Item], problems: dict[int, str]) -> Iterator[Reference]:
-    """An item that cannot be matched keeps its place as an empty reference."""
+    """Yield each item's reference. A bad item gives an empty one, and is noted in `problems`."""
     for row, item in enumerate(items):
         if item.problem:
             problems[row] = item.problem

@@ -27,7 +27,7 @@ from citelake.sources.model import Reference
 
 # Not Crossref's or OpenAlex's links, which another matcher made.
 _TRUSTED = ("publisher", "text")
-_ADDRESS = ["source", "record_id", "ref_index"]
+_KEY = ["source", "record_id", "ref_index"]
 # Fewer words and fields than this cannot name a work: "Available at", or a year alone.
 _MIN_WORDS = 3
 
@@ -39,6 +39,7 @@ class SelfCheck:
 
 
 def evaluate_lake(folder: LakeFolder, build: Build, sample_size: int) -> SelfCheck:
+    """Score the matcher on up to `sample_size` references of each source."""
     key_bytes = folder.built(tables.WORK_KEYS, build).size_bytes()
     for table in (tables.RECORDS, tables.MATCHES):
         folder.built(table, build)
@@ -52,7 +53,7 @@ def _check(
     records: DataFrame, matches: DataFrame, catalog: SparkCatalog, size: int, scratch: Scratch
 ) -> SelfCheck:
     step("Sampling references with asserted identifiers")
-    rows = _with_references(_sample(matches, size), records).orderBy(*_ADDRESS).collect()
+    rows = _with_references(_sample(matches, size), records).orderBy(*_KEY).collect()
     hidden = [_hide(row.reference.asDict(recursive=True)) for row in rows]
     usable = {str(at): at for at, reference in enumerate(hidden) if _has_enough(reference)}
 
@@ -76,17 +77,17 @@ def _check(
 
 
 def _sample(matches: DataFrame, size: int) -> DataFrame:
-    """Up to `size` references of each source, the same ones on every run."""
+    """Sample up to `size` references of each source, the same ones on every run."""
     is_labelled = F.col("status").isin(rules.EXACT, rules.EXTERNAL)
     labelled = matches.where(is_labelled & F.col("asserted_by").isin(*_TRUSTED))
     totals = labelled.groupBy("source").agg(F.count("*").alias("total"))
     drawn = labelled.join(F.broadcast(totals), on="source", how="inner")
-    drawn = drawn.withColumn("lot", F.xxhash64(*_ADDRESS))
+    drawn = drawn.withColumn("hash", F.xxhash64(*_KEY))
     # Thinned first, so that the ranking never sees a whole source.
-    thinned = drawn.where(F.pmod("lot", F.col("total")) < 2 * size + 100)
-    place = F.row_number().over(Window.partitionBy("source").orderBy("lot", *_ADDRESS))
+    thinned = drawn.where(F.pmod("hash", F.col("total")) < 2 * size + 100)
+    place = F.row_number().over(Window.partitionBy("source").orderBy("hash", *_KEY))
     sample = thinned.withColumn("place", place).where(F.col("place") <= size)
-    return sample.select(*_ADDRESS, "citing_id", "cited_id")
+    return sample.select(*_KEY, "citing_id", "cited_id")
 
 
 def _with_references(sample: DataFrame, records: DataFrame) -> DataFrame:

@@ -1,4 +1,4 @@
-"""Folds each work's records into one row, in one pass over sorted batches. Imports no Spark."""
+"""Merges each work's records into one row, in one pass over sorted batches. Imports no Spark."""
 
 from collections.abc import Iterator
 
@@ -16,16 +16,16 @@ _BY_NAME = sorted(SOURCES)
 
 
 def merge_records(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Records in order of work and precedence become works.
+    """Merge records, sorted by work and precedence, into one row per work.
 
-    A batch's last work may go on in the next, so it is held back, already folded into one row.
+    A batch's last work may go on in the next, so it is held back, already merged into one row.
     """
     held: list[pa.RecordBatch] = []
     for records in filter(len, batches):
-        folded = _fold(pa.concat_batches([*held, _as_partial_works(records)]))
-        held = [folded[-1:]]
-        if len(folded) > 1:
-            yield _as_works(folded[:-1])
+        works = _merge(pa.concat_batches([*held, _as_partial_works(records)]))
+        held = [works[-1:]]
+        if len(works) > 1:
+            yield _as_works(works[:-1])
     yield from map(_as_works, held)
 
 
@@ -38,7 +38,7 @@ def _as_partial_works(records: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch(columns)
 
 
-def _fold(partial: pa.RecordBatch) -> pa.RecordBatch:
+def _merge(partial: pa.RecordBatch) -> pa.RecordBatch:
     ids = partial["work_id"]
     is_new = pc.not_equal(ids[1:], ids[:-1]).to_numpy(zero_copy_only=False)
     starts = np.flatnonzero(np.concatenate([[True], is_new]))
@@ -53,7 +53,7 @@ def _fold(partial: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _first_present(column: pa.Array, starts: np.ndarray) -> pa.Array:
-    """In each run of rows, the first value that is not null or empty, else the first of all."""
+    """Take each run's first value that is not null or empty, else its very first."""
     if len(starts) == len(column):
         return column
     is_list = pa.types.is_list(column.type)
@@ -64,13 +64,13 @@ def _first_present(column: pa.Array, starts: np.ndarray) -> pa.Array:
     return column.take(np.where(first < len(rows), first, starts))
 
 
-def _as_works(folded: pa.RecordBatch) -> pa.RecordBatch:
-    columns = {name: folded[name] for name in ("work_id", "reference_count")}
-    columns |= {column.name: folded[column.name] for column in BIBLIOGRAPHIC}
+def _as_works(works: pa.RecordBatch) -> pa.RecordBatch:
+    columns = {name: works[name] for name in ("work_id", "reference_count")}
+    columns |= {column.name: works[column.name] for column in BIBLIOGRAPHIC}
     for field in AUTHORITIES:
-        columns[field] = pc.coalesce(folded[f"issued_{field}"], folded[field])
+        columns[field] = pc.coalesce(works[f"issued_{field}"], works[field])
 
-    sets = folded["source_bits"].dictionary_encode()
+    sets = works["source_bits"].dictionary_encode()
     names = [
         [source for bit, source in enumerate(_BY_NAME) if bits >> bit & 1]
         for bits in sets.dictionary.to_pylist()

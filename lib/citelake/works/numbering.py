@@ -19,8 +19,8 @@ from citelake.schema.tables import WORKS
 from citelake.storage.location import Location
 
 
-class Part(msgspec.Struct):
-    """One partition's works, staged until all partitions have been counted."""
+class StagedPart(msgspec.Struct):
+    """Describes one partition's works, staged until all partitions have been counted."""
 
     first_id: str
     path: str
@@ -34,10 +34,10 @@ def write_numbered(
     write: PendingWrite,
     scratch: Scratch,
 ) -> list[DataFile]:
-    """`ordered` is partitioned by ranges of work_id and sorted; `as_works` keeps that order."""
+    """Number and write works. `ordered` is globally sorted by work_id; `as_works` keeps that."""
     folder = scratch.new_folder()
     folder.make_folder()
-    parts = collect_results(ordered, lambda batches: _stage(as_works(batches), folder), Part)
+    parts = collect_results(ordered, lambda batches: _stage(as_works(batches), folder), StagedPart)
     if not parts:
         return []
     parts.sort(key=lambda part: part.first_id)
@@ -52,7 +52,7 @@ def _stage(batches: Batches, folder: Location) -> Batches:
     if first is None:
         return
     file = folder / uuid.uuid4().hex
-    part = Part(first["work_id"][0].as_py(), str(file))
+    part = StagedPart(first["work_id"][0].as_py(), str(file))
     with pq.ParquetWriter(
         file.arrow_path, first.schema, file.filesystem, use_dictionary=False
     ) as writer:
@@ -62,7 +62,7 @@ def _stage(batches: Batches, folder: Location) -> Batches:
     yield as_result(part)
 
 
-def _number(part: Part, write: PendingWrite) -> list[DataFile]:
+def _number(part: StagedPart, write: PendingWrite) -> list[DataFile]:
     writer = DataFileWriter(write)
     start = part.first_number
     for works in Snapshot.open(Location.parse(part.path)).iter_batches(use_threads=False):

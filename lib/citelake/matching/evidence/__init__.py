@@ -1,1 +1,1 @@
-"""The evidence for and against each candidate, as named columns of numbers."""
+"""Computes the model's features: the evidence for and against each candidate, as columns."""

@@ -1,22 +1,22 @@
-"""Which of a candidate's authors the reference names, and which of its names are theirs."""
+"""Compare a candidate's authors with the names in the reference."""
 
 import jellyfish
 import numpy as np
 from numpy import ndarray
 
 from citelake.matching import ragged, words
-from citelake.matching.evidence.pairs import Evidence, Pairs, Side, agreement
+from citelake.matching.evidence.pairs import Evidence, Pairs, PairTokens, agreement
 from citelake.matching.references import AUTHORS, STRING
 
 MIN_NAME_SIMILARITY = 0.9
 
 
 def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, ndarray]:
-    """The evidence, and which tokens of the reference are family names, and any names."""
+    """Return the evidence, and masks of the reference's family names and of all its names."""
     works, references, text = pairs.works, pairs.references, pairs.text
     edges = works.family.first[works.first_author]
-    pair, token = ragged.spread(edges[pairs.work], edges[pairs.work + 1])
-    family = Side(works.family, pair, token, pairs.size)
+    pair, token = ragged.explode(edges[pairs.work], edges[pairs.work + 1])
+    family = PairTokens(works.family, pair, token, pairs.size)
     author = works.family.row[token]
     place = author - works.first_author[pairs.work][pair]
     is_surname = token == works.surname_token[author]
@@ -27,17 +27,17 @@ def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, n
     is_name &= (pairs.field == AUTHORS) | (pairs.field == STRING)
     is_found = family.is_in(text, may_be_author)
     is_family = text.is_in(family) & may_be_author & (text.length > 1)
-    is_given = text.is_in(Side.of_rows(works.given, pairs.work)) & may_be_author
+    is_given = text.is_in(PairTokens.of_rows(works.given, pairs.work)) & may_be_author
 
     has_authors = works.author_count[pairs.work] > 0
     is_comparable = has_authors & text.any(is_name)
-    is_telling = is_surname | ((family.length > 3) & ~family.is_a(words.PARTICLE | words.GROUP))
-    first_found = family.any(is_found & is_telling & (place == 0))
+    is_distinctive = is_surname | ((family.length > 3) & ~family.is_a(words.PARTICLE | words.GROUP))
+    first_found = family.any(is_found & is_distinctive & (place == 0))
     leading = [text.nth(is_name, order) for order in range(2)]
     similarity = _name_similarity(pairs, leading, is_comparable & ~first_found)
     is_misspelt = similarity >= MIN_NAME_SIMILARITY
-    leads = ragged.pick(is_family, leading[0]) | is_misspelt
-    leads |= ragged.pick(is_given, leading[0]) & ragged.pick(is_family, leading[1])
+    leads = ragged.take(is_family, leading[0]) | is_misspelt
+    leads |= ragged.take(is_given, leading[0]) & ragged.take(is_family, leading[1])
 
     is_group = family.any(family.is_a(words.GROUP)) | text.any(is_name & text.is_a(words.GROUP))
     evidence = {
@@ -54,7 +54,7 @@ def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, n
 
 
 def _name_similarity(pairs: Pairs, leading: list[ndarray], chosen: ndarray) -> ndarray:
-    """Jaro-Winkler similarity of the first author to the closer of the first two names."""
+    """Compare the first author with the reference's first two names, by Jaro-Winkler."""
     family, tokens = pairs.works.family, pairs.references.tokens
     surname = pairs.works.surname_at(0)[pairs.work]
     best = np.zeros(pairs.size)
@@ -72,11 +72,11 @@ def _name_similarity(pairs: Pairs, leading: list[ndarray], chosen: ndarray) -> n
 
 
 def _first_initial(pairs: Pairs, is_family: ndarray, first_found: ndarray) -> ndarray:
-    """Whether the first author's initial stands by the surname: it tells the Wangs apart."""
+    """Check for the first author's initial beside the surname: it tells the Wangs apart."""
     given, text, tokens = pairs.works.given, pairs.text, pairs.references.tokens
-    initial = ragged.pick(given.initial, given.nth(~given.is_number))[pairs.work]
+    initial = ragged.take(given.initial, given.nth(~given.is_number))[pairs.work]
     surname = text.nth(is_family)[text.pair]
-    # An author can be found with no word for a surname: Li, as "L I".
+    # The surname may have no token of its own: Li, written as "L I".
     distance = np.abs(pairs.index - surname) * (surname >= 0)
     is_beside = (distance > 0) & (distance <= 2)
     agrees = text.any(is_beside & (tokens.initial[text.token] == initial[text.pair]))

@@ -1,10 +1,10 @@
-"""Whether the reference names a candidate's journal or book, in full or abbreviated."""
+"""Check whether the reference names a candidate's journal or book, in full or abbreviated."""
 
 import numpy as np
 from numpy import ndarray
 
 from citelake.matching import ragged, words
-from citelake.matching.evidence.pairs import Evidence, Pairs, Side
+from citelake.matching.evidence.pairs import Evidence, Pairs, PairTokens
 from citelake.matching.references import CONTAINER, STRING, TITLE
 from citelake.matching.tokens import Tokens
 
@@ -12,17 +12,17 @@ _COMPARED_LETTERS = 4
 
 
 def match_container(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
-    """The evidence, and which tokens of the reference spell or abbreviate the container."""
+    """Return the evidence, and a mask of the tokens that spell or abbreviate the container."""
     text, tokens = pairs.text, pairs.references.tokens
-    container = Side.of_rows(pairs.works.container, pairs.work)
-    is_content = ~container.is_a(words.FUNCTION) & ~container.is_number
+    container = PairTokens.of_rows(pairs.works.container, pairs.work)
+    is_content = ~container.is_a(words.STOPWORD) & ~container.is_number
     may_be_container = is_free & np.isin(pairs.field, (TITLE, CONTAINER, STRING))
-    may_be_container &= ~text.is_number & ~text.is_a(words.FUNCTION)
+    may_be_container &= ~text.is_number & ~text.is_a(words.STOPWORD)
 
     # Every free word against every word of the container: is one the start of the other?
     free, listed = np.flatnonzero(may_be_container), np.flatnonzero(is_content)
-    edges = ragged.borders(container.pair[listed], pairs.size)
-    which, other = ragged.spread(edges[text.pair[free]], edges[text.pair[free] + 1])
+    edges = ragged.offsets(container.pair[listed], pairs.size)
+    which, other = ragged.explode(edges[text.pair[free]], edges[text.pair[free] + 1])
     ours, theirs = free[which], listed[other]
     same = tokens.initial[text.token[ours]] == container.tokens.initial[container.token[theirs]]
     ours, theirs = ours[same], theirs[same]
@@ -72,9 +72,9 @@ def _abbreviates(ours: Tokens, a: ndarray, theirs: Tokens, b: ndarray) -> ndarra
 
 
 def _acronyms(
-    short: Side, may_be_short: ndarray, long: Side, may_be_long: ndarray
+    short: PairTokens, may_be_short: ndarray, long: PairTokens, may_be_long: ndarray
 ) -> tuple[ndarray, ndarray]:
-    """Tokens of `short` that are initials of consecutive words of `long`, and those words."""
+    """Find tokens of `short` that are initials of consecutive words of `long`, and those words."""
     chosen = np.flatnonzero(may_be_short & (short.length >= 3) & (short.length <= 6))
     chosen = chosen[short.tokens.is_upper[short.token[chosen]] | (short.length[chosen] <= 4)]
     letters = np.frombuffer(short.tokens.letters, np.uint8)
@@ -87,7 +87,7 @@ def _acronyms(
     for place in range(3):
         wanted = wanted << 8 | letters[start + place]
         offered = offered << 8 | initials
-        initials = ragged.after(initials) * (pair == ragged.after(pair, -1))
-    opening = np.flatnonzero(ragged.is_among(offered, wanted))
+        initials = ragged.lead(initials) * (pair == ragged.lead(pair, -1))
+    opening = np.flatnonzero(ragged.isin(offered, wanted))
     three_words = (opening[:, None] + np.arange(3)).ravel()
-    return chosen[ragged.is_among(wanted, offered)], spelled[three_words]
+    return chosen[ragged.isin(wanted, offered)], spelled[three_words]

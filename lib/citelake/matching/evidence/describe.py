@@ -1,4 +1,4 @@
-"""The main evidence on one pair, in words."""
+"""Put the main evidence on one pair into words, for `citelake explain`."""
 
 from citelake.matching.evidence.pairs import Evidence
 

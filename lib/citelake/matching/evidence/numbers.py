@@ -1,4 +1,4 @@
-"""Whether the reference gives a candidate's year, volume, issue and pages."""
+"""Check whether the reference gives a candidate's year, volume, issue and pages."""
 
 import numpy as np
 from numpy import ndarray
@@ -12,14 +12,14 @@ MAX_YEAR_GAP = 8
 
 
 def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
-    """The evidence, and which tokens of the reference are the candidate's numbers."""
+    """Return the evidence, and a mask of the tokens that are the candidate's numbers."""
     text, references, works = pairs.text, pairs.references, pairs.works
     items = np.flatnonzero(text.is_number & is_free)
     pair, token, field = text.pair[items], text.token[items], pairs.field[items]
     value = references.tokens.number[token]
     is_used = np.zeros(len(items), bool)
 
-    def claim(matches: ndarray, place: int = 0) -> ndarray:
+    def consume(matches: ndarray, place: int = 0) -> ndarray:
         """Use up one matching number of each pair, so that a single 12 is not volume and page."""
         found = ragged.nth(pair, matches & ~is_used & (value > 0), pairs.size, place)
         is_used[found[found >= 0]] = True
@@ -35,25 +35,26 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
     guesses = (references.year, references.volume, references.page)
     our_year, our_volume, our_page = (n[pairs.reference] for n in guesses)
     closes_range = references.tokens.gap_before[token] & DASH != 0
-    closes_range &= ragged.before(references.tokens.is_number)[token]
-    same_year = claim((value == of_work(works.year)) & may_be(YEAR, TITLE, CONTAINER)) >= 0
-    volume_at = claim((value == of_work(works.volume)) & may_be(VOLUME, CONTAINER) & ~closes_range)
-    page_at = claim((value == of_work(works.page)) & may_be(PAGE) & ~closes_range, -1)
+    closes_range &= ragged.lag(references.tokens.is_number)[token]
+    same_year = consume((value == of_work(works.year)) & may_be(YEAR, TITLE, CONTAINER)) >= 0
+    may_be_volume = may_be(VOLUME, CONTAINER) & ~closes_range
+    volume_at = consume((value == of_work(works.volume)) & may_be_volume)
+    page_at = consume((value == of_work(works.page)) & may_be(PAGE) & ~closes_range, -1)
     # A lost space: volume 44, page 469 as "44469".
     page_digits = np.searchsorted(10 ** np.arange(10), page, "right")
     is_glued = value == (volume * 10**page_digits + page)[pair]
-    is_glued = (claim(is_glued & (page_at < 0)[pair]) >= 0) & (volume > 0) & (page > 0)
+    is_glued = (consume(is_glued & (page_at < 0)[pair]) >= 0) & (volume > 0) & (page > 0)
     same_volume = (volume_at >= 0) | is_glued | (same_year & (volume == year))
     same_page = (page_at >= 0) | is_glued
     # The last page may be shortened: 1375-9.
     modulus = 10 ** np.minimum(text.length[items], 9)
-    same_last_page = claim(closes_range & (value == of_work(works.last_page) % modulus), -1) >= 0
-    same_issue = claim((value == of_work(works.issue)) & may_be(ISSUE, VOLUME, PAGE, CONTAINER))
+    same_last_page = consume(closes_range & (value == of_work(works.last_page) % modulus), -1) >= 0
+    same_issue = consume((value == of_work(works.issue)) & may_be(ISSUE, VOLUME, PAGE, CONTAINER))
 
     has_years = (year > 0) & (our_year > 0)
     year_gap = np.where(same_year | ~has_years, 0, our_year - year)
     year_gap = year_gap.clip(-MAX_YEAR_GAP, MAX_YEAR_GAP)
-    claim(value == our_year[pair])
+    consume(value == our_year[pair])
     last_page = works.last_page[pairs.work]
     has_range = references.has_page_range[pairs.reference]
     evidence = {
@@ -61,7 +62,7 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
         "year": np.where(same_year, 2, np.where(has_years, 2 - np.abs(year_gap), 0.5)),
         "year_gap": year_gap,
         "volume": agreement(same_volume, (volume > 0) & (our_volume > 0)),
-        "issue_digits": ragged.pick(text.length[items], same_issue),
+        "issue_digits": ragged.take(text.length[items], same_issue),
         "page": agreement(same_page, (page > 0) & (our_page > 0)),
         "page_digits": page_digits * same_page,
         "page_within": (page > 0) & (our_page >= page) & (our_page <= last_page),

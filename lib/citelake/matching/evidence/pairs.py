@@ -1,4 +1,4 @@
-"""Pairs of a reference and a candidate, with the reference's tokens laid out once a pair."""
+"""Holds pairs of a reference and a candidate, with the reference's tokens repeated per pair."""
 
 import numpy as np
 from numpy import ndarray
@@ -15,8 +15,8 @@ _PAIR_BITS = np.uint64(20)
 MAX_PAIRS = 1 << int(_PAIR_BITS)
 
 
-class Side:
-    """The tokens of one text of each pair."""
+class PairTokens:
+    """Holds the tokens of one text (such as the title) of every pair, in flat arrays."""
 
     def __init__(self, tokens: Tokens, pair: ndarray, token: ndarray, size: int) -> None:
         self.tokens, self.pair, self.token, self.size = tokens, pair, token, size
@@ -25,7 +25,7 @@ class Side:
         self.kind = tokens.kind[token]
 
     @classmethod
-    def of_rows(cls, tokens: Tokens, rows: ndarray) -> "Side":
+    def of_rows(cls, tokens: Tokens, rows: ndarray) -> "PairTokens":
         return cls(tokens, *tokens.of_rows(rows), len(rows))
 
     def is_a(self, flags: int) -> ndarray:
@@ -38,7 +38,7 @@ class Side:
         return self.count(chosen) > 0
 
     def share(self, chosen: ndarray, among: ndarray) -> ndarray:
-        """The share of the tokens `among` that are chosen, or -1 where there are none."""
+        """Return each pair's share of the tokens `among` that are chosen, or -1 if it has none."""
         whole = self.count(among)
         return np.where(whole > 0, self.count(chosen * among) / np.maximum(whole, 1), -1)
 
@@ -46,25 +46,25 @@ class Side:
         return ragged.nth(self.pair, chosen, self.size, place)
 
     def tagged(self, hashes: ndarray) -> ndarray:
-        """The tokens' hashes with their pair in the high bits, so one search serves all pairs."""
+        """Put each token's pair in the high bits of its hash, so one search serves all pairs."""
         tag = self.pair.astype(np.uint64) << (np.uint64(64) - _PAIR_BITS)
         return tag | (hashes[self.token] >> _PAIR_BITS)
 
-    def is_in(self, other: "Side", among: ndarray | slice = slice(None)) -> ndarray:
-        """Whether the other side has each token, even if one of them broke or glued a word."""
+    def is_in(self, other: "PairTokens", among: ndarray | slice = slice(None)) -> ndarray:
+        """Tell whether `other` has each token, even if either text split or joined words."""
         spellings = (other.tokens.hash, other.tokens.hash_with_next)
         known = np.concatenate([other.tagged(hashes)[among] for hashes in spellings])
-        alone = ragged.is_among(self.tagged(self.tokens.hash), known)
-        glued = ragged.is_among(self.tagged(self.tokens.hash_with_next), known)
+        alone = ragged.isin(self.tagged(self.tokens.hash), known)
+        glued = ragged.isin(self.tagged(self.tokens.hash_with_next), known)
         glued &= (self.tokens.gap_after[self.token] != EDGE) & ~self.is_number
-        return alone | glued | ragged.before(glued)
+        return alone | glued | ragged.lag(glued)
 
-    def has_stem_in(self, other: "Side") -> ndarray:
-        return ragged.is_among(self.tagged(self.tokens.stem), other.tagged(other.tokens.stem))
+    def has_stem_in(self, other: "PairTokens") -> ndarray:
+        return ragged.isin(self.tagged(self.tokens.stem), other.tagged(other.tokens.stem))
 
 
 class Pairs:
-    """`reference` and `work` give each pair's rows in the two batches."""
+    """Holds candidate pairs. `reference` and `work` give each pair's rows in the two batches."""
 
     def __init__(
         self, references: References, works: Works, reference: ndarray, work: ndarray
@@ -74,11 +74,11 @@ class Pairs:
         self.references, self.works = references, works
         self.reference, self.work = reference, work
         self.size = len(reference)
-        self.text = Side.of_rows(references.tokens, reference)
+        self.text = PairTokens.of_rows(references.tokens, reference)
         self.field = references.tokens.field[self.text.token]
         self.index = np.arange(len(self.text.token))
 
 
 def agreement(agrees: ndarray, is_known: ndarray) -> ndarray:
-    """1 for agreement, -1 for a conflict, and 0 where one side does not say."""
+    """Return 1 for agreement, -1 for a conflict, and 0 where either side has no value."""
     return np.where(agrees, 1, np.where(is_known, -1, 0))

@@ -1,4 +1,4 @@
-"""Where a candidate's title stands in the reference, and how the two differ."""
+"""Locate a candidate's title in the reference, and measure how the two differ."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq
 
 from citelake.matching import ragged, words
-from citelake.matching.evidence.pairs import Evidence, Pairs, Side
+from citelake.matching.evidence.pairs import Evidence, Pairs, PairTokens
 from citelake.matching.tokens import CLOSE, COLON, COMMA, DASH, EDGE, OPEN, QUOTE, STOP, Tokens
 
 # Below this, the best alignment is chance.
@@ -21,16 +21,16 @@ MAX_ALIGNED_LENGTH = 300
 class TitleMatch:
     evidence: Evidence
     # For each token of the reference:
-    is_title: ndarray  # a word of the title, in its place
+    is_title: ndarray  # a word of the title, where the title was located
     is_title_word: ndarray  # a word of the title, anywhere
-    # For each pair, the first and last token of the title's place, or -1:
+    # For each pair, the first and last token of the located title, or -1:
     first: ndarray
     last: ndarray
 
 
 def match_titles(pairs: Pairs) -> TitleMatch:
     text, tokens = pairs.text, pairs.references.tokens
-    title = Side.of_rows(pairs.works.title, pairs.work)
+    title = PairTokens.of_rows(pairs.works.title, pairs.work)
     evidence, start, end = _align(pairs)
     is_exact, is_located = evidence["title_similarity"] == 1, end > start
     start, end = start + tokens.row_start[pairs.reference], end + tokens.row_start[pairs.reference]
@@ -52,15 +52,15 @@ def match_titles(pairs: Pairs) -> TitleMatch:
         "title_numerals_missing": _missing_numerals(pairs, title, is_exact, first, last),
         "title_notice_missing": title.count(title.is_a(words.NOTICE) & ~is_found),
         "title_correction_missing": title.count(title.is_a(words.CORRECTION) & ~is_found),
-        "title_words_inserted": text.count(is_inside & ~is_title & ~text.is_a(words.FUNCTION)),
-        "title_start_mark": _strength(ragged.pick(tokens.gap_before[text.token], first)),
-        "title_end_mark": _strength(ragged.pick(tokens.gap_after[text.token], last)),
+        "title_words_inserted": text.count(is_inside & ~is_title & ~text.is_a(words.STOPWORD)),
+        "title_start_mark": _strength(ragged.take(tokens.gap_before[text.token], first)),
+        "title_end_mark": _strength(ragged.take(tokens.gap_after[text.token], last)),
     }
     return TitleMatch(evidence, is_title, is_title_word, first, last)
 
 
-def _missing_words(pairs: Pairs, title: Side, is_found: ndarray, last: ndarray) -> Evidence:
-    is_content = ~title.is_a(words.FUNCTION)
+def _missing_words(pairs: Pairs, title: PairTokens, is_found: ndarray, last: ndarray) -> Evidence:
+    is_content = ~title.is_a(words.STOPWORD)
     is_missing = is_content & ~is_found
     is_main = title.tokens.end[title.token] <= pairs.works.main_title_end[pairs.work][title.pair]
     place = np.arange(len(title.pair))
@@ -69,8 +69,8 @@ def _missing_words(pairs: Pairs, title: Side, is_found: ndarray, last: ndarray) 
 
     # Text that ends in mid-title was cut off, and says nothing against the rest of the title.
     gap = pairs.references.tokens.gap_after
-    ends_field = (gap == EDGE) | (ragged.after(gap) == EDGE)
-    is_cut = ragged.pick(ends_field[pairs.text.token], last)
+    ends_field = (gap == EDGE) | (ragged.lead(gap) == EDGE)
+    is_cut = ragged.take(ends_field[pairs.text.token], last)
     is_cut &= title.count(is_missing & is_trailing) > 1
     is_missing &= ~(is_trailing & is_cut[title.pair])
     return {
@@ -84,19 +84,21 @@ def _missing_words(pairs: Pairs, title: Side, is_found: ndarray, last: ndarray) 
 
 
 def _missing_numerals(
-    pairs: Pairs, title: Side, is_exact: ndarray, first: ndarray, last: ndarray
+    pairs: Pairs, title: PairTokens, is_exact: ndarray, first: ndarray, last: ndarray
 ) -> ndarray:
-    """A part's number must be in the title's place: elsewhere "I" is an initial, "2" an issue."""
+    """Count part numbers not found at the title: elsewhere "I" is an initial, "2" an issue."""
     text = pairs.text
     is_near = (pairs.index >= first[text.pair] - 1) & (pairs.index <= last[text.pair] + 2)
     is_missing = (title.is_number | title.is_a(words.NUMERAL)) & ~title.is_in(text, is_near)
-    # Even an exact find may go on: "Part I" is in "Part II".
+    # Even an exact match may go on: "Part I" is in "Part II".
     is_missing &= ~is_exact[title.pair] | (title.tokens.gap_after[title.token] == EDGE)
     return title.count(is_missing) * (first >= 0)
 
 
-def _occurs(side: Side, chosen: ndarray, other: Tokens, start: ndarray, end: ndarray) -> ndarray:
-    """Whether each chosen word is in its pair's stretch of letters, glued or slightly misread."""
+def _occurs(
+    side: PairTokens, chosen: ndarray, other: Tokens, start: ndarray, end: ndarray
+) -> ndarray:
+    """Tell whether each chosen word is in its pair's span of letters, allowing small errors."""
     items = np.flatnonzero(chosen & (side.length > 3) & ~side.is_number)
     token, pair = side.token[items], side.pair[items]
     sought = side.tokens.cut(side.tokens.start[token], side.tokens.end[token])
@@ -110,7 +112,7 @@ def _occurs(side: Side, chosen: ndarray, other: Tokens, start: ndarray, end: nda
 
 
 def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
-    """Similarities letter by letter, and the stretch of the reference that the title covers."""
+    """Return similarities by letter, and the span of the reference that the title covers."""
     references, title = pairs.references, pairs.works.title
     tokens, rows = references.tokens, pairs.reference
     texts = tokens.cut(tokens.row_start[rows], tokens.row_end[rows])
@@ -119,7 +121,7 @@ def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
     main_end = np.minimum(pairs.works.main_title_end[pairs.work], end)
     titles = title.cut(start, end)
 
-    # Exact finds and misses alone would make integers, which could not hold a retry's similarity.
+    # Exact matches and misses alone would make integers, which could not hold a retry's similarity.
     whole = np.array(list(map(_locate, titles, texts)), float).reshape(-1, 3)
     main = whole.copy()
     retried = np.flatnonzero((whole[:, 0] < 1) & (main_end < end))
@@ -143,7 +145,7 @@ def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
 
 
 def _locate(title: bytes, text: bytes) -> tuple[float, int, int]:
-    """The similarity of the stretch of text that is most like the title, its start and its end."""
+    """Find the span of text that is most like the title: its similarity, start and end."""
     if not title:
         return 0, 0, 0
     if (start := text.find(title)) >= 0:

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.matching import model
-from citelake.matching.fit.corpus import GROUP_OF_SET, Member, examples_of, read_corpus
+from citelake.matching.fit.corpus import GROUP_OF_SET, TrainingSet, examples_of, read_corpus
+from citelake.matching.fit.evaluation import FOLD_COUNT, Evaluation
 from citelake.matching.fit.learning import fit_by_fold, fit_trees
 from citelake.matching.fit.report import print_calibration, print_heading, print_scores
 from citelake.matching.fit.synthetic import damaged_references, untitled_references
-from citelake.matching.fit.trials import FOLD_COUNT, Trial
 from citelake.matching.search import MemoryCatalog
 
 _DATA_CITATION = r"(?i)(replication \w+|data|code) for\b|supplement to"
@@ -35,43 +35,43 @@ def main() -> None:
     print(f"\nWrote {arguments.out}")
 
 
-def _measure(corpus: dict[str, Member]) -> None:
-    trials = [(name, GROUP_OF_SET[name], member.trial) for name, member in corpus.items()]
-    trials += [(name, "pmc-strings", trial) for name, trial in _synthetic(corpus["pmc-strings"])]
-    trials.insert(2, ("  without data citations", "econ", _of_articles(corpus["econ-machine"])))
+def _measure(corpus: dict[str, TrainingSet]) -> None:
+    runs = [(name, GROUP_OF_SET[name], dataset.evaluation) for name, dataset in corpus.items()]
+    runs += [(name, "pmc-strings", one) for name, one in _synthetic(corpus["pmc-strings"])]
+    runs.insert(2, ("  without data citations", "econ", _of_articles(corpus["econ-machine"])))
 
     models = fit_by_fold(examples_of(corpus))
     print_heading("Five-fold cross-validation, grouped by cited work")
-    verdicts = {name: print_scores(name, trial, models) for name, _, trial in trials}
+    verdicts = {name: print_scores(name, evaluation, models) for name, _, evaluation in runs}
 
     print_heading("Fitted on the other sets alone")
     for left_out in dict.fromkeys(GROUP_OF_SET.values()):
         trees = fit_trees(examples_of(corpus, left_out))
-        for name, group, trial in trials:
+        for name, group, evaluation in runs:
             if group == left_out:
-                print_scores(name, trial, [trees] * FOLD_COUNT)
+                print_scores(name, evaluation, [trees] * FOLD_COUNT)
 
     del verdicts["econ-machine"]
     labelled = pa.concat_tables(verdicts[name] for name in corpus if name in verdicts)
     print_calibration("Calibration, cross-validated, without the machine labels", labelled)
 
 
-def _of_articles(member: Member) -> Trial:
-    """Without references to data and supplements, most of which the machine links to articles."""
-    references = member.labelled.references
+def _of_articles(dataset: TrainingSet) -> Evaluation:
+    """Leave out references to data and supplements, which machine labels link to articles."""
+    references = dataset.labelled.references
     cites_data = pc.match_substring_regex(references["unstructured"], _DATA_CITATION)
     kept = references.filter(pc.invert(cites_data.fill_null(False)))
-    return Trial(kept, member.labelled.truth, member.catalog, member.folds)
+    return Evaluation(kept, dataset.labelled.truth, dataset.catalog, dataset.folds)
 
 
-def _synthetic(member: Member) -> list[tuple[str, Trial]]:
-    labelled = member.labelled
+def _synthetic(dataset: TrainingSet) -> list[tuple[str, Evaluation]]:
+    labelled, folds = dataset.labelled, dataset.folds
     damaged = damaged_references(labelled, seed=1)
     untitled = untitled_references(labelled, 6000, seed=1)
     catalog = MemoryCatalog(untitled.works)
     return [
-        ("synthetic: PDF damage", Trial(damaged, labelled.truth, member.catalog, member.folds)),
-        ("synthetic: no title", Trial(untitled.references, untitled.truth, catalog, member.folds)),
+        ("synthetic: PDF damage", Evaluation(damaged, labelled.truth, dataset.catalog, folds)),
+        ("synthetic: no title", Evaluation(untitled.references, untitled.truth, catalog, folds)),
     ]
 
 

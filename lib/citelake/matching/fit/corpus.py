@@ -1,12 +1,12 @@
-"""The labelled sets, and what is learned from each."""
+"""Read the labelled sets, and derive weighted training examples from each."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from citelake.matching.fit.evaluation import Evaluation, Examples, folds_of_works
 from citelake.matching.fit.synthetic import damaged_references, lookalike_examples
-from citelake.matching.fit.trials import Examples, Trial, folds_of_works
 from citelake.matching.labelled import LabelledSet, read_labelled_set
 from citelake.matching.search import MemoryCatalog
 
@@ -17,28 +17,30 @@ GROUP_OF_SET = {
     "pmc-strings": "pmc-strings",
     "dblp-scholar": "dblp-scholar",
 }
-# The smaller sets weigh more, so that each kind of reference has its say.
+# The smaller sets weigh more, so that no kind of reference dominates.
 _WEIGHT_OF_SET = {"econ": 2, "pmc-strings": 1, "dblp-scholar": 3}
 _LOOKALIKE_COUNTS = {"econ": 10_000, "pmc-strings": 25_000}
 _DAMAGED_COUNT = 15_000
 
 
 @dataclass(frozen=True)
-class Member:
+class TrainingSet:
+    """Holds one labelled set, with all that training and evaluation derive from it."""
+
     labelled: LabelledSet
     catalog: MemoryCatalog
     folds: dict[str, int]
-    trial: Trial
+    evaluation: Evaluation
     examples: Examples  # the real pairs, and those made from this set's works and strings
 
 
-def read_corpus(folder: Path) -> dict[str, Member]:
+def read_corpus(folder: Path) -> dict[str, TrainingSet]:
     corpus = {}
     for name in GROUP_OF_SET:
         labelled = read_labelled_set(folder / name)
         catalog, folds = MemoryCatalog(labelled.works), folds_of_works(labelled.works)
-        trial = Trial(labelled.references, labelled.truth, catalog, folds)
-        parts = [_weigh_real(name, trial.examples)]
+        evaluation = Evaluation(labelled.references, labelled.truth, catalog, folds)
+        parts = [_weigh_real(name, evaluation.examples)]
         if count := _LOOKALIKE_COUNTS.get(name):
             made = lookalike_examples(labelled.works, folds, count)
             # Every made-up reference has a look-alike, and few real ones have one with their title.
@@ -46,13 +48,14 @@ def read_corpus(folder: Path) -> dict[str, Member]:
             parts.append(made.weighted(np.where(is_rare, 0.05, 0.15)))
         if name == "pmc-strings":
             damaged = damaged_references(labelled, seed=0).slice(0, _DAMAGED_COUNT)
-            parts.append(Trial(damaged, labelled.truth, catalog, folds).examples.weighted(0.3))
-        corpus[name] = Member(labelled, catalog, folds, trial, Examples.concatenate(parts))
+            parts.append(Evaluation(damaged, labelled.truth, catalog, folds).examples.weighted(0.3))
+        examples = Examples.concatenate(parts)
+        corpus[name] = TrainingSet(labelled, catalog, folds, evaluation, examples)
     return corpus
 
 
-def examples_of(corpus: dict[str, Member], left_out: str | None = None) -> Examples:
-    kept = [member.examples for name, member in corpus.items() if GROUP_OF_SET[name] != left_out]
+def examples_of(corpus: dict[str, TrainingSet], left_out: str | None = None) -> Examples:
+    kept = [dataset.examples for name, dataset in corpus.items() if GROUP_OF_SET[name] != left_out]
     return Examples.concatenate(kept)
 
 

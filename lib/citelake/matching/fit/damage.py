@@ -1,4 +1,4 @@
-"""What extraction from a PDF does to a reference string. The rates are guesses, set high."""
+"""Imitate what extraction from a PDF does to a reference. The rates are guesses, set high."""
 
 import re
 from random import Random

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from citelake.matching.fit.trials import FOLD_COUNT, Examples
+from citelake.matching.fit.evaluation import FOLD_COUNT, Examples
 from citelake.matching.trees import SCALE, Trees, as_matrix
 
 TREE_COUNT = 200
@@ -59,12 +59,12 @@ def fit_trees(examples: Examples, held_out_fold: int | None = None) -> Trees:
 
 
 def fit_by_fold(examples: Examples) -> list[Trees]:
-    """For each fold, a model that has not seen it."""
+    """Fit one model for each fold, on all the other folds."""
     return [fit_trees(examples, fold) for fold in range(FOLD_COUNT)]
 
 
 def _complete(nodes: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-    """One tree at full depth. An early leaf is repeated on both sides of an idle split."""
+    """Pad a tree to full depth. An early leaf is repeated on both sides of a dummy split."""
     features, thresholds, level = [], [], [0]
     for _ in range(DEPTH):
         children = []

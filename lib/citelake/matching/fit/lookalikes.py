@@ -1,4 +1,4 @@
-"""Pairs of different works that a matcher could confuse, which small catalogs seldom hold.
+"""Generate pairs of works that a matcher could confuse, which small catalogs seldom hold.
 
 Each function takes a real work and an unrelated one to borrow from, and gives two works.
 """
@@ -13,7 +13,7 @@ _NO_VENUE = {**_NO_NUMBERS, "container": None, "container_short": None}
 
 
 def _moved(work: Row, other: Row, years: int) -> Row:
-    """On other pages of the same journal, so many years later."""
+    """Move the work to other pages of the same journal, so many years later."""
     volume = work["volume"]
     return {
         **work,
@@ -85,13 +85,13 @@ def generic(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
 
 
 def neighbour(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
-    """The same first author in the same volume."""
+    """Make another work by the same first author in the same volume."""
     authors = random.choice([work["authors"], work["authors"][:1] + other["authors"][1:]])
     return work, {**_moved(work, other, 0), "title": other["title"], "authors": authors}
 
 
 def coincidence(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
-    """An unrelated work that shares just enough to share a key."""
+    """Make an unrelated work with just enough equal fields to share a key."""
     shared = random.choice(
         [
             ["year", "volume", "first_page"],
@@ -110,7 +110,7 @@ def coincidence(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
     return work, twin
 
 
-# With how often each is drawn.
+# Each generator, with the weight by which it is drawn.
 LOOKALIKES: dict[Callable[[Row, Row, Random], tuple[Row, Row]], int] = {
     correction: 3,
     response: 2,
@@ -126,7 +126,7 @@ LOOKALIKES: dict[Callable[[Row, Row, Random], tuple[Row, Row]], int] = {
 
 
 def as_catalogued(work: Row, random: Random) -> Row:
-    """The record as a poorer source might have it."""
+    """Sometimes drop fields, as a poorer source would."""
     chance = random.random()
     if chance < 0.05:
         return {**work, **_NO_VENUE}

@@ -1,4 +1,4 @@
-"""The tables that a fit prints."""
+"""Print the tables of accuracy and calibration."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from citelake.matching.fit.trials import Trial
+from citelake.matching.fit.evaluation import Evaluation
 from citelake.matching.trees import Trees
 
 _SCORE_BANDS = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1]
@@ -17,13 +17,13 @@ def print_heading(title: str) -> None:
     print(f"\n{title}\n{'':26}" + "".join(f"{name:>11}" for name in columns))
 
 
-def print_scores(name: str, trial: Trial, model_of_fold: Sequence[Trees]) -> pa.Table:
+def print_scores(name: str, evaluation: Evaluation, model_of_fold: Sequence[Trees]) -> pa.Table:
     """Print one line, and give the verdicts behind it."""
-    verdicts = trial.judge(model_of_fold)
-    scores = trial.score(verdicts)
+    verdicts = evaluation.predict(model_of_fold)
+    scores = evaluation.score(verdicts)
     ambiguous = verdicts["status"].to_pylist().count("ambiguous")
     print(
-        f"{name:26}{scores.matchable_count:11,}{trial.candidate_recall():11.4f}{ambiguous:11,}"
+        f"{name:26}{scores.matchable_count:11,}{evaluation.candidate_recall():11.4f}{ambiguous:11,}"
         f"{scores.precision:11.4f}{scores.recall:11.4f}{scores.f1:11.4f}",
         flush=True,
     )
@@ -31,7 +31,7 @@ def print_scores(name: str, trial: Trial, model_of_fold: Sequence[Trees]) -> pa.
 
 
 def print_calibration(title: str, verdicts: pa.Table) -> None:
-    """How often the best candidate is right, by its score."""
+    """Print how often the best candidate is right, by its score."""
     scored = verdicts.filter(verdicts["score"].is_valid())
     score, is_right = scored["score"].to_numpy(), scored["best_is_right"].to_numpy()
     band = np.digitize(score, _SCORE_BANDS[1:-1])

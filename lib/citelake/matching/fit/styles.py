@@ -1,4 +1,4 @@
-"""Cite a work as people do: in many styles, with abbreviations and small slips."""
+"""Cite a work as people do: in many styles, with abbreviations and small errors."""
 
 import re
 from random import Random
@@ -27,13 +27,13 @@ _SKIPPED = {"of", "the", "and", "in", "for", "on", "&"}
 
 
 def cite(work: Row, random: Random) -> Row:
-    """A reference to the work, as a string or as fields."""
+    """Make a reference to the work, as a string or as fields."""
     has_numbers = all(work.get(name) for name in ("container", "volume", "first_page"))
     omits_title = has_numbers and random.random() < 0.35
     cited = _reworded(work, random)
     # Without a title, a reference with a wrong number is a reference to another work.
     if not omits_title:
-        cited = _with_gaps(_with_slips(cited, random), random)
+        cited = _with_gaps(_with_errors(cited, random), random)
     if random.random() < 0.25:
         return _as_fields(cited, omits_title, random)
     return {"unstructured": as_string(cited, omits_title, random)}
@@ -93,7 +93,7 @@ def _with_gaps(work: Row, random: Random) -> Row:
     return {**work, **dict.fromkeys(numbers + lost)}
 
 
-def _with_slips(work: Row, random: Random) -> Row:
+def _with_errors(work: Row, random: Random) -> Row:
     cited = dict(work)
     for name, rate in (("first_page", 0.03), ("last_page", 0.03), ("volume", 0.015)):
         if work.get(name) and random.random() < rate:

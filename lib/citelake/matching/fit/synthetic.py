@@ -1,16 +1,16 @@
-"""Made-up examples of what the labelled sets lack. Each stays in the fold of its real work."""
+"""Generate examples of what the labelled sets lack. Each stays in the fold of its real work."""
 
 from random import Random
 
 import numpy as np
 import pyarrow as pa
 
+from citelake.matching.evidence.gather import gather_evidence
 from citelake.matching.evidence.pairs import Pairs
-from citelake.matching.evidence.weigh import gather_evidence
 from citelake.matching.fit.damage import damage
+from citelake.matching.fit.evaluation import Examples
 from citelake.matching.fit.lookalikes import LOOKALIKES, as_catalogued
 from citelake.matching.fit.styles import Row, as_string, cite
-from citelake.matching.fit.trials import Examples
 from citelake.matching.labelled import REFERENCES_WITH_ID, LabelledSet
 from citelake.matching.references import References
 from citelake.matching.schema import REFERENCES, WORKS
@@ -19,7 +19,7 @@ from citelake.matching.works import Works
 
 
 def lookalike_examples(works: pa.Table, folds: dict[str, int], count: int) -> Examples:
-    """For each of `count` made-up references, its work and one look-alike."""
+    """Make `count` references, and pair each with its work and with one look-alike."""
     random = Random(0)
     by_fold: dict[int, list[Row]] = {}
     for work in _works_with(works, "title", "authors", "year"):
@@ -53,7 +53,7 @@ def _examples(pool: list[Row], fold: int, count: int, random: Random) -> Example
 
 
 def damaged_references(labelled: LabelledSet, seed: int) -> pa.Table:
-    """The set's strings as if they came out of PDFs."""
+    """Return the set's strings as if they came out of PDFs."""
     random = Random(seed)
     rows = [
         {"id": row["id"], "unstructured": damage(row["unstructured"], random)}
@@ -64,7 +64,7 @@ def damaged_references(labelled: LabelledSet, seed: int) -> pa.Table:
 
 
 def untitled_references(labelled: LabelledSet, count: int, seed: int) -> LabelledSet:
-    """References in physics and chemistry style. Half cite works taken out of the catalog."""
+    """Make references without titles, as in physics. Half cite works that are then removed."""
     random = Random(seed)
     citable = _works_with(labelled.works, "authors", "year", "container", "volume", "first_page")
     cited = random.sample(citable, count)

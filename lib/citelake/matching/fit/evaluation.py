@@ -1,4 +1,4 @@
-"""Labelled references with their candidates and evidence, ready to be judged by any model."""
+"""Pair labelled references with their candidates and evidence, for training and evaluation."""
 
 import zlib
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ import pyarrow as pa
 from numpy import ndarray
 
 from citelake.matching import ragged
+from citelake.matching.evidence.gather import gather_evidence
 from citelake.matching.evidence.pairs import Evidence, Pairs
-from citelake.matching.evidence.weigh import gather_evidence
 from citelake.matching.metrics import Scores, Truth, score_links
 from citelake.matching.search import Catalog, find_pairs, in_batches
 from citelake.matching.trees import Trees
@@ -22,7 +22,7 @@ FOLD_COUNT = 5
 
 @dataclass(frozen=True)
 class Examples:
-    """Pairs to learn from."""
+    """Holds training examples: one pair's evidence, label, fold and weight per row."""
 
     evidence: Evidence
     is_right: ndarray
@@ -51,7 +51,7 @@ class _Batch:
 
 
 def folds_of_works(works: pa.Table) -> dict[str, int]:
-    """Works with one title share a fold, in every set: an article goes with its preprint."""
+    """Assign folds by title, so that an article and its preprint share one in every set."""
     folds = {}
     for batch in map(Works, in_batches(works)):
         titles = batch.title.cut(batch.title.row_start, batch.main_title_end)
@@ -60,7 +60,9 @@ def folds_of_works(works: pa.Table) -> dict[str, int]:
     return folds
 
 
-class Trial:
+class Evaluation:
+    """Computes labelled references' candidates and evidence once, to evaluate many models."""
+
     def __init__(
         self, references: pa.Table, truth: Truth, catalog: Catalog, folds: dict[str, int]
     ) -> None:
@@ -78,15 +80,15 @@ class Trial:
         is_right = np.array([w in right for w, right in zip(work_ids, acceptable, strict=True)])
 
         # Where the cited work is unknown, the candidate that is most like it stands in.
-        likeness = 1 + evidence["title_letters_found"] + evidence["numbers_found"]
-        likest = ragged.greatest(pairs.reference, likeness, len(ids))[pairs.reference]
-        stand_ins = [work_ids[pair] for pair in likest]
+        score = 1 + evidence["title_letters_found"] + evidence["numbers_found"]
+        closest = ragged.argmax(pairs.reference, score, len(ids))[pairs.reference]
+        stand_ins = [work_ids[pair] for pair in closest]
         cited = (min(right, default=w) for right, w in zip(acceptable, stand_ins, strict=True))
         fold = np.array([self._folds.get(work_id, 0) for work_id in cited], int)
         return _Batch(ids, pairs, Examples(evidence, is_right, fold, np.ones(pairs.size)))
 
-    def judge(self, model_of_fold: Sequence[Trees]) -> pa.Table:
-        """Each reference's `id` and verdict by its fold's model, and whether its best is right."""
+    def predict(self, model_of_fold: Sequence[Trees]) -> pa.Table:
+        """Return each reference's `id`, its verdict by its fold's model, and `best_is_right`."""
         tables = []
         for batch in self._batches:
             examples, log_odds = batch.examples, np.zeros(batch.pairs.size)
@@ -95,8 +97,8 @@ class Trial:
                 evidence = {name: column[chosen] for name, column in examples.evidence.items()}
                 log_odds[chosen] = trees.log_odds(evidence)
             verdicts = decide(batch.pairs, examples.evidence, log_odds).verdicts
-            best = ragged.greatest(batch.pairs.reference, np.exp(log_odds), len(batch.ids))
-            is_right = ragged.pick(examples.is_right, best)
+            best = ragged.argmax(batch.pairs.reference, np.exp(log_odds), len(batch.ids))
+            is_right = ragged.take(examples.is_right, best)
             table = pa.table(verdicts).append_column("id", pa.array(batch.ids))
             tables.append(table.append_column("best_is_right", pa.array(is_right)))
         return pa.concat_tables(tables)
@@ -106,5 +108,6 @@ class Trial:
         return score_links(dict(links), self.truth)
 
     def candidate_recall(self) -> float:
+        """Return the share of matchable references that have a right work among the candidates."""
         found = sum(len(set(b.pairs.reference[b.examples.is_right])) for b in self._batches)
         return found / sum(1 for works in self.truth.values() if works)

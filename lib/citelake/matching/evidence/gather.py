@@ -1,4 +1,4 @@
-"""Let a candidate explain the reference part by part, and measure what is left."""
+"""Gather all evidence: match a candidate's fields one by one, then count the unmatched words."""
 
 import numpy as np
 from numpy import ndarray
@@ -19,7 +19,7 @@ def gather_evidence(pairs: Pairs) -> Evidence:
 
     # The container follows the title or, failing that, the first author.
     opening = np.where(title.last >= 0, title.last, text.nth(is_family))
-    follows_family = ragged.before(is_family) & ~ragged.starts_group(text.pair)
+    follows_family = ragged.lag(is_family) & ~ragged.starts_group(text.pair)
     is_initial = pairs.references.is_initials[text.token] & follows_family
     is_initial &= title.last[text.pair] < 0
     is_later = (pairs.index > opening[text.pair]) | (pairs.field == CONTAINER)
@@ -33,7 +33,7 @@ def gather_evidence(pairs: Pairs) -> Evidence:
         **authors,
         **container,
         **numbers,
-        **_leftovers(pairs, title, is_explained),
+        **_unexplained(pairs, title, is_explained),
         "work_is_preprint": works.is_preprint[pairs.work],
         "work_is_attachment": works.is_attachment[pairs.work],
     }
@@ -41,7 +41,7 @@ def gather_evidence(pairs: Pairs) -> Evidence:
 
 
 def _summaries(evidence: Evidence) -> Evidence:
-    """Combinations that shallow trees would need many splits to find."""
+    """Combine features in ways that shallow trees would need many splits to find."""
     says_preprint, is_preprint = evidence["says_preprint"], evidence["work_is_preprint"]
     signs = ("only_reference_has_volume", "journal_unexplained", "book_unexplained")
     publication_signs = sum(evidence[name].astype(int) for name in signs)
@@ -57,9 +57,10 @@ def _summaries(evidence: Evidence) -> Evidence:
     }
 
 
-def _leftovers(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Evidence:
+def _unexplained(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Evidence:
+    """Count the words of the reference that no field of the candidate accounts for."""
     text, references = pairs.text, pairs.references
-    is_word = ~text.is_number & (text.length > 2) & ~text.is_a(words.FUNCTION | words.FILLER)
+    is_word = ~text.is_number & (text.length > 2) & ~text.is_a(words.STOPWORD | words.FILLER)
     is_word &= ~text.is_a(words.MONTH) & ~references.is_initials[text.token]
     is_left = is_word & ~is_explained
 
@@ -67,8 +68,8 @@ def _leftovers(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Eviden
     precedes = has_title & (pairs.index < title.first[text.pair])
     follows = has_title & (pairs.index > title.last[text.pair])
     phrase = references.phrase[text.token]
-    opens_title = precedes & (phrase == ragged.pick(phrase, title.first)[text.pair])
-    closes_title = follows & (phrase == ragged.pick(phrase, title.last)[text.pair])
+    opens_title = precedes & (phrase == ragged.take(phrase, title.first)[text.pair])
+    closes_title = follows & (phrase == ragged.take(phrase, title.last)[text.pair])
     is_next = follows & (pairs.index <= title.last[text.pair] + 3)
     is_previous = precedes & (pairs.index >= title.first[text.pair] - 3)
     is_beside = (opens_title | closes_title | is_next | is_previous) & ~is_explained

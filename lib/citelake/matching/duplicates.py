@@ -12,8 +12,8 @@ MIN_TITLE_SIMILARITY = 95
 MIN_DISTINCTIVE_TITLE = 20
 
 
-def are_copies(works: Works, a: ndarray, b: ndarray) -> ndarray:
-    """Whether rows `a` and `b` agree in all that both state. Two DOIs are always two works."""
+def are_duplicates(works: Works, a: ndarray, b: ndarray) -> ndarray:
+    """Tell whether rows `a` and `b` agree in every field that both have. Two DOIs never do."""
     result = a == b
     rows = np.flatnonzero(~result & ~(works.has_doi[a] & works.has_doi[b]))
     if len(rows):
@@ -30,8 +30,8 @@ def _fields_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
         return (values[a] == values[b]) | (values[a] == 0) | (values[b] == 0)
 
     surname, container = works.surname(0), works.container
-    opening = container.nth(~container.is_a(words.FUNCTION) & ~container.is_number)
-    same_venue = compatible(ragged.pick(container.initial, opening)) | same(works.volume)
+    opening = container.nth(~container.is_a(words.STOPWORD) & ~container.is_number)
+    same_venue = compatible(ragged.take(container.initial, opening)) | same(works.volume)
     same_place = same(works.volume) & same(works.page)
     # Sources disagree on the year of an article that was online before it was in print.
     same_year = compatible(works.year) | (same_place & (np.abs(works.year[a] - works.year[b]) == 1))
@@ -49,7 +49,7 @@ def _fields_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
 
 
 def _titles_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
-    """Nearly equal, even if one lacks the subtitle, and equal in part numbers and notices."""
+    """Require near-equal titles (subtitle optional) with the same numbers and notice words."""
     title = works.title
 
     def similarity(our_end: ndarray, their_end: ndarray) -> ndarray:

@@ -1,4 +1,4 @@
-"""An invented literature: its works, which sources list them, and who cites whom."""
+"""Generates the demo corpus: its works, which sources list them, and who cites whom."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,7 +15,7 @@ _FULL_TEXT_COUNT = 6
 
 
 class Form(Enum):
-    """How a reference names the work that it cites."""
+    """Says how a reference names the work that it cites."""
 
     DOI = auto()
     PMID = auto()
@@ -49,7 +49,7 @@ class Work:
 
     @property
     def pmid(self) -> str | None:
-        # Like the other identifiers here, far from any that has been issued.
+        # Like the other identifiers here, it is far above any that has been issued.
         return str(990_000_000 + self.number) if "pubmed" in self.sources else None
 
     @property
@@ -83,7 +83,7 @@ class Citation(NamedTuple):
     style: int  # picks the citation style of a string
 
 
-class World(NamedTuple):
+class Corpus(NamedTuple):
     works: list[Work]
     withdrawn: Work  # PubMed lists it, and deletes it in an update
 
@@ -107,28 +107,28 @@ _WITH_REFERENCES = {"crossref": 0.7, "dblp": 0.3, "openalex": 0.6, "pubmed": 0.6
 
 
 @cache
-def world() -> World:
-    inventor = _Inventor(Random(2025))
+def corpus() -> Corpus:
+    generator = _Generator(Random(2025))
     years = range(FIRST_YEAR, LAST_YEAR + 1)
     # Each year brings more works than the last.
-    drawn = inventor.random.choices(years, [year - 1985 for year in years], k=WORK_COUNT)
-    works = [inventor.work(year) for year in sorted(drawn)]
+    drawn = generator.random.choices(years, [year - 1985 for year in years], k=WORK_COUNT)
+    works = [generator.work(year) for year in sorted(drawn)]
     articles = [work for work in works if "crossref" in work.sources]
     for source in ("tei", "jats"):
-        for work in inventor.random.sample(articles[-300:], _FULL_TEXT_COUNT):
+        for work in generator.random.sample(articles[-300:], _FULL_TEXT_COUNT):
             work.sources.add(source)
-    inventor.cite(works)
+    generator.cite(works)
 
-    withdrawn = inventor.article(LAST_YEAR, vocabulary.JOURNALS[0])
+    withdrawn = generator.article(LAST_YEAR, vocabulary.JOURNALS[0])
     withdrawn.sources = {"pubmed"}
-    return World(works, withdrawn)
+    return Corpus(works, withdrawn)
 
 
 def true_edges() -> set[tuple[str, str]]:
-    """The citing and cited DOI of each citation between two works of the corpus that have one."""
+    """Return the citing and cited DOI of each citation between two works of the corpus."""
     return {
         (work.doi, cited.doi)
-        for work in world().works
+        for work in corpus().works
         for citations in work.references.values()
         for cited, _, _ in citations
         if work.doi and cited.doi and cited.sources and cited is not work
@@ -136,12 +136,12 @@ def true_edges() -> set[tuple[str, str]]:
 
 
 def expected_record_counts() -> dict[str, int]:
-    """Each source's distinct records, after updates and deletions."""
-    sources = sorted({source for work in world().works for source in work.sources})
-    return {source: len(world().listed_by(source)) for source in sources}
+    """Count each source's distinct records, after updates and deletions."""
+    sources = sorted({source for work in corpus().works for source in work.sources})
+    return {source: len(corpus().listed_by(source)) for source in sources}
 
 
-class _Inventor:
+class _Generator:
     def __init__(self, random: Random) -> None:
         self.random = random
         self.count = 0
@@ -155,7 +155,7 @@ class _Inventor:
             work = self.article(year, journal)
             work.sources = self._sources_of_article(journal)
             return work
-        work = self._blank(kind, year, self.random.choice(list(vocabulary.SUBJECTS)))
+        work = self._new_work(kind, year, self.random.choice(list(vocabulary.SUBJECTS)))
         if kind == "dataset":
             work.doi = f"10.5072/demo.data.{work.number}"
             work.sources = {"datacite"} | self._some(openalex=0.3, oai=0.15, fatcat=0.1)
@@ -165,20 +165,20 @@ class _Inventor:
         return work
 
     def article(self, year: int, journal: Journal) -> Work:
-        work = self._blank("article", year, journal.field)
+        work = self._new_work("article", year, journal.field)
         work.journal = journal
         work.doi = f"10.5555/demo.{year}.{work.number}"
         return work
 
     def cite(self, works: list[Work]) -> None:
-        """A work enters the urn again each time that it is cited, so the rich get richer."""
+        """Add references. A cited work enters the pool again, so popular works gain more."""
         outside = [self.article(FIRST_YEAR, journal) for journal in vocabulary.JOURNALS * 5]
         outside += [self._book() for _ in range(30)]
-        urn: list[Work] = []
+        pool: list[Work] = []
         for work in works:
             wanted = self.random.randint(4, 12) if work.journal else self.random.randint(0, 2)
-            cited = list(dict.fromkeys(self.random.sample(urn, min(wanted, len(urn)))))
-            urn += [*cited, *[work] * (3 if work.journal else 1)]
+            cited = list(dict.fromkeys(self.random.sample(pool, min(wanted, len(pool)))))
+            pool += [*cited, *[work] * (3 if work.journal else 1)]
             cited += self.random.sample(outside, self.random.randint(0, 2))
             for source, forms in _FORMS.items():
                 if source in work.sources and self._chance(_WITH_REFERENCES.get(source, 1)):
@@ -204,7 +204,7 @@ class _Inventor:
         others = self._some(openalex=0.9, fatcat=0.2, oai=0.5 if journal.is_open else 0.08)
         return {"crossref"} | (indexes | others if self._chance(0.93) else set())
 
-    def _blank(self, kind: str, year: int, field_name: str) -> Work:
+    def _new_work(self, kind: str, year: int, field_name: str) -> Work:
         self.count += 1
         authors = self.random.sample(self.people, self.random.choice((1, 2, 2, 3, 3, 4, 6)))
         return Work(self.count, kind, self._title(field_name), authors, year)
@@ -228,7 +228,7 @@ class _Inventor:
 
     def _book(self) -> Work:
         field_name = self.random.choice(list(vocabulary.SUBJECTS))
-        book = self._blank("book", self.random.randint(1960, FIRST_YEAR), field_name)
+        book = self._new_work("book", self.random.randint(1960, FIRST_YEAR), field_name)
         subject = self.random.choice(vocabulary.SUBJECTS[field_name])
         pattern = self.random.choice(vocabulary.BOOK_PATTERNS)
         book.title = pattern.format(subject=subject).capitalize()
