@@ -5,10 +5,11 @@ BIN := $(VENV)/bin
 
 PIP := $(BIN)/python -m pip
 VERSIONS ?= conf/spark-4.2.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 INSTALL := $(PIP) install --quiet --constraint $(VERSIONS) --editable
 
-.PHONY: demo run notebook test test-spark35 test-cluster test-faults lint bench dist docs
-.PHONY: install install-dev clean
+.PHONY: demo run notebook test test-spark35 test-parity test-cluster test-faults
+.PHONY: lint bench dist docs install install-dev clean
 
 demo: install
 	@$(BIN)/citelake demo
@@ -21,33 +22,42 @@ notebook: demo
 	$(INSTALL) '.[notebook]'
 	$(BIN)/jupyter lab docs/study.ipynb
 
+# A process has one engine, so each gets a run. With REQUIRE_SPARK=1, a missing Java fails.
 test: install-dev .venv-pywb/installed
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	CITELAKE_ENGINE=embedded $(PYTEST)
+	@if [ -n "$(REQUIRE_SPARK)" ] || $(BIN)/python -c \
+		'from citelake.engine.java import find_java; find_java()' 2> /dev/null; \
+	then CITELAKE_ENGINE=spark $(PYTEST) -m '(spark_only or both_engines) and not parity'; \
+	else echo "The tests on Spark were left out, for want of Java 17 or newer."; fi
 
-test-spark35:
-	$(MAKE) test VENV=.venv-spark35 VERSIONS=conf/spark-3.5.txt
+test-spark35: .venv-pywb/installed
+	$(MAKE) install-dev VENV=.venv-spark35 VERSIONS=conf/spark-3.5.txt
+	CITELAKE_ENGINE=spark .venv-spark35/bin/python -m pytest --numprocesses 2 --dist loadgroup
+
+test-parity: install-dev
+	CITELAKE_ENGINE=spark $(BIN)/python -m pytest -m parity
 
 test-cluster: install-dev dist
 	$(INSTALL) '.[cluster-test]'
 	$(BIN)/citelake setup --s3
-	$(BIN)/python -m pytest -m cluster
+	CITELAKE_ENGINE=spark $(BIN)/python -m pytest -m cluster
 
 test-faults: install-dev
-	$(BIN)/python -m pytest -m faults
+	CITELAKE_ENGINE=spark $(BIN)/python -m pytest -m faults
 
 # BENCH=--full runs the full sizes, which take hours.
 bench: install-dev
 	$(INSTALL) '.[bench]'
-	for name in overlap ingest growth small_jobs neighbours harvest folders many_files; do \
+	for name in overlap ingest growth small_jobs engines neighbours harvest folders many_files; do \
 		$(BIN)/python -m tests.benchmarks.$$name $(BENCH) || exit; done
 
-# The archive has citelake and all that it needs but Spark and Delta, which the cluster has.
+# The archive has citelake and all that it needs but the engines: the cluster has its own.
 # Spark refuses an archive with a `./` entry, hence the `*`.
 dist: $(VENV)/installed
 	rm -rf build dist
 	$(PIP) wheel --quiet --no-deps --wheel-dir dist .
 	$(BIN)/python -c 'from importlib.metadata import requires; print(*requires("citelake"), sep="\n")' \
-		| grep -vE '^(pyspark|delta-spark)|extra ==' > build/requirements.txt
+		| grep -vE '^(pyspark|delta-spark|pysail|grpcio|googleapis)|extra ==' > build/requirements.txt
 	$(PIP) install --quiet --target build/env --requirement build/requirements.txt
 	$(PIP) install --quiet --target build/env --no-deps --upgrade dist/*.whl
 	cd build/env && tar -czf ../../dist/citelake-env.tar.gz *
@@ -62,7 +72,6 @@ docs: install
 	$(BIN)/python -m tests.schema.tables_page > docs/tables.md
 
 install: $(VENV)/installed
-	@$(BIN)/citelake setup > /dev/null
 
 install-dev: $(VENV)/installed-dev install
 
@@ -71,11 +80,10 @@ clean:
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "citelake needs Python 3.11 or newer: install it, and name it with PYTHON=python3.11")'
-	@PYTHONPATH=lib $(PYTHON) -m citelake.engine.java
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
-	@echo "Installing citelake and Spark (about 500 MB) into $(VENV)" >&2
+	@echo "Installing citelake and its engines (about 700 MB) into $(VENV)" >&2
 	$(INSTALL) .
 	@touch $@
 

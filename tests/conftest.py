@@ -18,11 +18,20 @@ CHECKOUT = Path(__file__).parent.parent
 SAMPLES = Path(os.environ.get("CITELAKE_SAMPLES", CHECKOUT.parent / "shared" / "data"))
 # Small jobs end before the optimising compiler pays, and it takes a core from the other worker.
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+# A process has one engine, so `make test` runs pytest once for each.
+ENGINE = os.environ.setdefault("CITELAKE_ENGINE", "embedded")
+SMALL_PARTITIONS = {
+    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.adaptive.coalescePartitions.enabled": "false",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "500",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker gets all that needs the demo lake, and each other file stays whole."""
+    other_only = "embedded_only" if ENGINE == "spark" else "spark_only"
+    items[:] = [item for item in items if not item.get_closest_marker(other_only)]
     for item in items:
         group = "demo" if "demo_run" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
@@ -56,11 +65,9 @@ def samples():
 @pytest.fixture(scope="session")
 def spark():
     """One session for the whole run, with the settings that jobs have."""
-    from citelake.engine.session import local_session
-    from citelake.engine.settings import job_settings
+    from citelake.engine.choice import Engine
 
-    session = local_session()
-    with job_settings(session, input_bytes=0):
+    with Engine(ENGINE).session(input_bytes=0) as session:
         yield session
 
 
@@ -91,8 +98,11 @@ def cli():
 
 @pytest.fixture(scope="session")
 def demo_run(spark, cli, tmp_path_factory):
+    from citelake.engine.settings import applied
+
     lake = tmp_path_factory.mktemp("demo") / "my lake [1]"
-    outcome = cli("demo", "--lake", lake)
+    with applied(spark, SMALL_PARTITIONS):
+        outcome = cli("demo", "--lake", lake)
     assert outcome.code == 0, outcome.err
     return lake, outcome
 

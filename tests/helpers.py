@@ -1,6 +1,9 @@
 """What tests of several packages need."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
@@ -17,6 +20,12 @@ def read_table(lake, name, columns="*", where="true"):
 
 def rows_of(lake, name, columns):
     return sorted((tuple(row.values()) for row in read_table(lake, name, columns)), key=repr)
+
+
+def run_citelake(*arguments, **environment):
+    """Runs a command in a process of its own."""
+    command = [sys.executable, "-m", "citelake", *arguments]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
 def status(cli, lake):

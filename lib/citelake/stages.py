@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+from citelake.engine.choice import Engine
 from citelake.graph.stage import read_overrides, store_overrides
 from citelake.ingest.job import ingest_dumps
 from citelake.ingest.report import IngestReport
@@ -14,9 +14,6 @@ from citelake.pipeline.config import Config
 from citelake.pipeline.dependencies import Stages
 from citelake.pipeline.runner import Runner, StageResult
 from citelake.pipeline.stage import Stage
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 # Each of these modules declares a `STAGE`. A run builds them in this order.
 _MODULES = (
@@ -30,11 +27,11 @@ STAGES = Stages(import_module(name).STAGE for name in _MODULES)
 
 @contextmanager
 def running(
-    folder: LakeFolder, spark: "SparkSession | None" = None, *, rebuild: Collection[Stage] = ()
+    folder: LakeFolder, engine: Engine, *, rebuild: Collection[Stage] = ()
 ) -> Iterator[Runner]:
     """Takes the lake's lock. The stages in `rebuild` are built even if they are current."""
     with folder.writing(STAGES.tables):
-        yield Runner(folder, STAGES, spark, rebuild)
+        yield Runner(folder, STAGES, engine, rebuild)
 
 
 def run_all(

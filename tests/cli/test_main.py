@@ -52,7 +52,8 @@ def test_each_job_is_its_command(job):
     assert done.stdout.startswith(f"usage: citelake {job.stem.replace('_', '-')} ")
 
 
-def test_ctrl_c_during_a_spark_call_gets_one_line(tmp_path):
+@pytest.mark.both_engines
+def test_ctrl_c_during_a_job_gets_one_line(tmp_path):
     is_asked, may_answer = threading.Event(), threading.Event()
 
     def answer(_):
@@ -81,6 +82,7 @@ def submit(flags, *arguments):
     )
 
 
+@pytest.mark.spark_only
 def test_spark_submit_needs_delta_and_is_told_the_flags(cli, tmp_path):
     dump = write_lines(tmp_path / "dump.jsonl", [crossref_work("a")])
     job = [CHECKOUT / "jobs" / "ingest.py", "crossref", dump, "--lake", tmp_path / "lake"]

@@ -3,19 +3,19 @@ from pyspark.sql import functions as F
 
 from citelake.engine.scratch import Scratch
 from citelake.engine.settings import applied
-from citelake.engine.store import Store, sort_globally
+from citelake.engine.store import Store
 from citelake.lake.data_files import pending_write
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.sorted_table import SortedTable
 from citelake.schema.tables import WORK_KEYS, WORKS
 from citelake.storage.location import Location
 from citelake.works.numbering import write_numbered
+from tests.conftest import ENGINE, SMALL_PARTITIONS
 from tests.helpers import frame_of, rows_of
 
-SEVERAL_PARTITIONS = {
-    "spark.sql.shuffle.partitions": "3",
-    "spark.sql.adaptive.coalescePartitions.enabled": "false",
-}
+pytestmark = pytest.mark.both_engines
+
+SORTED_FILE_COUNT = 3 if ENGINE == "spark" else 1
 
 
 def test_a_look_up_reads_a_small_part_of_a_sorted_table(spark, tmp_path):
@@ -24,7 +24,7 @@ def test_a_look_up_reads_a_small_part_of_a_sorted_table(spark, tmp_path):
         F.col("id").alias("work_number"),
         F.lit(1).alias("work_count"),
     )
-    with applied(spark, SEVERAL_PARTITIONS):
+    with applied(spark, SMALL_PARTITIONS):
         Store(spark, Location.parse(tmp_path)).replace(WORK_KEYS, rows)
     keys = [row.key for row in rows.where("work_number IN (7, 299999)").collect()]
 
@@ -32,7 +32,7 @@ def test_a_look_up_reads_a_small_part_of_a_sorted_table(spark, tmp_path):
     table = SortedTable(WORK_KEYS, snapshot)
     found = table.rows_with([*keys, 12345], ["work_number"])
     assert sorted(found["work_number"].to_pylist()) == [7, 299_999]
-    assert len(snapshot.files) == 3
+    assert len(snapshot.files) == SORTED_FILE_COUNT
     assert table.bytes_read < snapshot.size_bytes() / 10
     assert len(table.rows_with([], ["key"])) == 0
 
@@ -41,12 +41,11 @@ def test_works_are_numbered_densely_across_partitions(spark, tmp_path):
     ids = sorted(f"doi:{number * 7919 % 1000}" for number in range(1000))
     works = frame_of(spark, WORKS, [{"work_id": name} for name in ids]).drop("work_number")
     lake = Location.parse(tmp_path)
-    with applied(spark, SEVERAL_PARTITIONS), pending_write(lake, WORKS) as write:
-        ordered = sort_globally(works, ["work_id"])
-        files = write_numbered(ordered, iter, write, Scratch(spark, lake / "scratch"))
+    with applied(spark, SMALL_PARTITIONS), pending_write(lake, WORKS) as write:
+        files = write_numbered(works, ["work_id"], iter, write, Scratch(spark, lake / "scratch"))
     Store(spark, lake).commit(WORKS, files, replace=True)
 
-    assert len(files) == 3
+    assert len(files) == SORTED_FILE_COUNT
     assert sorted(rows_of(tmp_path, "works", "work_number, work_id")) == list(enumerate(ids))
     table = SortedTable(WORKS, Snapshot(lake / "works"))
     found = table.rows_with([0, 999], ["work_id"], key="work_number")

@@ -10,6 +10,8 @@ import pytest
 
 from tests.helpers import read_table, rows_of
 
+pytestmark = pytest.mark.both_engines
+
 
 @pytest.fixture
 def export(spark, cli, demo_lake, tmp_path):
@@ -140,3 +142,8 @@ def test_a_wrong_call_writes_nothing(cli, demo_lake, tmp_path, monkeypatch, call
     outcome = cli("export", *call.split(), "--lake", demo_lake)
     assert (outcome.code, list(tmp_path.iterdir())) == (2, [tmp_path / "part-00000.parquet"])
     assert remedy in outcome.err
+
+
+def test_an_unsorted_table_is_exported_in_the_same_order_each_time(export):
+    files = [export(f"{n}.csv", "csv", "--table", "records") for n in range(3)]
+    assert len({file.read_bytes() for file in files}) == 1

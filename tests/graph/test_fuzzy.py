@@ -34,6 +34,7 @@ def match_in_memory(references, works):
     return [tuple(row.values()) for row in verdicts.to_pylist()]
 
 
+@pytest.mark.both_engines
 def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, materialize):
     moss = {
         "title": "Growth rings of imaginary mosses on north walls",

@@ -1,9 +1,13 @@
 import json
 
+import pytest
+
 from citelake.lake.folder import LakeFolder
 from citelake.schema.tables import OVERLAP_SOURCES, RECORDS
 from citelake.storage.location import Location
 from tests.helpers import rows_of, write_lines
+
+pytestmark = pytest.mark.both_engines
 
 
 def work(number, day):

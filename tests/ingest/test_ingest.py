@@ -64,6 +64,7 @@ def test_a_dump_from_download_to_mended(spark, cli, tmp_path):
     assert read_table(lake, "rejects") == []
 
 
+@pytest.mark.both_engines
 def test_replace_and_drop(spark, cli, tmp_path):
     lake, dump = tmp_path / "lake", tmp_path / "dump.gz"
 
@@ -88,6 +89,7 @@ def test_replace_and_drop(spark, cli, tmp_path):
     assert (titles(lake), log_version(lake)) == ({}, 2)
 
 
+@pytest.mark.both_engines
 def test_a_large_stream_is_cut_for_all_tasks(spark, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(reading_tasks, "NEVER_CUT_BELOW", 0)
     monkeypatch.setattr(reading_tasks, "STAGED_PART_BYTES", 1)

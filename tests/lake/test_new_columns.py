@@ -26,6 +26,7 @@ WIDENED = {"key": "a", "people": [{"name": "Ada", "age": None}], "size": None}
 ADDED = {"key": "b", "people": [{"name": "Bo", "age": 7}], "size": 2}
 
 
+@pytest.mark.both_engines
 @pytest.mark.parametrize("writer", ["driver", "tasks"])
 def test_old_rows_read_as_null_beside_new_ones(spark, tmp_path, writer):
     folder = LakeFolder(Location.parse(tmp_path))

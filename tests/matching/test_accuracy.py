@@ -1,5 +1,6 @@
 """The shipped model on an invented set that it was not fitted to."""
 
+from citelake.engine.choice import Engine
 from citelake.resolve.evaluation import evaluate_set
 from tests.conftest import CHECKOUT
 
@@ -7,7 +8,7 @@ LABELLED_SET = CHECKOUT / "tests" / "fixtures" / "matching"
 
 
 def test_the_shipped_model_keeps_its_precision_and_recall():
-    scores, was_fitted_to = evaluate_set(LABELLED_SET)
+    scores, was_fitted_to = evaluate_set(LABELLED_SET, Engine())
     assert not was_fitted_to
     assert (scores.reference_count, scores.matchable_count) == (149, 107)
     # Room for one more false link and one more miss than docs/matching.md reports.

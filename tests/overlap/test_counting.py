@@ -109,6 +109,7 @@ def test_the_regions_give_the_published_figures():
         assert by_pair[row["a"], row["b"]] == published
 
 
+@pytest.mark.both_engines
 def test_lists_give_the_overlap_that_they_were_built_with(spark, cli, tmp_path):
     folders = doi_lists.write_lists(tmp_path, divisor=2000)
     lists = [f"--list={name}={folder}" for name, folder in folders.items()]

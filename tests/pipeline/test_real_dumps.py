@@ -41,5 +41,6 @@ def test_the_economics_journals_cite_each_other(lake):
 
     assert len(economics) == 10_892
     assert sum(row["record_id"] in economics for row in matches) == 371_766
+    assert len({row["record_id"] for row in matches} & economics) == 7061
     assert statuses["exact"] >= 45_501
     assert statuses["strong"] > 2000

@@ -29,6 +29,8 @@ from tests.servers import (
     redirect,
 )
 
+pytestmark = pytest.mark.both_engines
+
 ROOT = "/index.php/j"
 PUBLIC = "https://journal.example.org/index.php/j"
 PAGES = ["about", "custom", "issue/view/1", "article/view/1", "article/view/1/11", "article/view/2"]

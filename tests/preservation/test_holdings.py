@@ -1,3 +1,4 @@
+import bz2
 import gzip
 
 import pytest
@@ -13,6 +14,8 @@ from citelake.web.addresses import host_of
 from citelake.web.failures import FetchError
 from tests.preservation.test_sitemaps import OJS_URLS
 from tests.servers import Reply, StandIn, quick_client
+
+pytestmark = pytest.mark.both_engines
 
 LINE = b"org,example)/ 20200101000000 http://example.org/ text/html 200 ABC 1\n"
 
@@ -36,6 +39,14 @@ def test_a_header_names_the_columns(spark, tmp_path):
         ("http://example.org/", "text/html", "200", "ABC"),
         ("http://example.org/b", "text/html", "404", None),
     ]
+
+
+@pytest.mark.parametrize(("name", "pack"), [("gz", gzip.compress), ("bz2", bz2.compress)])
+def test_every_member_is_read_and_a_stray_byte_ends_nothing(spark, tmp_path, name, pack):
+    file = tmp_path / f"my index [1].cdx.{name}"
+    file.write_bytes(pack(LINE) + pack(LINE.replace(b"org/ ", b"org/\xe9 ")))
+    urls = sorted(row.url for row in captures(spark, file))
+    assert urls == ["http://example.org/", "http://example.org/\ufffd"]
 
 
 NOT_HOLDINGS = {
@@ -84,18 +95,14 @@ def test_spark_and_python_agree_on_kinds_and_hosts(spark):
     ]
 
 
-def test_a_hot_host_is_interleaved_in_strands(spark, monkeypatch):
+def test_a_hot_host_is_interleaved_in_buckets(spark, monkeypatch):
     monkeypatch.setattr(selection, "_SEEDS_PER_WINDOW", 10)
     rows = [
         (f"{site})/{n}", f"{site}/{n}")
         for site, count in {"hot": 40, "a": 2}.items()
         for n in range(count)
     ]
-    order = [
-        row.url
-        for row in selection.interleaved(
-            spark.createDataFrame(rows, "key string, url string")
-        ).collect()
-    ]
+    seeds = selection.interleaved(spark.createDataFrame(rows, "key string, url string"))
+    order = [row.url for row in seeds.orderBy("position", "site").collect()]
     assert sorted(order) == sorted(url for _, url in rows)
     assert [url.partition("/")[0] for url in order[:4]] == ["a", "hot", "a", "hot"]

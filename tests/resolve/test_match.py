@@ -79,6 +79,7 @@ def graph_verdicts(demo_lake):
 
 
 @pytest.mark.parametrize("looked_up", [5000, 1], ids=["stored keys", "in Spark"])
+@pytest.mark.both_engines
 def test_match_gives_the_graphs_verdicts(
     cli, demo_lake, graph_verdicts, tmp_path, monkeypatch, looked_up
 ):
@@ -128,6 +129,7 @@ def test_evaluate_scores_a_labelled_set(cli, tmp_path):
     assert row == ["4", "3", "2", "1", "0.500", "(0.095-0.905)", "0.333", "(0.061-0.792)", "0.400"]
 
 
+@pytest.mark.both_engines
 def test_evaluate_measures_the_lake_itself(spark, cli, demo_lake):
     shown = cli("evaluate", "--lake", demo_lake, "--sample", 500).out
     overall = shown.partition("All sampled references")[2].splitlines()[3].split()

@@ -4,9 +4,17 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from citelake.schema.tables import RECORDS
 from citelake.sources.registry import SOURCES
-from citelake.works.identity import adopted_dois, in_merging_order, list_identifiers, with_work_ids
+from citelake.works.identity import (
+    MERGING_ORDER,
+    adopted_dois,
+    for_merging,
+    list_identifiers,
+    with_work_ids,
+)
 from citelake.works.merging import PRECEDENCE, merge_records
 from tests.helpers import frame_of
+
+pytestmark = pytest.mark.both_engines
 
 ALDER = {"given": "A", "family": "Alder", "orcid": None}
 
@@ -42,7 +50,7 @@ def records(spark):
         for name, (fields, _) in IDENTITIES.items()
     ]
     frame = frame_of(spark, RECORDS, rows)
-    return with_work_ids(frame, adopted_dois(frame)).localCheckpoint()
+    return with_work_ids(frame, adopted_dois(frame))
 
 
 def test_identity_takes_one_hop(records):
@@ -52,7 +60,7 @@ def test_identity_takes_one_hop(records):
 
 @pytest.mark.parametrize("batch_size", [1, 2, 100])
 def test_each_field_comes_from_the_first_source_that_has_it(records, batch_size):
-    ordered = in_merging_order(records)
+    ordered = for_merging(records).orderBy(*MERGING_ORDER)
     rows = [row.asDict(recursive=True) for row in ordered.collect()]
     batches = pa.Table.from_pylist(rows, to_arrow_schema(ordered.schema)).to_batches(batch_size)
     merged = [row for batch in merge_records(iter(batches)) for row in batch.to_pylist()]

@@ -1,10 +1,13 @@
 """`citelake.Lake`: a lake's results, for Python programs and notebooks."""
 
+import atexit
 import os
 from collections.abc import Iterable
+from contextlib import ExitStack
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+from citelake.engine.choice import Engine
 from citelake.errors import UsageError, known_name
 from citelake.lake.folder import LakeFolder
 from citelake.queries.look_ups import LookUps
@@ -25,7 +28,9 @@ class Lake:
     """The tables of one completed build, whatever is written to the lake afterwards.
 
     `path` defaults to CITELAKE_LAKE, else ./lake. `build` is "last" or "previous". Without `spark`,
-    the active session is used, or a local one starts when it is first needed.
+    the active session is used, or a local one starts when it is first needed. `engine` is
+    "spark", "embedded" or "auto"; by default, Spark is used wherever there is Java. Close a lake
+    on the embedded engine when you are done with its frames, or use it in a `with` block.
     """
 
     def __init__(
@@ -34,11 +39,25 @@ class Lake:
         *,
         build: str = "last",
         spark: "SparkSession | None" = None,
+        engine: str | None = None,
     ) -> None:
         root = Location.parse(path or os.environ.get("CITELAKE_LAKE") or "lake")
         self._view = LakeView(LakeFolder(root).require_lake(), build)
         self._look_ups = LookUps(self._view)
-        self._spark = spark
+        self._engine = Engine(engine, spark, prefers_spark=True)
+        self._spark: SparkSession | None = None
+        self._cleanup = ExitStack()
+
+    def close(self) -> None:
+        """Stops the embedded engine, if this lake started it. Its frames then no longer work."""
+        self._cleanup.close()
+        self._spark = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @property
     def versions(self) -> dict[str, int]:
@@ -110,11 +129,13 @@ class Lake:
         from citelake.report.summaries import SUMMARIES, summarise
 
         chosen = known_name(name, SUMMARIES, "summary")
-        return pd.DataFrame(summarise(chosen, self._view, self._session))
+        with ExitStack() as cleanup:
+            rows = summarise(chosen, self._view, lambda: self._spark or self._open(cleanup))
+        return pd.DataFrame(rows)
 
     def report(self, out: str | os.PathLike[str]) -> None:
         """Writes this build's report, as one HTML file."""
-        write_report(self._view, Location.parse(out), self._spark)
+        write_report(self._view, Location.parse(out), self._engine)
 
     def __getattr__(self, name: str) -> "DataFrame":
         if name not in {table.name for table in STAGES.tables}:
@@ -156,7 +177,13 @@ class Lake:
         return self._view.frame(self._session(), table)
 
     def _session(self) -> "SparkSession":
-        from citelake.engine.session import reading_session
-
-        self._spark = reading_session(self._view.folder.root, self._spark)
+        if self._spark is None:
+            self._spark = self._open(self._cleanup)
+            # Its frames can outlive the lake, so only `close` or the program's end may stop it.
+            atexit.register(self._cleanup.close)
         return self._spark
+
+    def _open(self, cleanup: ExitStack) -> "SparkSession":
+        records = self._view.folder.snapshot(tables.RECORDS)
+        size = records.size_bytes() if records else 0
+        return cleanup.enter_context(self._engine.reading_session(size, self._view.folder.root))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from citelake.domains.stage import STAGE as DOMAINS
+from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
 from citelake.graph.stage import build_graph
 from citelake.ingest.job import ingest_dumps
@@ -27,16 +28,23 @@ AnyPath = str | os.PathLike[str]
 class Pipeline:
     """Builds a lake, on your SparkSession if you give one. Each method is the command of its name.
 
-    What is up to date is skipped. Read the results with `citelake.Lake`.
+    What is up to date is skipped. Read the results with `citelake.Lake`. `engine` is "spark",
+    "embedded" or "auto"; by default, Spark runs the jobs wherever there is Java.
     """
 
-    def __init__(self, lake: AnyPath, spark: "SparkSession | None" = None) -> None:
-        self._root, self._spark = Location.parse(lake), spark
+    def __init__(
+        self, lake: AnyPath, spark: "SparkSession | None" = None, *, engine: str | None = None
+    ) -> None:
+        self._root = Location.parse(lake)
+        self._engine = Engine(engine, spark, prefers_spark=True)
+        self._has_own_engine = spark is not None or engine is not None
 
     def run(self, config: AnyPath) -> None:
         """Ingests the dumps of a TOML config, and builds every stage. Its `lake` is ignored."""
         loaded = load_config(Path(config))
-        with self._running() as runner:
+        is_configured = loaded.engine and not self._has_own_engine
+        engine = Engine(loaded.engine) if is_configured else self._engine
+        with running(LakeFolder(self._root), engine) as runner:
             _raise_problems(run_all(runner, loaded)[0])
 
     def ingest(
@@ -70,7 +78,7 @@ class Pipeline:
 
     def _running(self, *, must_exist: bool = False) -> AbstractContextManager[Runner]:
         folder = LakeFolder(self._root).require_lake() if must_exist else LakeFolder(self._root)
-        return running(folder, self._spark)
+        return running(folder, self._engine)
 
 
 def _raise_problems(reports: Sequence[IngestReport]) -> None:

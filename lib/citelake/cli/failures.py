@@ -1,4 +1,4 @@
-"""Describes a failure of the machine or of Spark in one line. Our own bugs keep tracebacks."""
+"""Describes a failure of the machine or the engine in one line. Our own bugs keep tracebacks."""
 
 import logging
 import re
@@ -42,7 +42,7 @@ def describe_failure(error: BaseException) -> str | None:
 
     causes = ["".join(groups) for groups in _CAUSE.findall(text)]
     cause = (causes[-1] if causes else text.strip().partition("\n")[0])[:_MAX_CAUSE_LENGTH]
-    return f"Spark failed ({cause}): {_keep_traceback(error)}"
+    return f"the engine failed ({cause}): {_keep_traceback(error)}"
 
 
 def _keep_traceback(error: BaseException) -> str:

@@ -13,6 +13,7 @@ from citelake.cli.progress import showing_progress
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
+    from citelake.engine.choice import Engine
     from citelake.lake.folder import LakeFolder
     from citelake.pipeline.runner import Runner
     from citelake.pipeline.stage import Stage
@@ -26,15 +27,23 @@ def chosen_lake(options: Options, configured: Location | None = None) -> LakeFol
     return LakeFolder(configured if configured and not options.lake else named)
 
 
+def chosen_engine(options: Options, configured: str | None = None) -> Engine:
+    from citelake.engine.choice import Engine
+
+    return Engine(options.engine or configured)
+
+
 def existing_lake(options: Options) -> LakeFolder:
     return chosen_lake(options).require_lake()
 
 
 @contextmanager
-def running(folder: LakeFolder, *, rebuild: Collection[Stage] = ()) -> Iterator[Runner]:
+def running(
+    folder: LakeFolder, engine: Engine, *, rebuild: Collection[Stage] = ()
+) -> Iterator[Runner]:
     from citelake import stages
 
-    with showing_progress(), stages.running(folder, rebuild=rebuild) as runner:
+    with showing_progress(), stages.running(folder, engine, rebuild=rebuild) as runner:
         yield runner
 
 

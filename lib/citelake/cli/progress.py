@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from citelake.progress import LOGGER
 
@@ -76,14 +76,6 @@ class _Bar(logging.Handler):
 def _spark_tasks() -> tuple[int, int]:
     """The finished tasks, and all tasks, of the stages that are running."""
     # Only what the job has already loaded: this thread must not import Spark.
-    session_class = getattr(sys.modules.get("pyspark.sql"), "SparkSession", None)
-    session = session_class._instantiatedSession if session_class else None
-    if session is None:
-        return 0, 0
-    try:
-        tracker = session.sparkContext.statusTracker()
-        stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
-    except Exception:
-        # If the JVM is gone, the job itself says so.
-        return 0, 0
-    return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
+    with suppress(Exception):  # if the JVM is gone, the job itself says so
+        return sys.modules["citelake.engine.backend"].running_tasks()
+    return 0, 0

@@ -4,7 +4,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.tasks import Batches
+from citelake.engine.backend import Batches
 from citelake.identifiers.domain import is_git_hosting, registrable_domain
 from citelake.identifiers.url import MENTIONS_URL, find_urls
 

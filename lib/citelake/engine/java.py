@@ -35,9 +35,10 @@ def find_java() -> str:
     return java
 
 
-if __name__ == "__main__":
-    # The Makefile asks before it downloads Spark, when nothing is installed yet.
+def java_problem() -> str | None:
+    """Says why Spark cannot run here, if it cannot."""
     try:
         find_java()
     except CitelakeError as error:
-        raise SystemExit(f"citelake: {error}") from None
+        return str(error)
+    return None

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pyspark.sql import SparkSession
 
-from citelake.engine.settings import task_slots
-from citelake.engine.tasks import balance, run_tasks
+from citelake.engine.backend import map_plans, task_slots
+from citelake.engine.tasks import balance
 from citelake.engine.workspace import Workspace
 from citelake.errors import UsageError
 from citelake.lake.data_files import DataFile, PendingWrite, pending_write
@@ -55,7 +55,7 @@ def fetch_in_rounds(
                 pickle.dumps((work, write, policy, seconds, number, share, len(shares) == 1))
                 for number, share in enumerate(shares)
             ]
-            results = list(map(pickle.loads, run_tasks(workspace.spark, plans, _fetch, bytes)))
+            results = list(map(pickle.loads, map_plans(workspace.spark, plans, _fetch)))
         files = [file for _, files in results for file in files]
         if files or not (workspace.store.root / table.name / "_delta_log").exists():
             workspace.store.commit(table, files)

@@ -3,8 +3,9 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,8 +13,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from citelake.engine.session import get_session, require_delta
-from citelake.storage.listing import list_files
+from citelake.engine.backend import Batches, map_sorted, read_parquet, task_number, uri
+from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.storage.location import Location
 
 
@@ -31,47 +32,58 @@ class Scratch:
         return self.read(self.write(frame), frame.schema)
 
     def materialize_tables(self, tables: Iterable[pa.Table]) -> DataFrame:
-        """Makes a frame of one or more of the driver's tables, holding one at a time."""
+        """Makes a frame of one or more of the driver's tables."""
+        file = self.new_folder() / "0.parquet"
+        return self.read(file, write_tables(file, tables))
+
+    def stream(self, frame: DataFrame, order: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """Yields the frame's rows in this order, without holding them all."""
         folder = self.new_folder()
         folder.make_folder()
-        for number, table in enumerate(tables):
-            file = folder / f"{number}.parquet"
-            pq.write_table(table, file.arrow_path, filesystem=file.filesystem)
-        return self.read(folder, from_arrow_schema(table.schema))
 
-    def stream(self, frame: DataFrame) -> Iterator[pa.RecordBatch]:
-        """Yields the frame's rows in its own order, without holding them all."""
-        for file in list_files(self.write(frame)):
-            location = file.location
-            if location.name.endswith(".parquet"):
-                yield from pq.ParquetFile(location.open()).iter_batches()
+        def write_partition(batches: Batches) -> Batches:
+            if first := next(filter(len, batches), None):
+                name = f"{task_number():08}-{uuid.uuid4().hex}"
+                write_tables(folder / name, map(pa.table, chain([first], batches)))
+                yield as_result(name)
 
-    def read(self, folder: Location, schema: StructType) -> DataFrame:
-        return self.spark.read.schema(schema).parquet(folder.spark_pattern)
+        for name in sorted(
+            collect_results(map_sorted(frame, order, write_partition, RESULTS), str)
+        ):
+            yield from pq.ParquetFile((folder / name).open()).iter_batches()
 
-    def size_bytes(self) -> int:
-        return sum(file.size for file in list_files(self.folder))
+    def read(self, place: Location, schema: StructType) -> DataFrame:
+        return read_parquet(self.spark, [place], schema)
 
     def clear(self) -> None:
         self.folder.remove_folder()
 
     def write(self, frame: DataFrame) -> Location:
+        self.folder.make_folder()
         folder = self.new_folder()
-        frame.write.parquet(folder.spark_uri, compression="snappy")
+        frame.write.parquet(uri(self.spark, folder), compression="snappy")
         return folder
 
 
+def write_tables(file: Location, tables: Iterable[pa.Table]) -> StructType:
+    """Writes one or more tables to a Parquet file, holding one at a time. Returns their schema."""
+    first = next(rest := iter(tables))
+    file.parent.make_folder()
+    with file.create() as stream, pq.ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], rest):
+            writer.write_table(table)
+    return from_arrow_schema(first.schema)
+
+
 @contextmanager
-def temporary_scratch(*lakes: Location) -> Iterator[Scratch]:
-    """Opens a session and a temporary folder, for a job that only reads these lakes.
+def temporary_folder() -> Iterator[Location]:
+    """Makes a scratch folder for a job that writes no lake.
 
     On a cluster, CITELAKE_SCRATCH must name a place that the executors share.
     """
     parent = Location.parse(os.environ.get("CITELAKE_SCRATCH") or tempfile.gettempdir())
-    scratch = Scratch(get_session(parent, *lakes), parent / f"citelake-{uuid.uuid4().hex}")
-    if lakes:
-        require_delta(scratch.spark)
+    folder = parent / f"citelake-{uuid.uuid4().hex}"
     try:
-        yield scratch
+        yield folder
     finally:
-        scratch.clear()
+        folder.remove_folder()

@@ -15,7 +15,7 @@ from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from citelake.engine import machine
+from citelake.engine import embedded, machine
 from citelake.engine.jars import (
     DELTA_SETTINGS,
     SUBMIT_SETTINGS,
@@ -24,7 +24,6 @@ from citelake.engine.jars import (
     local_jars,
 )
 from citelake.engine.java import find_java
-from citelake.engine.settings import JOB_SETTINGS
 from citelake.errors import CitelakeError, UsageError
 from citelake.progress import step
 from citelake.storage import s3
@@ -37,22 +36,11 @@ def get_session(*places: Location) -> SparkSession:
     """Returns the active session, or starts one that can reach these places."""
     if existing := SparkSession.getActiveSession():
         return existing
+    if "SPARK_REMOTE" in os.environ:
+        return SparkSession.builder.getOrCreate()
     if machine.is_submitted():
         return _submitted_session()
     return local_session(with_s3=any(place.scheme == "s3" for place in places))
-
-
-def reading_session(lake: Location, given: SparkSession | None) -> SparkSession:
-    """Returns a session for a user's frames. One that we start keeps the jobs' settings."""
-    if given:
-        return given
-    is_new = SparkSession.getActiveSession() is None
-    spark = get_session(lake)
-    require_delta(spark)
-    if is_new:
-        for key, value in (JOB_SETTINGS | s3.hadoop_settings()).items():
-            spark.conf.set(key, value)
-    return spark
 
 
 def _submitted_session() -> SparkSession:
@@ -70,6 +58,7 @@ def local_session(*, with_s3: bool = False) -> SparkSession:
     find_java()
     settings = _local_settings(local_jars(with_s3=with_s3))
     step("Starting Spark")
+    os.environ.pop(embedded.CONNECT_MODE, None)  # inherited from a notebook, perhaps
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
@@ -110,6 +99,7 @@ def _local_settings(jars: list[Path]) -> dict[str, str]:
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.sql.catalogImplementation": "in-memory",
         "spark.sql.warehouse.dir": (cache_folder() / "warehouse").as_uri(),
+        "spark.authenticate": "true",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
@@ -127,7 +117,7 @@ def log_file() -> Path:
 
 
 def require_delta(spark: SparkSession) -> None:
-    if not _has_delta(spark):
+    if spark is not embedded.running_session() and not _has_delta(spark):
         settings = " ".join(f"--conf {key}={value}" for key, value in DELTA_SETTINGS.items())
         package = delta_coordinates(spark.version)[0]
         raise UsageError(

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pyspark.sql import SparkSession
 
+from citelake.engine.backend import task_slots
 from citelake.storage import s3
 
 JOB_SETTINGS = {
@@ -38,15 +39,11 @@ def applied(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def job_settings(spark: SparkSession, input_bytes: int) -> Iterator[None]:
     """Applies the jobs' settings, and sizes shuffles to the input unless the user has done so."""
-    settings = JOB_SETTINGS | s3.hadoop_settings()
+    settings, slots = JOB_SETTINGS | s3.hadoop_settings(), task_slots(spark)
     # By default Spark starts a task for each file that it is given by name.
-    settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(task_slots(spark))
+    settings["spark.sql.sources.parallelPartitionDiscovery.parallelism"] = str(slots)
     if spark.conf.get(_SHUFFLE_PARTITIONS, None) is None:
-        partitions = max(task_slots(spark), input_bytes // _INPUT_BYTES_PER_PARTITION)
+        partitions = max(slots, input_bytes // _INPUT_BYTES_PER_PARTITION)
         settings[_SHUFFLE_PARTITIONS] = str(partitions)
     with applied(spark, settings):
         yield
-
-
-def task_slots(spark: SparkSession) -> int:
-    return spark.sparkContext.defaultParallelism

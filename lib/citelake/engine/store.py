@@ -1,15 +1,16 @@
 """Reads and writes the declared tables through Spark."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import ArrayType, DataType, StructField, StructType
 
-from citelake.engine.tasks import Batches, as_result, collect_results
+from citelake.engine.backend import Batches, map_sorted, uri
+from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.data_files import (
     DataFile,
     DataFileWriter,
@@ -31,11 +32,6 @@ def spark_schema(table: Table) -> StructType:
     )
 
 
-def sort_globally(frame: DataFrame, columns: Iterable[str]) -> DataFrame:
-    """Sorts across partitions. It samples `frame` first, so that should be cheap to compute."""
-    return frame.repartitionByRange(*columns).sortWithinPartitions(*columns)
-
-
 class Store:
     def __init__(self, spark: SparkSession, root: Location, provenance: str = "{}") -> None:
         self.spark = spark
@@ -46,29 +42,48 @@ class Store:
         reader = self.spark.read.format("delta")
         if version is not None:
             reader = reader.option("versionAsOf", version)
-        rows = reader.load((self.root / table.name).spark_uri)
+        rows = reader.load(uri(self.spark, self.root / table.name))
+        declared = spark_schema(table)
+        if rows.schema.simpleString() == declared.simpleString():
+            return rows
         # A version from before the table gained a column has it as null.
-        if rows.schema.simpleString() != spark_schema(table).simpleString():
-            return rows.unionByName(self.empty(table), allowMissingColumns=True)
-        return rows
+        return rows.select(_widened_fields(F.col, rows.schema, declared))
 
     def built(self, table: Table, build: Build) -> DataFrame:
         return self.read(table, build.version_of(table.name))
 
-    def replace(self, table: Table, rows: DataFrame, *, already_sorted: bool = False) -> None:
-        if table.sort_by and not already_sorted:
-            rows = sort_globally(rows, table.sort_by)
-        self._write(table, rows, replace=True)
+    def replace(
+        self, table: Table, rows: DataFrame, through: Callable[[Batches], Batches] | None = None
+    ) -> None:
+        """Overwrites the table, in its declared order.
+
+        `through` turns the sorted rows into the table's. It sees all that share the first key.
+        """
+        self._write(table, rows, through, replace=True)
 
     def append(self, table: Table, rows: DataFrame) -> None:
-        self._write(table, rows, replace=False)
+        self._write(table, rows, None, replace=False)
 
-    def _write(self, table: Table, rows: DataFrame, *, replace: bool) -> None:
-        # Under ANSI rules the casts fail on a frame that does not fit the declaration.
-        declared = [F.col(field.name).cast(field.dataType) for field in spark_schema(table)]
+    def _write(
+        self,
+        table: Table,
+        rows: DataFrame,
+        through: Callable[[Batches], Batches] | None,
+        *,
+        replace: bool,
+    ) -> None:
+        if through is None:
+            # Under ANSI rules the casts fail on a frame that does not fit the declaration.
+            rows = rows.select([F.col(one.name).cast(one.dataType) for one in spark_schema(table)])
         with pending_write(self.root, table) as write:
-            task = partial(_write_partition, table=table, write=write)
-            written = collect_results(rows.select(declared), task, list[DataFile])
+            task = partial(_write_partition, table=table, write=write, through=through or iter)
+            if table.sort_by:
+                results = map_sorted(
+                    rows, table.sort_by, task, RESULTS, together=1 if through else None
+                )
+            else:
+                results = rows.mapInArrow(task, RESULTS)
+            written = collect_results(results, list[DataFile])
         self.commit(table, [file for files in written for file in files], replace=replace)
 
     def commit(
@@ -87,8 +102,34 @@ class Store:
         return self.spark.range(0).select(nulls)
 
 
-def _write_partition(batches: Batches, table: Table, write: PendingWrite) -> Batches:
+def _widened_fields(
+    get: Callable[[str], Column], stored: StructType, declared: StructType
+) -> list[Column]:
+    return [
+        _widened(get(one.name), stored[one.name].dataType, one.dataType).alias(one.name)
+        if one.name in stored.names
+        else F.lit(None).cast(one.dataType).alias(one.name)
+        for one in declared
+    ]
+
+
+def _widened(value: Column, stored: DataType, declared: DataType) -> Column:
+    """Adds the fields that structs have gained, at any depth."""
+    if stored.simpleString() == declared.simpleString():
+        return value
+    if isinstance(stored, ArrayType) and isinstance(declared, ArrayType):
+        types = stored.elementType, declared.elementType
+        return F.transform(value, lambda element: _widened(element, *types))
+    if isinstance(stored, StructType) and isinstance(declared, StructType):
+        fields = _widened_fields(value.getField, stored, declared)
+        return F.when(value.isNotNull(), F.struct(*fields))
+    return value
+
+
+def _write_partition(
+    batches: Batches, table: Table, write: PendingWrite, through: Callable[[Batches], Batches]
+) -> Batches:
     writer = DataFileWriter(write)
-    for batch in batches:
+    for batch in through(batches):
         writer.write(table, pa.table(batch))
     yield as_result(writer.finish())

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pyspark.sql import SparkSession
 
-from citelake.engine.scratch import Scratch
-from citelake.engine.session import get_session, require_delta
-from citelake.engine.settings import job_settings
+from citelake.engine.choice import Engine
+from citelake.engine.scratch import Scratch, temporary_folder
+from citelake.engine.session import require_delta
 from citelake.engine.store import Store
 from citelake.lake.folder import LakeFolder
 
@@ -22,11 +22,22 @@ class Workspace:
 
 @contextmanager
 def open_workspace(
-    folder: LakeFolder, spark: SparkSession | None, provenance: str, input_bytes: int
+    folder: LakeFolder, engine: Engine, provenance: str, input_bytes: int
 ) -> Iterator[Workspace]:
-    spark = spark or get_session(folder.root)
-    require_delta(spark)
-    scratch = Scratch(spark, folder.scratch_folder)
-    with job_settings(spark, input_bytes):
+    """Opens a workspace for a job that holds the lake's lock."""
+    with engine.session(input_bytes, folder.root) as spark:
+        require_delta(spark)
+        scratch = Scratch(spark, folder.scratch_folder)
         yield Workspace(spark, Store(spark, folder.root, provenance), scratch)
     scratch.clear()
+
+
+@contextmanager
+def reading_workspace(folder: LakeFolder, engine: Engine, input_bytes: int) -> Iterator[Workspace]:
+    """Opens a workspace for a job that only reads the lake."""
+    with (
+        temporary_folder() as temporary,
+        engine.session(input_bytes, temporary, folder.root) as spark,
+    ):
+        require_delta(spark)
+        yield Workspace(spark, Store(spark, folder.root), Scratch(spark, temporary))

@@ -27,7 +27,6 @@ SUFFIXES = {
 _PAIR = ["citing_doi", "cited_doi"]
 
 Read = Callable[[Table], DataFrame]
-Sort = Callable[[DataFrame, Sequence[str]], DataFrame]
 
 
 @dataclass(frozen=True)
@@ -40,22 +39,22 @@ class Export:
     sources: Sequence[str] = ()
     lacking: Sequence[str] = ()
 
-    def content(self, read: Read, sort: Sort) -> Content:
+    def content(self, read: Read) -> Content:
         if self.format == "doi-pairs":
-            pairs = sort(self._pairs(read), _PAIR)
-            return Content(pairs.select(F.concat_ws("\t", *_PAIR).alias("line")))
+            line = F.concat_ws("\t", *_PAIR)
+            return Content(self._pairs(read).withColumn("line", line), _PAIR)
         if self.format == "opencitations":
             rows = as_opencitations(self._pairs(read), read(tables.WORKS))
             # A negative timespan starts with a minus, but is no formula and must not be escaped.
-            return csv_content(sort(rows, ["citing", "cited"]), trusted=("timespan",))
+            return csv_content(rows, ["citing", "cited"], trusted=("timespan",))
         if self.format == "biblioref":
             inputs = map(read, (tables.MATCHES, tables.RECORDS, tables.WORK_IDENTIFIERS))
             matches, records, identifiers = inputs
             rows = as_biblioref(matches, records, identifiers, self.include_external)
-            return Content(sort(rows, ["citing_id", *REFERENCE_KEY]).select("line"))
+            return Content(rows, ["citing_id", *REFERENCE_KEY])
         if self.format == "dois":
             dois = dois_lacking(read(tables.RECORDS), self.sources, self.lacking)
-            return Content(sort(dois, ["doi"]).toDF("line"))
+            return Content(dois.toDF("line"), ["line"])
         rows = read(self.table).select(self.table.column_names)
         if self.format == "csv":
             return csv_content(rows)

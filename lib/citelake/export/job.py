@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -10,15 +11,14 @@ from pyspark.sql import DataFrame
 
 from citelake import __version__
 from citelake.clock import now
-from citelake.engine.scratch import temporary_scratch
-from citelake.engine.settings import job_settings
-from citelake.engine.store import sort_globally
+from citelake.engine.choice import Engine
+from citelake.engine.workspace import reading_workspace
 from citelake.errors import UsageError
 from citelake.export.formats import SUFFIXES, Export
 from citelake.export.writing import Part, join_parts, write_parts
 from citelake.progress import step
 from citelake.queries.view import LakeView
-from citelake.schema.tables import Table
+from citelake.schema.tables import RECORDS, Table
 from citelake.storage.location import Location
 
 # Readers of a folder of data pass over a name that starts with an underscore.
@@ -41,22 +41,25 @@ class _Manifest(msgspec.Struct):
     files: list[Part]
 
 
-def write_export(view: LakeView, export: Export, out: Location) -> int:
+def write_export(view: LakeView, export: Export, out: Location, engine: Engine) -> int:
     """Write the export to `out`, and return the number of rows."""
     is_file = _names_a_file(out, export)
-    size = view.snapshot(export.table).size_bytes()
+    # biblioref also reads the records, which are far larger than its own table.
+    largest = RECORDS if export.format == "biblioref" else export.table
+    size = view.snapshot(largest).size_bytes()
     versions: dict[str, int] = {}
 
-    with temporary_scratch(view.folder.root) as scratch, job_settings(scratch.spark, size):
+    with reading_workspace(view.folder, engine, size) as workspace:
+        scratch = workspace.scratch
 
         def read(table: Table) -> DataFrame:
             versions[table.name] = view.version(table)
             return view.frame(scratch.spark, table)
 
         step(f"Exporting {export.format}")
-        content = export.content(
-            read, lambda rows, key: sort_globally(scratch.materialize(rows), key)
-        )
+        content = export.content(read)
+        if content.order:
+            content = replace(content, rows=scratch.materialize(content.rows))
         suffix = SUFFIXES[export.format]
         if is_file:
             folder = scratch.new_folder()

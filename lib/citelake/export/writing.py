@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -11,10 +11,10 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from citelake.engine.tasks import Batches, as_result, collect_results
+from citelake.engine.backend import Batches, map_repeatably, map_sorted, task_number
+from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.snapshot import Snapshot
 from citelake.storage.location import Location
 
@@ -26,7 +26,8 @@ _ROW_GROUP_BYTES = 64 * 2**20
 class Content:
     """Holds the rows to export, and how to write them: as lines of text or as Parquet."""
 
-    rows: DataFrame  # of one column, `line`, unless there is a schema
+    rows: DataFrame  # with a column `line`, unless there is a schema
+    order: Sequence[str] = ()
     header: str = ""
     line_end: str = "\n"
     schema: pa.Schema | None = None  # for Parquet
@@ -59,11 +60,14 @@ def write_parts(content: Content, folder: Location, suffix: str, *, header: str)
         return Part(file.name, row_count, file.info().size, digest.hexdigest())
 
     def write_partition(batches: Batches) -> Batches:
-        context = TaskContext.get()
         if first := next(filter(len, batches), None):
-            yield as_result(write(context.partitionId() if context else 0, chain([first], batches)))
+            yield as_result(write(task_number(), chain([first], batches)))
 
-    parts = collect_results(content.rows, write_partition, Part)
+    if content.order:
+        results = map_sorted(content.rows, content.order, write_partition, RESULTS)
+    else:
+        results = map_repeatably(content.rows, write_partition, RESULTS)
+    parts = collect_results(results, Part)
     return sorted(parts, key=lambda part: part.name) or [write(0, [])]
 
 

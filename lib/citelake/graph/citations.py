@@ -22,18 +22,23 @@ def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:
     trust = rank_in("status", rules.EDGE_STATUSES)
     # A DOI from Crossref's own matcher is a guess too.
     is_guess = F.col("asserted_by").eqNullSafe("crossref")
-    order = F.struct(trust, -F.col("score"), is_guess, "source", "record_id", "ref_index")
-    verdict = F.struct("status", "reason", "score", "asserted_by")
+    order = (trust, -F.col("score"), is_guess, "source", "record_id", "ref_index")
+    reference = F.struct(*order, "status", "reason", "score", "asserted_by")
 
-    edges = (
+    # One work cites another only a few times, so the lists are short.
+    pairs = (
         matches.where(F.col("status").isin(*rules.EDGE_STATUSES))
         .repartition("citing_id", "cited_id")
         .groupBy("citing_id", "cited_id")
-        .agg(
-            F.min_by(verdict, order).alias("best"),
-            F.array_sort(F.collect_set("source")).alias("sources"),
-        )
-        .select("citing_id", "cited_id", "best.*", "sources")
+        .agg(F.sort_array(F.collect_list(reference)).alias("references"))
+    )
+    best = F.get("references", 0)
+    sources = F.transform("references", lambda one: one["source"])
+    edges = pairs.select(
+        "citing_id",
+        "cited_id",
+        *(best[name].alias(name) for name in ("status", "reason", "score", "asserted_by")),
+        F.sort_array(F.array_distinct(sources)).alias("sources"),
     )
     for end in ("cited", "citing"):
         years = works.select("work_id", "year").toDF(f"{end}_id", f"{end}_year")

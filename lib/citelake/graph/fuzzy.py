@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.engine.tasks import Batches
+from citelake.engine.backend import Batches, map_sorted
 from citelake.graph.postings import count_and_cap
 from citelake.matching import candidates, search
 from citelake.matching.keys import KEY_TYPE_MASK, reference_keys, work_keys
@@ -21,13 +21,16 @@ Materialize = Callable[[DataFrame], DataFrame]
 _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
 
 
+def list_postings(works: DataFrame) -> DataFrame:
+    """Return one row per key and work."""
+    return works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
+
+
 def index_works(works: DataFrame, materialize: Materialize) -> DataFrame:
-    """Return one sorted row per key and work. An overfull key is one row, with a null work."""
-    postings = works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
-    # A hot key streams through its task, and is never held there.
-    by_key = materialize(postings).repartitionByRange("key")
-    ordered = by_key.sortWithinPartitions("key", "work_number")
-    return ordered.mapInArrow(count_and_cap, "key long, work_number long, work_count long")
+    """Return one row per key and work. An overfull key is one row, with a null work."""
+    postings = materialize(list_postings(works))
+    schema = "key long, work_number long, work_count long"
+    return map_sorted(postings, postings.columns, count_and_cap, schema, together=1)
 
 
 def match_fuzzily(
@@ -36,7 +39,7 @@ def match_fuzzily(
     """Return each row of `references`, with its verdict in place of the REFERENCES columns."""
     passed = [name for name in references.columns if name not in REFERENCES.names]
     # 128 bits, since 64 would collide among billions of references.
-    digest = F.unhex(F.md5(F.to_json(F.struct(*REFERENCES.names))))
+    digest = F.unhex(F.sha1(F.to_json(F.struct(*REFERENCES.names))).substr(1, 32))
     digested = references.withColumn("digest", digest)
     distinct = digested.select("digest", *REFERENCES.names).dropDuplicates(["digest"])
     # The numbers differ from run to run, but only ever join this stored frame to itself.

@@ -6,9 +6,10 @@ from pyspark.sql import functions as F
 from citelake.engine.store import Store
 from citelake.engine.workspace import Workspace
 from citelake.graph.citations import as_matches, distinct_edges
-from citelake.graph.fuzzy import index_works
+from citelake.graph.fuzzy import list_postings
 from citelake.graph.linking import SparkCatalog, link_references, list_references
 from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
+from citelake.graph.postings import count_and_cap
 from citelake.lake.data_files import pending_write
 from citelake.lake.state import Build
 from citelake.lists.overrides import parse_overrides
@@ -16,7 +17,13 @@ from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema import tables
-from citelake.works.identity import adopted_dois, in_merging_order, list_identifiers, with_work_ids
+from citelake.works.identity import (
+    MERGING_ORDER,
+    adopted_dois,
+    for_merging,
+    list_identifiers,
+    with_work_ids,
+)
 from citelake.works.merging import merge_records
 from citelake.works.numbering import write_numbered
 
@@ -62,7 +69,9 @@ def built_catalog(store: Store, build: Build) -> SparkCatalog:
 def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:
     store = workspace.store
     with pending_write(store.root, tables.WORKS) as write:
-        files = write_numbered(in_merging_order(records), merge_records, write, workspace.scratch)
+        files = write_numbered(
+            for_merging(records), MERGING_ORDER, merge_records, write, workspace.scratch
+        )
     store.commit(tables.WORKS, files, replace=True)
     step("Listing the works' identifiers")
     store.replace(tables.WORK_IDENTIFIERS, list_identifiers(records))
@@ -73,8 +82,9 @@ def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -
         store.commit(tables.WORK_KEYS, [], replace=True)
         return SparkCatalog(works, identifiers, keys=None)
     step("Indexing the works")
-    keys = index_works(works, workspace.scratch.materialize)
-    store.replace(tables.WORK_KEYS, keys, already_sorted=True)
+    postings = workspace.scratch.materialize(list_postings(works))
+    # A hot key streams through its task, and is never held there.
+    store.replace(tables.WORK_KEYS, postings, through=count_and_cap)
     return SparkCatalog(works, identifiers, store.read(tables.WORK_KEYS))
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, StringType
 
-from citelake.engine.tasks import Batches
+from citelake.engine.backend import Batches
 from citelake.graph import rules
 from citelake.graph.fuzzy import Materialize, match_fuzzily
 from citelake.identifiers.works import MENTIONS_IDENTIFIER
@@ -68,7 +69,7 @@ def has_text() -> Column:
 def _with_identifiers(references: DataFrame) -> DataFrame:
     """Add `identifiers`, most trusted first. The first `field_count` come from fields."""
 
-    @F.pandas_udf("array<string>")  # type: ignore[call-overload]
+    @F.pandas_udf(ArrayType(StringType()))  # type: ignore[call-overload]
     def find_in(texts: pd.Series) -> pd.Series:
         return texts.map(rules.identifiers_in, na_action="ignore").astype(object)
 

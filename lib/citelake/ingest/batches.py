@@ -90,7 +90,7 @@ class BatchReader:
     def _slots(self) -> int:
         if self._is_small:
             return machine.core_count()
-        from citelake.engine.settings import task_slots
+        from citelake.engine.backend import task_slots
 
         return task_slots(self._workspace().spark)
 

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.settings import task_slots
-from citelake.engine.store import spark_schema
-from citelake.engine.tasks import as_result, collect_results
+from citelake.engine.backend import read_with_positions, task_slots
+from citelake.engine.scratch import Scratch
+from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.ingest_log import Kind
 from citelake.lake.snapshot import Snapshot
@@ -22,6 +22,12 @@ from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS
 from citelake.storage.location import Location
 
 FIELD_COUNTS = ("record_count", "with_doi_count", "with_title_count", "with_references_count")
+# The columns by which rows are chosen.
+_KEY_NAMES = (
+    *("source", "kind", "reading", "position", "path", "record_id", "repository", "version"),
+    *("digest", "file", "found_at"),
+)
+_KEYS = pa.schema(map(INGEST_LOG.arrow_schema.field, _KEY_NAMES))
 _BYTES_PER_TASK = 128 * 2**20
 _LISTS = [column.name for column in RECORDS.columns if pa.types.is_list(column.type)]
 
@@ -61,17 +67,18 @@ class Deriver(Copier):
 
 
 def copy_rows(
-    spark: SparkSession,
+    scratch: Scratch,
     log: Snapshot,
     sources: list[str],
     choose: Callable[[DataFrame], DataFrame],
     new_copier: Callable[[], Copier],
 ) -> Copied:
     """Copies rows of these sources. `choose` gets all their rows, and returns some `place`s."""
+    spark = scratch.spark
     stored = [file for file in log.files.to_pylist() if file["partition.source"] in sources]
     if not stored:
         return Copied([], {})
-    places = choose(_with_places(spark, log, [file["path"] for file in stored]))
+    places = choose(_with_places(scratch, log, [file["path"] for file in stored]))
     described = [
         (str(log.data_file(file["path"])), file["partition.source"], file["partition.kind"])
         for file in stored
@@ -87,7 +94,9 @@ def copy_rows(
         task_slots(spark), sum(file["size_bytes"] for file in stored) // _BYTES_PER_TASK
     )
     work = chosen.join(F.broadcast(files), on="file", how="inner").repartition(task_count)
-    results = collect_results(work, partial(_copy_files, new_copier=new_copier), Copied)
+    results = collect_results(
+        work.mapInArrow(partial(_copy_files, new_copier=new_copier), RESULTS), Copied
+    )
 
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for result in results:
@@ -96,13 +105,12 @@ def copy_rows(
     return Copied([file for result in results for file in result.files], dict(counts))
 
 
-def _with_places(spark: SparkSession, log: Snapshot, paths: list[str]) -> DataFrame:
+def _with_places(scratch: Scratch, log: Snapshot, paths: list[str]) -> DataFrame:
     """Reads the log with each row's `place`: its file and index, which Delta does not give."""
-    reader = spark.read.schema(spark_schema(INGEST_LOG)).option("basePath", log.folder.spark_uri)
-    rows = reader.parquet(*(log.data_file(path).spark_pattern for path in paths))
+    files = [log.data_file(path) for path in paths]
+    rows = read_with_positions(scratch.spark, log.folder, files, _KEYS, scratch.new_folder())
     # The name is hashed to keep shuffles narrow.
-    file = F.xxhash64("_metadata.file_name").alias("file")
-    return rows.withColumn("place", F.struct(file, "_metadata.row_index"))
+    return rows.withColumn("place", F.struct(F.xxhash64("file_name").alias("file"), "row_index"))
 
 
 def _copy_files(

@@ -87,7 +87,8 @@ def _series_winners(changes: DataFrame, key: list[str]) -> DataFrame:
         *key,
         F.xxhash64("path").alias("file"),
         (F.col("kind") == Kind.DELETION.value).alias("is_deletion"),
-        version.otherwise(F.col("version")).alias("version"),
+        # The engines disagree on how a null within a struct compares.
+        F.coalesce(version, "version", F.lit("")).alias("version"),
         *["digest", "reading", "position", "place"],
     )
     is_numbered = is_pubmed & pubmed_order.is_from_numbered_file(F.col("version"))

@@ -16,7 +16,7 @@ from citelake.sources.formats import SOURCE_NAMES
 def compact_log(workspace: Workspace, log: Snapshot, sources: list[str]) -> None:
     step("Compacting the log")
     with pending_write(workspace.store.root, INGEST_LOG) as write:
-        copied = copy_rows(workspace.spark, log, sources, rows_to_keep, partial(Copier, write))
+        copied = copy_rows(workspace.scratch, log, sources, rows_to_keep, partial(Copier, write))
     workspace.store.commit(INGEST_LOG, copied.files, replace=True, sources=sources)
 
 
@@ -32,7 +32,7 @@ def build(run: StageRun) -> Summary:
     present = [source for source in sources if source in versions]
     choose = partial(current_rows, has_repositories="oai" in present)
     with pending_write(workspace.store.root, RECORDS, REJECTS) as write:
-        copied = copy_rows(workspace.spark, log, present, choose, partial(Deriver, write))
+        copied = copy_rows(workspace.scratch, log, present, choose, partial(Deriver, write))
     step("Committing the records and rejects")
     for table in (RECORDS, REJECTS):
         workspace.store.commit(table, copied.files, replace=True, sources=sources)

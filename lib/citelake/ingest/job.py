@@ -112,8 +112,10 @@ def _require_whole_files(selection: Selection) -> None:
 def _count_records(workspace: "Workspace", parts: list[Location]) -> int:
     if not parts:
         return 0
-    keys = workspace.spark.read.schema("record_id string, repository string")
-    return keys.parquet(*(part.spark_pattern for part in parts)).distinct().count()
+    from citelake.engine.backend import read_parquet
+
+    keys = read_parquet(workspace.spark, parts, "record_id string, repository string")
+    return keys.distinct().count()
 
 
 def _require_enough_records(source: str, count: int, current_count: int) -> None:

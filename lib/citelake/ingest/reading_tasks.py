@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 from pyspark.sql import SparkSession
 
+from citelake.engine.backend import task_slots
 from citelake.engine.scratch import Scratch
-from citelake.engine.settings import task_slots
 from citelake.engine.tasks import balance, run_tasks
 from citelake.ingest.log_rows import LogWriter
 from citelake.ingest.streams import FileStream, checksum_of, stage_chunks, staged_chunks, weight_of

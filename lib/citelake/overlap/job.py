@@ -5,15 +5,20 @@ from dataclasses import asdict
 from functools import partial
 from itertools import groupby
 
+import msgspec
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from citelake.engine import tasks
-from citelake.engine.session import get_session
-from citelake.engine.settings import job_settings, task_slots
-from citelake.engine.tasks import Batches
+from citelake.engine.backend import (
+    Batches,
+    map_sorted,
+    one_plan_per_partition,
+    task_slots,
+)
+from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
 from citelake.lake.small_tables import write_rows
 from citelake.overlap import blocks
@@ -52,10 +57,13 @@ def overlap_of_records(records: DataFrame, sources: Sequence[str], record_count:
     return tabulate(names, _count(packed, bucket_count))
 
 
-def compare_lists(lists: list[DoiList], out: Location | None) -> tuple[Tally, Overlap]:
+def compare_lists(
+    lists: list[DoiList], out: Location | None, engine: Engine
+) -> tuple[Tally, Overlap]:
     """Counts the overlap of plain lists, and writes its tables to `out` if that is given."""
-    spark = get_session()
-    with job_settings(spark, input_bytes=0):
+    size = sum(one.size for one in lists)
+    # Tasks read the lists with Arrow, so Spark needs no client for their storage.
+    with engine.session(size) as spark:
         tally = tally_lists(spark, lists)
         for source, one in enumerate(lists):
             if source not in tally.records_by_source:
@@ -74,7 +82,8 @@ def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
         task_count = one.size // _LIST_BYTES_PER_TASK + 1
         groups = tasks.balance(one.files, lambda file: file.size, task_count)
         plans += [ListPlan(source, files, bucket_count) for files in groups]
-    packed = tasks.one_plan_per_partition(spark, plans).mapInArrow(_pack_lists, _BLOCKS)
+    encoded = list(map(msgspec.msgpack.encode, plans))
+    packed = one_plan_per_partition(spark, encoded).mapInArrow(_pack_lists, _BLOCKS)
     return _count(packed, bucket_count)
 
 
@@ -93,9 +102,11 @@ def _bucket_count(spark: SparkSession, doi_count: int) -> int:
 def _count(packed: DataFrame, bucket_count: int) -> Tally:
     step("Counting DOIs by their sources")
     task_count = max(bucket_count // _BUCKETS_PER_TASK, task_slots(packed.sparkSession))
-    by_bucket = packed.repartition(task_count, "bucket").sortWithinPartitions("bucket")
+    by_bucket = map_sorted(
+        packed, ["bucket"], _count_partition, tasks.RESULTS, hash_partitions=task_count
+    )
     total = Tally()
-    for tally in tasks.collect_results(by_bucket, _count_partition, Tally):
+    for tally in tasks.collect_results(by_bucket, Tally):
         total.add(tally)
     return total
 
@@ -105,8 +116,8 @@ def _count_partition(batches: Batches) -> Batches:
 
 
 def _pack_lists(batches: Batches) -> Batches:
-    for plan in tasks.plans_in(batches, ListPlan):
-        yield from read_list_files(plan)
+    for plan in (plan for batch in batches for plan in batch["plan"].to_pylist()):
+        yield from read_list_files(msgspec.msgpack.decode(plan, type=ListPlan))
 
 
 def _pack_records(batches: Batches, names: list[str], bucket_count: int) -> Batches:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from citelake.engine.choice import ENGINES
 from citelake.errors import UsageError, known_name
 from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
-_KEYS = ("lake", "sources", "exact_only", "overrides")
+_KEYS = ("lake", "sources", "exact_only", "overrides", "engine")
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Config:
     lake: Location | None = None
     exact_only: bool = False
     overrides: Path | None = None
+    engine: str | None = None
 
 
 def load_config(path: Path) -> Config:
@@ -71,7 +73,10 @@ def _parse(content: dict[str, Any], base: Path) -> Config:
     overrides = None
     if "overrides" in settings:
         overrides = Path(str(_location("overrides", settings["overrides"], base)))
-    return Config(sources, lake, exact_only, overrides)
+    engine = (
+        known_name(str(settings["engine"]), ENGINES, "engine") if "engine" in settings else None
+    )
+    return Config(sources, lake, exact_only, overrides, engine)
 
 
 def _location(key: str, value: Any, base: Path) -> Location:

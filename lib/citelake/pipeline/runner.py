@@ -8,6 +8,7 @@ import msgspec
 
 from citelake import __version__
 from citelake.clock import now
+from citelake.engine.choice import Engine
 from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import IngestLog
@@ -20,8 +21,6 @@ from citelake.pipeline.stage import Settings, Stage, StageRun
 from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS, Table
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
     from citelake.engine.workspace import Workspace
 
 
@@ -37,10 +36,10 @@ class Runner:
         self,
         folder: LakeFolder,
         stages: Stages,
-        spark: "SparkSession | None",
+        engine: Engine,
         rebuild: Collection[Stage],
     ) -> None:
-        self.folder, self.stages, self._spark = folder, stages, spark
+        self.folder, self.stages, self.engine = folder, stages, engine
         # Each stage is rebuilt once, however often a later one asks for it.
         self._to_rebuild = set(rebuild)
 
@@ -84,8 +83,7 @@ class Runner:
         from citelake.engine.workspace import open_workspace
 
         note = commit_note(provenance)
-        with open_workspace(self.folder, self._spark, note, input_bytes) as workspace:
-            self._spark = workspace.spark
+        with open_workspace(self.folder, self.engine, note, input_bytes) as workspace:
             yield workspace
 
     def keep_demo_apart(self, synthetic: bool) -> None:

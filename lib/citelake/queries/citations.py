@@ -53,7 +53,7 @@ def renamed_works(old_identifiers: DataFrame, new_identifiers: DataFrame) -> Dat
     moved = gone.where("resolves").join(successors, on="identifier", how="inner")
     # If a work was split, follow the identifier that was its work_id.
     preference = F.struct(F.col("identifier") != F.col("work_id"), "new_id")
-    return moved.groupBy("work_id").agg(F.min_by("new_id", preference).alias("new_id"))
+    return moved.groupBy("work_id").agg(F.min(preference)["new_id"].alias("new_id"))
 
 
 def edge_changes(old: DataFrame, new: DataFrame, renamed: DataFrame) -> DataFrame:

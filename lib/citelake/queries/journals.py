@@ -65,7 +65,7 @@ def describe_journals(in_journal: DataFrame) -> DataFrame:
     )
     commonest = F.struct(F.isnull("container"), -F.col("work_count"), "container")
     journals = names.groupBy("journal_id").agg(
-        F.min_by("container", commonest).alias("journal"),
+        F.min(commonest)["container"].alias("journal"),
         F.array_sort(F.array_distinct(F.flatten(F.collect_list("issns")))).alias("issns"),
         F.sum("work_count").alias("work_count"),
         F.sum("with_references_count").alias("with_references_count"),
@@ -93,5 +93,5 @@ def journal_citations(citations: DataFrame, in_journal: DataFrame) -> DataFrame:
 
 
 def _normalized(name: Column) -> Column:
-    letters = F.regexp_replace(F.lower(name), r"^the\s+|\band\b|[^\p{L}\p{N}]", "")
+    letters = F.regexp_replace(F.lower(name), r"^the[\s\p{Z}]+|\band\b|[^\p{L}\p{N}]", "")
     return F.when(letters != "", letters)

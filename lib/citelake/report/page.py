@@ -9,11 +9,10 @@ from urllib.parse import quote
 
 import jinja2
 import pandas as pd
-from pyspark.sql import SparkSession
 
 from citelake import __version__
-from citelake.engine.session import get_session, require_delta
-from citelake.engine.settings import job_settings
+from citelake.engine.choice import Engine
+from citelake.engine.session import require_delta
 from citelake.graph.rules import EDGE_STATUSES, STATUSES
 from citelake.lake.small_tables import read_rows
 from citelake.progress import step
@@ -37,9 +36,9 @@ _QUERIES_AT_ONCE = 3
 _FAILED_ENDPOINTS_SHOWN = 20
 
 
-def render(view: LakeView, key: str, spark: SparkSession | None) -> str:
+def render(view: LakeView, key: str, engine: Engine) -> str:
     """Return the report's HTML. It embeds `key`, by which a current report is recognised."""
-    summaries = _summarise_all(view, spark)
+    summaries = _summarise_all(view, engine)
     step("Drawing the report")
     has_edges = bool(summaries["years"])
     drawn = {
@@ -67,19 +66,18 @@ def render(view: LakeView, key: str, spark: SparkSession | None) -> str:
     )
 
 
-def _summarise_all(view: LakeView, given: SparkSession | None) -> dict[str, Rows]:
+def _summarise_all(view: LakeView, engine: Engine) -> dict[str, Rows]:
     summaries: dict[str, Rows] = {name: [] for name in SUMMARIES}
     names = [name for name, one in SUMMARIES.items() if all(map(view.has, one.inputs))]
     if not names:
         return summaries
-    spark = given or get_session(view.folder.root)
-    require_delta(spark)
     step("Summing up for the report")
     # Most of a small query is planning, during which the cores would idle.
     with (
-        job_settings(spark, view.snapshot(tables.RECORDS).size_bytes()),
+        engine.session(view.snapshot(tables.RECORDS).size_bytes(), view.folder.root) as spark,
         ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool,
     ):
+        require_delta(spark)
         rows = pool.map(lambda name: summarise(name, view, lambda: spark), names)
         return summaries | dict(zip(names, rows, strict=True))
 

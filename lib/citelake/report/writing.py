@@ -1,19 +1,16 @@
 """Write the report, one self-contained HTML page. A page that is still current is reused."""
 
 import hashlib
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from citelake import __version__
+from citelake.engine.choice import Engine
 from citelake.errors import UsageError
 from citelake.lake.folder import LakeFolder
 from citelake.queries.view import LakeView
 from citelake.schema.web_tables import AUDITS, LINK_CHECKS
 from citelake.storage.location import Location
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 # Raised whenever the page changes, so that lakes get the new one.
 _REVISION = 1
@@ -27,7 +24,7 @@ def require_own_report(folder: LakeFolder) -> None:
         raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
 
 
-def write_report(view: LakeView, out: Location, spark: "SparkSession | None" = None) -> None:
+def write_report(view: LakeView, out: Location, engine: Engine) -> None:
     versions = {name: one for name, one in view.versions.items() if name not in _NOT_SHOWN}
     basis = [__version__, _REVISION, versions, view.build, view.is_behind]
     key = hashlib.sha256(msgspec.json.encode(basis)).hexdigest()[:32]
@@ -37,7 +34,7 @@ def write_report(view: LakeView, out: Location, spark: "SparkSession | None" = N
     if key.encode() not in page:
         from citelake.report.page import render
 
-        page = render(view, key, spark).encode()
+        page = render(view, key, engine).encode()
     elif out == stored:
         return
     out.replace_bytes(page)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from citelake.engine.choice import Engine
 from citelake.errors import UsageError
 from citelake.lists.references import open_references
 from citelake.matching.labelled import read_truth
@@ -10,7 +11,7 @@ from citelake.matching.model import was_fitted_to
 from citelake.resolve.match import WorksFile, match_list
 
 
-def evaluate_set(folder: Path) -> tuple[Scores, bool]:
+def evaluate_set(folder: Path, engine: Engine) -> tuple[Scores, bool]:
     """Score what `match` gives for the set, and tell whether the model was trained on it."""
     works = _find(folder, "works.jsonl")
     references = open_references(_find(folder, "references.jsonl"))
@@ -21,7 +22,7 @@ def evaluate_set(folder: Path) -> tuple[Scores, bool]:
         expected = "UTF-8 text with the tab-separated columns reference and work"
         raise UsageError(f"{truth_file} must be {expected}") from None
 
-    results = match_list(references, WorksFile(works))
+    results = match_list(references, WorksFile(works), engine)
     links = {item.id: result.work for item, result in zip(references.items(), results, strict=True)}
     if unknown := truth.keys() - links.keys():
         raise UsageError(f"{truth_file} labels {min(unknown)!r}, which is not among the references")

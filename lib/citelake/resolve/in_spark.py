@@ -6,9 +6,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.engine.scratch import Scratch, temporary_scratch
-from citelake.engine.settings import job_settings
-from citelake.engine.store import Store, sort_globally, spark_schema
+from citelake.engine.choice import Engine
+from citelake.engine.scratch import Scratch, temporary_folder, write_tables
+from citelake.engine.session import require_delta
+from citelake.engine.store import Store, spark_schema
 from citelake.graph.fuzzy import index_works
 from citelake.graph.job import built_catalog
 from citelake.graph.linking import SparkCatalog, link_references
@@ -17,45 +18,50 @@ from citelake.lake.folder import LakeFolder
 from citelake.lists.results import Result
 from citelake.progress import step
 from citelake.schema import tables
+from citelake.storage.listing import files_below
 from citelake.works.identity import list_identifiers
 from citelake.works.numbering import write_numbered
 
 
 def match_in_spark(
-    batches: Iterable[pa.Table], works: LakeFolder | Iterable[pa.Table]
+    batches: Iterable[pa.Table], works: LakeFolder | Iterable[pa.Table], engine: Engine
 ) -> Iterator[Result]:
     """Yield one result for each reference, in the order of the column `row`."""
-    lakes = [works.root] if isinstance(works, LakeFolder) else []
-    with temporary_scratch(*lakes) as scratch:
-        spark = scratch.spark
+    with temporary_folder() as folder:
         step("Reading the files")
-        references = scratch.materialize_tables(batches)
+        references_file, works_file = folder / "references.parquet", folder / "works.parquet"
+        reference_schema = write_tables(references_file, batches)
         if isinstance(works, LakeFolder):
-            build = works.require_build("graph")
-            key_bytes = works.built(tables.WORK_KEYS, build).size_bytes()
+            build, places = works.require_build("graph"), [folder, works.root]
+            size = sum(
+                works.built(one, build).size_bytes() for one in (tables.WORK_KEYS, tables.WORKS)
+            )
         else:
-            listed, key_bytes = scratch.materialize_tables(works), 0
+            work_schema, places, size = write_tables(works_file, works), [folder], 0
 
-        with job_settings(spark, scratch.size_bytes() + key_bytes):
+        with engine.session(size + sum(one.size for one in files_below(folder)), *places) as spark:
+            scratch = Scratch(spark, folder)
             if isinstance(works, LakeFolder):
+                require_delta(spark)
                 catalog = built_catalog(Store(spark, works.root), build)
             else:
-                catalog = _index(listed, scratch)
+                catalog = _index(scratch.read(works_file, work_schema), scratch)
+            references = scratch.read(references_file, reference_schema)
             linked = link_references(references, catalog, scratch.materialize)
             step("Writing the results")
             results = scratch.materialize(_as_results(linked, catalog.works))
-            for batch in scratch.stream(results.orderBy("row").drop("row")):
-                yield from map(Result, *batch.to_pydict().values())
+            for batch in scratch.stream(results, ["row"]):
+                yield from map(Result, *batch.drop_columns("row").to_pydict().values())
 
 
 def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     step("Indexing the works")
     place = F.row_number().over(Window.partitionBy("work_id").orderBy("line"))
     distinct = listed.withColumn("place", place).where(F.col("place") == 1).drop("place", "line")
-    ordered = sort_globally(distinct.withColumn("reference_count", F.lit(0)), ["work_id"])
+    distinct = distinct.withColumn("reference_count", F.lit(0))
     folder = scratch.new_folder()
     with pending_write(folder, tables.WORKS) as write:
-        write_numbered(ordered, iter, write, scratch)
+        write_numbered(distinct, ["work_id"], iter, write, scratch)
     works = scratch.read(folder / tables.WORKS.name, spark_schema(tables.WORKS))
     as_records = works.withColumns({"source": F.lit("works"), "record_id": F.col("work_id")})
     keys = scratch.materialize(index_works(works, scratch.materialize))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from citelake.engine.choice import Engine
+from citelake.engine.machine import is_submitted
 from citelake.lake.folder import LakeFolder
 from citelake.lists.references import Item, ReferenceList
 from citelake.lists.results import Result
@@ -54,14 +56,14 @@ class WorksFile:
 
 
 def match_list(
-    references: ReferenceList, catalog: LakeFolder | WorksFile, *, use_spark: bool = False
+    references: ReferenceList, catalog: LakeFolder | WorksFile, engine: Engine
 ) -> Iterator[Result]:
     """Return one result for each item of the list, in order."""
     from_lake = isinstance(catalog, LakeFolder)
     limit = _MAX_LOOKED_UP_REFERENCES if from_lake else _MAX_LOCAL_REFERENCES
     items = references.items()
     head = list(islice(items, limit + 1))
-    is_short = len(head) <= limit and not use_spark
+    is_short = len(head) <= limit and not is_submitted()
 
     works: LakeFolder | Iterator[pa.Table]
     if isinstance(catalog, LakeFolder):
@@ -82,7 +84,7 @@ def match_list(
     problems: dict[int, str] = {}
     rows = _references(chain(head, items), problems)
     batches = _numbered_tables(rows, pa.schema(list(REFERENCE)), "row")
-    return _with_problems(match_in_spark(batches, works), problems)
+    return _with_problems(match_in_spark(batches, works, engine), problems)
 
 
 def _numbered_tables(rows: Iterator[object], schema: pa.Schema, column: str) -> Iterator[pa.Table]:

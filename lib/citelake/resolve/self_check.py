@@ -9,9 +9,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.engine.scratch import Scratch, temporary_scratch
-from citelake.engine.settings import job_settings
-from citelake.engine.store import Store
+from citelake.engine.choice import Engine
+from citelake.engine.scratch import Scratch
+from citelake.engine.workspace import reading_workspace
 from citelake.graph import rules
 from citelake.graph.fuzzy import match_fuzzily
 from citelake.graph.job import built_catalog
@@ -38,13 +38,12 @@ class SelfCheck:
     left_out: Counter[str]  # by source: sampled references with nothing but an identifier
 
 
-def evaluate_lake(folder: LakeFolder, build: Build, sample_size: int) -> SelfCheck:
+def evaluate_lake(folder: LakeFolder, build: Build, sample_size: int, engine: Engine) -> SelfCheck:
     """Score the matcher on up to `sample_size` references of each source."""
-    key_bytes = folder.built(tables.WORK_KEYS, build).size_bytes()
-    for table in (tables.RECORDS, tables.MATCHES):
-        folder.built(table, build)
-    with temporary_scratch(folder.root) as scratch, job_settings(scratch.spark, key_bytes):
-        store = Store(scratch.spark, folder.root)
+    inputs = (tables.WORK_KEYS, tables.RECORDS, tables.MATCHES)
+    size = sum(folder.built(table, build).size_bytes() for table in inputs)
+    with reading_workspace(folder, engine, size) as workspace:
+        store, scratch = workspace.store, workspace.scratch
         records, matches = (store.built(table, build) for table in (tables.RECORDS, tables.MATCHES))
         return _check(records, matches, built_catalog(store, build), sample_size, scratch)
 

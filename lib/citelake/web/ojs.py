@@ -4,14 +4,16 @@ import re
 
 LANDING, FILE, NOISE, OTHER = "landing", "file", "noise", "other"
 
-# These patterns are valid in Java too, so that Spark classes URLs as Python does.
+# These patterns are valid in Java and Rust too, so that the engines class URLs as Python does.
 _ID = r"[^/?&]+"
 _PATH = r"path(?:\[\]|%5B%5D)="
 _IN_QUERY = r"[?&]page=article&op="
 GALLEY = (
     rf"^(.*/article/)(?:view|view(?:PDF|Download)Interstitial)"
-    rf"(/{_ID}(?:/version/[0-9]+)?/(?!version\b|0/?$){_ID})(?:/[0-9]+)?/?$"
+    rf"(/{_ID}(?:/version/[0-9]+)?/{_ID})(?:/[0-9]+)?/?$"
 )
+# A version's own page, and galley 0, have a galley's shape but no file.
+NO_GALLEY = rf"/version(?:/[0-9]+)?/?$|/view\w*/{_ID}(?:/version/[0-9]+)?/0/?$"
 GALLEY_IN_QUERY = rf"^(.*{_IN_QUERY})view(&{_PATH}{_ID}&{_PATH}{_ID})$"
 _SIDE_PAGES = (
     "about|announcement|gateway|help|information|issue|login|notification|oai|rt|search|sitemap"
@@ -48,7 +50,7 @@ def kind_of(url: str, *, is_on_ojs: bool = False) -> str:
 def file_of_galley(url: str) -> str | None:
     """Returns a galley's download URL: sitemaps and metadata name only its viewer."""
     found = next(filter(None, (pattern.match(url) for pattern in _GALLEYS)), None)
-    return found and f"{found[1]}download{found[2]}"
+    return f"{found[1]}download{found[2]}" if found and not re.search(NO_GALLEY, url) else None
 
 
 def is_ojs_sitemap(sitemap: str, urls: list[str]) -> bool:

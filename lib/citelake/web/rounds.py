@@ -4,8 +4,8 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
+from multiprocessing.pool import ThreadPool
 from typing import Protocol, TypeVar
 
 from citelake.web.client import Client
@@ -38,6 +38,7 @@ class FetchRound:
         task_number: int = 0,
     ) -> None:
         self.task_number = task_number
+        self._is_stopped = False
         self._begun: set[int] = set()
         self.client = Client(policy, own_hosts)
         self._ends_at = time.monotonic() + seconds
@@ -46,6 +47,8 @@ class FetchRound:
     @property
     def is_over(self) -> bool:
         """Whether time is up and no thread is still busy: while one is, the others go on."""
+        if self._is_stopped:
+            return True
         if time.monotonic() <= self._ends_at:
             self._busy_threads.add(threading.get_ident())
             return False
@@ -66,8 +69,14 @@ class FetchRound:
             finally:
                 self._busy_threads.discard(threading.get_ident())
 
-        with ThreadPoolExecutor(THREADS) as pool:
-            list(pool.map(serve_host, by_host(items)))
+        hosts = by_host(items)
+        # Unlike an executor's, these threads do not keep an interrupted program from ending.
+        try:
+            with ThreadPool(min(THREADS, len(hosts)) or 1) as pool:
+                pool.map(serve_host, hosts, chunksize=1)
+        except KeyboardInterrupt:
+            self._is_stopped = True
+            raise
 
 
 def by_host(items: Iterable[AnyItem]) -> list[list[AnyItem]]:

@@ -9,6 +9,8 @@ from citelake.schema.columns import BIBLIOGRAPHIC
 from citelake.works.merging import AUTHORITIES, PRECEDENCE
 
 _SECONDARY_IDENTIFIERS = ("pmid", "pmcid", "arxiv")
+# Each work's records come together, the preferred one first.
+MERGING_ORDER = ("work_id", "rank", "record_id")
 _RECORD = ["source", "record_id"]
 
 
@@ -40,15 +42,13 @@ def with_work_ids(records: DataFrame, adopted: DataFrame) -> DataFrame:
     return records.join(adopted, on=_RECORD, how="left").withColumn("work_id", work_id)
 
 
-def in_merging_order(records: DataFrame) -> DataFrame:
-    """Sort records for `merge_records`: each work's together, the preferred one first."""
+def for_merging(records: DataFrame) -> DataFrame:
+    """Narrow the records to what `merge_records` needs, and what sorts them for it."""
     # One narrow field of the references is enough to count them.
     reference_count = F.size("refs.year").alias("reference_count")
     fields = [column.name for column in BIBLIOGRAPHIC]
-    narrow = records.select("work_id", *_RECORD, reference_count, *fields)
-    by_work = narrow.repartitionByRange("work_id")
-    ordered = by_work.sortWithinPartitions("work_id", rank_in("source", PRECEDENCE), "record_id")
-    return ordered.drop("record_id")
+    rank = rank_in("source", PRECEDENCE).alias("rank")
+    return records.select("work_id", rank, *_RECORD, reference_count, *fields)
 
 
 def list_identifiers(records: DataFrame) -> DataFrame:

@@ -12,6 +12,7 @@ from citelake.sources.registry import SOURCES
 # A field comes from the first of these sources that has it. Within one, the least record_id wins.
 PRECEDENCE = sorted(SOURCES, key=lambda name: (SOURCES[name].precedence, name))
 AUTHORITIES = {field: name for name, source in SOURCES.items() for field in source.authority_on}
+_NOT_MERGED = ("source", "rank", "record_id")
 _BY_NAME = sorted(SOURCES)
 
 
@@ -31,7 +32,7 @@ def merge_records(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
 
 def _as_partial_works(records: pa.RecordBatch) -> pa.RecordBatch:
     source = records["source"]
-    columns = {name: records[name] for name in records.schema.names if name != "source"}
+    columns = {name: records[name] for name in records.schema.names if name not in _NOT_MERGED}
     columns["source_bits"] = pc.shift_left(1, pc.index_in(source, pa.array(_BY_NAME)))
     for field, authority in AUTHORITIES.items():
         columns[f"issued_{field}"] = pc.if_else(pc.equal(source, authority), records[field], None)

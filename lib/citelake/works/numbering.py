@@ -1,7 +1,7 @@
 """Writes works with dense numbers in work_id order, without a window over all of them."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, chain
 
@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
+from citelake.engine.backend import Batches, map_sorted
 from citelake.engine.scratch import Scratch
-from citelake.engine.tasks import Batches, as_result, collect_results, run_tasks
+from citelake.engine.tasks import RESULTS, as_result, collect_results, run_tasks
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.snapshot import Snapshot
 from citelake.schema.tables import WORKS
@@ -29,15 +30,19 @@ class StagedPart(msgspec.Struct):
 
 
 def write_numbered(
-    ordered: DataFrame,
+    rows: DataFrame,
+    order: Sequence[str],
     as_works: Callable[[Batches], Batches],
     write: PendingWrite,
     scratch: Scratch,
 ) -> list[DataFile]:
-    """Number and write works. `ordered` is globally sorted by work_id; `as_works` keeps that."""
+    """Number and write works. `as_works` gets the rows in `order`, which starts with work_id."""
     folder = scratch.new_folder()
     folder.make_folder()
-    parts = collect_results(ordered, lambda batches: _stage(as_works(batches), folder), StagedPart)
+    staged = map_sorted(
+        rows, order, lambda batches: _stage(as_works(batches), folder), RESULTS, together=1
+    )
+    parts = collect_results(staged, StagedPart)
     if not parts:
         return []
     parts.sort(key=lambda part: part.first_id)

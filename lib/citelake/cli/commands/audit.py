@@ -7,9 +7,10 @@ from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import LAKE, Options, command, count, fetching, option, switch
+from citelake.cli.arguments import ENGINE, LAKE, Options, command, count, fetching, option, switch
 from citelake.cli.console import counted, say, show_table
 from citelake.cli.fetching import policy_of, read_addresses
+from citelake.cli.lakes import chosen_engine
 
 if TYPE_CHECKING:
     from citelake.oai.audit.auditor import AuditLimits
@@ -25,6 +26,7 @@ _MAX_SHOWN = 50
         "addresses", "URL_OR_FILE", "a base URL; the audits of several go into the lake", nargs="+"
     ),
     LAKE,
+    ENGINE,
     switch("--json", "print JSON"),
     count("--sample", 10, "records whose links are tried"),
     count("--max-pages", 100, "pages to follow in search of a list's end"),
@@ -77,7 +79,7 @@ def _audit_list(urls: list[str], depth: AuditLimits, options: Options) -> int:
     from citelake.oai.audit.job import audit_all
 
     policy = policy_of(options)
-    with running(chosen_lake(options)) as runner:
+    with running(chosen_lake(options), chosen_engine(options)) as runner:
         audit_results = audit_all(runner, urls, depth, policy)
     failing = [one for one in audit_results if one.failed]
     if options.json:

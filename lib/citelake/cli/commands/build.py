@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import LAKE, REBUILD, Options, command, option, switch
+from citelake.cli.arguments import ENGINE, LAKE, REBUILD, Options, command, option, switch
 from citelake.cli.console import counted, name_problems, say, warn
-from citelake.cli.lakes import chosen_lake, existing_lake, running
+from citelake.cli.lakes import chosen_engine, chosen_lake, existing_lake, running
 from citelake.errors import UsageError
 from citelake.sources.formats import SOURCE_NAMES
 from citelake.storage.location import Location
@@ -24,14 +24,17 @@ _SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}"
 
 
 @command(
-    "generate a small synthetic corpus and run every stage on it", "demo --lake demo-lake", LAKE
+    "generate a small synthetic corpus and run every stage on it",
+    "demo --lake demo-lake",
+    LAKE,
+    ENGINE,
 )
 def demo(options: Options) -> int:
     from citelake.demo.files import write_corpus
     from citelake.pipeline.config import Config
 
     folder = chosen_lake(options)
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         runner.keep_demo_apart(synthetic=True)
         config = Config(write_corpus(folder.root / "_demo_dumps"))
         reports, results = _run_and_report(runner, config, synthetic=True)
@@ -45,6 +48,7 @@ def demo(options: Options) -> int:
     "run my.toml",
     option("config", "CONFIG", "a TOML file", type=Path),
     LAKE,
+    ENGINE,
     REBUILD,
 )
 def run(options: Options) -> int:
@@ -53,7 +57,11 @@ def run(options: Options) -> int:
 
     config = load_config(options.config)
     folder = chosen_lake(options, config.lake)
-    with running(folder, rebuild=list(STAGES) if options.rebuild else []) as runner:
+    with running(
+        folder,
+        chosen_engine(options, config.engine),
+        rebuild=list(STAGES) if options.rebuild else [],
+    ) as runner:
         reports, results = _run_and_report(runner, config, synthetic=False)
     return _show_run(folder, config, reports, results)
 
@@ -64,6 +72,7 @@ def run(options: Options) -> int:
     _SOURCE,
     option("paths", "PATH", "a file, folder, glob or URI", nargs="*"),
     LAKE,
+    ENGINE,
     switch("--replace", "treat the paths as a full dump, and remove the records that it lacks"),
     switch("--force", "replace even if the dump has under 90%% of the current records"),
     switch("--reread", "also read the files that an earlier release misread; needs no PATH"),
@@ -78,7 +87,7 @@ def ingest(options: Options) -> int:
         raise UsageError("ingest needs a PATH: name a file, folder, glob or URI")
     paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
     folder = chosen_lake(options)
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         reports = ingest_dumps(
             runner, paths, replace=options.replace, force=options.force, reread=options.reread
         )
@@ -86,26 +95,28 @@ def ingest(options: Options) -> int:
     return _name_problems(reports)
 
 
-@command("remove a source from the lake", "drop dblp", _SOURCE, LAKE)
+@command("remove a source from the lake", "drop dblp", _SOURCE, LAKE, ENGINE)
 def drop(options: Options) -> int:
     from citelake.cli import summaries
     from citelake.ingest.upkeep import drop_source
     from citelake.pipeline.config import source_name
 
     source, folder = source_name(options.source), existing_lake(options)
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         drop_source(runner, source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
     summaries.show_sources(folder)
     return 0
 
 
-@command("count URLs by host and by domain", "domains --lake my-lake", LAKE, REBUILD)
+@command("count URLs by host and by domain", "domains --lake my-lake", LAKE, ENGINE, REBUILD)
 def domains(options: Options) -> int:
     from citelake.cli import summaries
     from citelake.domains.stage import STAGE
 
-    with running(existing_lake(options), rebuild=[STAGE] if options.rebuild else []) as runner:
+    with running(
+        existing_lake(options), chosen_engine(options), rebuild=[STAGE] if options.rebuild else []
+    ) as runner:
         result = runner.build(STAGE)
     summaries.note_current({"domains": result})
     summaries.show_hosts(result.build)
@@ -116,6 +127,7 @@ def domains(options: Options) -> int:
     "merge records into works, and link their references into citations",
     "graph --overrides fixes.csv",
     LAKE,
+    ENGINE,
     switch("--exact-only", "link by identifier alone, with no fuzzy matching"),
     option("--overrides", "CSV", "links to force or forbid; the lake keeps a copy", type=Path),
     REBUILD,
@@ -125,7 +137,9 @@ def graph(options: Options) -> int:
     from citelake.graph.stage import STAGE, build_graph
 
     folder = existing_lake(options)
-    with running(folder, rebuild=[STAGE] if options.rebuild else []) as runner:
+    with running(
+        folder, chosen_engine(options), rebuild=[STAGE] if options.rebuild else []
+    ) as runner:
         result = build_graph(runner, options.exact_only, options.overrides)
     summaries.note_current({"graph": result})
     summaries.show_graph(folder, result.build)
@@ -141,7 +155,7 @@ def _run_and_report(
 
     require_own_report(runner.folder)
     outcome = run_all(runner, config, synthetic=synthetic)
-    write_report(LakeView(runner.folder), runner.folder.report_file)
+    write_report(LakeView(runner.folder), runner.folder.report_file, runner.engine)
     return outcome
 
 

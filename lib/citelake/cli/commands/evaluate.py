@@ -7,9 +7,9 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import LAKE, Options, command, option
+from citelake.cli.arguments import ENGINE, LAKE, Options, command, option
 from citelake.cli.console import Cell, counted, say, show_table
-from citelake.cli.lakes import existing_lake
+from citelake.cli.lakes import chosen_engine, existing_lake
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
 
@@ -26,6 +26,7 @@ _MAX_SAMPLE_SIZE = 200_000
     "evaluate --sample 5000",
     option("folder", "DIR", "a labelled set; default: the lake", type=Path, nargs="?"),
     LAKE,
+    ENGINE,
     option(
         "--sample",
         "N",
@@ -36,18 +37,18 @@ _MAX_SAMPLE_SIZE = 200_000
 )
 def evaluate(options: Options) -> int:
     if options.folder:
-        _evaluate_set(options.folder)
+        _evaluate_set(options)
     else:
         _evaluate_lake(options)
     return 0
 
 
-def _evaluate_set(folder: Path) -> None:
+def _evaluate_set(options: Options) -> None:
     from citelake.resolve.evaluation import evaluate_set
 
     with showing_progress():
-        scores, was_fitted_to = evaluate_set(folder)
-    show_table(f"The matcher on {folder}", _MEASURES, [_cells(scores)])
+        scores, was_fitted_to = evaluate_set(options.folder, chosen_engine(options))
+    show_table(f"The matcher on {options.folder}", _MEASURES, [_cells(scores)])
     say(_INTERVALS)
     if was_fitted_to:
         say(
@@ -64,7 +65,9 @@ def _evaluate_lake(options: Options) -> None:
         raise UsageError(f"--sample must be from 1 to {_MAX_SAMPLE_SIZE:,}")
     folder = existing_lake(options)
     with showing_progress():
-        check = evaluate_lake(folder, searchable_build(folder), options.sample)
+        check = evaluate_lake(
+            folder, searchable_build(folder), options.sample, chosen_engine(options)
+        )
 
     for part, name in enumerate(["source", "kind of reference"]):
         groups = sorted({key[part] for key in check.scores})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import (
+    ENGINE,
     LAKE,
     Options,
     command,
@@ -19,7 +20,7 @@ from citelake.cli.arguments import (
 )
 from citelake.cli.console import counted, name_problems, say, show_table
 from citelake.cli.fetching import policy_of, read_addresses, show_statuses
-from citelake.cli.lakes import chosen_lake, running
+from citelake.cli.lakes import chosen_engine, chosen_lake, running
 from citelake.errors import CitelakeError, UsageError
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ _MAX_ENDPOINTS_SHOWN = 20
     "harvest endpoints.txt --contact you@example.org",
     option("addresses", "URL_OR_FILE", "a base URL, or a list of them", nargs="+"),
     LAKE,
+    ENGINE,
     option(
         "--prefix --metadata-prefix", None, "the format; only the default, oai_dc, gives records"
     ),
@@ -71,7 +73,7 @@ def harvest(options: Options) -> int:
     from citelake.oai.harvest.job import harvest_endpoints
 
     folder = chosen_lake(options)
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         rows = harvest_endpoints(runner, urls, HarvestOptions(scope, options.max_pages), policy)
     if len(rows) <= _MAX_ENDPOINTS_SHOWN:
         columns = ["url", "status", "received_count", "record_count"]

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import LAKE, Options, command, option
+from citelake.cli.arguments import ENGINE, LAKE, Options, command, option
 from citelake.cli.console import Cell, counted, say, share, show_table, warn
-from citelake.cli.lakes import lake_to_search
+from citelake.cli.lakes import chosen_engine, lake_to_search
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
 
@@ -24,6 +24,7 @@ _MAX_REFERENCE_LENGTH = 10_000
     "find the works that a list of references cites",
     "match --references my.bib --out matched.csv",
     LAKE,
+    ENGINE,
     option(
         "--references", "FILE", "plain text, CSV, BibTeX, RIS or JSON", type=Path, required=True
     ),
@@ -37,7 +38,6 @@ _MAX_REFERENCE_LENGTH = 10_000
     ),
 )
 def match(options: Options) -> int:
-    from citelake.engine.machine import is_submitted
     from citelake.lists.references import open_references
     from citelake.lists.results import check_output, write_results
     from citelake.resolve.match import WorksFile, match_list
@@ -48,7 +48,7 @@ def match(options: Options) -> int:
 
     verdicts: Counter[tuple[str, str]] = Counter()
     with showing_progress():
-        results = match_list(references, catalog, use_spark=is_submitted())
+        results = match_list(references, catalog, chosen_engine(options))
         write_results(references, _counting(results, verdicts), options.out)
 
     rows: list[list[Cell]] = [

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import LAKE, Options, command, option, switch
+from citelake.cli.arguments import ENGINE, LAKE, Options, command, option, switch
 from citelake.cli.console import counted, say, warn
-from citelake.cli.lakes import existing_lake
+from citelake.cli.lakes import chosen_engine, existing_lake
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError, known_name
 from citelake.storage.location import Location
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     "write the lake's results as one HTML page",
     "report --out report.html",
     LAKE,
+    ENGINE,
     option("--out", "FILE", "default: report.html in the lake"),
 )
 def report(options: Options) -> int:
@@ -34,7 +35,7 @@ def report(options: Options) -> int:
     if not options.out:
         require_own_report(folder)
     with showing_progress():
-        write_report(LakeView(folder), out)
+        write_report(LakeView(folder), out, chosen_engine(options))
     say(f"The report is {out}")
     return 0
 
@@ -44,6 +45,7 @@ def report(options: Options) -> int:
     "export opencitations --out citations.csv.gz",
     option("format", "FORMAT", "doi-pairs, biblioref, opencitations, dois, csv or parquet"),
     LAKE,
+    ENGINE,
     option("--out", "PATH", "a folder, or a file such as edges.tsv.gz", required=True),
     option("--table", "NAME", "for csv and parquet: the table"),
     switch("--include-external", "add cited DOIs that the lake lacks"),
@@ -60,7 +62,7 @@ def export(options: Options) -> int:
         name = view.stage.name
         warn(f"this build is older than the last ingest: `citelake {name}` brings it up to date")
     with showing_progress():
-        row_count = job.write_export(view, request, out)
+        row_count = job.write_export(view, request, out, chosen_engine(options))
     say(f"Wrote {counted(row_count, 'row')} to {out}")
     return 0
 

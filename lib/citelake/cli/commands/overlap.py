@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
-from citelake.cli.arguments import LAKE, REBUILD, Options, command, one_of, option
+from citelake.cli.arguments import ENGINE, LAKE, REBUILD, Options, command, one_of, option
 from citelake.cli.console import counted, say, warn
-from citelake.cli.lakes import existing_lake, running
+from citelake.cli.lakes import chosen_engine, existing_lake, running
 from citelake.cli.progress import showing_progress
 from citelake.errors import UsageError
 from citelake.storage.location import Location
@@ -14,6 +14,7 @@ from citelake.storage.location import Location
     "count the DOIs that sources share",
     "overlap --list ours=ours.txt --list theirs=theirs.txt.gz",
     LAKE,
+    ENGINE,
     one_of(
         option("--sources", "A,B", "default: all but those that derive from others or from papers"),
         option(
@@ -37,7 +38,9 @@ def overlap(options: Options) -> int:
     if options.out:
         raise UsageError("--out goes with --list: a lake's overlap is written to the lake")
     sources = None if options.sources is None else source_names(options.sources)
-    with running(existing_lake(options), rebuild=[STAGE] if options.rebuild else []) as runner:
+    with running(
+        existing_lake(options), chosen_engine(options), rebuild=[STAGE] if options.rebuild else []
+    ) as runner:
         result = build_overlap(runner, sources)
     note_current({"overlap": result})
     show_overlap(result.build.summary)
@@ -58,7 +61,7 @@ def _compare_lists(options: Options) -> int:
         raise UsageError(f"{out} is a lake, which has its own overlap: give --out another folder")
 
     with showing_progress():
-        tally, counts = compare_lists(lists, out)
+        tally, counts = compare_lists(lists, out, chosen_engine(options))
     show_overlap(asdict(counts))
     if out:
         say(f"The tables are in {out}")

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import LAKE, Options, command, count, fetching, option
+from citelake.cli.arguments import ENGINE, LAKE, Options, command, count, fetching, option
 from citelake.cli.console import Cell, counted, name_problems, say, share, show_table, warn
 from citelake.cli.fetching import (
     name_skipped,
@@ -16,7 +16,7 @@ from citelake.cli.fetching import (
     refuse_all_private,
     show_statuses,
 )
-from citelake.cli.lakes import chosen_lake, existing_lake, running
+from citelake.cli.lakes import chosen_engine, chosen_lake, existing_lake, running
 from citelake.errors import UsageError, known_name
 from citelake.storage.location import Location
 
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         nargs="*",
     ),
     LAKE,
+    ENGINE,
     count("--max-sitemaps", 5000, "sitemaps of one site"),
     count("--max-urls", 10_000_000, "URLs of one site"),
     fetching(delay=0.5),
@@ -57,7 +58,7 @@ def sitemaps(options: Options) -> int:
             raise UsageError(f"{folder.root} has no endpoints that answer: name sites or sitemaps")
         refuse_all_private(urls, options)
     limits, policy = Limits(options.max_sitemaps, options.max_urls), policy_of(options)
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         sites, kinds = walk_sitemaps(runner, urls, limits, policy)
 
     show_statuses("Sites", "sites", (site["status"] for site in sites))
@@ -75,6 +76,7 @@ def sitemaps(options: Options) -> int:
     "check-links --table sitemap_urls",
     option("addresses", "URL_OR_FILE", "a link, or a list of them; default: the table", nargs="*"),
     LAKE,
+    ENGINE,
     option("--table", "NAME", "urls, the default, or sitemap_urls"),
     fetching(delay=0.5),
 )
@@ -103,7 +105,7 @@ def check_links(options: Options) -> int:
             command = "domains" if links is URLS else "sitemaps"
             raise UsageError(f"{folder.root} has no {description}: run `citelake {command}` first")
     policy = policy_of(options)
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         result = link_checks.check_links(runner, links, description, policy)
     _show_pass(result)
     return 0
@@ -113,6 +115,7 @@ def check_links(options: Options) -> int:
     "write a Heritrix job for the URLs that are not yet archived",
     "seeds --holdings cdx/ --out job",
     LAKE,
+    ENGINE,
     option("--out", "DIR", "the job's folder", type=Path, required=True),
     option(
         "--holdings",
@@ -149,7 +152,7 @@ def seeds(options: Options) -> int:
     chosen = SeedOptions(
         options.out, files, servers, policy, options.part_size, options.max_redirects
     )
-    with running(folder) as runner:
+    with running(folder, chosen_engine(options)) as runner:
         funnel = write_seeds(runner, chosen)
 
     steps = {

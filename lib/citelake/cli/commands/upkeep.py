@@ -3,9 +3,9 @@
 import json
 import os
 
-from citelake.cli.arguments import LAKE, Options, command, switch
+from citelake.cli.arguments import ENGINE, LAKE, Options, command, switch
 from citelake.cli.console import counted, say, show_table
-from citelake.cli.lakes import existing_lake, running
+from citelake.cli.lakes import chosen_engine, existing_lake, running
 from citelake.cli.progress import showing_progress
 
 _S3 = switch("--s3", "with the jars for a lake on S3")
@@ -56,14 +56,17 @@ def status(options: Options) -> int:
 
 
 @command(
-    "delete superseded versions, and files that no kept build needs", "compact --lake my-lake", LAKE
+    "delete superseded versions, and files that no kept build needs",
+    "compact --lake my-lake",
+    LAKE,
+    ENGINE,
 )
 def compact(options: Options) -> int:
     from rich.filesize import decimal
 
     from citelake.ingest.upkeep import compact_lake
 
-    with running(existing_lake(options)) as runner:
+    with running(existing_lake(options), chosen_engine(options)) as runner:
         dropped_count, vacuumed = compact_lake(runner)
     say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
     say(f"Deleted {decimal(vacuumed.freed_bytes)} of files that no kept build needs.")

@@ -57,7 +57,7 @@ def audit_results(audits: DataFrame, number: int) -> DataFrame:
     failed = F.array_sort(F.collect_list(F.when(F.col("verdict") == FAIL, F.col("check_name"))))
     checked = F.collect_list("check_name").alias("checked")
     by_audit = audits.groupBy("url", "audit_number").agg(failed.alias("failed"), checked)
-    failed_last = F.max_by("failed", "audit_number").alias("before")
+    failed_last = F.max(F.struct("audit_number", "failed"))["failed"].alias("before")
     earlier = by_audit.where(F.col("audit_number") < number).groupBy("url").agg(failed_last)
     both = by_audit.where(F.col("audit_number") == number).join(earlier, on="url", how="left")
     before = F.coalesce("before", "failed")

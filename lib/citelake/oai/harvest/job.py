@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from citelake.clock import now
+from citelake.engine.backend import read_parquet
 from citelake.engine.rounds import fetch_in_rounds
 from citelake.ingest.stage import STAGE
 from citelake.lake.folder import LakeFolder
@@ -120,12 +121,11 @@ def _base_folder(folder: LakeFolder, prefix: str) -> str:
 def _count_records(runner: Runner) -> dict[str, int]:
     """Returns the number of records in the lake for each repository."""
     records = runner.folder.built(RECORDS, runner.build(STAGE).build)
-    own = [file["path"] for file in records.files.to_pylist() if file["partition.source"] == SOURCE]
+    own = records.data_files(source=SOURCE)
     if not own:
         return {}
-    with runner.workspace({"job": "harvest"}, 0) as workspace:
+    with runner.workspace({"job": "harvest"}, records.size_bytes(source=SOURCE)) as workspace:
         # As plain Parquet: Spark's first Delta read would take longer than a small harvest.
-        reader = workspace.spark.read.schema("repository string")
-        rows = reader.parquet(*(records.data_file(path).spark_pattern for path in own))
+        rows = read_parquet(workspace.spark, own, "repository string")
         counts = rows.groupBy("repository").count().collect()
     return {row["repository"]: row["count"] for row in counts}

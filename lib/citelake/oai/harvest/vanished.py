@@ -5,7 +5,8 @@ from functools import partial
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.tasks import Batches, as_result, collect_results
+from citelake.engine.backend import Batches
+from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.engine.workspace import Workspace
 from citelake.ingest.log_rows import LogWriter
 from citelake.lake.data_files import DataFile, PendingWrite, pending_write
@@ -41,7 +42,7 @@ def delete_vanished(
             _log_deletions, write=write, base_folder=base_folder, ingest_number=ingest_number
         )
         numbered = vanished.withColumn("task", F.spark_partition_id())
-        written = collect_results(numbered, task, list[DataFile])
+        written = collect_results(numbered.mapInArrow(task, RESULTS), list[DataFile])
     if files := [file for files in written for file in files]:
         workspace.store.commit(INGEST_LOG, files)
 

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from citelake.engine.tasks import Batches
+from citelake.engine.backend import Batches
 from citelake.preservation.link_checks.check import CONCLUSIVE, REMEMBERED, Link, Row, check_link
 from citelake.schema.web_tables import LINK_CHECKS
 from citelake.web.failures import Redirect
@@ -28,7 +28,8 @@ _MIN_RESPONSE_SECONDS = 0.02
 def unchecked_links(urls: DataFrame, checks: DataFrame, pass_number: int) -> DataFrame:
     """One row per URL that this pass has not checked, with its last conclusive check."""
     in_this_pass = checks.where(F.col("pass_number") == pass_number)
-    latest = F.max_by(F.struct(*REMEMBERED), "pass_number").alias("earlier")
+    check = F.struct("pass_number", F.struct(*REMEMBERED).alias("remembered"))
+    latest = F.max(check)["remembered"].alias("earlier")
     earlier = checks.where(F.col("verdict").isin(*CONCLUSIVE)).groupBy("url").agg(latest)
     pending = urls.select("url").distinct().join(in_this_pass, on="url", how="left_anti")
     no_redirects = F.array().cast(from_arrow_schema(_PENDING)["redirects"].dataType)
@@ -38,8 +39,8 @@ def unchecked_links(urls: DataFrame, checks: DataFrame, pass_number: int) -> Dat
 def next_host() -> Column:
     """The host that a link's next request goes to, as `host_of` gives it for cleaned URLs."""
     address = F.coalesce(F.get("redirects.url", F.size("redirects") - 1), "url")
-    host = r"^\w+://(?:[^/?#]*@)?(?:www\.)?\[?((?<=\[)[^\]]*|[^/?#:]*)"
-    return F.regexp_extract(F.lower(address), host, 1)
+    host = r"^\w+://(?:[^/?#]*@)?(?:www\.)?(\[[^\]]*|[^/?#:]*)"
+    return F.btrim(F.regexp_extract(F.lower(address), host, 1), F.lit("["))
 
 
 def check_round(pending: DataFrame, policy: Policy, seconds: float, task_count: int) -> DataFrame:

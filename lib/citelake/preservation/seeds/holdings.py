@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from citelake.engine.backend import read_lines
 from citelake.errors import UsageError
 from citelake.storage.location import Location
 from citelake.storage.stream import Stream, decompressed
@@ -16,6 +17,7 @@ from citelake.storage.stream import Stream, decompressed
 _HEAD_BYTES = 64 * 1024
 _HEADER = re.compile(r"\s*CDX((?:\s+[A-Za-z])+)\s*")
 _CAPTURE = re.compile(r"\S+\s+[0-9]{4,17}\s+(?:\{|\S+\s+\S+\s+\S+)")
+_SPACES = "[ \t]+"  # the engines disagree on what \s is
 _JSON_FIELDS = "url string, mime string, status string, digest string, is_fuzzy string"
 # Spark tells a compression by the name alone.
 _SUFFIXES = {b"\x1f\x8b": ".gz", b"BZh": ".bz2"}
@@ -61,8 +63,8 @@ def read_captures(spark: SparkSession, files: Sequence[tuple[Location, Layout]])
     """One row per line but headers: url, mime, status, digest. The url is null if unreadable."""
     by_layout = defaultdict(list)
     for file, layout in files:
-        by_layout[layout].append(file.spark_pattern)
-    frames = [_parse(spark.read.text(paths), layout) for layout, paths in by_layout.items()]
+        by_layout[layout].append(file)
+    frames = [_parse(read_lines(spark, alike), layout) for layout, alike in by_layout.items()]
     return reduce(DataFrame.unionByName, frames)
 
 
@@ -91,10 +93,10 @@ def may_be_held() -> Column:
 def _parse(lines: DataFrame, layout: Layout) -> DataFrame:
     line = F.btrim("value", F.lit(" \t\ufeff"))
     content = lines.select(line.alias("line")).where(~F.col("line").rlike(r"^(?:CDX\s|[!@#]|$)"))
-    rest = F.get(F.split("line", r"\s+", 3), 2)
+    rest = F.get(F.split("line", _SPACES, 3), 2)
     split = content.select(
         F.when(rest.startswith("{"), F.from_json(rest, _JSON_FIELDS)).alias("json"),
-        F.when(~rest.startswith("{"), F.split("line", r"\s+")).alias("cells"),
+        F.when(~rest.startswith("{"), F.split("line", _SPACES)).alias("cells"),
     )
     fields = {
         name: F.coalesce(f"json.{name}", F.get("cells", place))
@@ -106,5 +108,5 @@ def _parse(lines: DataFrame, layout: Layout) -> DataFrame:
         F.when(has_status, fields["url"]).alias("url"),
         F.lower(fields["mime"]).alias("mime"),
         fields["status"].alias("status"),
-        F.substring_index(fields["digest"], ":", -1).alias("digest"),
+        F.regexp_replace(fields["digest"], "^.*:", "").alias("digest"),
     )

@@ -80,7 +80,7 @@ def write_seeds(runner: Runner, options: SeedOptions) -> SeedCounts:
         seeds, unreadable_count = _subtract_holdings(likely, options, workspace.scratch, problems)
 
         step("Writing the seeds")
-        batches = workspace.scratch.stream(selection.interleaved(seeds))
+        batches = workspace.scratch.stream(selection.interleaved(seeds), ["position", "site"])
         urls = (url for batch in batches for url in batch["url"].to_pylist())
         part_count = _write_job(urls, options)
         raw_count = sum(snapshot.row_count() for snapshot in present.values())
@@ -140,7 +140,7 @@ def _ask_server(
 
 
 def _prefixes(scratch: Scratch, likely: DataFrame) -> Iterator[str]:
-    for batch in scratch.stream(selection.site_prefixes(likely)):
+    for batch in scratch.stream(selection.site_prefixes(likely), ["site"]):
         for site in batch.to_pylist():
             shared = site["first"][: Prefix.similarity(site["first"], site["last"])]
             name, colon, port = site["site"].partition(":")

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from citelake.engine.tasks import Batches
+from citelake.engine.backend import Batches
 from citelake.identifiers.surt import surt_keys
 from citelake.web import ojs
 from citelake.works.identity import rank_in
@@ -34,9 +34,9 @@ def kind_of(url: Column) -> Column:
 def likely_urls(raw: DataFrame) -> DataFrame:
     """One row per SURT key that is no noise: key, url, kind. `raw` has url and a sitemap's kind."""
     url = F.col("url")
-    galleys = (ojs.GALLEY, ojs.GALLEY_IN_QUERY)
-    files = [F.when(url.rlike(one), F.regexp_replace(url, one, "$1download$2")) for one in galleys]
-    derived = raw.where(url.contains("article")).select(F.coalesce(*files).alias("url")).dropna()
+    files = [_download_url(url, galley) for galley in (ojs.GALLEY, ojs.GALLEY_IN_QUERY)]
+    articles = raw.where(url.contains("article") & ~url.rlike(ojs.NO_GALLEY))
+    derived = articles.select(F.coalesce(*files).alias("url")).dropna()
     both = raw.unionByName(derived, allowMissingColumns=True)
     # Only a sitemap can know that an unclassified page is part of an OJS site.
     kind = F.when(F.col("kind") == ojs.NOISE, ojs.NOISE).otherwise(kind_of(url))
@@ -75,7 +75,7 @@ def site_prefixes(likely: DataFrame) -> DataFrame:
 
 
 def interleaved(seeds: DataFrame) -> DataFrame:
-    """Orders the URLs round-robin: each host's first, then each host's second, and so on."""
+    """Adds `position` and `site`, which sort the URLs round-robin by host."""
     by_site = seeds.withColumn("site", _site())
     # A host like doi.org is salted into buckets, so that no task has to sort all of it.
     buckets = by_site.groupBy("site").agg(F.ceil(F.count("*") / _SEEDS_PER_WINDOW).alias("buckets"))
@@ -83,7 +83,12 @@ def interleaved(seeds: DataFrame) -> DataFrame:
     salted = by_site.join(buckets, on="site", how="inner").withColumn("salt", salt)
     rank = F.row_number().over(Window.partitionBy("site", "salt").orderBy("key"))
     position = rank * F.col("buckets") + F.col("salt") - F.col("buckets")
-    return salted.withColumn("position", position).orderBy("position", "site").select("url")
+    return salted.withColumn("position", position).select("position", "site", "url")
+
+
+def _download_url(url: Column, galley: str) -> Column:
+    before, after = (F.regexp_extract(url, galley, group) for group in (1, 2))
+    return F.when(url.rlike(galley), F.concat(before, F.lit("download"), after))
 
 
 def _site() -> Column:

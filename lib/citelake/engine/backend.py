@@ -1,0 +1,205 @@
+"""All that differs between classic Spark, Spark Connect and the embedded engine.
+
+Jobs and transforms use these functions, and never ask which engine runs them.
+"""
+
+import atexit
+import io
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark import TaskContext
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import AtomicType, StructType
+
+from citelake.engine import embedded, machine
+from citelake.schema.arrow import conform
+from citelake.storage.location import Location
+
+Batches = Iterator[pa.RecordBatch]
+
+_PLAIN_PATH = re.compile(r"[A-Za-z0-9_./=-]*")
+
+
+def is_embedded(spark: SparkSession) -> bool:
+    return spark is embedded.running_session()
+
+
+def task_slots(spark: SparkSession) -> int:
+    """How many tasks can run at once."""
+    if is_embedded(spark):
+        return machine.core_count()
+    if hasattr(spark, "_jsc"):
+        return spark.sparkContext.defaultParallelism
+    # Spark Connect does not tell, but a range gets a partition for each slot.
+    return spark.range(100_000).select(F.spark_partition_id()).distinct().count()
+
+
+def task_number() -> int:
+    """The number of the running task's partition. The embedded engine sorts into a single one."""
+    context = TaskContext.get()
+    return context.partitionId() if context else 0
+
+
+def running_tasks() -> tuple[int, int]:
+    """Counts the finished tasks, and all tasks, of the stages that classic Spark is running."""
+    spark = SparkSession._instantiatedSession
+    if spark is None:
+        return 0, 0
+    tracker = spark.sparkContext.statusTracker()
+    stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
+    return sum(one.numCompletedTasks for one in stages), sum(one.numTasks for one in stages)
+
+
+def map_plans(
+    spark: SparkSession, plans: Sequence[bytes], work: Callable[[bytes], bytes]
+) -> list[bytes]:
+    """Runs a task for each plan. The embedded engine's are processes, to use every core."""
+    if not is_embedded(spark):
+        mapped = one_plan_per_partition(spark, plans).mapInArrow(
+            partial(_each, work), "plan binary"
+        )
+        return [bytes(row.plan) for row in mapped.collect()]
+    if len(plans) == 1:
+        return [work(plans[0])]
+    from loky import get_reusable_executor
+
+    pool = get_reusable_executor(machine.task_slots(machine.memory_bytes(), machine.core_count()))
+    try:
+        return list(pool.map(work, plans))
+    except BaseException:
+        # Other tasks must not go on writing after the job has cleared up.
+        pool.shutdown(kill_workers=True)
+        raise
+
+
+def one_plan_per_partition(spark: SparkSession, plans: Sequence[bytes]) -> DataFrame:
+    """Makes a frame with a column `plan`, and a partition for each."""
+    numbered = spark.createDataFrame(list(enumerate(map(bytearray, plans))), "id long, plan binary")
+    if is_embedded(spark):
+        return numbered.select("plan").repartition(len(plans))
+    # A range has exactly the partitions asked for, and a broadcast join keeps them.
+    partitions = spark.range(0, len(plans), numPartitions=len(plans))
+    return partitions.join(F.broadcast(numbered), on="id", how="left").select("plan")
+
+
+def map_sorted(
+    frame: DataFrame,
+    order: Sequence[str | Column],
+    work: Callable[[Batches], Batches],
+    schema: StructType | str,
+    *,
+    together: int | None = None,
+    hash_partitions: int | None = None,
+) -> DataFrame:
+    """Like `mapInArrow`, but `work` gets its rows in this order.
+
+    Rows that agree in the first `together` sort keys, by default all, share a partition. The
+    partitions are ranges of the order, unless `hash_partitions` gives a number of them. For ranges,
+    Spark samples `frame` first, so that should be cheap to compute.
+    """
+    keys = order[:together]
+    if is_embedded(frame.sparkSession):
+        # Sail drops a sort that nothing seems to need, and an offset needs one.
+        ordered = frame.orderBy(*order).offset(0)
+    elif hash_partitions:
+        ordered = frame.repartition(hash_partitions, *keys).sortWithinPartitions(*order)
+    else:
+        ordered = frame.repartitionByRange(*keys).sortWithinPartitions(*order)
+    return ordered.mapInArrow(work, schema)
+
+
+def map_repeatably(
+    frame: DataFrame, work: Callable[[Batches], Batches], schema: StructType | str
+) -> DataFrame:
+    """Like `mapInArrow` on a stored table, with the same partitions and order in every run."""
+    if not is_embedded(frame.sparkSession):
+        return frame.mapInArrow(work, schema)
+    # Sail's threads take files as they come.
+    order = [field.name for field in frame.schema if isinstance(field.dataType, AtomicType)]
+    return map_sorted(frame, order, work, schema)
+
+
+def read_with_positions(
+    spark: SparkSession, table: Location, files: Sequence[Location], schema: pa.Schema, to: Location
+) -> DataFrame:
+    """Reads data files of a table, and adds each row's `file_name` and `row_index`.
+
+    The embedded engine tells neither, so it gets a numbered copy of these columns in `to`.
+    """
+    if not is_embedded(spark):
+        reader = spark.read.schema(from_arrow_schema(schema)).option("basePath", table.spark_uri)
+        rows = reader.parquet(*(file.spark_pattern for file in files))
+        return rows.select("*", "_metadata.file_name", "_metadata.row_index")
+
+    numbered = pa.schema([*schema, ("file_name", pa.string()), ("row_index", pa.int64())])
+    to.make_folder()
+    with pq.ParquetWriter((to / "0.parquet").path, numbered) as writer:
+        for file in files:
+            partition = re.findall(r"/(\w+)=([^/]+)", file.path.removeprefix(table.path))
+            columns = pq.ParquetFile(file.open()).read(schema.names, use_threads=False)
+            for name, value in [*partition, ("file_name", file.name)]:
+                columns = columns.append_column(name, pa.repeat(value, len(columns)))
+            columns = columns.append_column("row_index", [np.arange(len(columns))])
+            writer.write_table(conform(columns, numbered))
+    return read_parquet(spark, [to], from_arrow_schema(numbered))
+
+
+def read_parquet(
+    spark: SparkSession, places: Sequence[Location], schema: StructType | str
+) -> DataFrame:
+    """Reads files or folders."""
+    # Spark takes a path for a glob.
+    paths = [uri(spark, one) if is_embedded(spark) else one.spark_pattern for one in places]
+    return spark.read.schema(schema).parquet(*paths)
+
+
+def read_lines(spark: SparkSession, files: Sequence[Location]) -> DataFrame:
+    """Reads text files into a column `value`. A file's suffix tells its compression."""
+    if not is_embedded(spark):
+        return spark.read.text([file.spark_pattern for file in files])
+    # Sail's own reader fails on a stray byte, and on a mixture of compressions.
+    names = spark.createDataFrame([(str(file),) for file in files], "file string")
+    return names.mapInArrow(_lines_of_files, "value string")
+
+
+def uri(spark: SparkSession, place: Location) -> str:
+    """Names a place to the engine. Sail misreads a path with a space or `[`, and gets a link."""
+    if not is_embedded(spark):
+        return place.spark_uri
+    if not place.is_local:
+        return str(place)
+    path = Path(place.path)
+    odd = next((one for one in (path, *path.parents) if not _PLAIN_PATH.fullmatch(one.name)), None)
+    return f"file://{_link_to(odd) / path.relative_to(odd) if odd else path}"
+
+
+@cache
+def _link_to(folder: Path) -> Path:
+    link = Path(tempfile.mkdtemp(prefix="citelake-")) / "link"
+    atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
+    link.symlink_to(folder)
+    return link
+
+
+def _lines_of_files(batches: Batches) -> Batches:
+    for file in (Location.parse(name) for batch in batches for name in batch[0].to_pylist()):
+        stream = file.filesystem.open_input_stream(file.arrow_path)
+        with io.TextIOWrapper(stream, "utf-8", errors="replace") as text:
+            while lines := text.readlines(2**20):
+                yield pa.record_batch({"value": [line.rstrip("\n") for line in lines]})
+
+
+def _each(work: Callable[[bytes], bytes], batches: Batches) -> Batches:
+    for batch in batches:
+        for plan in batch["plan"].to_pylist():
+            yield pa.record_batch({"plan": [work(plan)]})

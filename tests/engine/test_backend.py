@@ -1,0 +1,47 @@
+import os
+from itertools import groupby
+
+import pyarrow as pa
+import pytest
+from pyspark.sql import functions as F
+
+from citelake.engine import backend
+
+pytestmark = pytest.mark.both_engines
+
+
+@pytest.mark.parametrize("count", [2, 16, 64])
+def test_each_partition_gets_one_plan(spark, count):
+    plans = backend.one_plan_per_partition(spark, [bytes([n]) for n in range(count)])
+
+    def join(batches):
+        yield pa.record_batch({"plans": [b"".join(p for b in batches for p in b[0].to_pylist())]})
+
+    dealt = plans.mapInArrow(join, "plans binary").collect()
+    assert sorted(bytes(row.plans) for row in dealt) == [bytes([n]) for n in range(count)]
+
+
+def test_plans_run_in_other_processes_and_answer_in_order(spark):
+    results = backend.map_plans(spark, [b"a", b"b", b"c"], lambda p: p + b"%d" % os.getpid())
+    assert [result[:1] for result in results] == [b"a", b"b", b"c"]
+    assert os.getpid() not in {int(result[1:]) for result in results}
+
+
+@pytest.mark.parametrize("hash_partitions", [None, 3])
+def test_a_function_gets_each_key_whole_and_in_order(spark, hash_partitions):
+    def describe_runs(batches):
+        rows = (row for batch in batches for row in batch.to_pylist())
+        for key, run in groupby(rows, lambda row: row["key"]):
+            ids = [row["id"] for row in run]
+            yield pa.record_batch({"key": [key], "is_whole": [ids == list(range(key, 50_000, 7))]})
+
+    rows = spark.range(50_000).repartition(5).withColumn("key", F.col("id") % 7)
+    runs = backend.map_sorted(
+        rows,
+        ["key", "id"],
+        describe_runs,
+        "key long, is_whole boolean",
+        together=1,
+        hash_partitions=hash_partitions,
+    )
+    assert sorted(map(tuple, runs.collect())) == [(key, True) for key in range(7)]
