@@ -22,9 +22,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import tantivy
 
+from citelake.engine.backend import task_slots
 from citelake.engine.scratch import Scratch
 from citelake.engine.session import local_session
-from citelake.engine.settings import job_settings, task_slots
+from citelake.engine.settings import job_settings
 from citelake.graph.fuzzy import index_works, match_fuzzily
 from citelake.matching.fit.styles import as_string
 from citelake.matching.schema import REFERENCES, conform

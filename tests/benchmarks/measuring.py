@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 GB = 1e9
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.1
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Cost:
 
     def __str__(self):
         return (
-            f"{self.seconds:6.0f} s, {self.cpu_seconds:5.0f} CPU s, "
+            f"{self.seconds:6.1f} s, {self.cpu_seconds:6.1f} CPU s, "
             f"memory {self.peak_memory / GB:.1f} GB "
             f"(driver {self.driver_memory / GB:.2f}, JVM {self.jvm_memory / GB:.1f}, "
             f"worker {self.worker_memory / GB:.2f}), "
@@ -78,7 +78,8 @@ def peer(function, *arguments):
 def measure(command):
     cost, cpu_by_process = Cost(), {}
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
-        environment = {**os.environ, "SPARK_LOCAL_DIRS": scratch, "TMPDIR": scratch}
+        environment = {"CITELAKE_ENGINE": "spark", **os.environ}
+        environment |= {"SPARK_LOCAL_DIRS": scratch, "TMPDIR": scratch}
         start = time.monotonic()
         process = psutil.Popen(
             list(map(str, command)), env=environment, stdout=output, stderr=subprocess.STDOUT

@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 import citelake
 from citelake.clock import now
+from citelake.engine.choice import Engine
 from citelake.graph.stage import STAGE as GRAPH
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
@@ -53,7 +54,7 @@ def graph_tables(spark, work_count):
 
 def write_lake(path, work_count):
     folder = LakeFolder(Location.parse(path))
-    runner = Runner(folder, STAGES, None, ())
+    runner = Runner(folder, STAGES, Engine(), ())
     runner.create_lake_if_missing()
     with runner.workspace({}, 500 * work_count) as workspace:
         for table, rows in graph_tables(workspace.spark, work_count).items():
