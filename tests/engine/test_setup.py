@@ -55,12 +55,14 @@ def mirror(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.spark_only
 def test_a_jar_is_fetched_once(mirror):
     assert jars.cached_jars("org.example:thing:1.0")[0].read_bytes() == b"the jar"
     (mirror / "thing-1.0.jar").unlink()
     assert jars.cached_jars("org.example:thing:1.0")[0].read_bytes() == b"the jar"
 
 
+@pytest.mark.spark_only
 def test_a_damaged_jar_is_not_kept(mirror):
     (mirror / "thing-1.0.jar").write_bytes(b"the")
     with pytest.raises(CitelakeError, match="CITELAKE_JARS"):
