@@ -27,7 +27,8 @@ test: install-dev .venv-pywb/installed
 	CITELAKE_ENGINE=embedded $(PYTEST)
 	@if [ -n "$(REQUIRE_SPARK)" ] || $(BIN)/python -c \
 		'from citelake.engine.java import find_java; find_java()' 2> /dev/null; \
-	then CITELAKE_ENGINE=spark $(PYTEST) -m '(spark_only or both_engines) and not parity'; \
+	then CITELAKE_ENGINE=spark $(PYTEST) --no-loadscope-reorder \
+		-m '(spark_only or both_engines) and not parity'; \
 	else echo "The tests on Spark were left out, for want of Java 17 or newer."; fi
 
 test-spark35: .venv-pywb/installed

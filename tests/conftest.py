@@ -29,11 +29,16 @@ SMALL_PARTITIONS = {
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker gets all that needs the demo lake, and each other file stays whole."""
+    """One worker gets all that needs the demo lake, and other files stay whole.
+
+    The parity tests take longest, so they go first, and to either worker.
+    """
     other_only = "embedded_only" if ENGINE == "spark" else "spark_only"
     items[:] = [item for item in items if not item.get_closest_marker(other_only)]
+    items.sort(key=lambda item: item.path.stem != "test_parity")
     for item in items:
-        group = "demo" if "demo_run" in item.fixturenames else item.path.stem
+        own = item.originalname if item.path.stem == "test_parity" else item.path.stem
+        group = "demo" if "demo_run" in item.fixturenames else own
         item.add_marker(pytest.mark.xdist_group(group))
 
 

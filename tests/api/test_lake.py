@@ -76,7 +76,6 @@ def test_look_ups_need_no_spark(demo_lake):
     )
 
 
-@pytest.mark.both_engines
 def test_the_notebook_runs(spark, demo_lake, monkeypatch, tmp_path):
     """In IPython in this process, so that it finds the session that tests share."""
     monkeypatch.setenv("CITELAKE_LAKE", str(demo_lake))

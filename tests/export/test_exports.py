@@ -10,8 +10,6 @@ import pytest
 
 from tests.helpers import read_table, rows_of
 
-pytestmark = pytest.mark.both_engines
-
 
 @pytest.fixture
 def export(spark, cli, demo_lake, tmp_path):

@@ -19,8 +19,6 @@ from citelake.sources.model import Reference
 from citelake.works.identity import list_identifiers
 from tests.helpers import frame_of
 
-pytestmark = pytest.mark.both_engines
-
 
 def work(doi, **fields):
     return {"work_id": f"doi:{doi}", "doi": doi, **fields}

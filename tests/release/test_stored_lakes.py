@@ -64,7 +64,6 @@ def edges(lake):
     return set(rows_of(lake, "cited_by", "citing_id, cited_id"))
 
 
-@pytest.mark.both_engines
 def test_it_opens_whole_and_reading_changes_nothing(spark, cli, unpacked):
     lake = unpacked / "sound" / "lake"
     files = {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()}

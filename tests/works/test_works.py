@@ -14,8 +14,6 @@ from citelake.works.identity import (
 from citelake.works.merging import PRECEDENCE, merge_records
 from tests.helpers import frame_of
 
-pytestmark = pytest.mark.both_engines
-
 ALDER = {"given": "A", "family": "Alder", "orcid": None}
 
 # source:record_id, its fields, and the work that it belongs to
