@@ -40,7 +40,7 @@ def next_host() -> Column:
     """The host that a link's next request goes to, as `host_of` gives it for cleaned URLs."""
     address = F.coalesce(F.get("redirects.url", F.size("redirects") - 1), "url")
     host = r"^\w+://(?:[^/?#]*@)?(?:www\.)?(\[[^\]]*|[^/?#:]*)"
-    return F.btrim(F.regexp_extract(F.lower(address), host, 1), F.lit("["))
+    return F.translate(F.regexp_extract(F.lower(address), host, 1), "[", "")
 
 
 def check_round(pending: DataFrame, policy: Policy, seconds: float, task_count: int) -> DataFrame:
