@@ -16,6 +16,7 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from citelake.engine import embedded, machine
+from citelake.engine.backend import is_embedded
 from citelake.engine.jars import (
     DELTA_SETTINGS,
     SUBMIT_SETTINGS,
@@ -117,7 +118,7 @@ def log_file() -> Path:
 
 
 def require_delta(spark: SparkSession) -> None:
-    if spark is not embedded.running_session() and not _has_delta(spark):
+    if not is_embedded(spark) and not _has_delta(spark):
         settings = " ".join(f"--conf {key}={value}" for key, value in DELTA_SETTINGS.items())
         package = delta_coordinates(spark.version)[0]
         raise UsageError(
