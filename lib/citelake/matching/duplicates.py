@@ -1,4 +1,4 @@
-"""Recognise one work that the catalog lists twice, because its sources share no identifier."""
+"""Recognise one work that the catalog lists twice, under two DOIs or with no shared identifier."""
 
 import numpy as np
 from numpy import ndarray
@@ -13,12 +13,16 @@ MIN_DISTINCTIVE_TITLE = 20
 
 
 def are_duplicates(works: Works, a: ndarray, b: ndarray) -> ndarray:
-    """Tell whether rows `a` and `b` agree in every field that both have. Two DOIs never do."""
+    """Tell whether rows `a` and `b` agree in every field that both have.
+
+    Two DOIs need more: the very same title, at the same place in the same volume or issue.
+    """
     result = a == b
-    rows = np.flatnonzero(~result & ~(works.has_doi[a] & works.has_doi[b]))
+    rows = np.flatnonzero(~result)
     if len(rows):
-        a, b = a[rows], b[rows]
-        result[rows] = _fields_agree(works, a, b) & _titles_agree(works, a, b)
+        rows = rows[_fields_agree(works, a[rows], b[rows])]
+    if len(rows):
+        result[rows] = _titles_agree(works, a[rows], b[rows])
     return result
 
 
@@ -37,7 +41,10 @@ def _fields_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
     same_year = compatible(works.year) | (same_place & (np.abs(works.year[a] - works.year[b]) == 1))
     has_long_title = works.title_length[a] >= MIN_DISTINCTIVE_TITLE
     is_distinctive = has_long_title & (same(surname) | same(works.year))
+    is_unpaged = (works.page[a] == 0) & (works.page[b] == 0) & has_long_title & same(surname)
+    is_registered_twice = (same(works.volume) | same(works.issue)) & (same(works.page) | is_unpaged)
     conditions = [
+        is_registered_twice | ~(works.has_doi[a] & works.has_doi[b]),
         *map(compatible, (surname, works.volume, works.issue, works.page)),
         same_year,
         same_venue,
@@ -61,4 +68,6 @@ def _titles_agree(works: Works, a: ndarray, b: ndarray) -> ndarray:
     best = np.max([similarity(whole, whole), similarity(whole, main), similarity(main, whole)], 0)
     is_mark = title.is_number | title.is_a(words.NUMERAL | words.NOTICE)
     marks = ragged.total(title.row, is_mark * (title.hash >> np.uint64(32)), works.size)
-    return (best >= MIN_TITLE_SIMILARITY) & (marks[a] == marks[b])
+    # Abstracts on one page can differ in a single word.
+    required = np.where(works.has_doi[a] & works.has_doi[b], 100, MIN_TITLE_SIMILARITY)
+    return (best >= required) & (marks[a] == marks[b])

@@ -33,6 +33,54 @@ class Reference(Struct, omit_defaults=True, gc=False):
     volume: str | None = None
     issue: str | None = None
     first_page: str | None = None
+    isbn: str | None = None  # as ISBN-13, without hyphens
+
+
+class License(Struct, omit_defaults=True, gc=False):
+    url: str | None = None
+    name: str | None = None  # cc-by and the like for Creative Commons, else as the source has it
+    applies_to: str | None = None  # Crossref's vor, am, tdm or stm-asf, or journal, or submitted
+
+
+class Funder(Struct, omit_defaults=True, gc=False):
+    name: str | None = None
+    id: str | None = None  # doi:10.13039/..., ror:... or openalex:F...
+    awards: Sequence[str] = ()
+
+
+class Affiliation(Struct, omit_defaults=True, gc=False):
+    author_index: int | None = None  # the author's place in the record's list, from 1
+    name: str | None = None
+    ror: str | None = None  # bare: 05dxps055
+    country: str | None = None  # ISO 3166-1: DE
+
+
+class Relation(Struct, omit_defaults=True, gc=False):
+    type: str  # what the record is to the target, in kebab case: is-preprint-of, has-version
+    target: str  # doi:, pmid:, pmcid:, arxiv:, isbn: or another kind, and the value; or a URL
+
+
+class Notice(Struct, omit_defaults=True, gc=False):
+    """A retraction, a correction or the like. The record is either the work or the notice."""
+
+    kind: str  # one of NOTICE_KINDS
+    work: str  # doi:, pmid:, pmcid: or <source>:, and the value
+    notice: str | None = None  # likewise; missing where the source only marks the work
+    date: str | None = None  # ISO, as precise as the source's
+    asserted_by: str | None = None  # publisher, retraction-watch, pubmed or openalex
+
+
+NOTICE_KINDS = (
+    "retraction",
+    "partial_retraction",
+    "withdrawal",
+    "removal",
+    "reinstatement",
+    "expression_of_concern",
+    "correction",
+    "addendum",
+    "clarification",
+)
 
 
 class Record(Struct, omit_defaults=True, gc=False):
@@ -64,3 +112,17 @@ class Record(Struct, omit_defaults=True, gc=False):
     fatcat_work: Annotated[
         str | None, "For fatcat: the work's ident; the release's is record_id"
     ] = None
+    language: Annotated[str | None, "The ISO 639 code, of two letters where there is one"] = None
+    isbns: Annotated[Sequence[str], "As ISBN-13; a chapter has those of its book"] = ()
+    licenses: Annotated[Sequence[License], "The licences, with what each applies to"] = ()
+    abstract: Annotated[str | None, "The abstract as plain text"] = None
+    funders: Annotated[Sequence[Funder], "The funders, with their awards"] = ()
+    affiliations: Annotated[Sequence[Affiliation], "One for each author and institution"] = ()
+    subjects: Annotated[Sequence[str], "Subject headings and keywords"] = ()
+    full_text_urls: Annotated[Sequence[str], "The URLs that the source gives for the text"] = ()
+    aliases: Annotated[Sequence[str], "Other DOIs that the registry redirects to this one"] = ()
+    relations: Annotated[Sequence[Relation], "Versions, parts, reviews and the like"] = ()
+    declared_reference_count: Annotated[
+        int | None, "How many references the publisher says that it has, deposited or not"
+    ] = None
+    notices: Annotated[Sequence[Notice], "Retractions and corrections of it, or by it"] = ()

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from citelake.schema import columns as c
 from citelake.schema.columns import BOOLEAN, DOUBLE, INT, LONG, STRING, STRINGS, Column
+from citelake.schema.record import NOTICE_KINDS
 
 _KIB = 1024
 # The state file, not age, decides which versions are still needed.
@@ -139,6 +140,7 @@ WORKS = Table(
         Column("sources", STRINGS, "The sources that have a record of it, in name order"),
         Column("reference_count", INT, "The length of its longest reference list"),
         *c.BIBLIOGRAPHIC,
+        Column("is_retracted", BOOLEAN, "Whether it was retracted, and not reinstated since"),
     ),
     sort_by=("work_id",),
     also_sorted_by=("work_number",),
@@ -154,6 +156,33 @@ WORK_IDENTIFIERS = Table(
         Column("resolves", BOOLEAN, "False where another work has an equal or better claim to it"),
     ),
     sort_by=("identifier", "work_id"),
+    row_group_bytes=256 * _KIB,
+)
+
+WORK_NOTICES = Table(
+    "work_notices",
+    "a retraction, correction or similar event of a work",
+    (
+        c.WORK_ID,
+        Column("kind", STRING, ", ".join(NOTICE_KINDS)),
+        Column("notice_id", STRING, "The notice's work_id, or its identifier if the lake lacks it"),
+        Column("date", STRING, "An ISO date, as precise as the source's"),
+        Column("sources", STRINGS, "The sources that report it, in name order"),
+    ),
+    sort_by=("work_id", "kind", "notice_id", "date"),
+    row_group_bytes=256 * _KIB,
+)
+
+WORK_VERSIONS = Table(
+    "work_versions",
+    "a work that has other versions in the lake",
+    (
+        c.WORK_ID,
+        Column("family_id", STRING, "The work_id of the published version"),
+        Column("basis", STRING, "declared by a source, or inferred from titles and authors"),
+        Column("score", DOUBLE, "The probability of an inferred link; 1 if declared"),
+    ),
+    sort_by=("work_id",),
     row_group_bytes=256 * _KIB,
 )
 

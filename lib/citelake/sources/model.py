@@ -2,9 +2,30 @@
 
 from msgspec import Struct
 
-from citelake.schema.record import Author, Record, Reference
+from citelake.schema.record import (
+    Affiliation,
+    Author,
+    Funder,
+    License,
+    Notice,
+    Record,
+    Reference,
+    Relation,
+)
 
-__all__ = ["Author", "Deletion", "Entry", "Record", "Reference", "Reject"]
+__all__ = [
+    "Affiliation",
+    "Author",
+    "Deletion",
+    "Entry",
+    "Funder",
+    "License",
+    "Notice",
+    "Record",
+    "Reference",
+    "Reject",
+    "Relation",
+]
 
 
 class Deletion(Struct, omit_defaults=True, gc=False):

@@ -48,7 +48,9 @@ def for_merging(records: DataFrame) -> DataFrame:
     reference_count = F.size("refs.year").alias("reference_count")
     fields = [column.name for column in BIBLIOGRAPHIC]
     rank = rank_in("source", PRECEDENCE).alias("rank")
-    return records.select("work_id", rank, *_RECORD, reference_count, *fields)
+    return records.select(
+        "work_id", rank, *_RECORD, reference_count, *fields, F.lit(False).alias("is_retracted")
+    )
 
 
 def list_identifiers(records: DataFrame) -> DataFrame:

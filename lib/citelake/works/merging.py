@@ -66,7 +66,7 @@ def _first_present(column: pa.Array, starts: np.ndarray) -> pa.Array:
 
 
 def _as_works(works: pa.RecordBatch) -> pa.RecordBatch:
-    columns = {name: works[name] for name in ("work_id", "reference_count")}
+    columns = {name: works[name] for name in ("work_id", "reference_count", "is_retracted")}
     columns |= {column.name: works[column.name] for column in BIBLIOGRAPHIC}
     for field in AUTHORITIES:
         columns[field] = pc.coalesce(works[f"issued_{field}"], works[field])
