@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citelake.sources import problems
-from citelake.sources.model import Author, Deletion, Record, Reference
+from citelake.sources.model import Author, Deletion, Record, Reference, Relation
 from tests.sources.dumps import as_json, comparable, gz, lines, outline, read, read_damaged, tar
 
 ORCID = "0000-0000-0000-0001"
@@ -126,6 +126,7 @@ OPENALEX_RECORD = Record(
     published="2020-02-03",
     urls=[URL, "https://arxiv.org/pdf/1501.00001v2"],
     refs=[Reference(target="openalex:W2", asserted_by="openalex")],
+    full_text_urls=["https://arxiv.org/pdf/1501.00001v2"],
 )
 DATACITE_RECORD = Record(
     "10.48550/arxiv.1501.00001",
@@ -140,6 +141,7 @@ DATACITE_RECORD = Record(
     published="2015",
     urls=[URL],
     refs=[Reference(pmid="12", asserted_by="publisher")],
+    relations=[Relation("is-cited-by", "doi:10.5555/x")],
 )
 DOAJ_RECORD = Record(
     "ab12",
@@ -173,6 +175,8 @@ CASES = {
                 Reference("a", "10.5555/x", "10.5555/x.", "crossref"),
                 Reference("b", title="A book", authors=[Author("GH", "Family")], year=1999),
             ],
+            abstract="See www.example.com.",
+            full_text_urls=[URL],
         ),
     ),
     "flat datacite": ("datacite", DATACITE, DATACITE_RECORD),
@@ -201,6 +205,7 @@ CASES = {
                     doi="10.5555/x", target="fatcat:cccc", asserted_by="fatcat", first_page="5"
                 )
             ],
+            full_text_urls=[URL],
         ),
     ),
     "merged fatcat": ("fatcat", {"ident": "aaaa", "state": "redirect"}, Deletion("aaaa", "9999")),

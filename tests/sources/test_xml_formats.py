@@ -72,6 +72,7 @@ EXPECTED = {
             first_page="330",
             last_page="335",
             urls=["https://example.com/code"],
+            abstract="Code at https://example.com/code.",
         ),
         Deletion("oai:a:2", "2020-01-01T24", "example.org/oai"),
     ],

@@ -8,7 +8,7 @@ import pyarrow as pa
 from isal.isal_zlib import crc32
 
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
-from citelake.lake.ingest_log import FileResult, FileRow, Kind
+from citelake.lake.ingest_log import READER_REVISION, FileResult, FileRow, Kind
 from citelake.schema.arrow import table_of_lines
 from citelake.schema.tables import INGEST_LOG
 from citelake.sources.model import Deletion, Entry, Record, Reject
@@ -23,6 +23,8 @@ _BATCH_BYTES = 16 * 2**20
 _BATCH_ROWS = 50_000
 # A task numbers its rows from its own multiple of this.
 _POSITIONS_PER_TASK = 2**36
+# Above the checksum's bits, so that of two equal versions the one from the newer reader wins.
+_READER_RANK = READER_REVISION << 32
 
 
 @dataclass
@@ -80,7 +82,7 @@ class LogWriter:
             "reading": pa.repeat(self._ingest_number, len(entries)),
             "position": np.arange(len(entries)) + self._next_position,
             "path": batch.paths,
-            "digest": [crc32(line) for line in batch.lines],
+            "digest": [_READER_RANK | crc32(line) for line in batch.lines],
             **dict(zip(entries.column_names, entries.columns, strict=True)),
         }
         self._next_position += len(entries)

@@ -9,6 +9,7 @@ from citelake.errors import UsageError
 from citelake.ingest.file_index import FileIndex, KnownFile
 from citelake.sources.recognition import passed_over
 from citelake.sources.registry import SOURCES
+from citelake.sources.source import Improvement
 from citelake.storage.listing import ListedFile, files_below, list_files
 from citelake.storage.location import Location
 
@@ -18,19 +19,17 @@ CORRUPT = "corrupt"
 
 
 def gains_from_rereading(source: str, file: KnownFile) -> bool:
-    better = SOURCES[source].improvement
-    is_older = better is not None and file.reader_revision < better.revision
-    return _may_be_garbled(file) or bool(better and is_older and re.search(better.paths, file.path))
+    return _may_be_garbled(file) or bool(_improvements_for(source, file))
 
 
 def gain_of_rereading(source: str, index: FileIndex) -> str | None:
     """Says in words what `ingest SOURCE --reread` would bring, if anything."""
     is_garbled = any(map(_may_be_garbled, index.current_files()))
     sound = (file for file in index.current_files() if not _may_be_garbled(file))
-    is_improved = any(gains_from_rereading(source, file) for file in sound)
-    is_improved = is_improved or any(_lists_passed_over(source, index))
-    better = SOURCES[source].improvement
-    gains = [better.gain] if better and is_improved else []
+    missed = {better for file in sound for better in _improvements_for(source, file)}
+    if any(_lists_passed_over(source, index)):
+        missed |= {better for better in SOURCES[source].improvements if better.revision == 2}
+    gains = [better.gain for better in sorted(missed)]
     gains += ["the removal of false records from a corrupt file"] if is_garbled else []
     return ", and ".join(gains) or None
 
@@ -40,6 +39,14 @@ def files_to_reread(source: str, index: FileIndex) -> Iterator[ListedFile]:
     for known in index.current_files():
         yield from files_below(Location.parse(known.found_at))
     yield from _lists_passed_over(source, index)
+
+
+def _improvements_for(source: str, file: KnownFile) -> list[Improvement]:
+    return [
+        better
+        for better in SOURCES[source].improvements
+        if file.reader_revision < better.revision and re.search(better.paths, file.path)
+    ]
 
 
 def _lists_passed_over(source: str, index: FileIndex) -> Iterator[ListedFile]:

@@ -16,7 +16,7 @@ from citelake.storage.listing import ListedFile
 from citelake.storage.location import Location
 
 # Raised when readers take more from a dump. `rereading` says which files then gain.
-READER_REVISION = 2
+READER_REVISION = 3
 # In the log, what was harvested has paths within the lake. A dump's are absolute.
 HARVEST_FOLDER = "harvest"
 _FILE_COLUMNS = ["path", "reading", "file", "found_at", "checksum"]

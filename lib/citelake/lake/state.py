@@ -8,7 +8,7 @@ import msgspec
 from citelake.errors import CitelakeError
 from citelake.storage.location import Location
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STATE_FILE = "citelake.json"
 BUILDS_KEPT = 2
 

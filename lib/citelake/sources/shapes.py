@@ -40,7 +40,7 @@ def encodable(text: str) -> str:
 
 def _fit(value: Any, kind: inspect.Type) -> Any:
     if value is None or isinstance(value, bool):
-        return None
+        return value if _takes_booleans(kind) else None
     match kind:
         case inspect.StrType():
             return as_text(value)
@@ -53,11 +53,16 @@ def _fit(value: Any, kind: inspect.Type) -> Any:
             value = _unpacked(value)
             values = value if isinstance(value, list) else [value]
             return [item for one in values if (item := _fit(one, kind.item_type)) is not None]
-        case inspect.DictType() if isinstance(value, dict):
-            return {key: _fit(item, kind.value_type) for key, item in value.items()}
+        case inspect.DictType() if isinstance(value := _unpacked(value), dict):
+            return {encodable(key): _fit(item, kind.value_type) for key, item in value.items()}
         case inspect.StructType():
             return _fit_struct(_unpacked(value), kind)
     return None
+
+
+def _takes_booleans(kind: inspect.Type) -> bool:
+    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+    return any(isinstance(option, inspect.BoolType) for option in options)
 
 
 def as_text(value: Any) -> str | None:

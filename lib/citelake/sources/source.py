@@ -83,4 +83,4 @@ class Source:
     read_as: Mapping[str, str] = field(default_factory=dict)  # another source, by a file's suffix
     # What the reader takes from a path. Files alike in this and in content are the same file.
     meaning_of_path: Callable[[str], str | None] = lambda path: None
-    improvement: Improvement | None = None
+    improvements: tuple[Improvement, ...] = ()

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
-from citelake.identifiers.url import clean_url
+from citelake.identifiers.url import clean_url, find_urls
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning import abstracts, dates, fields, licenses, people
 from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.languages import first_language
 from citelake.sources.cleaning.work_types import work_type
-from citelake.sources.model import Record
+from citelake.sources.model import License, Record
 
 _RESOLVERS = re.compile(
     r"(?:^|\.)(?:doi\.org|handle\.net|purl\.org|n2t\.net|nbn-resolving\.(?:de|org)|urn\.fi"
@@ -20,6 +21,9 @@ _OJS_SOURCE = re.compile(r"([^;]+); ([^;]*[0-9][^;]*)(?:; *(\w+(?: ?[-–] ?\w+)
 _VOLUME = re.compile(r"\b(?:vol|v|bd|tom|том)\.? ?([0-9]+)", re.IGNORECASE)
 _ISSUE = re.compile(r"(?:\b(?:no|n|nr|núm|num|issue)|№)\.? ?([0-9]+)", re.IGNORECASE)
 _PMID_LABEL = re.compile(r"pmid|pubmed", re.IGNORECASE)
+_PDF = re.compile(r"\.pdf(?:\?|$)", re.IGNORECASE)
+# One in eleven numbers of ten digits passes for an ISBN, so those need a label or hyphens.
+_MAY_BE_ISBN = re.compile(r"isbn|^97[89]|^[0-9]+-[0-9]+-[0-9]+-[0-9x]", re.IGNORECASE)
 
 
 def read(
@@ -49,6 +53,14 @@ def read(
         publisher=text(first(dc.get("publisher"))),
         issns=fields.issns(value for value in (*identifiers, *sources) if not value.isdigit()),
         urls=urls,
+        language=first_language(dc.get("language")),
+        isbns=fields.isbns(
+            [*(v for v in identifiers if _MAY_BE_ISBN.search(v)), *dc.get("isbn", ())]
+        ),
+        licenses=licenses.distinct(map(_license, (*dc.get("rights", ()), *dc.get("license", ())))),
+        abstract=first(map(abstracts.from_markup, dc.get("abstract") or dc.get("description", ()))),
+        subjects=fields.subjects(dc.get("subject")),
+        full_text_urls=fields.urls([*dc.get("fulltext", ()), *filter(_PDF.search, identifiers)]),
     )
     _add_journal(record, sources)
     return record
@@ -60,6 +72,13 @@ def repository_name(endpoint: str | None) -> str | None:
     if url is None:
         return None
     return re.split(r"\?|%3F", url.partition("://")[2])[0].removeprefix("www.").rstrip("/")
+
+
+def _license(rights: str) -> License | None:
+    """Reads a URL or the name of a Creative Commons licence. The rest are notes of copyright."""
+    urls = find_urls(rights)
+    url = first(filter(licenses.creative_commons, urls)) or first(urls)
+    return licenses.license_of(url, licenses.creative_commons(rights))
 
 
 def _first_host(urls: list[str]) -> str | None:

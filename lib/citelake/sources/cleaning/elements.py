@@ -5,6 +5,7 @@ from typing import TypeAlias
 from lxml import etree
 
 Element: TypeAlias = etree._Element
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def content(element: Element | None) -> str | None:
@@ -35,6 +36,12 @@ def by_attribute(element: Element, path: str, attribute: str) -> dict[str, str]:
         if value := content(found):
             values.setdefault(found.get(attribute, "").lower(), value)
     return values
+
+
+def href(link: Element) -> str | None:
+    """Returns a link's target, in whichever namespace it is."""
+    values = (value for name, value in link.items() if local_name(name) == "href")
+    return next(filter(str.strip, values), None)
 
 
 def local_name(name: str) -> str:

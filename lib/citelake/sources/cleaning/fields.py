@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from citelake.identifiers import works
 from citelake.identifiers.doi import normalize_doi, repair_doi
+from citelake.identifiers.isbn import normalize_isbn
 from citelake.identifiers.url import clean_url, find_urls
 from citelake.sources.model import Reference
 
@@ -44,6 +45,9 @@ def plain(value: str | None) -> str | None:
     return " ".join(value.split()) or None
 
 
+_subject = lru_cache(maxsize=1 << 12)(plain)
+
+
 def first(values: Iterable[str | None] | None) -> str | None:
     """Returns the first value that is not blank."""
     for value in values or ():
@@ -54,6 +58,12 @@ def first(values: Iterable[str | None] | None) -> str | None:
 
 def distinct(values: Iterable[str | None]) -> list[str]:
     return list(dict.fromkeys(filter(None, values)))
+
+
+def count(value: int | str | None) -> int | None:
+    """Returns a count that fits its column, or None."""
+    digits = str(value).strip()
+    return int(digits) if len(digits) < 10 and digits.isdecimal() else None
 
 
 def pages(value: str | None) -> tuple[str | None, str | None]:
@@ -76,6 +86,14 @@ def last_page(first_page: str | None, end: str | None) -> str | None:
 
 def issns(values: Iterable[str | None] | None) -> list[str]:
     return distinct(map(_issn, values or ()))
+
+
+def isbns(values: Iterable[str | None] | None) -> list[str]:
+    return distinct(map(normalize_isbn, values or ()))
+
+
+def subjects(values: Iterable[str | None] | None) -> list[str]:
+    return distinct(map(_subject, values or ()))
 
 
 def urls(links: Iterable[str | None], prose: Iterable[str | None] = ()) -> list[str]:
@@ -107,6 +125,7 @@ def add_identifiers(reference: Reference, ids: Mapping[str, str | None], source:
     reference.pmid = works.normalize_pmid(ids.get("pmid"))
     reference.pmcid = works.normalize_pmcid(ids.get("pmcid") or ids.get("pmc"))
     reference.arxiv = works.normalize_arxiv(ids.get("arxiv"))
+    reference.isbn = normalize_isbn(ids.get("isbn"))
     if reference.doi or reference.pmid or reference.pmcid or reference.arxiv or reference.target:
         reference.asserted_by = source
     return reference

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-_WITHOUT_SYNONYMS = "book monograph edited-book peer-review standard journal journal-issue"
+NOTICE_TYPES = ("correction", "retraction", "expression-of-concern", "addendum")
+_WITHOUT_SYNONYMS = "book monograph edited-book standard journal journal-issue"
 _SYNONYMS = dict.fromkeys(_WITHOUT_SYNONYMS.split(), "") | {
     "journal-article": "article articlejournal researcharticle reviewarticle review letter"
-    " editorial erratum retraction datapaper peerreviewedarticle contributiontojournal artigo",
+    " editorial datapaper peerreviewedarticle contributiontojournal artigo",
     "proceedings-article": "inproceedings conferencepaper paperconference conferenceobject"
     " conferenceorworkshopitem conferenceitem conferenceabstract conferencecontribution",
     "proceedings": "conferenceproceeding conferenceproceedings",
@@ -20,6 +21,12 @@ _SYNONYMS = dict.fromkeys(_WITHOUT_SYNONYMS.split(), "") | {
     "dataset": "data datapackage datafile",
     "grant": "award",
     "component": "supplementarymaterials figure",
+    "peer-review": "refereereport reviewerreport editorreport aggregatedreviewdocuments",
+    # Crossref has no types for notices, and calls them articles.
+    "correction": "erratum corrigendum",
+    "retraction": "partialretraction",
+    "expression-of-concern": "",
+    "addendum": "",
 }
 _TYPES = {
     word: name

@@ -5,10 +5,27 @@ from functools import lru_cache
 from msgspec import Struct, field
 
 from citelake.identifiers.doi import is_clean_doi, normalize_doi
-from citelake.sources.cleaning import dates, fields, people
+from citelake.identifiers.isbn import normalize_isbn
+from citelake.sources.cleaning import (
+    abstracts,
+    dates,
+    fields,
+    licenses,
+    notices,
+    organizations,
+    people,
+    relations,
+)
 from citelake.sources.cleaning.fields import first, plain, text
-from citelake.sources.model import Author, Record, Reference
-from citelake.sources.source import Json, JsonFormat, Source
+from citelake.sources.cleaning.languages import language
+from citelake.sources.model import Author, Funder, License, Notice, Record, Reference, Relation
+from citelake.sources.source import Improvement, Json, JsonFormat, Source
+
+# These updates are versions, and no notices: what the new one is to the old, and the reverse.
+_VERSION_UPDATES = {
+    "new_version": ("is-new-version-of", "is-previous-version-of"),
+    "new_edition": ("replaces", "is-replaced-by"),
+}
 
 
 class Base(Struct, rename="kebab", gc=False):
@@ -25,6 +42,8 @@ class Timestamp(Base):
 
 class Link(Base):
     url: str | None = field(default=None, name="URL")
+    intended_application: str | None = None
+    content_version: str | None = None
 
 
 class Resource(Base):
@@ -32,9 +51,26 @@ class Resource(Base):
     secondary: list[Link] | None = None
 
 
-class Relation(Base):
+class Identifier(Base):
     id: str | None = None
     id_type: str | None = None
+
+
+class Organization(Base):
+    name: str | None = None
+    id: list[Identifier] | None = None
+
+
+class Funding(Organization):
+    doi: str | None = field(default=None, name="DOI")
+    award: list[str] | None = None
+
+
+class Update(Base):
+    doi: str | None = field(default=None, name="DOI")
+    type: str | None = None
+    source: str | None = None
+    updated: Date | None = None
 
 
 class Person(Base):
@@ -42,6 +78,7 @@ class Person(Base):
     family: str | None = None
     name: str | None = None
     orcid: str | None = field(default=None, name="ORCID")
+    affiliation: list[Organization] | None = None
 
 
 class Citation(Base):
@@ -58,6 +95,7 @@ class Citation(Base):
     volume: str | None = None
     issue: str | None = None
     first_page: str | None = None
+    isbn: str | None = field(default=None, name="ISBN")
 
 
 class Work(Base):
@@ -87,8 +125,17 @@ class Work(Base):
     resource: Resource | None = None
     link: list[Link] | None = None
     license: list[Link] | None = None
-    relation: dict[str, list[Relation] | None] | None = None
+    relation: dict[str, list[Identifier] | None] | None = None
     reference: list[Citation] | None = None
+    language: str | None = None
+    isbn: list[str] | None = field(default=None, name="ISBN")
+    funder: list[Funding] | None = None
+    subject: list[str] | None = None
+    aliases: list[str] | None = None
+    reference_count: int | str | None = None
+    references_count: int | str | None = None
+    update_to: list[Update] | None = None
+    updated_by: list[Update] | None = None
 
 
 def read(work: Work) -> Record | None:
@@ -99,6 +146,8 @@ def read(work: Work) -> Record | None:
     first_page, last_page = fields.pages(work.page)
     timestamps = (work.indexed, work.deposited)
     stamps = [dates.version(time.date_time) if time else "" for time in timestamps]
+    # An edited volume is cited by its editors.
+    authors, affiliations = organizations.affiliated(map(_person, work.author or work.editor or ()))
     return Record(
         record_id=doi,
         version=f"{stamps[0] or stamps[1]} {stamps[1]}".strip(),
@@ -107,11 +156,7 @@ def read(work: Work) -> Record | None:
         type=text(work.type),
         title=plain(first(work.title) or first(work.original_title)),
         subtitle=plain(first(work.subtitle)),
-        # An edited volume is cited by its editors.
-        authors=people.present(
-            people.author(person.given, person.family or person.name, person.orcid)
-            for person in work.author or work.editor or ()
-        ),
+        authors=authors,
         year=int(published[:4]) if published else None,
         published=published,
         publisher=_container(work.publisher),
@@ -124,25 +169,91 @@ def read(work: Work) -> Record | None:
         last_page=last_page,
         urls=_urls(work),
         refs=list(map(_reference, work.reference or ())),
+        language=language(work.language),
+        isbns=fields.isbns(work.isbn),
+        licenses=licenses.distinct(map(_license, work.license or ())),
+        abstract=abstracts.from_markup(work.abstract),
+        funders=organizations.merged(map(funder, work.funder or ())),
+        affiliations=affiliations,
+        subjects=fields.subjects(work.subject),
+        full_text_urls=fields.urls(
+            link.url
+            for link in work.link or ()
+            if link.intended_application != "similarity-checking"
+        ),
+        aliases=[
+            one for one in fields.distinct(map(normalize_doi, work.aliases or ())) if one != doi
+        ],
+        relations=_relations(work, doi),
+        declared_reference_count=fields.count(
+            work.reference_count if work.references_count is None else work.references_count
+        ),
+        notices=_notices(work, f"doi:{doi}"),
     )
+
+
+def funder(funding: Funding) -> Funder:
+    ids = [funding.doi, *(entry.id for entry in funding.id or ())]
+    return organizations.funder(funding.name, ids, funding.award or ())
+
+
+def _person(person: Person) -> tuple[Author | None, list[organizations.Institution | None]]:
+    author = people.author(person.given, person.family or person.name, person.orcid)
+    return author, list(map(_institution, person.affiliation or ()))
+
+
+def _institution(place: Organization) -> organizations.Institution | None:
+    ror = first(entry.id for entry in place.id if entry.id_type == "ROR") if place.id else None
+    return organizations.institution(place.name, ror)
+
+
+def _license(link: Link) -> License | None:
+    applies_to = None if link.content_version == "unspecified" else text(link.content_version)
+    return licenses.license_of(link.url, None, applies_to)
+
+
+def _relations(work: Work, doi: str) -> list[Relation]:
+    links = [
+        (name, relations.target(entry.id_type, entry.id))
+        for name, entries in (work.relation or {}).items()
+        for entry in entries or ()
+    ]
+    for side, updates in enumerate((work.update_to, work.updated_by)):
+        for update in updates or ():
+            if names := _VERSION_UPDATES.get((update.type or "").lower().replace("-", "_")):
+                links.append((names[side], relations.target("doi", update.doi)))
+    return relations.of_record(doi, links) if links else []
+
+
+def _notices(work: Work, own: str) -> list[Notice]:
+    sides = [
+        *((update, relations.target("doi", update.doi), own) for update in work.update_to or ()),
+        *((update, own, relations.target("doi", update.doi)) for update in work.updated_by or ()),
+    ]
+    return notices.distinct(
+        Notice(kind, affected, notice, _date(update.updated), text(update.source) or "publisher")
+        for update, affected, notice in sides
+        if affected and (kind := notices.kind_of(update.type))
+    )
+
+
+def _date(date: Date | None) -> str | None:
+    return dates.from_parts(*date.date_parts[0][:3]) if date and date.date_parts else None
 
 
 def _published(work: Work) -> str | None:
     known = (work.issued, work.published, work.published_print, work.published_online)
-    for date in (*known, work.approved):
-        if date and date.date_parts and (found := dates.from_parts(*date.date_parts[0][:3])):
-            return found
-    return None
+    return first(map(_date, (*known, work.approved)))
 
 
 def _urls(work: Work) -> list[str]:
     resource = work.resource or Resource()
     links = [resource.primary, *(resource.secondary or ()), *(work.link or ())]
     related = [
-        relation.id
-        for relations in (work.relation or {}).values()
-        for relation in relations or ()
-        if relation.id_type in ("uri", "purl")
+        entry.id
+        for entries in (work.relation or {}).values()
+        for entry in entries or ()
+        if entry.id_type in ("uri", "purl")
     ]
     values = [link.url for link in (*links, *(work.license or ())) if link]
     return fields.urls(fields.distinct(values + related), [work.abstract])
@@ -169,6 +280,8 @@ def _reference(citation: Citation) -> Reference:
         reference.authors = _first_author(citation.author)
     if citation.year:
         reference.year = _year(citation.year)
+    if citation.isbn:
+        reference.isbn = normalize_isbn(citation.isbn)
     reference.volume = (citation.volume and citation.volume.strip()) or None
     reference.issue = (citation.issue and citation.issue.strip()) or None
     reference.first_page = (citation.first_page and citation.first_page.strip()) or None
@@ -191,4 +304,11 @@ def _is_work(value: Json) -> bool:
     return "deposited" in value or ("DOI" in value and not is_part)
 
 
-SOURCE = Source("crossref", precedence=10, json=JsonFormat(Work, read, _is_work))
+SOURCE = Source(
+    "crossref",
+    precedence=10,
+    json=JsonFormat(Work, read, _is_work),
+    improvements=(
+        Improvement(3, "", "retractions, aliases, relations, licences, funders and more fields"),
+    ),
+)

@@ -6,11 +6,21 @@ from msgspec import Struct
 
 from citelake.identifiers import works
 from citelake.identifiers.doi import normalize_doi
+from citelake.identifiers.isbn import normalize_isbn
 from citelake.identifiers.url import clean_url
-from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning import (
+    abstracts,
+    dates,
+    fields,
+    licenses,
+    organizations,
+    people,
+    relations,
+)
 from citelake.sources.cleaning.fields import first, plain, text
+from citelake.sources.cleaning.languages import language
 from citelake.sources.cleaning.work_types import work_type
-from citelake.sources.model import Author, Deletion, Record, Reference
+from citelake.sources.model import Author, Deletion, Funder, License, Record, Reference, Relation
 from citelake.sources.problems import BAD_ROW, BadRecord
 from citelake.sources.source import ARCHIVES, DeletionList, Improvement, Json, JsonFormat, Source
 
@@ -29,12 +39,18 @@ class NameIdentifier(Base):
     name_identifier_scheme: str | None = None
 
 
+class Affiliation(Base):
+    name: str | None = None
+    affiliation_identifier: str | None = None
+
+
 class Name(Base):
     name: str | None = None
     name_type: str | None = None
     given_name: str | None = None
     family_name: str | None = None
     name_identifiers: list[NameIdentifier] | None = None
+    affiliation: list[str | Affiliation] | None = None
 
 
 class Title(Base):
@@ -76,11 +92,24 @@ class Related(Base):
 
 
 class Rights(Base):
+    rights: str | None = None
     rights_uri: str | None = None
+    rights_identifier: str | None = None
+
+
+class Funding(Base):
+    funder_name: str | None = None
+    funder_identifier: str | None = None
+    award_number: str | None = None
+
+
+class Subject(Base):
+    subject: str | None = None
 
 
 class Description(Base):
     description: str | None = None
+    description_type: str | None = None
 
 
 class Attributes(Base):
@@ -101,6 +130,9 @@ class Attributes(Base):
     content_url: list[str] | None = None
     rights_list: list[Rights] | None = None
     descriptions: list[Description] | None = None
+    language: str | None = None
+    funding_references: list[Funding] | None = None
+    subjects: list[Subject] | None = None
 
 
 class Resource(Attributes):
@@ -125,6 +157,10 @@ def read(resource: Resource) -> Record | Deletion | None:
     published = _published(item)
     publisher = item.publisher.name if isinstance(item.publisher, Name) else item.publisher
     main_title = first(title.title for title in titles if not title.title_type)
+    authors, affiliations = organizations.affiliated(
+        (_author(creator), map(_institution, creator.affiliation or ()))
+        for creator in item.creators or ()
+    )
     return Record(
         record_id=doi,
         version=dates.version(item.updated),
@@ -135,7 +171,7 @@ def read(resource: Resource) -> Record | Deletion | None:
         type=work_type([types.resource_type_general, types.resource_type]),
         title=_unless_unknown(main_title or first(title.title for title in titles)),
         subtitle=plain(first(title.title for title in titles if title.title_type == "Subtitle")),
-        authors=people.present(map(_author, item.creators or ())),
+        authors=authors,
         year=dates.year(published),
         published=published,
         publisher=_unless_unknown(publisher),
@@ -151,7 +187,28 @@ def read(resource: Resource) -> Record | Deletion | None:
             for related in item.related_identifiers or ()
             if related.relation_type in _CITING_RELATIONS
         ],
+        language=language(item.language),
+        isbns=fields.isbns(value for kind, value in _all_identifiers(item) if kind == "isbn"),
+        licenses=licenses.distinct(map(_license, item.rights_list or ())),
+        abstract=first(
+            abstracts.from_markup(entry.description)
+            for entry in item.descriptions or ()
+            if entry.description_type == "Abstract"
+        ),
+        funders=organizations.merged(map(_funder, item.funding_references or ())),
+        affiliations=affiliations,
+        subjects=fields.subjects(entry.subject for entry in item.subjects or ()),
+        full_text_urls=fields.urls(item.content_url or ()),
+        relations=relations_of(doi, item.related_identifiers or []),
     )
+
+
+def relations_of(doi: str | None, related: list[Related]) -> list[Relation]:
+    links = (
+        (one.relation_type, relations.target(one.related_identifier_type, one.related_identifier))
+        for one in related
+    )
+    return relations.of_record(doi, links)
 
 
 def read_deletion(row: dict[str, str]) -> Deletion | None:
@@ -199,6 +256,21 @@ def _author(creator: Name) -> Author | None:
     return people.split_author(_unless_unknown(creator.name) or creator.given_name, orcid)
 
 
+def _institution(place: str | Affiliation) -> organizations.Institution | None:
+    if isinstance(place, str):
+        return organizations.institution(place)
+    return organizations.institution(place.name, place.affiliation_identifier)
+
+
+def _license(rights: Rights) -> License | None:
+    return licenses.license_of(rights.rights_uri, rights.rights_identifier or rights.rights)
+
+
+def _funder(funding: Funding) -> Funder:
+    ids, awards = [funding.funder_identifier], [funding.award_number]
+    return organizations.funder(funding.funder_name, ids, awards)
+
+
 def _urls(item: Attributes) -> list[str]:
     links = [
         item.url,
@@ -223,6 +295,8 @@ def _reference(related: Related) -> Reference:
         reference.pmid = works.normalize_pmid(value)
     elif kind == "arxiv":
         reference.arxiv = works.normalize_arxiv(value)
+    elif kind == "isbn":
+        reference.isbn = normalize_isbn(value)
     if kind != "doi" or not reference.doi:
         reference.url = clean_url(value)
     if reference.doi or reference.pmid or reference.arxiv:
@@ -243,5 +317,8 @@ SOURCE = Source(
     json=JsonFormat(Resource, read, _is_resource),
     deletion_list=DeletionList(({"doi", "state", "updated"},), read_deletion),
     possible_side_files=r"(?<![0-9]{4}-[0-9]{2})\.csv$",
-    improvement=Improvement(2, ARCHIVES, "the withdrawals in its monthly CSV files"),
+    improvements=(
+        Improvement(2, ARCHIVES, "the withdrawals in its monthly CSV files"),
+        Improvement(3, "", "relations, licences, abstracts, funders, affiliations and more fields"),
+    ),
 )

@@ -12,7 +12,7 @@ from citelake.sources.cleaning.fields import first, text
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import Entry, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
-from citelake.sources.source import Origin, Source, XmlFormat
+from citelake.sources.source import Improvement, Origin, Source, XmlFormat
 
 _HOMONYM_SUFFIX = re.compile(r" [0-9]{4}$")
 _UNKNOWN_CITATION = "..."
@@ -65,8 +65,9 @@ def read(element: Element, origin: Origin) -> Iterator[Entry]:
             for cite in element.iterchildren("cite")
             if (cited := content(cite)) and cited != _UNKNOWN_CITATION
         ],
+        isbns=fields.isbns(values["isbn"]),
     )
 
 
 _XML = XmlFormat("dblp", _START, (b"dblp",), read, rb"<dblp[\s>]|<\w+ (?:key=\S+ )?mdate=")
-SOURCE = Source("dblp", precedence=50, xml=(_XML,))
+SOURCE = Source("dblp", precedence=50, xml=(_XML,), improvements=(Improvement(3, "", "ISBNs"),))

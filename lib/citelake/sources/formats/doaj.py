@@ -3,10 +3,11 @@
 from msgspec import Struct
 
 from citelake.identifiers.doi import repair_doi
-from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning import abstracts, dates, fields, licenses, organizations, people
 from citelake.sources.cleaning.fields import first, plain, text
+from citelake.sources.cleaning.languages import language
 from citelake.sources.model import Record
-from citelake.sources.source import Json, JsonFormat, Source
+from citelake.sources.source import Improvement, Json, JsonFormat, Source
 
 _JOURNAL_KEYS = {"apc", "editorial", "eissn", "pissn"}
 
@@ -18,11 +19,17 @@ class Identifier(Struct, gc=False):
 
 class Link(Struct, gc=False):
     url: str | None = None
+    type: str | None = None
+
+
+class Subject(Struct, gc=False):
+    term: str | None = None
 
 
 class Person(Struct, gc=False):
     name: str | None = None
     orcid_id: str | None = None
+    affiliation: str | None = None
 
 
 class Journal(Struct, gc=False):
@@ -32,6 +39,7 @@ class Journal(Struct, gc=False):
     number: str | None = None
     issns: list[str] | None = None
     license: list[Link] | None = None
+    language: list[str] | None = None
 
 
 class Bibjson(Struct, gc=False):
@@ -45,6 +53,8 @@ class Bibjson(Struct, gc=False):
     author: list[Person] | None = None
     link: list[Link] | None = None
     journal: Journal | None = None
+    subject: list[Subject] | None = None
+    keywords: list[str] | None = None
     # Only a journal's own record has these.
     eissn: str | None = None
     pissn: str | None = None
@@ -65,6 +75,12 @@ def read(article: Article) -> Record | None:
     identifiers = [((entry.type or "").lower(), entry.id) for entry in item.identifier or ()]
     issns = [value for kind, value in identifiers if kind.endswith("issn")]
     links = [*(item.link or ()), *(journal.license or ())]
+    authors, affiliations = organizations.affiliated(
+        (people.split_author(one.name, one.orcid_id), [organizations.institution(one.affiliation)])
+        for one in item.author or ()
+    )
+    languages = fields.distinct(map(language, journal.language or ()))
+    headings = [subject.term for subject in item.subject or ()]
     return Record(
         record_id=record_id,
         version=dates.version(article.last_updated or article.created_date),
@@ -72,9 +88,7 @@ def read(article: Article) -> Record | None:
         doi=first(repair_doi(value) for kind, value in identifiers if kind == "doi"),
         type="journal-article",
         title=plain(item.title),
-        authors=people.present(
-            people.split_author(person.name, person.orcid_id) for person in item.author or ()
-        ),
+        authors=authors,
         year=dates.year(item.year),
         published=dates.from_parts(item.year, item.month),
         publisher=text(journal.publisher),
@@ -85,6 +99,15 @@ def read(article: Article) -> Record | None:
         first_page=text(item.start_page),
         last_page=text(item.end_page),
         urls=fields.urls((link.url for link in links), [item.abstract]),
+        # Of a journal in several languages, DOAJ does not say which the article is in.
+        language=languages[0] if len(languages) == 1 else None,
+        licenses=licenses.distinct(
+            licenses.license_of(one.url, one.type, "journal") for one in journal.license or ()
+        ),
+        abstract=abstracts.from_markup(item.abstract),
+        affiliations=affiliations,
+        subjects=fields.subjects([*headings, *(item.keywords or ())]),
+        full_text_urls=fields.urls(link.url for link in item.link or () if link.type == "fulltext"),
     )
 
 
@@ -101,4 +124,5 @@ SOURCE = Source(
     precedence=60,
     json=JsonFormat(Article, read, _has_bibjson, {"DOAJ journals": _is_journal}),
     side_files=r"(?:^|/)(?:journal_batch_|doaj_journal_data_)[^/]*$",
+    improvements=(Improvement(3, "", "abstracts, affiliations, subjects and more fields"),),
 )

@@ -5,11 +5,13 @@ from msgspec import Struct, field
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, fields, people
-from citelake.sources.cleaning.fields import plain, text
+from citelake.sources.cleaning import abstracts, dates, fields, licenses, organizations, people
+from citelake.sources.cleaning.fields import first, plain, text
+from citelake.sources.cleaning.languages import language
 from citelake.sources.cleaning.work_types import work_type
+from citelake.sources.formats import crossref, datacite
 from citelake.sources.model import Author, Deletion, Record, Reference
-from citelake.sources.source import Json, JsonFormat, Source
+from citelake.sources.source import Improvement, Json, JsonFormat, Source
 
 
 class Ids(Struct, gc=False):
@@ -17,10 +19,12 @@ class Ids(Struct, gc=False):
     pmid: str | None = None
     pmcid: str | None = None
     arxiv: str | None = None
+    isbn13: str | None = None
 
 
 class RefExtra(Ids, gc=False):
     arxiv_id: str | None = None
+    isbn: str | None = None
     url: str | None = None
     unstructured: str | None = None
     authors: list[str] | None = None
@@ -51,6 +55,7 @@ class Contrib(Struct, gc=False):
     given_name: str | None = None
     surname: str | None = None
     creator: Creator | None = None
+    raw_affiliation: str | None = None
 
 
 class Container(Struct, gc=False):
@@ -73,8 +78,20 @@ class Abstract(Struct, gc=False):
     content: str | None = None
 
 
+class FromCrossref(Struct, gc=False):
+    funder: list[crossref.Funding] | None = None
+    subject: list[str] | None = None
+
+
+class FromDatacite(Struct, gc=False):
+    relations: list[datacite.Related] | None = None
+    subjects: list[datacite.Subject] | None = None
+
+
 class Extra(Struct, gc=False):
     container_name: str | None = None
+    crossref: FromCrossref | None = None
+    datacite: FromDatacite | None = None
 
 
 class Release(Struct, gc=False):
@@ -100,6 +117,8 @@ class Release(Struct, gc=False):
     abstracts: list[Abstract] | None = None
     refs: list[Ref] | None = None
     extra: Extra | None = None
+    language: str | None = None
+    license_slug: str | None = None
 
 
 def read(release: Release) -> Record | Deletion | None:
@@ -117,6 +136,13 @@ def read(release: Release) -> Record | Deletion | None:
     published = dates.from_text(release.release_date) or dates.from_parts(release.release_year)
     first_page, last_page = fields.pages(release.pages)
     is_preprint = release.release_stage == "submitted"
+    authors, affiliations = organizations.affiliated(
+        (_author(contrib), [organizations.institution(contrib.raw_affiliation)])
+        for contrib in release.contribs or ()
+    )
+    extra = release.extra or Extra()
+    of_crossref, of_datacite = extra.crossref or FromCrossref(), extra.datacite or FromDatacite()
+    keywords = [entry.subject for entry in of_datacite.subjects or ()]
     return Record(
         record_id=record_id,
         version="",  # exports have no dates, and revisions no order
@@ -128,11 +154,11 @@ def read(release: Release) -> Record | Deletion | None:
         type="posted-content" if is_preprint else work_type([release.release_type]),
         title=plain(release.title),
         subtitle=plain(release.subtitle),
-        authors=people.present(map(_author, release.contribs or ())),
+        authors=authors,
         year=dates.year(published),
         published=published,
         publisher=text(release.publisher),
-        container=plain(container.name or (release.extra or Extra()).container_name),
+        container=plain(container.name or extra.container_name),
         issns=fields.issns([container.issnl, container.issnp, container.issne]),
         volume=text(release.volume),
         issue=text(release.issue),
@@ -140,6 +166,17 @@ def read(release: Release) -> Record | Deletion | None:
         last_page=last_page,
         urls=_urls(release),
         refs=[_reference(ref) for ref in release.refs or ()],
+        language=language(release.language),
+        isbns=fields.isbns([ids.isbn13]),
+        licenses=licenses.distinct([licenses.license_of(None, release.license_slug)]),
+        abstract=first(abstracts.from_markup(one.content) for one in release.abstracts or ()),
+        funders=organizations.merged(map(crossref.funder, of_crossref.funder or ())),
+        affiliations=affiliations,
+        subjects=fields.subjects([*(of_crossref.subject or ()), *keywords]),
+        full_text_urls=fields.urls(
+            link.url for file in release.files or () for link in file.urls or ()
+        ),
+        relations=datacite.relations_of(doi, of_datacite.relations or []),
     )
 
 
@@ -163,6 +200,7 @@ def _reference(ref: Ref) -> Reference:
     extra = ref.extra or RefExtra()
     arxiv = extra.arxiv_id or extra.arxiv
     ids = {"doi": extra.doi, "pmid": extra.pmid, "pmcid": extra.pmcid, "arxiv": arxiv}
+    ids["isbn"] = extra.isbn13 or extra.isbn
     target = text(ref.target_release_id)
     reference = Reference(
         key=text(ref.key),
@@ -185,5 +223,9 @@ def _is_release(value: Json) -> bool:
 
 
 SOURCE = Source(
-    "fatcat", precedence=80, is_compared=False, json=JsonFormat(Release, read, _is_release)
+    "fatcat",
+    precedence=80,
+    is_compared=False,
+    json=JsonFormat(Release, read, _is_release),
+    improvements=(Improvement(3, "", "abstracts, licences, links to full text and more fields"),),
 )

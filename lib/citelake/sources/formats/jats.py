@@ -7,9 +7,27 @@ from copy import deepcopy
 from citelake.identifiers.doi import find_dois, normalize_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, elements, fields, paper_paths, people
-from citelake.sources.cleaning.elements import Element, by_attribute, content, text_at, texts_at
+from citelake.sources.cleaning import (
+    abstracts,
+    dates,
+    elements,
+    fields,
+    jats_front,
+    organizations,
+    paper_paths,
+    people,
+)
+from citelake.sources.cleaning.elements import (
+    Element,
+    by_attribute,
+    content,
+    href,
+    text_at,
+    texts_at,
+)
 from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.languages import language
+from citelake.sources.cleaning.work_types import NOTICE_TYPES, work_type
 from citelake.sources.model import Author, Entry, Record, Reference
 from citelake.sources.problems import WRONG_SOURCE, BadRecord
 from citelake.sources.source import Improvement, Origin, Source, XmlFormat
@@ -18,6 +36,8 @@ _CITATIONS = ("element-citation", "mixed-citation", "nlm-citation", "citation")
 _NAMES = ("name", "string-name", "collab")
 _LINKS = ("ext-link", "uri", "self-uri", "license")
 _PUBLICATION_DATES = ("epub", "ppub", "pub", "publication", "epub-ppub")
+# Every other kind of article, from an editorial to an obituary, is one of its journal.
+_OWN_TYPES = (*NOTICE_TYPES, "posted-content", "peer-review", "dissertation")
 # Their text belongs to the word before it.
 _INLINE = {"italic", "bold", "sub", "sup", "sc", "underline", "monospace"}
 _START = rb"<(article)(?:\s[^<>]*)?>\s*<(?:front|processing-meta|body|back|[!?])"
@@ -37,6 +57,11 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
     published = _published(meta)
     first_page = text_at(meta, "fpage", "elocation-id")
     journal_ids = by_attribute(front, "journal-meta/journal-id", "journal-id-type")
+    kind = work_type([article.get("article-type")])
+    authors, affiliations = organizations.affiliated(
+        (_contributor(contrib), jats_front.institutions(contrib, meta))
+        for contrib in meta.iterfind("contrib-group/contrib")
+    )
     record = Record(
         record_id="",
         # A corrected copy has a later date somewhere in its history.
@@ -45,10 +70,10 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
         pmid=pmid,
         pmcid=pmcid,
         arxiv=normalize_arxiv(ids.get("arxiv")),
-        type="posted-content" if article.get("article-type") == "preprint" else "journal-article",
+        type=kind if kind in _OWN_TYPES else "journal-article",
         title=text_at(meta, "title-group/article-title"),
         subtitle=text_at(meta, "title-group/subtitle"),
-        authors=people.present(map(_contributor, meta.iterfind("contrib-group/contrib"))),
+        authors=authors,
         year=dates.year(published),
         published=published,
         publisher=text_at(front, "journal-meta/publisher/publisher-name"),
@@ -67,8 +92,26 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
             for ref in article.xpath("(body | back)//ref-list/ref")
             for part in _cited_works(ref)
         ],
+        language=language(article.get(elements.XML_LANG)),
+        isbns=fields.isbns(texts_at(front, "*/isbn")),
+        licenses=jats_front.licenses_of(meta),
+        # The others are teasers, digests and the like.
+        abstract=abstracts.from_element(
+            min(
+                meta.iterfind("abstract"),
+                key=lambda one: "abstract-type" in one.attrib,
+                default=None,
+            )
+        ),
+        funders=jats_front.funders(meta),
+        affiliations=affiliations,
+        subjects=fields.distinct(texts_at(meta, "kwd-group//kwd")),
+        full_text_urls=fields.urls(map(href, meta.iterfind("self-uri"))),
+        declared_reference_count=fields.count(first(meta.xpath("counts/ref-count/@count"))),
     )
-    yield paper_paths.identify(record, origin.path)
+    paper_paths.identify(record, origin.path)
+    jats_front.add_links(record, meta)
+    yield record
 
 
 def _date(element: Element) -> str | None:
@@ -100,14 +143,10 @@ def _author(name: Element, orcid: str | None = None) -> Author | None:
     return people.split_author(content(name), orcid)
 
 
-def _href(link: Element) -> str | None:
-    return first(value for name, value in link.items() if elements.local_name(name) == "href")
-
-
 def _urls(article: Element) -> list[str]:
     """Returns the URLs of the front matter and the text, but not of the bibliography."""
     parts = article.xpath("front | body | back/*[not(descendant-or-self::ref-list)]")
-    links = [_href(link) for part in parts for link in part.iter(*_LINKS)]
+    links = [href(link) for part in parts for link in part.iter(*_LINKS)]
     paragraphs = (paragraph for part in parts for paragraph in part.iter("p", "license-p"))
     return fields.urls(links, (" ".join(paragraph.itertext()) for paragraph in paragraphs))
 
@@ -147,9 +186,10 @@ def _reference(ref: Element, key: str | None) -> Reference:
     ids |= by_attribute(ref, ".//pub-id", "pub-id-type")
     links = []
     for link in ref.iter("ext-link", "uri"):
-        links.append(_href(link) or content(link))
+        links.append(href(link) or content(link))
         ids.setdefault(link.get("ext-link-type", ""), links[-1] or "")
     ids["doi"] = ids.get("doi") or first(filter(find_dois, links)) or ""
+    ids["isbn"] = ids.get("isbn") or text_at(ref, ".//isbn") or ""
 
     part = text_at(cited, "article-title", "chapter-title", "data-title")
     source = text_at(cited, "source")
@@ -197,5 +237,8 @@ SOURCE = Source(
     side_files=rf"{paper_paths.SIDE_FILES}|{_IN_PMC_FOLDER}(?![^/]*xml$)[^/]*$",
     possible_side_files=rf"{_IN_PMC_FOLDER}(?!pmc[0-9.]+xml$)[^/]*$",
     meaning_of_path=paper_paths.identifying_part,
-    improvement=Improvement(2, "", "each of several citations in one ref"),
+    improvements=(
+        Improvement(2, "", "each of several citations in one ref"),
+        Improvement(3, "", "retractions, types of article, affiliations, funders and more fields"),
+    ),
 )

@@ -15,7 +15,7 @@ from citelake.sources.cleaning.elements import Element, content, local_name
 from citelake.sources.cleaning.fields import text
 from citelake.sources.model import Deletion, Entry, Record
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord, NotRecords, WrongSource
-from citelake.sources.source import Json, JsonFormat, Origin, Source, XmlFormat
+from citelake.sources.source import Improvement, Json, JsonFormat, Origin, Source, XmlFormat
 
 Values = list[str] | None
 
@@ -185,4 +185,5 @@ SOURCE = Source(
     json=JsonFormat(Line, read_line, _is_line),
     xml=(_XML,),
     meaning_of_path=metha_repository,
+    improvements=(Improvement(3, "", "abstracts, languages, licences, subjects and more fields"),),
 )

@@ -6,10 +6,19 @@ from msgspec import Struct
 
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning import (
+    abstracts,
+    dates,
+    fields,
+    licenses,
+    notices,
+    organizations,
+    people,
+)
 from citelake.sources.cleaning.fields import first, plain, text
-from citelake.sources.cleaning.work_types import work_type
-from citelake.sources.model import Author, Deletion, Record, Reference
+from citelake.sources.cleaning.languages import language
+from citelake.sources.cleaning.work_types import NOTICE_TYPES, work_type
+from citelake.sources.model import Author, Deletion, Funder, License, Notice, Record, Reference
 from citelake.sources.problems import BAD_ROW, BadRecord
 from citelake.sources.source import ARCHIVES, DeletionList, Improvement, Json, JsonFormat, Source
 
@@ -18,6 +27,7 @@ _OTHER_ENTITIES = (
     "|languages|licenses|publishers|sdgs|sources|subfields|topics|venues|[a-z]+-types"
 )
 _WORK_ID = re.compile(r"(?:https?://openalex\.org/)?(W[0-9]+)")
+_VERSIONS = {"publishedVersion": "vor", "acceptedVersion": "am", "submittedVersion": "submitted"}
 
 
 class Ids(Struct, gc=False):
@@ -37,6 +47,8 @@ class Venue(Struct, gc=False):
 class Location(Struct, gc=False):
     landing_page_url: str | None = None
     pdf_url: str | None = None
+    license: str | None = None
+    version: str | None = None
 
 
 class PrimaryLocation(Location, gc=False):
@@ -53,9 +65,29 @@ class Person(Struct, gc=False):
     orcid: str | None = None
 
 
+class Entity(Struct, gc=False):
+    """An institution, a funder or a topic."""
+
+    id: str | None = None
+    display_name: str | None = None
+    ror: str | None = None
+    country_code: str | None = None
+
+
+class Award(Struct, gc=False):
+    funder_display_name: str | None = None
+    funder_id: str | None = None
+    funder_award_id: str | None = None
+    # The older `grants` have these keys.
+    funder: str | None = None
+    award_id: str | None = None
+
+
 class Authorship(Struct, gc=False):
     author: Person | None = None
     raw_author_name: str | None = None
+    institutions: list[Entity] | None = None
+    raw_affiliation_strings: list[str] | None = None
 
 
 class Biblio(Struct, gc=False):
@@ -83,6 +115,13 @@ class Work(Struct, gc=False):
     locations: list[Location] | None = None
     open_access: OpenAccess | None = None
     referenced_works: list[str] | None = None
+    language: str | None = None
+    abstract_inverted_index: dict[str, list[int] | None] | None = None
+    funders: list[Entity] | None = None
+    awards: list[Award] | None = None
+    grants: list[Award] | None = None
+    topics: list[Entity] | None = None
+    is_retracted: bool | None = None
 
 
 def read(work: Work) -> Record | None:
@@ -94,17 +133,21 @@ def read(work: Work) -> Record | None:
     source = location.source or Venue()
     doi = normalize_doi(work.doi or ids.doi)
     published = dates.from_text(work.publication_date) or dates.from_parts(work.publication_year)
-    urls = _urls(work)
-    return Record(
+    locations = _locations(work)
+    urls = _urls(work, locations)
+    authors, affiliations = organizations.affiliated(
+        (_author(authorship), _institutions(authorship)) for authorship in work.authorships or ()
+    )
+    record = Record(
         record_id=record_id,
         version=dates.version(work.updated_date),
         doi=doi,
         pmid=normalize_pmid(ids.pmid),
         pmcid=normalize_pmcid(ids.pmcid),
         arxiv=fields.arxiv_of(doi) or first(normalize_arxiv(u) for u in urls if "arxiv.org/" in u),
-        type=text(work.type_crossref) or _type(work, source),
+        type=_type(work, source),
         title=plain(work.title or work.display_name),
-        authors=people.present(map(_author, work.authorships or ())),
+        authors=authors,
         year=dates.year(published),
         published=published,
         publisher=text(source.host_organization_name),
@@ -116,7 +159,18 @@ def read(work: Work) -> Record | None:
         last_page=text(biblio.last_page),
         urls=urls,
         refs=[_reference(cited) for cited in work.referenced_works or ()],
+        language=language(work.language),
+        licenses=licenses.distinct(map(_license, locations)),
+        abstract=_abstract(work.abstract_inverted_index or {}),
+        funders=_funders(work),
+        affiliations=affiliations,
+        subjects=fields.subjects(topic.display_name for topic in work.topics or ()),
+        full_text_urls=fields.urls(place.pdf_url for place in locations),
     )
+    if work.is_retracted:
+        own = notices.own_id(record, "openalex")
+        record.notices = [Notice("retraction", own, asserted_by="openalex")]
+    return record
 
 
 def read_deletion(row: dict[str, str]) -> Deletion | None:
@@ -135,9 +189,11 @@ def _short_id(value: str | None) -> str | None:
 
 
 def _type(work: Work, source: Venue) -> str | None:
-    if work.type == "article" and source.type == "conference":
-        return "proceedings-article"
-    return work_type([work.type])
+    own = work_type([work.type])
+    if own in NOTICE_TYPES:
+        return own
+    is_conference_paper = work.type == "article" and source.type == "conference"
+    return text(work.type_crossref) or ("proceedings-article" if is_conference_paper else own)
 
 
 def _author(authorship: Authorship) -> Author | None:
@@ -145,9 +201,43 @@ def _author(authorship: Authorship) -> Author | None:
     return people.split_author(person.display_name or authorship.raw_author_name, person.orcid)
 
 
-def _urls(work: Work) -> list[str]:
-    locations = [work.primary_location, work.best_oa_location, *(work.locations or ())]
-    links = [url for place in locations if place for url in (place.landing_page_url, place.pdf_url)]
+def _institutions(authorship: Authorship) -> list[organizations.Institution | None]:
+    """Returns the institutions that OpenAlex has recognised, else what the author wrote."""
+    known = [
+        organizations.institution(one.display_name, one.ror, one.country_code)
+        for one in authorship.institutions or ()
+    ]
+    return known or list(map(organizations.institution, authorship.raw_affiliation_strings or ()))
+
+
+def _abstract(index: dict[str, list[int] | None]) -> str | None:
+    words = {place: word for word, places in index.items() for place in places or ()}
+    return abstracts.from_markup(" ".join([words[place] for place in sorted(words)]))
+
+
+def _funders(work: Work) -> list[Funder]:
+    rors = {one.id: one.ror for one in work.funders or () if one.id}
+    found = [
+        organizations.funder(one.display_name, [one.ror, one.id]) for one in work.funders or ()
+    ]
+    for award in work.awards or work.grants or ():
+        own_id, number = award.funder_id or award.funder, award.funder_award_id or award.award_id
+        ids = [rors.get(own_id or ""), own_id]
+        found.append(organizations.funder(award.funder_display_name, ids, [number]))
+    return organizations.merged(found)
+
+
+def _locations(work: Work) -> list[Location]:
+    locations = (work.primary_location, work.best_oa_location, *(work.locations or ()))
+    return [place for place in locations if place]
+
+
+def _license(place: Location) -> License | None:
+    return licenses.license_of(None, place.license, _VERSIONS.get(place.version or ""))
+
+
+def _urls(work: Work, locations: list[Location]) -> list[str]:
+    links = [url for place in locations for url in (place.landing_page_url, place.pdf_url)]
     open_url = work.open_access.oa_url if work.open_access else None
     return fields.urls(fields.distinct([*links, open_url]))
 
@@ -177,5 +267,8 @@ SOURCE = Source(
     side_files=r"/browse\.html$",
     # Only the content tells: a user's own folder of works can be called "sources" too.
     possible_side_files=rf"(?:^|/)(?:{_OTHER_ENTITIES})/(?:updated_date=[^/]*/[^/]*|[0-9-]+\.csv)$",
-    improvement=Improvement(2, ARCHIVES, "any list of deletions that was passed over"),
+    improvements=(
+        Improvement(2, ARCHIVES, "any list of deletions that was passed over"),
+        Improvement(3, "", "retractions, affiliations, funders, abstracts and more fields"),
+    ),
 )

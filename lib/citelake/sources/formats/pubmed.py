@@ -5,15 +5,24 @@ from collections.abc import Iterator
 
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning import abstracts, dates, fields, organizations, people, pubmed_links
 from citelake.sources.cleaning.elements import Element, by_attribute, content, text_at, texts_at
 from citelake.sources.cleaning.fields import first
-from citelake.sources.model import Author, Deletion, Entry, Record, Reference
+from citelake.sources.cleaning.languages import first_language
+from citelake.sources.model import Affiliation, Author, Deletion, Entry, Funder, Record, Reference
 from citelake.sources.problems import NO_IDENTIFIER, BadRecord
 from citelake.sources.source import Improvement, Origin, Source, XmlFormat
 
 _FILE_NAME = re.compile(r"(?:pubmed|medline)([0-9]{2}n[0-9]{4})[^/]*$")
 _MEDLINE_DATE = re.compile(r"([0-9]{4}) ([A-Z][a-z]{2})")
+# NLM renames its publication types, but keeps their identifiers. The oldest files have only names.
+_RETRACTED = {"D016441", "Retracted Publication"}
+_TYPES = {
+    "retraction": {"D016440", "Retraction of Publication", "Retraction Notice"},
+    "expression-of-concern": {"D000075742", "Expression of Concern"},
+    "correction": {"D016425", "Published Erratum"},
+    "posted-content": {"Preprint"},
+}
 
 
 def read(element: Element, origin: Origin) -> Iterator[Entry]:
@@ -65,15 +74,21 @@ def _record(element: Element, origin: Origin) -> Record:
     title = text_at(article, "ArticleTitle", "VernacularTitle")
     book_title = text_at(article, "Book/BookTitle") if is_book else None
     other_ids = (value for value in texts_at(citation, "OtherID") if value.startswith("PMC"))
-    return Record(
+    labels = {
+        label
+        for kind in article.iterfind("PublicationTypeList/PublicationType")
+        for label in (kind.get("UI"), content(kind))
+    }
+    authors, affiliations = organizations.affiliated(map(_person, _names(article)))
+    record = Record(
         record_id=record_id,
         version=_version(pmid, revised or "", origin),
         doi=repair_doi(ids.get("doi")) or repair_doi(locations.get("doi")),
         pmid=record_id,
         pmcid=normalize_pmcid(ids.get("pmc") or ids.get("pmcid") or first(other_ids)),
-        type=_type(article, is_book, title),
+        type=_type(labels, is_book, title),
         title=title or book_title,
-        authors=_authors(article),
+        authors=authors,
         year=dates.year(published),
         published=published,
         publisher=text_at(article, "Book/Publisher/PublisherName") if is_book else None,
@@ -89,14 +104,39 @@ def _record(element: Element, origin: Origin) -> Record:
         last_page=last_page or text_at(article, "Pagination/EndPage"),
         urls=fields.urls((), texts_at(article, "Abstract/AbstractText")),
         refs=[_reference(cited) for cited in element.iter("Reference")] or _legacy_refs(citation),
+        language=first_language(texts_at(article, "Language")),
+        isbns=fields.isbns(texts_at(article, "Book/Isbn")) if is_book else (),
+        abstract=_abstract(article),
+        funders=organizations.merged(map(_funder, article.iterfind("GrantList/Grant"))),
+        affiliations=affiliations or _legacy_affiliations(article, authors),
+        subjects=fields.distinct(
+            texts_at(citation, "MeshHeadingList/MeshHeading/DescriptorName")
+            + texts_at(citation, "KeywordList/Keyword")
+        ),
     )
+    is_retracted = not labels.isdisjoint(_RETRACTED) and record.type != "retraction"
+    pubmed_links.add_links(record, citation, is_retracted)
+    return record
 
 
-def _type(article: Element, is_book: bool, title: str | None) -> str:
+def _type(labels: set[str | None], is_book: bool, title: str | None) -> str:
     if is_book:
         return "book-chapter" if title else "book"
-    is_preprint = "Preprint" in texts_at(article, "PublicationTypeList/PublicationType")
-    return "posted-content" if is_preprint else "journal-article"
+    return next((name for name, signs in _TYPES.items() if labels & signs), "journal-article")
+
+
+def _abstract(article: Element) -> str | None:
+    parts = [
+        value if (label := part.get("Label", "")) in ("", "UNLABELLED") else f"{label}: {value}"
+        for part in article.iterfind("Abstract/AbstractText")
+        if (value := content(part))
+    ]
+    return abstracts.without_heading(fields.text(" ".join(parts)))
+
+
+def _funder(grant: Element) -> Funder:
+    parts = {part.tag: part.text for part in grant}
+    return organizations.funder(parts.get("Agency"), awards=[parts.get("GrantID")])
 
 
 def _date(element: Element | None) -> str | None:
@@ -109,9 +149,24 @@ def _date(element: Element | None) -> str | None:
     return dates.from_parts(parts.get("Year"), parts.get("Month"), parts.get("Day"))
 
 
-def _authors(article: Element) -> list[Author]:
+def _names(article: Element) -> list[Element]:
     names = article.findall("AuthorList/Author") or article.findall("Book/AuthorList/Author")
-    return people.present(_author(name) for name in names if name.get("ValidYN") != "N")
+    return [name for name in names if name.get("ValidYN") != "N"]
+
+
+def _person(name: Element) -> tuple[Author | None, list[organizations.Institution | None]]:
+    return _author(name), list(map(_institution, name.iterchildren("AffiliationInfo")))
+
+
+def _institution(info: Element) -> organizations.Institution | None:
+    parts = {part.get("Source", part.tag): content(part) for part in info}
+    return organizations.institution(parts.get("Affiliation"), parts.get("ROR"))
+
+
+def _legacy_affiliations(article: Element, authors: list[Author]) -> list[Affiliation]:
+    """Reads the first author's affiliation, the only one that files had until 2014."""
+    name = text_at(article, "Affiliation")
+    return [Affiliation(1 if authors else None, name)] if name else []
 
 
 def _author(name: Element) -> Author | None:
@@ -168,5 +223,8 @@ SOURCE = Source(
     xml=(_MEDLINE, _PUBMED),
     side_files=r"_stats\.html$",
     meaning_of_path=file_number,
-    improvement=Improvement(2, "", "the dates that rank its records against those of E-utilities"),
+    improvements=(
+        Improvement(2, "", "the dates that rank its records against those of E-utilities"),
+        Improvement(3, "", "retractions, abstracts, affiliations, funders and more fields"),
+    ),
 )

@@ -6,11 +6,28 @@ from collections.abc import Iterator
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.url import clean_url
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.sources.cleaning import dates, elements, fields, paper_paths, people
-from citelake.sources.cleaning.elements import Element, by_attribute, content, text_at, texts_at
+from citelake.sources.cleaning import (
+    abstracts,
+    dates,
+    elements,
+    fields,
+    licenses,
+    organizations,
+    paper_paths,
+    people,
+)
+from citelake.sources.cleaning.elements import (
+    XML_LANG,
+    Element,
+    by_attribute,
+    content,
+    text_at,
+    texts_at,
+)
 from citelake.sources.cleaning.fields import first, text
+from citelake.sources.cleaning.languages import first_language
 from citelake.sources.cleaning.paper_paths import JATS_COPY
-from citelake.sources.model import Author, Entry, Record, Reference
+from citelake.sources.model import Author, Entry, Funder, Record, Reference
 from citelake.sources.source import ARCHIVES, Improvement, Origin, Source, XmlFormat
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
@@ -34,6 +51,10 @@ def read_document(document: Element) -> Record:
     journal = text_at(own, "monogr/title[@level='j'][@type='main']", "monogr/title[@level='j']")
     application = _part(document, "teiHeader/encodingDesc/appInfo/application")
     cited = document.iterfind("text//listBibl/*")
+    authors, affiliations = organizations.affiliated(
+        (_author(name), map(_institution, name.iterchildren("affiliation"))) for name in _names(own)
+    )
+    profile = _part(document, "teiHeader/profileDesc")
     return Record(
         record_id="",
         version=dates.version(application.get("when")),
@@ -44,7 +65,7 @@ def read_document(document: Element) -> Record:
         type="journal-article" if journal else None,
         title=text_at(header, "titleStmt/title[@type='main']", "titleStmt/title")
         or text_at(own, "analytic/title"),
-        authors=_authors(own),
+        authors=authors,
         year=dates.year(published),
         published=published,
         publisher=text_at(header, "publicationStmt/publisher", ".//imprint/publisher"),
@@ -57,6 +78,18 @@ def read_document(document: Element) -> Record:
         last_page=last_page,
         urls=_urls(document),
         refs=[_reference(entry) for entry in cited if entry.tag in ("biblStruct", "bibl")],
+        language=first_language(part.get(XML_LANG) for part in document.xpath("text | teiHeader")),
+        isbns=fields.isbns(value for kind, value in ids.items() if "isbn" in kind),
+        licenses=licenses.distinct(
+            licenses.license_of(one.get("target"), licenses.creative_commons(content(one)))
+            for one in header.iterfind("publicationStmt/availability/licence")
+        ),
+        abstract=abstracts.from_element(profile.find("abstract")),
+        funders=organizations.merged(
+            _funder(funder, document) for funder in header.iterfind("titleStmt/funder")
+        ),
+        affiliations=affiliations,
+        subjects=fields.subjects(texts_at(profile, "textClass/keywords//term")),
     )
 
 
@@ -83,9 +116,9 @@ def _pages(entry: Element) -> tuple[str | None, str | None]:
     return start, fields.last_page(start, text(first(scope.get("to") for scope in scopes)))
 
 
-def _authors(entry: Element) -> list[Author]:
+def _names(entry: Element) -> list[Element]:
     names = entry.findall("analytic/author") or entry.findall("monogr/author")
-    return people.present(map(_author, names or entry.findall("author")))
+    return names or entry.findall("author")
 
 
 def _author(element: Element) -> Author | None:
@@ -96,6 +129,21 @@ def _author(element: Element) -> Author | None:
         return people.author(given, family, orcid)
     # GROBID makes an author without a name for an affiliation that it could not place.
     return people.split_author(name.text, orcid) or people.author(None, text_at(name, "orgName"))
+
+
+def _institution(affiliation: Element) -> organizations.Institution | None:
+    name = ", ".join(texts_at(affiliation, "orgName")) or text_at(affiliation, "note")
+    ror = by_attribute(affiliation, ".//idno", "type").get("ror")
+    return organizations.institution(name, ror, _part(affiliation, "address/country").get("key"))
+
+
+def _funder(funder: Element, document: Element) -> Funder:
+    """Reads a funder, which points to its grants in the back matter."""
+    keys = funder.get("ref", "").replace("#", "").split()
+    grants = (org for org in document.iterfind("text/back//org") if org.get(_XML_ID) in keys)
+    awards = [text_at(grant, "idno[@type='grant-number']") for grant in grants]
+    name = text_at(funder, "orgName[@type='full']", "orgName") or funder.text
+    return organizations.funder(name, texts_at(funder, "idno"), awards)
 
 
 def _urls(document: Element) -> list[str]:
@@ -118,7 +166,7 @@ def _reference(entry: Element) -> Reference:
         url=first(clean_url(link.get("target")) for link in entry.iter("ptr", "ref")),
         unstructured=raw,
         title=article or book,
-        authors=_authors(entry),
+        authors=people.present(map(_author, _names(entry))),
         year=dates.year(_published(entry, ".//date")),
         container=journal or (article and book) or text_at(entry, "monogr/title[@level='s']"),
         volume=_scope(entry, "volume", "vol"),
@@ -137,5 +185,8 @@ SOURCE = Source(
     side_files=paper_paths.SIDE_FILES,
     read_as={JATS_COPY: "jats"},
     meaning_of_path=paper_paths.identifying_part,
-    improvement=Improvement(2, f"{JATS_COPY}$|{ARCHIVES}", "each citation of a JATS ref"),
+    improvements=(
+        Improvement(2, f"{JATS_COPY}$|{ARCHIVES}", "each citation of a JATS ref"),
+        Improvement(3, "", "abstracts, affiliations, funders and more fields"),
+    ),
 )

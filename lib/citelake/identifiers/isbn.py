@@ -1,0 +1,30 @@
+"""Normalises ISBNs to thirteen digits."""
+
+import re
+
+_ISBN = re.compile(
+    r"(?:https?://\S+/isbn/|(?:urn:|[ep]-?)?isbn(?:[- ]?1[03](?=[:\s]))?[:\s]*)?"
+    r"(97[89](?:[-‐‑– ]?[0-9]){10}|(?:[0-9][-‐‑– ]?){9}[0-9x])"
+    # Catalogues add the binding: `(pbk.)`.
+    r"(?:[\s(,;.:][^0-9]*)?",
+    re.IGNORECASE,
+)
+_SEPARATOR = re.compile("[^0-9X]")
+
+
+def normalize_isbn(text: str | None) -> str | None:
+    """Returns an ISBN as thirteen digits, or None if it is none or its check digit is wrong."""
+    found = _ISBN.fullmatch(text.strip()) if text else None
+    if not found:
+        return None
+    digits = _SEPARATOR.sub("", found[1].upper())
+    if len(digits) == 13:
+        return digits if digits == _with_check_digit(digits[:12]) else None
+    total = sum((10 - place) * "0123456789X".index(digit) for place, digit in enumerate(digits))
+    # Zeros are a form's placeholder, and pass the check.
+    return _with_check_digit(f"978{digits[:9]}") if total and total % 11 == 0 else None
+
+
+def _with_check_digit(digits: str) -> str:
+    total = sum(map(int, digits[::2])) + 3 * sum(map(int, digits[1::2]))
+    return f"{digits}{-total % 10}"
