@@ -52,7 +52,7 @@ class KeyType(IntEnum):
 KEY_TYPE_MASK = 0b1111
 
 
-class _KeyCollector:
+class KeyCollector:
     """Collects keys, each with the row that emitted it."""
 
     def __init__(self, size: int) -> None:
@@ -60,7 +60,7 @@ class _KeyCollector:
         self._rows: list[ndarray] = []
         self._keys: list[ndarray] = []
 
-    def add(self, key_type: KeyType, *parts: ndarray, rows: ndarray | None = None) -> None:
+    def add(self, key_type: int, *parts: ndarray, rows: ndarray | None = None) -> None:
         """Add a key wherever no part is 0."""
         is_complete = np.logical_and.reduce([part != 0 for part in parts])
         key = np.full(is_complete.sum(), (key_type + 1) << 56, np.uint64)
@@ -88,9 +88,9 @@ def _mix(hashes: ndarray, part: ndarray) -> ndarray:
 
 def work_keys(works: Works) -> tuple[ndarray, ndarray]:
     """Return the works' distinct keys, as parallel arrays of rows and keys."""
-    keys = _KeyCollector(works.size)
+    keys = KeyCollector(works.size)
     surnames = [works.surname(place) for place in range(3)]
-    _add_work_title_keys(keys, works, surnames)
+    add_work_title_keys(keys, works, surnames)
 
     year, volume, page = works.year, works.volume, works.page
     keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], volume, page)
@@ -107,7 +107,7 @@ def work_keys(works: Works) -> tuple[ndarray, ndarray]:
     return keys.distinct()
 
 
-def _add_work_title_keys(keys: _KeyCollector, works: Works, surnames: list[ndarray]) -> None:
+def add_work_title_keys(keys: KeyCollector, works: Works, surnames: list[ndarray]) -> None:
     title = works.title
     is_anchor = _is_anchor(title)
     anchors = np.flatnonzero(is_anchor & (title.start + LONG_WINDOW <= title.row_end[title.row]))
@@ -130,7 +130,7 @@ def _add_work_title_keys(keys: _KeyCollector, works: Works, surnames: list[ndarr
 
 def reference_keys(references: References) -> tuple[ndarray, ndarray]:
     """Return the references' distinct keys, as parallel arrays of rows and keys."""
-    keys, tokens = _KeyCollector(references.size), references.tokens
+    keys, tokens = KeyCollector(references.size), references.tokens
     surnames = [ragged.take(tokens.hash, references.name(place)) for place in range(2)]
     _add_windows(keys, references)
     _add_title_keys(keys, references, surnames)
@@ -158,7 +158,7 @@ def reference_keys(references: References) -> tuple[ndarray, ndarray]:
     return rows[is_sought], values[is_sought]
 
 
-def _add_windows(keys: _KeyCollector, references: References) -> None:
+def _add_windows(keys: KeyCollector, references: References) -> None:
     """Add windows spread evenly over each likely title, with more for the likelier ones."""
     tokens = references.tokens
     phrase_end = tokens.end[references.phrase_last][references.phrase]
@@ -173,7 +173,7 @@ def _add_windows(keys: _KeyCollector, references: References) -> None:
             keys.add(KeyType.TITLE_WINDOW, tokens.hash_of(starts, starts + LONG_WINDOW), rows=rows)
 
 
-def _add_title_keys(keys: _KeyCollector, references: References, surnames: list[ndarray]) -> None:
+def _add_title_keys(keys: KeyCollector, references: References, surnames: list[ndarray]) -> None:
     tokens = references.tokens
     best, second, third = references.likely_titles
     for phrase, authors in ((best, surnames), (second, surnames), (third, surnames[:1])):

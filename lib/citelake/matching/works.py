@@ -68,6 +68,12 @@ class Works:
         return Tokens(fold(names.join_by_row(self.first_author, self._given)))
 
     @cached_property
+    def initial(self) -> ndarray:
+        """Return the first letter of each author's given name."""
+        given = Tokens(fold(self._given))
+        return ragged.take(given.initial, given.nth(~given.is_number))
+
+    @cached_property
     def issue(self) -> ndarray:
         return self._number_in("issue")
 

@@ -1,0 +1,141 @@
+"""Cross-validates and refits the model: python -m citelake.versions.fit SETS"""
+
+import argparse
+import csv
+import json
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from sklearn.linear_model import LogisticRegression
+
+from citelake.engine.choice import Engine
+from citelake.engine.scratch import Scratch, temporary_folder
+from citelake.matching.labelled import read_works
+from citelake.matching.metrics import Scores
+from citelake.versions.candidates import comparable, find_candidates, list_blocks
+from citelake.versions.inferred import infer_links
+from citelake.versions.model import MODEL_FILE, Model
+from citelake.versions.precedence import with_precedence
+from citelake.versions.scoring import gather_evidence
+
+FOLD_COUNT = 5
+# Those pairs are all negative, and stand for a lake that has none of the published versions.
+OTHER_ARTICLES_WEIGHT = 0.2
+_MAX_DISTINCT_SIMILARITY = 0.95  # closer titles are often one article, published twice
+_NOT_EVIDENCE = ["a", "b", "is_version", "weight"]
+
+Pair = tuple[str, str]  # the ids of an earlier and a later work
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A labelled set's works, and the candidates that the stage finds among them."""
+
+    works: DataFrame
+    candidates: DataFrame
+    scratch: Scratch
+
+    @classmethod
+    def read(cls, folder: Path, scratch: Scratch, *, retyped: bool = False) -> "Catalog":
+        """With `retyped`, every third work passes for a preprint."""
+        works = scratch.materialize_tables([read_works(folder / "works.jsonl.gz")])
+        works = works.withColumn("arxiv", F.lit(None).cast("string"))
+        if retyped:
+            is_chosen = F.col("work_number") % 3 == 0
+            work_type = F.when(is_chosen, "posted-content").otherwise("journal-article")
+            works = works.withColumn("type", work_type)
+        works = comparable(with_precedence(works))
+        candidates = find_candidates(list_blocks(works, scratch.materialize), works)
+        return cls(works, scratch.materialize(candidates.where("not is_same_kind")), scratch)
+
+    def examples(self) -> pd.DataFrame:
+        """Returns the evidence on each pair `a`, `b` that the rules allow."""
+        parts = []
+        for pairs in self.scratch.stream(self.candidates, ["earlier", "later"]):
+            evidence, is_allowed = gather_evidence(pairs)
+            a, b = (pairs[end].field("work_id") for end in ("earlier_work", "later_work"))
+            parts.append(pd.DataFrame({"a": a, "b": b, **evidence})[is_allowed])
+        return pd.concat(parts)
+
+    def links(self, model: Model) -> set[Pair]:
+        ids = dict(map(tuple, self.works.select("work_number", "work_id").collect()))
+        links = infer_links(self.candidates, model).collect()
+        return {(ids[link.earlier], ids[link.later]) for link in links}
+
+
+def read_pairs(file: Path) -> dict[Pair, bool]:
+    with file.open(encoding="utf-8", newline="") as lines:
+        rows = csv.DictReader(lines, delimiter="\t")
+        return {(row["a"], row["b"]): row["status"] == "version" for row in rows}
+
+
+def label_examples(
+    versions: pd.DataFrame, labels: dict[Pair, bool], econ: pd.DataFrame, articles: pd.DataFrame
+) -> pd.DataFrame:
+    """Adds to the labelled pairs two kinds that are labelled by rule, for crowded catalogs."""
+    is_version = [labels.get(pair, False) for pair in zip(versions.a, versions.b, strict=True)]
+    # A working paper became the article with its very title, and so none of its team's others.
+    econ = econ.assign(is_version=econ.title_similarity == 1, weight=1.0)
+    econ = econ[econ.a.isin(econ.a[econ.is_version])]
+    articles = articles[articles.title_similarity < _MAX_DISTINCT_SIMILARITY]
+    articles = articles.assign(is_version=False, weight=OTHER_ARTICLES_WEIGHT)
+    return pd.concat([versions.assign(is_version=is_version, weight=1.0), econ, articles])
+
+
+def fit_model(examples: pd.DataFrame) -> Model:
+    evidence = examples.drop(columns=_NOT_EVIDENCE).astype(float)
+    learner = LogisticRegression(C=10, max_iter=2000)
+    learner.fit(evidence, examples.is_version, sample_weight=examples.weight)
+    weights = np.round([*learner.intercept_, *learner.coef_[0]], 3).tolist()
+    return dict(zip(["bias", *evidence], weights, strict=True))
+
+
+def cross_validate(catalog: Catalog, examples: pd.DataFrame) -> set[Pair]:
+    """Returns the links to each published version by a model that saw none of its pairs."""
+    links: set[Pair] = set()
+    for fold in range(FOLD_COUNT):
+        model = fit_model(examples[examples.b.map(_fold) != fold])
+        links |= {pair for pair in catalog.links(model) if _fold(pair[1]) == fold}
+    return links
+
+
+def score_pairs(links: Collection[Pair], labels: dict[Pair, bool]) -> Scores:
+    """Scores the links. One that is in no labelled pair counts as wrong."""
+    correct_count = sum(labels.get(link, False) for link in links)
+    return Scores(len(labels), sum(labels.values()), len(links), correct_count)
+
+
+def _fold(published_id: str) -> int:
+    return zlib.crc32(published_id.encode()) % FOLD_COUNT
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", type=Path, help="has the sets versions, econ and pmc-strings")
+    sets = parser.parse_args().sets
+    labels = read_pairs(sets / "versions" / "pairs.tsv")
+    with temporary_folder() as folder, Engine().session(0, folder) as spark:
+        scratch = Scratch(spark, folder)
+        versions, econ = (Catalog.read(sets / name, scratch) for name in ("versions", "econ"))
+        articles = Catalog.read(sets / "pmc-strings", scratch, retyped=True)
+        examples = label_examples(versions.examples(), labels, econ.examples(), articles.examples())
+        links = cross_validate(versions, examples)
+
+    for name, chosen in (("All links", links), ("Listed pairs", links & labels.keys())):
+        scores = score_pairs(chosen, labels)
+        print(
+            f"{name}: {scores.link_count} links, precision {scores.precision:.3f}, "
+            f"recall {scores.recall:.3f}, F1 {scores.f1:.3f}"
+        )
+    text = json.dumps(fit_model(examples), indent=2)
+    Path(__file__).with_name(MODEL_FILE).write_text(text + "\n")
+
+
+if __name__ == "__main__":
+    main()
