@@ -21,6 +21,7 @@ _MODULES = (
     "citelake.overlap.stage",
     "citelake.domains.stage",
     "citelake.graph.stage",
+    "citelake.versions.stage",
 )
 STAGES = Stages(import_module(name).STAGE for name in _MODULES)
 
@@ -37,13 +38,14 @@ def running(
 def run_all(
     runner: Runner, config: Config, *, synthetic: bool = False
 ) -> tuple[list[IngestReport], dict[str, StageResult]]:
-    """Ingests the config's dumps, and builds every stage."""
+    """Ingests the config's dumps, and builds the usual stages and those that it names."""
+    stages = STAGES.with_optional(config.stages)
     # These mistakes should not wait for the ingest to end.
-    require_own_folders(runner.folder.root, STAGES.producers)
+    require_own_folders(runner.folder.root, [table for one in stages for table in one.outputs])
     overrides = config.overrides and read_overrides(config.overrides)
 
     reports = ingest_dumps(runner, config.sources, synthetic=synthetic)
     if overrides:
         store_overrides(runner.folder, overrides)
     settings = {"exact_only": config.exact_only}
-    return reports, {stage.name: runner.build(stage, settings) for stage in STAGES}
+    return reports, {stage.name: runner.build(stage, settings) for stage in stages}

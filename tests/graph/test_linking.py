@@ -104,6 +104,7 @@ def catalog(spark, materialize):
     rows = [one | {"work_number": number} for number, one in enumerate(ordered)]
     works = materialize(frame_of(spark, tables.WORKS, rows))
     as_records = works.withColumns({"source": F.lit("crossref"), "record_id": F.col("doi")})
+    as_records = as_records.withColumn("aliases", F.lit(None).cast("array<string>"))
     return SparkCatalog(
         works,
         materialize(list_identifiers(as_records)),

@@ -5,34 +5,36 @@ from citelake.lists.references import open_references
 from citelake.lists.results import Result, check_output, write_results
 
 RESULTS = [
-    Result("doi:10.5555/a", "10.5555/a", "=Seeds & soil", "strong", "title", 0.987654),
+    Result("doi:10.5555/a", "10.5555/a", "=Seeds & soil", "strong", "title", 0.987654, True),
     Result(None, None, None, "unmatched", "no_candidate", None),
 ]
-LINKED = "doi:10.5555/a\t10.5555/a\t'=Seeds & soil\tstrong\ttitle\t0.9877\n"
-UNLINKED = "\t\t\tunmatched\tno_candidate\t\n"
+LINKED = "doi:10.5555/a\t10.5555/a\t'=Seeds & soil\tstrong\ttitle\t0.9877\ttrue\n"
+UNLINKED = "\t\t\tunmatched\tno_candidate\t\t\n"
 
 CASES = {
     "lines": (
         ("a.txt", "1.\tSeeds\n\n2. Tides\n", "out.tsv"),
-        "text\treference\twork\tdoi\ttitle\tstatus\treason\tscore\n"
+        "text\treference\twork\tdoi\ttitle\tstatus\treason\tscore\tretracted\n"
         f"1. Seeds\t1\t{LINKED}2. Tides\t2\t{UNLINKED}",
     ),
     "json to a table": (
         ("a.jsonl", '{"id": "x", "title": "Seeds"}\nbroken\n', "out.TSV"),
-        f"reference\twork\tdoi\ttitle\tstatus\treason\tscore\nx\t{LINKED}2\t{UNLINKED}",
+        f"reference\twork\tdoi\ttitle\tstatus\treason\tscore\tretracted\nx\t{LINKED}2\t{UNLINKED}",
     ),
     "own columns and separator": (
         ("a.csv", 'My list\nReference;DOI;Note\nSeeds and soil;;"a;b"\nTides\n', "out.csv"),
-        "Reference;DOI;Note;work;matched_doi;title;status;reason;score\r\n"
-        'Seeds and soil;;"a;b";doi:10.5555/a;10.5555/a;\'=Seeds & soil;strong;title;0.9877\r\n'
-        "Tides;;;;;;unmatched;no_candidate;\r\n",
+        "Reference;DOI;Note;work;matched_doi;title;status;reason;score;retracted\r\n"
+        'Seeds and soil;;"a;b";doi:10.5555/a;10.5555/a;\'=Seeds & soil;strong;title;0.9877;'
+        "true\r\n"
+        "Tides;;;;;;unmatched;no_candidate;;\r\n",
     ),
     "json echoed": (
         ("a.jsonl", '{"id": "x", "n": [1]}\n{"Title": "Tides"}\n', "out.jsonl"),
         '{"id":"x","n":[1],"reference":"x","work":"doi:10.5555/a","doi":"10.5555/a",'
-        '"matched_title":"=Seeds & soil","status":"strong","reason":"title","score":0.9877}\n'
+        '"matched_title":"=Seeds & soil","status":"strong","reason":"title","score":0.9877,'
+        '"retracted":true}\n'
         '{"Title":"Tides","reference":"2","work":null,"doi":null,"matched_title":null,'
-        '"status":"unmatched","reason":"no_candidate","score":null}\n',
+        '"status":"unmatched","reason":"no_candidate","score":null,"retracted":null}\n',
     ),
     "bibtex": (
         (
@@ -42,13 +44,14 @@ CASES = {
         ),
         "% mine\n@book{a,\n  title = {Seeds},\n  doi = {10.5555/a},\n"
         "  citelake_status = {strong},\n  citelake_score = {0.9877},\n"
-        "  citelake_title = {=Seeds \\& soil},\n}\n"
+        "  citelake_title = {=Seeds \\& soil},\n  citelake_retracted = {true},\n}\n"
         "@book{b, year=1,\n  citelake_status = {unmatched}}\n",
     ),
     "ris": (
         ("a.ris", "TY  - JOUR\r\nTI  - Seeds\r\nER  - \r\n\r\nTY  - JOUR\r\nTI  - Tides", "o.ris"),
         "TY  - JOUR\r\nTI  - Seeds\r\nDO  - 10.5555/a\r\nN1  - citelake status: strong\r\n"
-        "N1  - citelake score: 0.9877\r\nN1  - citelake title: =Seeds & soil\r\nER  - \r\n\r\n"
+        "N1  - citelake score: 0.9877\r\nN1  - citelake title: =Seeds & soil\r\n"
+        "N1  - citelake retracted: true\r\nER  - \r\n\r\n"
         "TY  - JOUR\r\nTI  - Tides\r\nN1  - citelake status: unmatched\r\nER  - \r\n",
     ),
 }

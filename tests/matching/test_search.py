@@ -40,9 +40,17 @@ LISTED_TWICE = {
         {"a": {**MOSS, "title": MOSS["title"].replace("mosses", "moses")}, "b": WITH_DOI},
         LINKED_TO_B,
     ),
-    "two DOIs are two works": ({"a": {**MOSS, "doi": "10.5555/a"}, "b": WITH_DOI}, TIED),
+    "registered twice": ({"b": WITH_DOI, "c": {**MOSS, "doi": "10.5555/c"}}, LINKED_TO_B),
+    "two DOIs need a place in common": (
+        {"a": {**MOSS, "doi": "10.5555/a", "first_page": None}, "b": WITH_DOI},
+        TIED,
+    ),
+    "and the very same title": (
+        {"a": {**MOSS, "doi": "10.5555/a", "title": MOSS["title"][:-1]}, "b": WITH_DOI},
+        TIED,
+    ),
     "a copy does not join two DOIs": (
-        {"a": MOSS, "b": WITH_DOI, "c": {**MOSS, "doi": "10.5555/c"}},
+        {"a": MOSS, "b": WITH_DOI, "c": {**MOSS, "doi": "10.5555/c", "first_page": None}},
         TIED,
     ),
     "other pages are another work": ({"a": {**MOSS, "first_page": "377"}, "b": WITH_DOI}, TIED),

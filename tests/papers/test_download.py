@@ -108,6 +108,20 @@ def test_each_publishers_strategy(papers, services):
     assert papers("download", "10.1038/a", "--pdf").out.endswith("10.1038/a.pdf\n")
 
 
+ALIASES = {
+    "listed by the prime": '{"message": {"DOI": "10.1002/b", "publisher": "Wiley",'
+    ' "aliases": ["10.1002/A"]}}',
+    "redirected": redirect("/crossref/works/10.1002%2Fb"),
+}
+
+
+@pytest.mark.parametrize("reply", ALIASES.values(), ids=ALIASES)
+def test_an_alias_is_saved_under_its_prime(papers, services, reply):
+    services.answer.replies["/crossref/works/10.1002%2Fa"] = reply
+    assert papers("download", "10.1002/a").out == "10.1002/b wiley 200 papers/10.1002/b.pdf\n"
+    assert papers("download", "10.1002/a").out == "10.1002/b present - papers/10.1002/b.pdf\n"
+
+
 NOT_PAPERS = {
     "paywall": (
         "10.1002/a",

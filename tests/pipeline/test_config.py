@@ -2,6 +2,7 @@ import pytest
 
 from citelake.errors import UsageError
 from citelake.pipeline.config import load_config
+from citelake.stages import STAGES
 from tests.conftest import CHECKOUT
 
 SAME = {
@@ -15,7 +16,7 @@ SAME = {
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
 def test_paths_are_relative_to_the_file(tmp_path, content):
     (tmp_path / "run.toml").write_bytes(content)
-    config = load_config(tmp_path / "run.toml")
+    config = load_config(tmp_path / "run.toml", STAGES.names)
     assert str(config.lake) == str(tmp_path / "out")
     assert {name: list(map(str, paths)) for name, paths in config.sources.items()} == {
         "crossref": [str(tmp_path / "dumps" / "a")]
@@ -23,6 +24,8 @@ def test_paths_are_relative_to_the_file(tmp_path, content):
 
 
 MISTAKES = {
+    "misspelt stage": (b'stages = ["version"]\n[sources]\ndblp = "a"', "versions"),
+    "stages as a switch": (b'stages = true\n[sources]\ndblp = "a"', "a list of names"),
     "unknown key": (b'lakes = "a"', "did you mean lake?"),
     "unknown source": (b'[sources]\nscopus = "a"', "use one of crossref, datacite"),
     "no heading": (b'crossref = "a"', "put it under a line [sources]"),
@@ -40,9 +43,18 @@ MISTAKES = {
 def test_a_mistake_names_its_remedy(tmp_path, content, remedy):
     (tmp_path / "run.toml").write_bytes(content)
     with pytest.raises(UsageError) as refusal:
-        load_config(tmp_path / "run.toml")
+        load_config(tmp_path / "run.toml", STAGES.names)
     assert remedy in str(refusal.value)
 
 
 def test_the_example_is_a_config():
-    assert list(load_config(CHECKOUT / "conf" / "example.toml").sources) == ["crossref", "pubmed"]
+    assert list(load_config(CHECKOUT / "conf" / "example.toml", STAGES.names).sources) == [
+        "crossref",
+        "pubmed",
+    ]
+
+
+@pytest.mark.parametrize("stages", ['["versions"]', '"Versions"', '"versions,"'])
+def test_stages_are_a_list_or_a_text(tmp_path, stages):
+    (tmp_path / "run.toml").write_text(f'stages = {stages}\n[sources]\ndblp = "a"')
+    assert load_config(tmp_path / "run.toml", STAGES.names).stages == ("versions",)

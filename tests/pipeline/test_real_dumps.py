@@ -1,4 +1,4 @@
-"""`citelake run` on real records of all ten sources."""
+"""`citelake run` on real records of every source."""
 
 import json
 from collections import Counter
@@ -14,6 +14,7 @@ def lake(spark, cli, samples, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
     paths = {source: samples / "sources" / source for source in SOURCES}
     paths["fatcat"] /= "releases"
+    paths["retractionwatch"] = samples / "enrichment" / "retractionwatch"
     lines = [f"{source} = {json.dumps(str(path))}" for source, path in paths.items()]
     (folder / "run.toml").write_text("\n".join(['lake = "lake"', "[sources]", *lines]))
     outcome = cli("run", folder / "run.toml")
@@ -29,7 +30,8 @@ def test_the_overlap_is_the_independently_counted_one(lake):
         ("crossref", "oai", 1),
         ("crossref", "openalex", 11),
     ]
-    assert read_table(lake, "rejects") == []
+    # Two rows of that sample were made up to have no known nature.
+    assert rows_of(lake, "rejects", "source") == [("retractionwatch",)] * 2
 
 
 def test_the_economics_journals_cite_each_other(lake):
@@ -44,3 +46,24 @@ def test_the_economics_journals_cite_each_other(lake):
     assert len({row["record_id"] for row in matches} & economics) == 7061
     assert statuses["exact"] >= 45_501
     assert statuses["strong"] > 2000
+
+
+def test_a_reference_to_an_alias_links_to_its_prime(lake):
+    records = read_table(lake, "records", "doi, aliases", "source = 'crossref'")
+    primes = {alias: row["doi"] for row in records for alias in row["aliases"] or ()}
+    assert len(primes) == 21
+    ends = {alias: primes.get(prime, prime) for alias, prime in primes.items()}
+    assert sum(ends[alias] != primes[alias] for alias in primes) == 1
+
+    cited = {
+        (row["record_id"], row["ref_index"]): row["cited_doi"]
+        for row in read_table(lake, "matches", "record_id, ref_index, cited_doi", "reason = 'doi'")
+    }
+    found = [
+        cited[row["record_id"], index] == ends[reference["doi"]]
+        for row in read_table(lake, "records", "record_id, refs", "source = 'crossref'")
+        for index, reference in enumerate(row["refs"] or (), start=1)
+        if reference["doi"] in ends
+    ]
+    assert found == [True] * 18
+    assert not {doi for (doi,) in rows_of(lake, "works", "doi")} & ends.keys()

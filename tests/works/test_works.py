@@ -4,17 +4,21 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from citelake.schema.tables import RECORDS
 from citelake.sources.registry import SOURCES
+from citelake.works.aliases import MAX_ALIAS_DEPTH, follow_aliases, list_aliases
+from citelake.works.details import work_details
 from citelake.works.identity import (
     MERGING_ORDER,
-    adopted_dois,
     for_merging,
     list_identifiers,
+    reassigned_records,
     with_work_ids,
 )
 from citelake.works.merging import PRECEDENCE, merge_records
 from tests.helpers import frame_of
 
 ALDER = {"given": "A", "family": "Alder", "orcid": None}
+PRIME = "doi:10.1/prime"
+LICENSE = "https://creativecommons.org/licenses/by/4.0"
 
 # source:record_id, its fields, and the work that it belongs to
 IDENTITIES = {
@@ -36,19 +40,37 @@ IDENTITIES = {
     "dblp:preprint": ({"arxiv": "2001.00001"}, "doi:10.1/c"),
     "doaj:y": ({"doi": "10.1/d", "title": "Second"}, "doi:10.1/d"),
     "doaj:x": ({"doi": "10.1/d", "title": "First"}, "doi:10.1/d"),
+    "crossref:prime": ({"doi": "10.1/prime", "aliases": ["10.1/old", "10.1/bare"]}, PRIME),
+    "crossref:old": ({"doi": "10.1/old", "aliases": ["10.1/older"], "title": "Old"}, PRIME),
+    "openalex:W4": ({"doi": "10.1/older", "pmid": "4"}, PRIME),
+    "openalex:W5": ({"doi": "10.1/prime", "pmid": "4"}, PRIME),
+    "pubmed:4": ({"pmid": "4"}, PRIME),
+    "crossref:p": ({"doi": "10.1/p", "aliases": ["10.1/a"]}, "doi:10.1/p"),
+    "crossref:q": ({"doi": "10.1/q", "aliases": ["10.1/a"]}, "doi:10.1/q"),
+    "oai:x:1@a.test/alpha/oai": ({"urls": ["http://a.test/1"]}, "oai:x:1@a.test/alpha/oai"),
+    "oai:x:1@a.test/index/oai": ({"urls": ["http://a.test/1"]}, "oai:x:1@a.test/alpha/oai"),
+    "oai:x:1@b.test/oai": ({"urls": ["http://b.test/1"]}, "oai:x:1@b.test/oai"),
+    "oai:x:2@a.test/alpha/oai": ({"urls": ["http://a.test/1"]}, "doi:10.1/d"),
+    "oai:x:2@a.test/index/oai": ({"urls": ["http://a.test/1"], "doi": "10.1/d"}, "doi:10.1/d"),
+    "oai:x:3@a.test/oai": ({"urls": [LICENSE]}, "oai:x:3@a.test/oai"),
+    "oai:x:3@b.test/oai": ({"urls": [LICENSE]}, "oai:x:3@b.test/oai"),
 }
+
+
+def assigned(spark, fields_by_name):
+    rows = [
+        dict(zip(["source", "record_id"], name.split(":", 1), strict=True))
+        | {"refs": [], "authors": [], "urls": []}
+        | fields
+        for name, fields in fields_by_name.items()
+    ]
+    frame = frame_of(spark, RECORDS, rows)
+    return with_work_ids(frame, reassigned_records(frame, follow_aliases(list_aliases(frame))))
 
 
 @pytest.fixture(scope="module")
 def records(spark):
-    rows = [
-        dict(zip(["source", "record_id"], name.split(":"), strict=True))
-        | {"refs": [], "authors": []}
-        | fields
-        for name, (fields, _) in IDENTITIES.items()
-    ]
-    frame = frame_of(spark, RECORDS, rows)
-    return with_work_ids(frame, adopted_dois(frame))
+    return assigned(spark, {name: fields for name, (fields, _) in IDENTITIES.items()})
 
 
 def test_identity_takes_one_hop(records):
@@ -58,7 +80,7 @@ def test_identity_takes_one_hop(records):
 
 @pytest.mark.parametrize("batch_size", [1, 2, 100])
 def test_each_field_comes_from_the_first_source_that_has_it(records, batch_size):
-    ordered = for_merging(records).orderBy(*MERGING_ORDER)
+    ordered = for_merging(records, records.where("record_id = 'q'")).orderBy(*MERGING_ORDER)
     rows = [row.asDict(recursive=True) for row in ordered.collect()]
     batches = pa.Table.from_pylist(rows, to_arrow_schema(ordered.schema)).to_batches(batch_size)
     merged = [row for batch in merge_records(iter(batches)) for row in batch.to_pylist()]
@@ -76,7 +98,9 @@ def test_each_field_comes_from_the_first_source_that_has_it(records, batch_size)
         "container_short": "P.",
     }
     assert works["doi:10.1/d"]["title"] == "First"
-    assert len(works) == len(merged) == 7
+    assert (works[PRIME]["doi"], works[PRIME]["title"]) == ("10.1/prime", "Old")
+    assert [name for name, work in works.items() if work["is_retracted"]] == ["doi:10.1/q"]
+    assert len(works) == len(merged) == len({work_id for _, work_id in IDENTITIES.values()})
 
 
 def test_a_shared_identifier_resolves_only_by_its_issuer(records):
@@ -87,9 +111,47 @@ def test_a_shared_identifier_resolves_only_by_its_issuer(records):
         ("pmid:2", "doi:10.1/b", False),
         ("pmid:2", "doi:10.1/c", False),
         ("pmid:2", "pmid:2", True),
+        ("pmid:4", PRIME, True),
     ]
     assert not any(claim.resolves for claim in claims if claim.identifier == "arxiv:2001.00001")
     assert ("openalex:W1", "doi:10.1/a", True) in claims
+
+
+def test_a_lost_id_still_resolves(records):
+    resolving = {
+        row.identifier: row.work_id for row in list_identifiers(records).collect() if row[2]
+    }
+    assert {resolving[f"doi:10.1/{name}"] for name in ("old", "older", "bare")} == {PRIME}
+    assert resolving["oai:x:1@a.test/index/oai"] == "oai:x:1@a.test/alpha/oai"
+    # Two others call it their alias.
+    assert resolving["doi:10.1/a"] == "doi:10.1/a"
+
+
+def test_chains_of_aliases_end_at_a_bounded_depth(spark):
+    chain = [(str(step + 1), str(step)) for step in range(MAX_ALIAS_DEPTH + 2)]
+    aliases = spark.createDataFrame([*chain, ("x", "y"), ("y", "x")], "alias string, prime string")
+    followed = {row.alias: row.prime for row in follow_aliases(aliases).collect()}
+    assert followed == {str(step + 1): "0" for step in range(MAX_ALIAS_DEPTH)}
+
+
+def test_details_are_merged_without_counting_twice(spark):
+    named, placed = {"name": "Moss Institute"}, {"name": "Moss Inst.", "country": "NO"}
+    records = assigned(
+        spark,
+        {
+            "crossref:a": {"doi": "10.1/a", "affiliations": [named], "subjects": ["Moss"]}
+            | {"funders": [{"name": "Fund", "awards": ["7"]}], "language": "en"},
+            "openalex:W1": {"doi": "10.1/a", "affiliations": [placed], "abstract": "Grows."}
+            | {"funders": [{"name": "The Fund"}], "language": "de", "subjects": ["Wall", "Moss"]},
+            "dblp:bare": {},
+        },
+    )
+    details = work_details(records.drop("work_id"), list_identifiers(records))
+    full, bare = details.orderBy("work_id", ascending=False).collect()
+    assert (full.language, full.abstract, full.subjects) == ("en", "Grows.", ["Moss", "Wall"])
+    assert [tuple(one) for one in full.funders] == [("Fund", None, ["7"])]
+    assert [one.country for one in full.affiliations] == ["NO"]
+    assert (bare.work_id, any(bare[1:])) == ("dblp:bare", False)
 
 
 def test_every_source_has_a_rank():

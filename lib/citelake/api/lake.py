@@ -77,16 +77,35 @@ class Lake:
         rows = self._look_ups.cites(identifier)
         return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
 
-    def cited_by(self, identifier: str | int, *, titles: bool = False) -> "pd.DataFrame":
-        """Lists the works that cite a work. Needs no Spark."""
-        rows = self._look_ups.cited_by(identifier)
+    def cited_by(
+        self, identifier: str | int, *, titles: bool = False, by_family: bool = False
+    ) -> "pd.DataFrame":
+        """Lists the works that cite a work, or `by_family` any version of it. Needs no Spark."""
+        rows = self._look_ups.cited_by(identifier, by_family)
         return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
 
-    def most_cited(self, count: int = 20) -> "DataFrame":
-        """Ranks works by the citations that they get within this lake."""
-        from citelake.queries.citations import most_cited
+    def most_cited(self, count: int = 20, *, by_family: bool = False) -> "DataFrame":
+        """Ranks works by their citations within this lake. `by_family` counts versions as one."""
+        from citelake.queries.citations import between_families, most_cited
 
-        return most_cited(self._frame(tables.CITED_BY), self._frame(tables.WORKS), count)
+        versions = self._frame(tables.WORK_VERSIONS) if by_family else None
+        edges = self._frame(tables.CITED_BY)
+        if versions is not None:
+            edges = between_families(edges, versions)
+        return most_cited(edges, self._frame(tables.WORKS), count)
+
+    def work_details(self) -> "DataFrame":
+        """Lists each work's language, licences, abstract, funders, affiliations and the like."""
+        from citelake.works.details import work_details
+
+        return work_details(self._frame(tables.RECORDS), self._frame(tables.WORK_IDENTIFIERS))
+
+    def citations_of_retracted(self) -> "DataFrame":
+        """Lists the edges to retracted works, and whether each came after the retraction."""
+        from citelake.queries.retractions import citations_of_retracted
+
+        inputs = (tables.WORK_NOTICES, tables.CITATIONS, tables.WORKS)
+        return citations_of_retracted(*map(self._frame, inputs))
 
     def journals(self) -> "DataFrame":
         """Lists each journal, with its ISSNs and the share of its works that have references."""

@@ -16,8 +16,9 @@ from citelake.lake.folder import LakeFolder
 from citelake.overlap.stage import build_overlap
 from citelake.pipeline.config import load_config, source_name, source_names
 from citelake.pipeline.runner import Runner
-from citelake.stages import run_all, running
+from citelake.stages import STAGES, run_all, running
 from citelake.storage.location import Location
+from citelake.versions.stage import STAGE as VERSIONS
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -40,8 +41,8 @@ class Pipeline:
         self._has_own_engine = spark is not None or engine is not None
 
     def run(self, config: AnyPath) -> None:
-        """Ingests the dumps of a TOML config, and builds every stage. Its `lake` is ignored."""
-        loaded = load_config(Path(config))
+        """Ingests the dumps of a TOML config, and builds its stages. Its `lake` is ignored."""
+        loaded = load_config(Path(config), STAGES.names)
         is_configured = loaded.engine and not self._has_own_engine
         engine = Engine(loaded.engine) if is_configured else self._engine
         with running(LakeFolder(self._root), engine) as runner:
@@ -75,6 +76,10 @@ class Pipeline:
     def graph(self, *, exact_only: bool = False, overrides: AnyPath | None = None) -> None:
         with self._running(must_exist=True) as runner:
             build_graph(runner, exact_only, Path(overrides) if overrides else None)
+
+    def versions(self) -> None:
+        with self._running(must_exist=True) as runner:
+            runner.build(VERSIONS)
 
     def _running(self, *, must_exist: bool = False) -> AbstractContextManager[Runner]:
         folder = LakeFolder(self._root).require_lake() if must_exist else LakeFolder(self._root)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -39,11 +39,16 @@ def existing_lake(options: Options) -> LakeFolder:
 
 @contextmanager
 def running(
-    folder: LakeFolder, engine: Engine, *, rebuild: Collection[Stage] = ()
+    folder: LakeFolder, options: Options, *own_stages: Stage, engine: str | None = None
 ) -> Iterator[Runner]:
+    """Takes the lake's lock. `--rebuild` applies to `own_stages`, and `--engine` beats `engine`."""
     from citelake import stages
 
-    with showing_progress(), stages.running(folder, engine, rebuild=rebuild) as runner:
+    rebuild = own_stages if own_stages and options.rebuild else ()
+    with (
+        showing_progress(),
+        stages.running(folder, chosen_engine(options, engine), rebuild=rebuild) as runner,
+    ):
         yield runner
 
 

@@ -25,7 +25,10 @@ from citelake.errors import UsageError
 
 _GROUPS = {
     "Build a lake": [build.demo, build.run, build.ingest, build.drop],
-    "Analyse it": [overlap.overlap, build.domains, build.graph, outputs.report, outputs.export],
+    "Analyse it": [
+        *(overlap.overlap, build.domains, build.graph, build.versions),
+        *(outputs.report, outputs.export),
+    ],
     "Match your own references": [matching.match, matching.explain, evaluate.evaluate],
     "Find what is not archived": [
         *(harvest.harvest, preservation.sitemaps, preservation.check_links, preservation.seeds)

@@ -75,6 +75,17 @@ def show_graph(folder: LakeFolder, build: Build) -> None:
         warn(f"overrides: {warning}")
 
 
+def show_versions(build: Build) -> None:
+    counts = build.summary
+    say(
+        f"Versions: {counted(counts['declared_count'] + counts['inferred_count'], 'work')} joined "
+        f"another, {counts['declared_count']:,} as a source declares and "
+        f"{counts['inferred_count']:,} by inference. Families: {counts['family_count']:,}"
+    )
+    if counts["capped_count"]:
+        say(f"Hubs and overfull keys, left out: {counts['capped_count']:,}")
+
+
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:
     return [[row[column] for column in columns] for row in rows]
 

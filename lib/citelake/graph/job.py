@@ -17,14 +17,17 @@ from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema import tables
+from citelake.works.aliases import follow_aliases, list_aliases
+from citelake.works.events import reconcile
 from citelake.works.identity import (
     MERGING_ORDER,
-    adopted_dois,
     for_merging,
     list_identifiers,
+    reassigned_records,
     with_work_ids,
 )
 from citelake.works.merging import merge_records
+from citelake.works.notices import claims_by_work, list_claims, retracted_works
 from citelake.works.numbering import write_numbered
 
 
@@ -32,8 +35,9 @@ def build(run: StageRun) -> Summary:
     workspace, records, file = run.workspace, run.read(tables.RECORDS), run.folder.overrides_file
     overrides = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
     store, materialize = workspace.store, workspace.scratch.materialize
-    step("Merging records into works")
-    records = with_work_ids(records, materialize(adopted_dois(records)))
+    step("Assigning records to works")
+    primes = follow_aliases(materialize(list_aliases(records)))
+    records = with_work_ids(records, materialize(reassigned_records(records, primes)))
     catalog = _build_catalog(workspace, records, run.settings["exact_only"])
 
     linked = link_references(list_references(records), catalog, materialize)
@@ -67,22 +71,30 @@ def built_catalog(store: Store, build: Build) -> SparkCatalog:
 
 
 def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:
-    store = workspace.store
-    with pending_write(store.root, tables.WORKS) as write:
-        files = write_numbered(
-            for_merging(records), MERGING_ORDER, merge_records, write, workspace.scratch
-        )
-    store.commit(tables.WORKS, files, replace=True)
+    store, materialize = workspace.store, workspace.scratch.materialize
     step("Listing the works' identifiers")
     store.replace(tables.WORK_IDENTIFIERS, list_identifiers(records))
-    works, identifiers = store.read(tables.WORKS), store.read(tables.WORK_IDENTIFIERS)
+    identifiers = store.read(tables.WORK_IDENTIFIERS)
+
+    step("Gathering retractions and corrections")
+    claims = materialize(claims_by_work(materialize(list_claims(records)), identifiers))
+    store.replace(tables.WORK_NOTICES, claims, through=reconcile)
+    retracted = materialize(retracted_works(store.read(tables.WORK_NOTICES)))
+
+    step("Merging records into works")
+    with pending_write(store.root, tables.WORKS) as write:
+        files = write_numbered(
+            for_merging(records, retracted), MERGING_ORDER, merge_records, write, workspace.scratch
+        )
+    store.commit(tables.WORKS, files, replace=True)
+    works = store.read(tables.WORKS)
 
     if exact_only:
         # Keys of an earlier build would name the wrong works.
         store.commit(tables.WORK_KEYS, [], replace=True)
         return SparkCatalog(works, identifiers, keys=None)
     step("Indexing the works")
-    postings = workspace.scratch.materialize(list_postings(works))
+    postings = materialize(list_postings(works))
     # A hot key streams through its task, and is never held there.
     store.replace(tables.WORK_KEYS, postings, through=count_and_cap)
     return SparkCatalog(works, identifiers, store.read(tables.WORK_KEYS))

@@ -59,11 +59,11 @@ def _job(run: StageRun) -> Summary:
 
 STAGE = Stage(
     "graph",
-    revision=f"2, with the model {model_digest()}",
+    revision=f"3, with the model {model_digest()}",
     inputs=(tables.RECORDS,),
     outputs=(
         *(tables.WORKS, tables.WORK_IDENTIFIERS, tables.MATCHES),
-        *(tables.CITATIONS, tables.CITED_BY, tables.WORK_KEYS),
+        *(tables.CITATIONS, tables.CITED_BY, tables.WORK_KEYS, tables.WORK_NOTICES),
     ),
     job=_job,
     command="graph",

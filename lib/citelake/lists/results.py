@@ -23,11 +23,13 @@ class Result(NamedTuple):
     status: str
     reason: str
     score: float | None
+    retracted: bool | None = None  # None if there is no link, or the catalog does not say
 
 
 _REFERENCE = "reference"
 _ENTRY_FORMATS = {".bib": "bibtex", ".ris": "ris"}
 _SCORE_DIGITS = 4
+_BOOLEANS = {True: "true", False: "false", None: ""}
 
 
 def check_output(references: ReferenceList, out: Path) -> None:
@@ -74,8 +76,9 @@ def _rows(references: ReferenceList, results: Iterable[Result]) -> Iterator[list
     yield [*references.columns, *([] if has_reference else [_REFERENCE]), *added]
     for item, result in zip(references.items(), results, strict=True):
         own = item.cells if has_reference else (*item.cells, item.id)
-        work, doi, title, status, reason, score = result
-        yield [*own, work or "", doi or "", title or "", status, reason, _score_text(score)]
+        work, doi, title, status, reason, score, retracted = result
+        verdict = [status, reason, _score_text(score), _BOOLEANS[retracted]]
+        yield [*own, work or "", doi or "", title or "", *verdict]
 
 
 def _write_json(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:
@@ -106,6 +109,7 @@ def _write_entries(references: ReferenceList, results: Iterable[Result], file: T
             result = next(pending)
             title = " ".join((result.title or "").split())
             notes = {"status": result.status, "score": _score_text(result.score), "title": title}
+            notes["retracted"] = "true" if result.retracted else ""
             known = {name: note for name, note in notes.items() if note}
             piece = references.annotated(piece, result.work and result.doi, known)
         file.write(piece)

@@ -42,6 +42,7 @@ class _Work(Struct, rename="kebab"):
     """Crossref's work, with what biblio-glutton adds and its looser types."""
 
     doi: str | None = field(default=None, name="DOI")
+    aliases: list[str] | None = None
     publisher: str | None = None
     type: str | None = None
     title: list[str] | str | None = None
@@ -141,7 +142,9 @@ def look_up(paper_id: PaperId, providers: Providers) -> Biblio:
 
     def read(response: Response) -> Biblio:
         if wanted:
-            return _biblio(json_of(response, _Crossref[_Work]).message, wanted)
+            # Crossref redirects an alias to its prime, which need not list it.
+            asked = None if response.redirects else wanted
+            return _biblio(json_of(response, _Crossref[_Work]).message, asked)
         works = json_of(response, _Crossref[_Items]).message.items
         return _biblio(works[0] if works else _Work(), None)
 
@@ -204,7 +207,7 @@ def _ask_europe_pmc(paper_id: PaperId, providers: Providers) -> _Hit:
 
 def _biblio(work: _Work, wanted: str | None) -> Biblio:
     doi = normalize_doi(work.doi)
-    if doi is None or doi != (wanted or doi):
+    if doi is None or wanted not in (None, doi, *map(normalize_doi, work.aliases or ())):
         raise UnexpectedContent(f"the record is of {doi}" if doi else "no record with a DOI")
     if work.type in _NO_PAPERS:
         raise NotAPaper(f"{_LOOKUP}: the DOI names a {work.type}, and no paper")

@@ -1,7 +1,7 @@
 """The TOML file that `citelake run` takes."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from citelake.errors import UsageError, known_name
 from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
-_KEYS = ("lake", "sources", "exact_only", "overrides", "engine")
+_KEYS = ("lake", "sources", "exact_only", "overrides", "engine", "stages")
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,10 @@ class Config:
     exact_only: bool = False
     overrides: Path | None = None
     engine: str | None = None
+    stages: tuple[str, ...] = ()  # to build besides the usual ones
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, stage_names: Collection[str]) -> Config:
     """Reads and checks a config. Relative paths in it are relative to the file."""
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -34,7 +35,7 @@ def load_config(path: Path) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}; quote paths as 'a/b'") from None
     try:
-        return _parse(content, path.absolute().parent)
+        return _parse(content, path.absolute().parent, stage_names)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
@@ -48,7 +49,7 @@ def source_names(names: str | Iterable[str]) -> list[str]:
     return list(map(source_name, names.strip(", ").split(",") if isinstance(names, str) else names))
 
 
-def _parse(content: dict[str, Any], base: Path) -> Config:
+def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) -> Config:
     if misplaced := [key for key in content if key.lower() in SOURCES]:
         raise UsageError(f"{misplaced[0]} is a source: put it under a line [sources]")
     settings = {known_name(key, _KEYS, "key"): value for key, value in content.items()}
@@ -76,7 +77,15 @@ def _parse(content: dict[str, Any], base: Path) -> Config:
     engine = (
         known_name(str(settings["engine"]), ENGINES, "engine") if "engine" in settings else None
     )
-    return Config(sources, lake, exact_only, overrides, engine)
+    stages = _stages(settings.get("stages", []), stage_names)
+    return Config(sources, lake, exact_only, overrides, engine, stages)
+
+
+def _stages(value: Any, known: Collection[str]) -> tuple[str, ...]:
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not isinstance(names, list):
+        raise UsageError('stages must be a list of names in quotes, such as ["versions"]')
+    return tuple(known_name(str(name), known, "stage") for name in names)
 
 
 def _location(key: str, value: Any, base: Path) -> Location:

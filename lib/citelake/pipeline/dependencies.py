@@ -1,7 +1,7 @@
 """How stages depend on each other, and so which builds are stale. Starts no JVM."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
@@ -16,11 +16,16 @@ from citelake.schema.web_tables import WEB_TABLES
 class Stages:
     def __init__(self, stages: Iterable[Stage]) -> None:
         self._stages = list(stages)
+        self.names = tuple(stage.name for stage in self._stages)
         self.producers = {table: stage for stage in self._stages for table in stage.outputs}
         self.tables: tuple[Table, ...] = (*self.producers, INGEST_LOG, *WEB_TABLES)
 
     def __iter__(self) -> Iterator[Stage]:
         return iter(self._stages)
+
+    def with_optional(self, names: Collection[str]) -> list[Stage]:
+        """The usual stages, and the optional ones of these names."""
+        return [stage for stage in self if not stage.is_optional or stage.name in names]
 
     def upstream(self, stage: Stage) -> list[Stage]:
         """The stages that write its inputs."""

@@ -43,6 +43,7 @@ class Stage:
     outputs: tuple[Table, ...]
     job: Callable[[StageRun], Summary]  # writes every output; it imports Spark only when called
     command: str = "run"  # the one that `status` advises
+    is_optional: bool = False  # `run` builds it only if the config names it
     defaults: Settings = field(default_factory=dict)  # of the settings that a call may choose
     # Digests of the files in the lake that configure it.
     stored_settings: Callable[[LakeFolder], Settings] = lambda folder: {}

@@ -21,6 +21,15 @@ def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
     return described.join(top, on="work_id", how="inner").orderBy(*order)
 
 
+def between_families(edges: DataFrame, versions: DataFrame) -> DataFrame:
+    """Return one row per citing and cited family, under the ids of their published versions."""
+    for end in _EDGE:
+        families = versions.select("work_id", "family_id").toDF(end, "family_id")
+        edges = edges.join(families, on=end, how="left")
+        edges = edges.withColumn(end, F.coalesce("family_id", end)).drop("family_id")
+    return edges.where(F.col("citing_id") != F.col("cited_id")).select(_EDGE).distinct()
+
+
 def external_edges(matches: DataFrame) -> DataFrame:
     """Return one row per citing work and cited DOI that the lake lacks."""
     is_external = (F.col("status") == EXTERNAL) & F.col("cited_doi").isNotNull()

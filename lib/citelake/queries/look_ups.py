@@ -13,7 +13,14 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.lake.sorted_table import SortedTable
 from citelake.lists.identifiers import lake_identifier
 from citelake.queries.view import LakeView
-from citelake.schema.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORKS
+from citelake.schema.tables import (
+    CITATIONS,
+    CITED_BY,
+    MATCHES,
+    WORK_IDENTIFIERS,
+    WORK_VERSIONS,
+    WORKS,
+)
 
 _FORMS = "a DOI, PMID, PMCID, arXiv or OpenAlex identifier, or <source>:<record_id>"
 _VERDICT = ["status", "reason", "score", "asserted_by"]
@@ -64,9 +71,9 @@ class LookUps:
         both = pa.concat_tables([edges.sort_by("cited_id"), rest])
         return both.rename_columns(["work_id", "doi", *_VERDICT])
 
-    def cited_by(self, identifier: str | int) -> pa.Table:
-        edges = self._table(CITED_BY).rows_with([self.work_id(identifier)], ["citing_id"])
-        ids = sorted(edges["citing_id"].to_pylist())
+    def cited_by(self, identifier: str | int, by_family: bool = False) -> pa.Table:
+        work_id = self.work_id(identifier)
+        ids = self._citing_family(work_id) if by_family else self._citing([work_id])
         dois = [one.removeprefix("doi:") if one.startswith("doi:") else None for one in ids]
         return pa.table({"work_id": pa.array(ids, pa.string()), "doi": pa.array(dois, pa.string())})
 
@@ -81,3 +88,22 @@ class LookUps:
     def describe(self, work_ids: Sequence[str], columns: list[str]) -> dict[str, dict[str, Any]]:
         works = self._table(WORKS).rows_with(work_ids, ["work_id", *columns])
         return {work["work_id"]: work for work in works.to_pylist()}
+
+    def _citing(self, work_ids: Sequence[str]) -> list[str]:
+        edges = self._table(CITED_BY).rows_with(work_ids, ["citing_id"])
+        return sorted(set(edges["citing_id"].to_pylist()))
+
+    def _citing_family(self, work_id: str) -> list[str]:
+        """List one citing work of each other family: its published version, if that cites."""
+        versions, own = self._table(WORK_VERSIONS), self._families([work_id])[work_id]
+        members = versions.rows_with([own], ["work_id"], key="family_id")["work_id"].to_pylist()
+        chosen: dict[str, str] = {}
+        for citing, family in self._families(self._citing([work_id, *members])).items():
+            if family != own and (citing == family or family not in chosen):
+                chosen[family] = citing
+        return sorted(chosen.values())
+
+    def _families(self, work_ids: Sequence[str]) -> dict[str, str]:
+        rows = self._table(WORK_VERSIONS).rows_with(work_ids, ["work_id", "family_id"])
+        known = dict(zip(*rows.to_pydict().values(), strict=True))
+        return {one: known.get(one, one) for one in work_ids}

@@ -20,8 +20,9 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
     """Return the status as plain data, which `status --json` prints as it is."""
     ingest_log = IngestLog(folder)
     source_versions = ingest_log.source_versions()
-    stage_states = {stage.name: _stage_status(folder, stage, source_versions) for stage in STAGES}
-    table_states = {t.name: stage_states[s.name]["state"] for t, s in STAGES.producers.items()}
+    stages = STAGES.with_optional([*folder.state.stages, *folder.state.edited_stages])
+    stage_states = {stage.name: _stage_status(folder, stage, source_versions) for stage in stages}
+    table_states = {t.name: stage_states[s.name]["state"] for s in stages for t in s.outputs}
     return {
         "lake": str(folder.root),
         "format_version": folder.state.format_version,

@@ -73,6 +73,11 @@ class LakeView:
             self.folder.refuse_edited(stage.name)
         if stage is None or not STAGES.upstream(stage):
             raise UsageError(f"{root} has no {table.name}: it has {', '.join(self.versions)}")
+        if self.build_of(stage):
+            raise UsageError(
+                f"an earlier release built {root} without {table.name}: "
+                f"run `citelake {stage.command}`"
+            )
         if stage.name in self.folder.state.stages:
             raise UsageError(
                 f"no build of {table.name} is of the same records as this build of "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 
-from citelake.queries import citations
+from citelake.queries import citations, retractions
 from citelake.queries.view import LakeView
 from citelake.report import aggregates
 from citelake.schema import tables
@@ -42,6 +42,9 @@ SUMMARIES: dict[str, Stored | Computed] = {
     "most_cited": Computed((tables.CITED_BY, tables.WORKS), _most_cited),
     "most_cited_missing": Computed((tables.MATCHES,), _most_cited_missing),
     "fuzzy_links": Computed((tables.MATCHES, tables.RECORDS), _fuzzy_links),
+    "retractions": Computed(
+        (tables.WORK_NOTICES, tables.CITATIONS, tables.WORKS), retractions.count_retractions
+    ),
     "coverage": Computed((tables.RECORDS,), aggregates.count_coverage),
     "rejects": Computed((tables.REJECTS,), aggregates.count_rejects),
 }

@@ -17,7 +17,7 @@ from citelake.matching.schema import WORKS
 from citelake.matching.search import Catalog, MemoryCatalog
 from citelake.schema import tables
 
-_DESCRIPTION = ["work_id", "title", "year", *WORK_IDENTIFIER_FIELDS]
+_DESCRIPTION = ["work_id", "title", "year", "is_retracted", *WORK_IDENTIFIER_FIELDS]
 _TABLES = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
 
 
@@ -26,7 +26,7 @@ class LocalCatalog(Catalog, Protocol):
         """Map each known identifier to its work_id, or to None if several works share it."""
 
     def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """Return the title, the year and the identifiers of these works, by work_id."""
+        """Return the title, year, identifiers and `is_retracted` of these works, by work_id."""
 
 
 def searchable_build(folder: LakeFolder) -> Build:

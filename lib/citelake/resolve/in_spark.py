@@ -63,12 +63,15 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     with pending_write(folder, tables.WORKS) as write:
         write_numbered(distinct, ["work_id"], iter, write, scratch)
     works = scratch.read(folder / tables.WORKS.name, spark_schema(tables.WORKS))
-    as_records = works.withColumns({"source": F.lit("works"), "record_id": F.col("work_id")})
+    no_aliases = F.lit(None).cast("array<string>")
+    as_records = works.withColumns(
+        {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}
+    )
     keys = scratch.materialize(index_works(works, scratch.materialize))
     return SparkCatalog(works, list_identifiers(as_records), keys)
 
 
 def _as_results(linked: DataFrame, works: DataFrame) -> DataFrame:
     verdicts = linked.select("row", F.col("cited_id").alias("work"), "status", "reason", "score")
-    described = works.select(F.col("work_id").alias("work"), "doi", "title")
+    described = works.withColumnsRenamed({"work_id": "work", "is_retracted": "retracted"})
     return verdicts.join(described, on="work", how="left").select("row", *Result._fields)

@@ -16,7 +16,8 @@ from citelake.progress import step
 from citelake.resolve.catalogs import FileCatalog, LakeCatalog, LocalCatalog, searchable_build
 from citelake.resolve.local import link_locally
 from citelake.schema.arrow import table_of
-from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING, STRINGS
+from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING
+from citelake.schema.tables import WORKS
 from citelake.sources.model import Record, Reference, Reject
 
 REJECTED = "rejected"
@@ -44,7 +45,10 @@ class WorksFile:
         """Yield batches of works, each work with its position in the file as `line`."""
         for works in _numbered_tables(self._records(), _WORK_FIELDS, "line"):
             works = works.rename_columns({"record_id": "work_id"})
-            yield works.append_column("sources", pa.nulls(len(works), STRINGS))
+            for name in ("sources", "is_retracted"):
+                unknown = pa.nulls(len(works), WORKS.arrow_schema.field(name).type)
+                works = works.append_column(name, unknown)
+            yield works
 
     def _records(self) -> Iterator[Record]:
         for entry in read_works(self.path):
@@ -104,7 +108,8 @@ def _match_locally(items: list[Item], catalog: LocalCatalog) -> Iterator[Result]
     results = []
     for work_id, status, reason, score in links:
         work = works[work_id] if work_id else {}
-        results.append(Result(work_id, work.get("doi"), work.get("title"), status, reason, score))
+        doi, title, retracted = map(work.get, ["doi", "title", "is_retracted"])
+        results.append(Result(work_id, doi, title, status, reason, score, retracted))
     return _with_problems(results, problems)
 
 

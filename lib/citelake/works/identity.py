@@ -1,6 +1,7 @@
-"""Assign records to works. Identifiers are followed for one hop only, so two DOIs never merge."""
+"""Assigns records to works. Two DOIs merge only where one is the other's alias."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -14,51 +15,55 @@ MERGING_ORDER = ("work_id", "rank", "record_id")
 _RECORD = ["source", "record_id"]
 
 
-def adopted_dois(records: DataFrame) -> DataFrame:
-    """Return one row per record without a DOI whose other identifiers lead to exactly one."""
-    identifiers = F.array_compact(F.array(*map(_prefixed, _SECONDARY_IDENTIFIERS)))
-    stated = records.select(*_RECORD, "doi", F.explode(identifiers).alias("identifier"))
-    has_doi = F.col("doi").isNotNull()
-
-    # Comparing min and max tests for a single DOI without collecting a long list.
-    dois = (
-        stated.where(has_doi)
-        .groupBy("identifier")
-        .agg(F.min("doi").alias("least"), F.max("doi").alias("greatest"))
-    )
-    found = (
-        stated.where(~has_doi)
-        .join(dois, on="identifier", how="inner")
-        .groupBy(*_RECORD)
-        .agg(F.min("least").alias("adopted_doi"), F.max("greatest").alias("greatest"))
-    )
-    return found.where(F.col("adopted_doi") == F.col("greatest")).drop("greatest")
+def reassigned_records(records: DataFrame, primes: DataFrame) -> DataFrame:
+    """Returns one row per record that joins a work of another name, with that as `joined_id`."""
+    records = records.join(primes.withColumnRenamed("alias", "doi"), on="doi", how="left")
+    records = records.withColumn("doi", F.coalesce("prime", "doi"))
+    aliased = records.where(F.col("prime").isNotNull())
+    joins = [
+        aliased.select(*_RECORD, _prefixed("doi").alias("joined_id")),
+        _adopted_dois(records),
+        _oai_duplicates(records),
+    ]
+    # A `doi:` sorts before an `oai:`.
+    by_record = reduce(DataFrame.unionByName, joins).groupBy(*_RECORD)
+    return by_record.agg(F.min("joined_id").alias("joined_id"))
 
 
-def with_work_ids(records: DataFrame, adopted: DataFrame) -> DataFrame:
-    """Add `work_id`: the record's own or adopted DOI, else its PMID, else its own identifier."""
-    doi = F.coalesce("doi", "adopted_doi")
-    work_id = F.coalesce(F.concat(F.lit("doi:"), doi), _prefixed("pmid"), _record_identifier())
-    return records.join(adopted, on=_RECORD, how="left").withColumn("work_id", work_id)
+def with_work_ids(records: DataFrame, reassigned: DataFrame) -> DataFrame:
+    """Adds `work_id`: the work that the record joins, else its DOI, PMID or own identifier."""
+    work_id = F.coalesce("joined_id", _own_id())
+    return records.join(reassigned, on=_RECORD, how="left").withColumn("work_id", work_id)
 
 
-def for_merging(records: DataFrame) -> DataFrame:
-    """Narrow the records to what `merge_records` needs, and what sorts them for it."""
+def for_merging(records: DataFrame, retracted: DataFrame) -> DataFrame:
+    """Narrows the records to what `merge_records` needs, and what sorts them for it."""
     # One narrow field of the references is enough to count them.
     reference_count = F.size("refs.year").alias("reference_count")
     fields = [column.name for column in BIBLIOGRAPHIC]
-    rank = rank_in("source", PRECEDENCE).alias("rank")
-    return records.select(
-        "work_id", rank, *_RECORD, reference_count, *fields, F.lit(False).alias("is_retracted")
-    )
+    narrow = records.select("work_id", record_rank(), *_RECORD, reference_count, *fields)
+    marks = retracted.select("work_id", F.lit(True).alias("is_retracted"))
+    marked = narrow.join(marks, on="work_id", how="left")
+    return marked.withColumn("is_retracted", F.col("is_retracted").isNotNull())
+
+
+def record_rank() -> Column:
+    """Ranks a work's records by source, and within one puts those under an alias last."""
+    is_under_alias = F.coalesce(_prefixed("doi") != F.col("work_id"), F.lit(False))
+    return (2 * rank_in("source", PRECEDENCE) + is_under_alias.cast("int")).alias("rank")
 
 
 def list_identifiers(records: DataFrame) -> DataFrame:
-    """Return one row per identifier and work. A shared one resolves only by its authority."""
-    pairs = [(_prefixed(kind), _is_authority(kind)) for kind in ("doi", *_SECONDARY_IDENTIFIERS)]
-    pairs.append((_record_identifier(), F.lit(True)))
-    structs = [F.struct(name.alias("identifier"), own.alias("by_authority")) for name, own in pairs]
-    stated = records.select("work_id", F.inline(F.array(*structs))).dropna()
+    """Returns one row per identifier and work. A shared one resolves only by its authority."""
+
+    def claim(identifier: Column, by_authority: Column) -> Column:
+        return F.struct(identifier.alias("identifier"), by_authority.alias("by_authority"))
+
+    own = [claim(name, F.lit(True)) for name in (_prefixed("doi"), record_identifier())]
+    secondary = [claim(_prefixed(kind), _is_authority(kind)) for kind in _SECONDARY_IDENTIFIERS]
+    claims = records.select("work_id", F.inline(F.array(*own, *secondary)))
+    aliases = records.select("work_id", F.explode("aliases").alias("doi"))
+    stated = claims.union(aliases.select("work_id", _prefixed("doi"), F.lit(False))).dropna()
     distinct = (
         stated.repartition("identifier")
         .groupBy("identifier", "work_id")
@@ -75,9 +80,53 @@ def list_identifiers(records: DataFrame) -> DataFrame:
 
 
 def rank_in(column: str, order: Sequence[str]) -> Column:
-    """Return the position of the column's value in `order`, from 0."""
+    """Returns the position of the column's value in `order`, from 0."""
     ranks = F.create_map(*(F.lit(item) for rank, name in enumerate(order) for item in (name, rank)))
     return ranks[F.col(column)]
+
+
+def record_identifier() -> Column:
+    return F.concat_ws(":", *_RECORD)
+
+
+def _adopted_dois(records: DataFrame) -> DataFrame:
+    """Returns one row per record without a DOI whose other identifiers lead to exactly one."""
+    identifiers = F.array_compact(F.array(*map(_prefixed, _SECONDARY_IDENTIFIERS)))
+    stated = records.select(*_RECORD, "doi", F.explode(identifiers).alias("identifier"))
+    has_doi = F.col("doi").isNotNull()
+
+    # Comparing min and max tests for a single DOI without collecting a long list.
+    dois = (
+        stated.where(has_doi)
+        .groupBy("identifier")
+        .agg(F.min("doi").alias("least"), F.max("doi").alias("greatest"))
+    )
+    found = (
+        stated.where(~has_doi)
+        .join(dois, on="identifier", how="inner")
+        .groupBy(*_RECORD)
+        .agg(F.min("least").alias("doi"), F.max("greatest").alias("greatest"))
+    )
+    single = found.where(F.col("doi") == F.col("greatest"))
+    return single.select(*_RECORD, _prefixed("doi").alias("joined_id"))
+
+
+def _oai_duplicates(records: DataFrame) -> DataFrame:
+    """Returns one row per OAI record that another endpoint has with the same identifier and URL."""
+    # Sites that keep their software's default share identifiers, and a licence is no address.
+    url = F.get("urls", 0)
+    located = records.where((F.col("source") == "oai") & ~url.contains("creativecommons.org"))
+    identifier = F.regexp_replace("record_id", "@[^@]*$", "")
+    # Records that agree in these too adopt the same DOI, if any.
+    key = F.concat_ws(" ", identifier, url, *_SECONDARY_IDENTIFIERS).alias("key")
+    keyed = located.select(*_RECORD, key, _own_id().alias("own_id"))
+    grouped = keyed.withColumn("joined_id", F.min("own_id").over(Window.partitionBy("key")))
+    is_moved = F.col("own_id").startswith("oai:") & (F.col("joined_id") != F.col("own_id"))
+    return grouped.where(is_moved).select(*_RECORD, "joined_id")
+
+
+def _own_id() -> Column:
+    return F.coalesce(_prefixed("doi"), _prefixed("pmid"), record_identifier())
 
 
 def _is_authority(field: str) -> Column:
@@ -86,7 +135,3 @@ def _is_authority(field: str) -> Column:
 
 def _prefixed(kind: str) -> Column:
     return F.concat(F.lit(f"{kind}:"), F.col(kind))
-
-
-def _record_identifier() -> Column:
-    return F.concat_ws(":", *_RECORD)

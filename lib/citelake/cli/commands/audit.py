@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from citelake.cli.arguments import ENGINE, LAKE, Options, command, count, fetching, option, switch
 from citelake.cli.console import counted, say, show_table
 from citelake.cli.fetching import policy_of, read_addresses
-from citelake.cli.lakes import chosen_engine
 
 if TYPE_CHECKING:
     from citelake.oai.audit.auditor import AuditLimits
@@ -79,7 +78,7 @@ def _audit_list(urls: list[str], depth: AuditLimits, options: Options) -> int:
     from citelake.oai.audit.job import audit_all
 
     policy = policy_of(options)
-    with running(chosen_lake(options), chosen_engine(options)) as runner:
+    with running(chosen_lake(options), options) as runner:
         audit_results = audit_all(runner, urls, depth, policy)
     failing = [one for one in audit_results if one.failed]
     if options.json:

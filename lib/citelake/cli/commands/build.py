@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import ENGINE, LAKE, REBUILD, Options, command, option, switch
 from citelake.cli.console import counted, name_problems, say, warn
-from citelake.cli.lakes import chosen_engine, chosen_lake, existing_lake, running
+from citelake.cli.lakes import chosen_lake, existing_lake, running
 from citelake.errors import UsageError
 from citelake.sources.formats import SOURCE_NAMES
 from citelake.storage.location import Location
@@ -32,11 +32,12 @@ _SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}"
 def demo(options: Options) -> int:
     from citelake.demo.files import write_corpus
     from citelake.pipeline.config import Config
+    from citelake.stages import STAGES
 
     folder = chosen_lake(options)
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         runner.keep_demo_apart(synthetic=True)
-        config = Config(write_corpus(folder.root / "_demo_dumps"))
+        config = Config(write_corpus(folder.root / "_demo_dumps"), stages=STAGES.names)
         reports, results = _run_and_report(runner, config, synthetic=True)
     exit_code = _show_run(folder, config, reports, results)
     say("This corpus is synthetic: none of its works, people or links are real.")
@@ -44,7 +45,7 @@ def demo(options: Options) -> int:
 
 
 @command(
-    "ingest the dumps that a config lists, then build every stage and the report",
+    "ingest the dumps that a config lists, then build the stages and the report",
     "run my.toml",
     option("config", "CONFIG", "a TOML file", type=Path),
     LAKE,
@@ -55,13 +56,9 @@ def run(options: Options) -> int:
     from citelake.pipeline.config import load_config
     from citelake.stages import STAGES
 
-    config = load_config(options.config)
+    config = load_config(options.config, STAGES.names)
     folder = chosen_lake(options, config.lake)
-    with running(
-        folder,
-        chosen_engine(options, config.engine),
-        rebuild=list(STAGES) if options.rebuild else [],
-    ) as runner:
+    with running(folder, options, *STAGES, engine=config.engine) as runner:
         reports, results = _run_and_report(runner, config, synthetic=False)
     return _show_run(folder, config, reports, results)
 
@@ -87,7 +84,7 @@ def ingest(options: Options) -> int:
         raise UsageError("ingest needs a PATH: name a file, folder, glob or URI")
     paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
     folder = chosen_lake(options)
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         reports = ingest_dumps(
             runner, paths, replace=options.replace, force=options.force, reread=options.reread
         )
@@ -102,7 +99,7 @@ def drop(options: Options) -> int:
     from citelake.pipeline.config import source_name
 
     source, folder = source_name(options.source), existing_lake(options)
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         drop_source(runner, source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
     summaries.show_sources(folder)
@@ -114,9 +111,7 @@ def domains(options: Options) -> int:
     from citelake.cli import summaries
     from citelake.domains.stage import STAGE
 
-    with running(
-        existing_lake(options), chosen_engine(options), rebuild=[STAGE] if options.rebuild else []
-    ) as runner:
+    with running(existing_lake(options), options, STAGE) as runner:
         result = runner.build(STAGE)
     summaries.note_current({"domains": result})
     summaries.show_hosts(result.build)
@@ -137,12 +132,28 @@ def graph(options: Options) -> int:
     from citelake.graph.stage import STAGE, build_graph
 
     folder = existing_lake(options)
-    with running(
-        folder, chosen_engine(options), rebuild=[STAGE] if options.rebuild else []
-    ) as runner:
+    with running(folder, options, STAGE) as runner:
         result = build_graph(runner, options.exact_only, options.overrides)
     summaries.note_current({"graph": result})
     summaries.show_graph(folder, result.build)
+    return 0
+
+
+@command(
+    "group preprints, working papers and articles into families of versions",
+    "versions --lake my-lake",
+    LAKE,
+    ENGINE,
+    REBUILD,
+)
+def versions(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.versions.stage import STAGE
+
+    with running(existing_lake(options), options, STAGE) as runner:
+        result = runner.build(STAGE)
+    summaries.note_current({"versions": result})
+    summaries.show_versions(result.build)
     return 0
 
 
@@ -170,6 +181,8 @@ def _show_run(
     summaries.show_overlap(results["overlap"].build.summary)
     summaries.show_hosts(results["domains"].build)
     summaries.show_graph(folder, results["graph"].build)
+    if "versions" in results:
+        summaries.show_versions(results["versions"].build)
     say()
     say(f"The tables are in {folder.root}")
     say(f"The report is {folder.report_file}")

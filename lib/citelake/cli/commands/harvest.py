@@ -20,7 +20,7 @@ from citelake.cli.arguments import (
 )
 from citelake.cli.console import counted, name_problems, say, show_table
 from citelake.cli.fetching import policy_of, read_addresses, show_statuses
-from citelake.cli.lakes import chosen_engine, chosen_lake, running
+from citelake.cli.lakes import chosen_lake, running
 from citelake.errors import CitelakeError, UsageError
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def harvest(options: Options) -> int:
     from citelake.oai.harvest.job import harvest_endpoints
 
     folder = chosen_lake(options)
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         rows = harvest_endpoints(runner, urls, HarvestOptions(scope, options.max_pages), policy)
     if len(rows) <= _MAX_ENDPOINTS_SHOWN:
         columns = ["url", "status", "received_count", "record_count"]

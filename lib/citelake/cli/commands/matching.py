@@ -20,6 +20,20 @@ if TYPE_CHECKING:
 _MAX_REFERENCE_LENGTH = 10_000
 
 
+class _Tally:
+    """Counts results on their way to the file."""
+
+    def __init__(self) -> None:
+        self.verdicts: Counter[tuple[str, str]] = Counter()
+        self.retracted_count = 0
+
+    def counting(self, results: Iterable[Result]) -> Iterator[Result]:
+        for result in results:
+            self.verdicts[result.status, result.reason] += 1
+            self.retracted_count += bool(result.retracted)
+            yield result
+
+
 @command(
     "find the works that a list of references cites",
     "match --references my.bib --out matched.csv",
@@ -46,11 +60,12 @@ def match(options: Options) -> int:
     check_output(references, options.out)
     catalog = WorksFile(options.works) if options.works else lake_to_search(options)
 
-    verdicts: Counter[tuple[str, str]] = Counter()
+    tally = _Tally()
     with showing_progress():
         results = match_list(references, catalog, chosen_engine(options))
-        write_results(references, _counting(results, verdicts), options.out)
+        write_results(references, tally.counting(results), options.out)
 
+    verdicts = tally.verdicts
     rows: list[list[Cell]] = [
         [status, reason, count, share(count, verdicts.total())]
         for (status, reason), count in sorted(
@@ -59,6 +74,9 @@ def match(options: Options) -> int:
     ]
     show_table("References by status and reason", ["status", "reason", "references", "share"], rows)
     say(f"Wrote {counted(verdicts.total(), 'reference')} to {options.out}")
+    if tally.retracted_count:
+        cited = counted(tally.retracted_count, "reference")
+        say(f"Retracted: the work of {cited}, marked `retracted` in the results")
     for warning in references.warnings:
         warn(warning)
     if isinstance(catalog, WorksFile) and catalog.reject_count:
@@ -99,16 +117,13 @@ def explain(options: Options) -> int:
     score = "" if link.score is None else f", score {link.score:.3f}"
     say(f"Verdict: {link.status} ({link.reason}{score})")
     if link.work_id:
-        say(f"  {link.work_id}  {catalog.describe([link.work_id])[link.work_id]['title'] or ''}")
+        work = catalog.describe([link.work_id])[link.work_id]
+        say(f"  {link.work_id}  {work['title'] or ''}")
+        if work["is_retracted"]:
+            say("  This work has been retracted: the table work_notices has the details.")
     elif link.status == EXTERNAL:
         say("  The identifier names a work outside the lake, and no candidate overrules it.")
     return 0
-
-
-def _counting(results: Iterable[Result], verdicts: Counter[tuple[str, str]]) -> Iterator[Result]:
-    for result in results:
-        verdicts[result.status, result.reason] += 1
-        yield result
 
 
 def _show_candidates(candidates: list[Candidate]) -> None:

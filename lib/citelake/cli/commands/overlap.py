@@ -38,9 +38,7 @@ def overlap(options: Options) -> int:
     if options.out:
         raise UsageError("--out goes with --list: a lake's overlap is written to the lake")
     sources = None if options.sources is None else source_names(options.sources)
-    with running(
-        existing_lake(options), chosen_engine(options), rebuild=[STAGE] if options.rebuild else []
-    ) as runner:
+    with running(existing_lake(options), options, STAGE) as runner:
         result = build_overlap(runner, sources)
     note_current({"overlap": result})
     show_overlap(result.build.summary)

@@ -16,7 +16,7 @@ from citelake.cli.fetching import (
     refuse_all_private,
     show_statuses,
 )
-from citelake.cli.lakes import chosen_engine, chosen_lake, existing_lake, running
+from citelake.cli.lakes import chosen_lake, existing_lake, running
 from citelake.errors import UsageError, known_name
 from citelake.storage.location import Location
 
@@ -58,7 +58,7 @@ def sitemaps(options: Options) -> int:
             raise UsageError(f"{folder.root} has no endpoints that answer: name sites or sitemaps")
         refuse_all_private(urls, options)
     limits, policy = Limits(options.max_sitemaps, options.max_urls), policy_of(options)
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         sites, kinds = walk_sitemaps(runner, urls, limits, policy)
 
     show_statuses("Sites", "sites", (site["status"] for site in sites))
@@ -105,7 +105,7 @@ def check_links(options: Options) -> int:
             command = "domains" if links is URLS else "sitemaps"
             raise UsageError(f"{folder.root} has no {description}: run `citelake {command}` first")
     policy = policy_of(options)
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         result = link_checks.check_links(runner, links, description, policy)
     _show_pass(result)
     return 0
@@ -152,7 +152,7 @@ def seeds(options: Options) -> int:
     chosen = SeedOptions(
         options.out, files, servers, policy, options.part_size, options.max_redirects
     )
-    with running(folder, chosen_engine(options)) as runner:
+    with running(folder, options) as runner:
         funnel = write_seeds(runner, chosen)
 
     steps = {

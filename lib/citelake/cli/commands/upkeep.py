@@ -5,7 +5,7 @@ import os
 
 from citelake.cli.arguments import ENGINE, LAKE, Options, command, switch
 from citelake.cli.console import counted, say, show_table
-from citelake.cli.lakes import chosen_engine, existing_lake, running
+from citelake.cli.lakes import existing_lake, running
 from citelake.cli.progress import showing_progress
 
 _S3 = switch("--s3", "with the jars for a lake on S3")
@@ -39,8 +39,10 @@ def status(options: Options) -> int:
     show_table("Tables", ["table", "version", "rows", "size", "state"], rows)
     say()
     for stage in STAGES:
-        facts = report["stages"][stage.name]
-        if facts["state"] == CURRENT:
+        facts = report["stages"].get(stage.name)
+        if facts is None:
+            say(f"{stage.name}: optional; `citelake {stage.command}` builds it")
+        elif facts["state"] == CURRENT:
             say(f"{stage.name}: built {facts['finished_at']}")
         else:
             say(f"{stage.name}: {facts['state']}; run `citelake {stage.command}`")
@@ -66,7 +68,7 @@ def compact(options: Options) -> int:
 
     from citelake.ingest.upkeep import compact_lake
 
-    with running(existing_lake(options), chosen_engine(options)) as runner:
+    with running(existing_lake(options), options) as runner:
         dropped_count, vacuumed = compact_lake(runner)
     say(f"Dropped {counted(dropped_count, 'superseded row')} from the log.")
     say(f"Deleted {decimal(vacuumed.freed_bytes)} of files that no kept build needs.")
