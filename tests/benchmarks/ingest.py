@@ -27,11 +27,14 @@ TEXT, TEXTS, MOMENT, LINK = (
     "VARCHAR",
     "VARCHAR[]",
     'STRUCT("date-time" VARCHAR)',
-    "STRUCT(URL VARCHAR)",
+    'STRUCT(URL VARCHAR, "content-version" VARCHAR, "intended-application" VARCHAR)',
 )
+DATE = 'STRUCT("date-parts" INTEGER[][])'
+IDS = 'STRUCT(id VARCHAR, "id-type" VARCHAR)[]'
+UPDATES = f"STRUCT(DOI VARCHAR, type VARCHAR, source VARCHAR, updated {DATE})[]"
 REFERENCE_FIELDS = [
     *["key", "DOI", "doi-asserted-by", "unstructured", "article-title", "volume-title"],
-    *["journal-title", "author", "year", "volume", "issue", "first-page"],
+    *["journal-title", "author", "year", "volume", "issue", "first-page", "ISBN"],
 ]
 COLUMNS = {
     **dict.fromkeys(["DOI", "type", "publisher", "volume", "issue", "page", "abstract"], TEXT),
@@ -40,8 +43,15 @@ COLUMNS = {
     ),
     "indexed": MOMENT,
     "deposited": MOMENT,
-    "issued": 'STRUCT("date-parts" INTEGER[][])',
-    "author": "STRUCT(given VARCHAR, family VARCHAR, name VARCHAR, ORCID VARCHAR)[]",
+    **dict.fromkeys(["ISBN", "subject", "aliases"], TEXTS),
+    **dict.fromkeys(["update-to", "updated-by"], UPDATES),
+    "language": TEXT,
+    "references-count": "INTEGER",
+    "issued": DATE,
+    "author": "STRUCT(given VARCHAR, family VARCHAR, name VARCHAR, ORCID VARCHAR, "
+    f"affiliation STRUCT(name VARCHAR, id {IDS})[])[]",
+    "funder": "STRUCT(name VARCHAR, DOI VARCHAR, award VARCHAR[])[]",
+    "relation": f"MAP(VARCHAR, {IDS})",
     "resource": f'STRUCT("primary" {LINK})',
     "link": f"{LINK}[]",
     "license": f"{LINK}[]",
@@ -63,8 +73,26 @@ RECORDS = r"""
         [{'key': r.key, 'doi': lower(r.DOI), 'asserted_by': r."doi-asserted-by",
           'unstructured': r.unstructured, 'title': coalesce(r."article-title", r."volume-title"),
           'author': r.author, 'year': try_cast(r.year[:4] AS INTEGER), 'volume': r.volume,
-          'container': r."journal-title", 'issue': r.issue, 'first_page': r."first-page"}
-            FOR r IN reference] AS refs
+          'container': r."journal-title", 'issue': r.issue, 'first_page': r."first-page",
+          'isbn': replace(r.ISBN, '-', '')}
+            FOR r IN reference] AS refs,
+        lower(language) AS language, [replace(i, '-', '') FOR i IN ISBN] AS isbns,
+        [{'url': l.URL, 'applies_to': l."content-version"} FOR l IN license] AS licenses,
+        regexp_replace(abstract, '<[^>]*>', '', 'g') AS abstract,
+        [{'name': f.name, 'id': 'doi:' || lower(f.DOI), 'awards': f.award} FOR f IN funder]
+            AS funders,
+        flatten([[{'author_index': place, 'name': o.name, 'ror': o.id[1].id} FOR o IN a.affiliation]
+            FOR a, place IN author]) AS affiliations,
+        subject AS subjects,
+        [l.URL FOR l IN link IF l."intended-application" != 'similarity-checking']
+            AS full_text_urls,
+        [lower(a) FOR a IN aliases] AS aliases,
+        flatten([[{'type': e.key, 'target': t."id-type" || ':' || lower(t.id)} FOR t IN e.value]
+            FOR e IN map_entries(relation)]) AS relations,
+        "references-count" AS declared_reference_count,
+        [{'kind': u.type, 'other': lower(u.DOI), 'asserted_by': u.source,
+          'date': array_to_string(u.updated."date-parts"[1], '-')}
+            FOR u IN list_concat("update-to", "updated-by")] AS notices
     FROM dump
 """
 
@@ -98,7 +126,7 @@ def compare_with_duckdb(folder, size):
         theirs = report("DuckDB read_json", peer(duckdb_ingest, files, out))
     assert int(theirs.output) == record_count
     print(f"{record_count:,} records")
-    report_ratio("citelake / DuckDB", ours.seconds / theirs.seconds, "at most 2.5")
+    report_ratio("citelake / DuckDB", ours.seconds / theirs.seconds, "at most 2")
 
 
 def compare_packagings(folder, source, size, write_files, *write_streams):

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citelake.identifiers import works
+from citelake.identifiers.isbn import normalize_isbn
+from citelake.identifiers.ror import normalize_ror
 
 NORMAL_FORMS = [
     (works.normalize_pmid, " 0123 ", "123"),
@@ -28,6 +30,14 @@ NORMAL_FORMS = [
     (works.normalize_issn, "1234-56789", None),
     (works.normalize_orcid, "http://orcid.org/0000-0000-0000-001x", "0000-0000-0000-001X"),
     (works.normalize_orcid, "0000-0000", None),
+    (normalize_isbn, "0-306-40615-2", "9780306406157"),
+    (normalize_isbn, "ISBN-13: 978-0-306-40615-7 (pbk.)", "9780306406157"),
+    (normalize_isbn, "http://id.crossref.org/isbn/0-8044-2957-x", "9780804429573"),
+    (normalize_isbn, "0-306-40615-3", None),
+    (normalize_isbn, "9780306406158", None),
+    (normalize_isbn, "0000000000", None),
+    (normalize_ror, "https://ror.org/05DXPS055", "05dxps055"),
+    (normalize_ror, "grid.20861.3d", None),
 ]
 IN_TEXT = {
     "arXiv:1501.00001v2. PMCID: PMC456. PMID: 123. doi:10.1234/abc": [
@@ -68,3 +78,10 @@ def test_the_prefilter_passes_whatever_has_an_identifier(text):
     # With a mention in front, the function's own use of the prefilter hides nothing.
     has_identifier = works.find_identifiers(f"PMC ; {text}")
     assert not has_identifier or re.search(works.MENTIONS_IDENTIFIER, text)
+
+
+@given(st.integers(1, 10**9 - 1), st.sampled_from(["", "-", " "]))
+def test_one_check_digit_makes_an_isbn_and_its_long_form_stays(number, separator):
+    forms = [separator.join(f"{number:09}{check}") for check in "0123456789X"]
+    (isbn,) = filter(None, map(normalize_isbn, forms))
+    assert (isbn[:12], normalize_isbn(isbn)) == (f"978{number:09}", isbn)

@@ -166,10 +166,10 @@ def test_format_1_tells_namesakes_apart_while_both_are_there(log):
 
 def test_a_list_that_format_1_passed_over_is_found_beside_its_dump(log):
     log.as_in_format_1()
-    assert gain_of_rereading("openalex", FileIndex(log.rows)) is None
+    assert "list of deletions" not in gain_of_rereading("openalex", FileIndex(log.rows))
     log.write("old/deleted_ids.csv", "work_id,deleted_date")
     log.ingest("old/dump")
     assert "list of deletions" in gain_of_rereading("openalex", FileIndex(log.rows))
     *_, found = files_to_reread("openalex", FileIndex(log.rows))
     log.ingest(found.path)
-    assert gain_of_rereading("openalex", FileIndex(log.rows)) is None
+    assert "list of deletions" not in gain_of_rereading("openalex", FileIndex(log.rows))

@@ -1,6 +1,7 @@
 """Holds the readers to counts that were made from real files with plain `json` and `lxml`."""
 
 import csv
+from collections import Counter
 
 import pyarrow as pa
 
@@ -25,18 +26,53 @@ REFUSED = {
     "fatcat/biblioref/elastic_refs_out_release.json": WrongSource,
 }
 
+# For each field, what the independent count calls it.
+MEASURES = {
+    "isbns": ["ISBN"],
+    "language": ["language", "journal.language"],
+    "licenses": ["license", "journal.license", "license_slug", "locations.license", "rightsList"],
+    "abstract": ["abstract", "abstracts", "description"],
+    "funders": ["funder", "fundingReferences", "funders", "grant", "grants", "award-group"],
+    "affiliations": ["affiliation"],
+    "subjects": ["subject", "subjects", "topics"],
+    "full_text_urls": ["link.fulltext", "locations.pdf_url"],
+    "aliases": ["aliases"],
+    "ror": ["affiliation.ROR", "affiliation.id=ROR"],
+    "funder_id": ["funder.DOI"],
+    "creative_commons": ["license.creativecommons", "rights.creativecommons"],
+    "tdm": ["license.content-version=tdm"],
+    "vor": ["license.content-version=vor"],
+    "has-preprint": ["relation=has-preprint"],
+    "is-version-of": ["relation=is-version-of", "relation=IsVersionOf"],
+    "is-identical-to": ["relation=IsIdenticalTo"],
+    "is-previous-version-of": ["relation=IsPreviousVersionOf", "CommentsCorrections=UpdateIn"],
+}
+FIELD_DIFFERENCES = {
+    ("crossref", "abstract"): -3,  # nothing but the heading "Abstract"
+    ("crossref", "affiliations"): 1,  # of the editors, who stand in for authors
+    ("datacite", "language"): -1,  # no language's code
+    ("datacite", "licenses"): -24,  # only an access right
+    ("doaj", "language"): -53,  # of a journal in several languages
+    ("oai", "language"): -1,  # no language's code
+    ("pubmed", "language"): -2,  # "und"
+}
+
 
 def table(path):
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-def count(source, path):
+def read(source, path):
     with pa.OSFile(str(path)) as file:
-        try:
-            entries = [e for chunk in cut(source, str(path), file) for e in parse(source, chunk)]
-        except (NotRecords, WrongSource) as error:
-            return type(error)
+        return [entry for chunk in cut(source, str(path), file) for entry in parse(source, chunk)]
+
+
+def count(source, path):
+    try:
+        entries = read(source, path)
+    except (NotRecords, WrongSource) as error:
+        return type(error)
     records = [entry for entry in entries if isinstance(entry, Record)]
     dois = [record.doi for record in records if record.doi]
     return {
@@ -57,6 +93,29 @@ def test_counts_of_every_sample_file(samples):
         expected[path] = REFUSED.get(path) or counts | DIFFERENCES.get(path, {})
         found[path] = count(path.split("/")[0], samples / "sources" / path)
     assert found == expected
+
+
+def present_fields(record):
+    found = {name for name in record.__struct_fields__ if getattr(record, name)}
+    found |= {one.applies_to for one in record.licenses} | {one.type for one in record.relations}
+    found |= {"ror" for one in record.affiliations if one.ror}
+    found |= {"funder_id" for one in record.funders if one.id}
+    return found | {"creative_commons" for one in record.licenses if "creativecommons" in str(one)}
+
+
+def test_counts_of_the_wide_fields(samples):
+    field_of = {measure: field for field, measures in MEASURES.items() for measure in measures}
+    rows = table(samples / "enrichment" / "field-counts.tsv")
+    expected, found = Counter(FIELD_DIFFERENCES), Counter()
+    for row in rows:
+        if field := field_of.get(row["measure"]):
+            expected[row["path"].split("/")[0], field] += int(row["records"])
+    for path in {row["path"] for row in rows}:
+        source = path.split("/")[0]
+        for entry in read(source, samples / "sources" / path):
+            if isinstance(entry, Record):
+                found.update((source, field) for field in present_fields(entry))
+    assert {key: found[key] for key in expected} == expected
 
 
 def test_pages_of_many_oai_servers(samples):

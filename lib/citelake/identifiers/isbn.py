@@ -19,12 +19,13 @@ def normalize_isbn(text: str | None) -> str | None:
         return None
     digits = _SEPARATOR.sub("", found[1].upper())
     if len(digits) == 13:
-        return digits if digits == _with_check_digit(digits[:12]) else None
+        return digits if digits == with_check_digit(digits[:12]) else None
     total = sum((10 - place) * "0123456789X".index(digit) for place, digit in enumerate(digits))
     # Zeros are a form's placeholder, and pass the check.
-    return _with_check_digit(f"978{digits[:9]}") if total and total % 11 == 0 else None
+    return with_check_digit(f"978{digits[:9]}") if total and total % 11 == 0 else None
 
 
-def _with_check_digit(digits: str) -> str:
+def with_check_digit(digits: str) -> str:
+    """Completes the first twelve digits of an ISBN."""
     total = sum(map(int, digits[::2])) + 3 * sum(map(int, digits[1::2]))
     return f"{digits}{-total % 10}"

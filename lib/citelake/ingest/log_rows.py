@@ -12,6 +12,7 @@ from citelake.lake.ingest_log import READER_REVISION, FileResult, FileRow, Kind
 from citelake.schema.arrow import table_of_lines
 from citelake.schema.tables import INGEST_LOG
 from citelake.sources.model import Deletion, Entry, Record, Reject
+from citelake.sources.registry import SOURCES
 
 _KINDS = {Record: Kind.VERSION, Deletion: Kind.DELETION, Reject: Kind.REJECT}
 _ADDED_COLUMNS = ("source", "kind", "reading", "position", "path", "digest")
@@ -23,8 +24,6 @@ _BATCH_BYTES = 16 * 2**20
 _BATCH_ROWS = 50_000
 # A task numbers its rows from its own multiple of this.
 _POSITIONS_PER_TASK = 2**36
-# Above the checksum's bits, so that of two equal versions the one from the newer reader wins.
-_READER_RANK = READER_REVISION << 32
 
 
 @dataclass
@@ -41,6 +40,9 @@ class LogWriter:
         self._files = DataFileWriter(write)
         self._source = source
         self._ingest_number = ingest_number
+        # Of equal versions, the greater digest wins, and this fills the bits above its checksum.
+        # It prefers the newer reader, or the later download of a table, whose rows have no dates.
+        self._rank = ingest_number if SOURCES[source].table else READER_REVISION
         self._next_position = task_number * _POSITIONS_PER_TASK
         self._encode = msgspec.json.Encoder().encode
         self._batches = {kind: _Batch() for kind in Kind}
@@ -82,7 +84,7 @@ class LogWriter:
             "reading": pa.repeat(self._ingest_number, len(entries)),
             "position": np.arange(len(entries)) + self._next_position,
             "path": batch.paths,
-            "digest": [_READER_RANK | crc32(line) for line in batch.lines],
+            "digest": [self._rank << 32 | crc32(line) for line in batch.lines],
             **dict(zip(entries.column_names, entries.columns, strict=True)),
         }
         self._next_position += len(entries)

@@ -10,13 +10,15 @@ class Chunk(Struct, omit_defaults=True):
 
     path: str
     member: str = ""  # within an archive
-    layout: str = ""  # lines, values, csv, arrow, or the name of an XML layout
+    layout: str = ""  # lines, values, csv, table, arrow, or the name of an XML layout
     data: bytes = b""
     first: int = 1  # the number of the first line; for values and arrow, of the first record
     offset: int = 0  # of the data within the unpacked file
     sizes: tuple[int, ...] = ()  # of each of the values
     problem: str = ""  # why the data, then only an excerpt, is to be rejected
     header: bytes = b""  # of a CSV file
+    version: str = ""  # of all the rows of a table
+    is_day_first: bool = False  # in a table's dates
     encoding: str = "utf-8"
     namespaces: bytes = b""  # declarations on the records' ancestors
     entities: tuple[bytes, ...] = ()  # those that the DOCTYPE declares

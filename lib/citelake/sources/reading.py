@@ -10,16 +10,19 @@ from msgspec.structs import replace
 
 from citelake.sources import parse_json, problems, recognition
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
-from citelake.sources.cutting.csv_files import cut_csv, find_header
+from citelake.sources.cutting.csv_files import Header, cut_csv, find_header
 from citelake.sources.cutting.json_files import cut_json
 from citelake.sources.cutting.json_walk import json_values
+from citelake.sources.cutting.table_files import cut_table
 from citelake.sources.cutting.xml_files import cut_xml
 from citelake.sources.model import Entry, Reject
+from citelake.sources.parse_table import parse_table_chunk
 from citelake.sources.parse_xml import parse_xml_chunk
 from citelake.sources.problems import BadRecord, NotRecords, WrongSource, reject
 from citelake.sources.recognition import passed_over
 from citelake.sources.registry import SOURCES, XML_FORMATS
 from citelake.sources.shapes import encodable
+from citelake.sources.source import TableFormat
 from citelake.storage.archives import MAX_ARCHIVE_DEPTH, ZIP_MAGIC, is_tar, tar_members, zip_members
 from citelake.storage.checksums import Truncated
 from citelake.storage.stream import Stream, TooManyLayers, decompressed
@@ -59,6 +62,8 @@ def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
         return parse_xml_chunk(chunk)
     if chunk.layout == "csv" and (deletions := SOURCES[source].deletion_list):
         return parse_json.parse_csv_chunk(deletions, chunk)
+    if chunk.layout == "table" and (table := SOURCES[source].table):
+        return parse_table_chunk(table, chunk)
     if chunk.layout == "arrow":
         return parse_json.parse_arrow_chunk(source, chunk)
     return parse_json.parse_json_chunk(source, chunk)
@@ -170,12 +175,24 @@ def _cut_content(source: str, stream: Stream, template: Chunk, size: int) -> Ite
         return iter(())  # an empty last part
     if name := recognition.unreadable_format(head):
         raise WrongSource(f"looks like {name}")
+    if declared.table:
+        return cut_table(declared.table, stream, _header_of(declared.table, head), template, size)
     if declared.deletion_list and (header := find_header(head, declared.deletion_list.headers)):
         return _probed(source, cut_csv(stream, header, template, size), head)
     if declared.json and (not declared.xml or _is_json(head)):
         return _probed(source, cut_json(stream, head, template, size), head)
     chunks = cut_xml(declared, stream, template, size)
     return chunks if _describe(head) == source else _probed(source, chunks, head)
+
+
+def _header_of(table: TableFormat, head: bytes) -> Header:
+    if header := find_header(head, [table.columns]):
+        return header
+    if found := _describe(head):
+        raise WrongSource(f"looks like {found}")
+    similar = find_header(head, [{name} for name in table.columns])
+    missing = table.columns.difference(similar.names if similar else ())
+    raise WrongSource(f"has no column {', '.join(map(repr, sorted(missing)))}")
 
 
 def _is_json(head: bytes) -> bool:
@@ -238,8 +255,10 @@ def _check_source(source: str, head: bytes, rejects: list[Reject], is_whole: boo
 
 
 def _describe(head: bytes) -> str | None:
-    if not _JSON_START.match(head):
+    if head.startswith(b"<"):
         return recognition.source_of_markup(head)
+    if not _JSON_START.match(head):
+        return recognition.source_of_table(head) or recognition.source_of_markup(head)
     with suppress(Truncated, BadRecord, RecursionError):
         for text, problem in islice(json_values(Stream([head])), 20):
             if not problem and (

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from citelake.sources.cutting.csv_files import find_header
 from citelake.sources.registry import JSON_FORMATS, SOURCES
 
 # The keys under which APIs and exports put a list of records, or a single one.
@@ -56,6 +57,11 @@ def _has_name(path: str, pattern: str | re.Pattern[str] | None) -> bool:
 
 def unreadable_format(head: bytes) -> str | None:
     return next((name for magic, name in _MAGIC.items() if head.startswith(magic)), None)
+
+
+def source_of_table(head: bytes) -> str | None:
+    tables = ((name, source.table) for name, source in SOURCES.items() if source.table)
+    return next((name for name, table in tables if find_header(head, [table.columns])), None)
 
 
 def source_of_markup(head: bytes) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from citelake.sources.cleaning.elements import Element
-from citelake.sources.model import Deletion, Entry
+from citelake.sources.model import Deletion, Entry, Record
 
 Json = dict[str, Any]
 ARCHIVES = r"\.(?:tar|tgz|zip)(?:\.\w+)?$"  # a pattern for their names
@@ -49,6 +49,15 @@ class XmlFormat:
     check_empty: Callable[[bytes], None] = lambda document: None
 
 
+class TableFormat(NamedTuple):
+    """A kind of CSV file with a record in each row. Its columns are named in lower case."""
+
+    columns: frozenset[str]  # those without which it is another file
+    dates: tuple[str, ...]  # `read` gets these columns as ISO dates, or empty
+    read: Callable[[dict[str, str], str], Record]  # from a row and the file's version
+    version_of: Callable[[dict[str, str]], str]  # the file has the greatest of its rows' versions
+
+
 class DeletionList(NamedTuple):
     """A kind of CSV file that names deleted records."""
 
@@ -57,7 +66,7 @@ class DeletionList(NamedTuple):
 
 
 class Improvement(NamedTuple):
-    """A fix to a reader since an earlier release, which `ingest --reread` applies."""
+    """A fix or addition to a reader since an earlier release, which `ingest --reread` applies."""
 
     revision: int  # the first READER_REVISION that has it
     paths: str  # a pattern for the files that it concerns
@@ -76,6 +85,7 @@ class Source:
     authority_on: tuple[str, ...] = ()  # fields for which it outranks all other sources
     json: JsonFormat | None = None
     xml: tuple[XmlFormat, ...] = ()
+    table: TableFormat | None = None
     deletion_list: DeletionList | None = None
     # Patterns for paths in lower case: files with no records, and files that may have none.
     side_files: str | None = None

@@ -10,6 +10,7 @@ SOURCE_NAMES = (
     "oai",
     "openalex",
     "pubmed",
+    "retractionwatch",
     "tei",
     "datacite",
 )

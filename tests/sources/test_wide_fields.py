@@ -1,0 +1,100 @@
+"""The traps in languages, licences, abstracts, funders, affiliations and notices."""
+
+import pytest
+
+from citelake.sources.cleaning.abstracts import from_markup
+from citelake.sources.cleaning.languages import language
+from citelake.sources.cleaning.licenses import license_of
+from citelake.sources.model import Affiliation, Funder, License, Notice, Relation
+from tests.helpers import crossref_work
+from tests.sources.dumps import lines, read
+
+BY_NC = "https://creativecommons.org/licenses/by-nc/4.0/"
+VALUES = [
+    *((language, value, "de") for value in ("de", "DE", "de_AT", "ger", "deu", "German")),
+    (language, "grc", "grc"),
+    *((language, value, None) for value in ("und", "mul", "unk", "other", "")),
+    (license_of, BY_NC, License(BY_NC, "cc-by-nc")),
+    (license_of, "info:eu-repo/semantics/openAccess", None),
+    (from_markup, "<jats:title>Abstract</jats:title><jats:p>A &lt; B</jats:p>", "A < B"),
+    (
+        from_markup,
+        "<title>Aim</title><p>One.</p><title>Result</title>Two.",
+        "Aim: One. Result: Two.",
+    ),
+    (from_markup, "Abstract algebra is old.", "Abstract algebra is old."),
+    (from_markup, "<jats:title>Abstract</jats:title>", None),
+]
+
+
+def jats(meta, kind="research-article"):
+    own = '<article-id pub-id-type="doi">10.5555/own</article-id>'
+    document = (
+        f'<article xmlns:xlink="http://www.w3.org/1999/xlink" article-type="{kind}">'
+        f"<front><article-meta>{own}{meta}</article-meta></front></article>"
+    )
+    (record,) = read("jats", document.encode())
+    return record
+
+
+@pytest.mark.parametrize(("clean", "value", "expected"), VALUES)
+def test_values(clean, value, expected):
+    assert clean(value) == expected
+
+
+def test_crossref():
+    ror = [{"id": "https://ror.org/05dxps055", "id-type": "ROR"}]
+    fields = {
+        "author": [{}, {"family": "A"}, {"family": "B", "affiliation": [{"id": ror}]}],
+        "funder": [{"name": "Fund", "DOI": "10.13039/1", "award": [one]} for one in "121"],
+        "license": [{"URL": BY_NC, "content-version": "tdm"}],
+        "link": [
+            {"URL": "https://a.example/1.pdf", "intended-application": "text-mining"},
+            {"URL": "https://a.example/2.pdf", "intended-application": "similarity-checking"},
+        ],
+        "relation": {"cites": [], "has-preprint": [{"id": "10.5555/P", "id-type": "doi"}]},
+        "update-to": [{"DOI": "10.5555/old", "type": "new_version"}],
+        "aliases": ["10.5555/A", "10.5555/B"],
+        "references-count": 0,
+        "reference": [{"ISBN": "0-306-40615-2"}],
+    }
+    (record,) = read("crossref", lines([crossref_work("a", **fields)]))
+    assert record.affiliations == [Affiliation(2, ror="05dxps055")]
+    assert record.funders == [Funder("Fund", "doi:10.13039/1", ["1", "2"])]
+    assert record.licenses == [License(BY_NC, "cc-by-nc", "tdm")]
+    assert record.full_text_urls == ["https://a.example/1.pdf"]
+    assert record.relations == [
+        Relation("has-preprint", "doi:10.5555/p"),
+        Relation("is-new-version-of", "doi:10.5555/old"),
+    ]
+    assert (record.aliases, record.notices) == (["10.5555/b"], [])
+    assert (record.declared_reference_count, record.refs[0].isbn) == (0, "9780306406157")
+
+
+def test_jats_affiliations_go_to_the_authors_who_point_to_them():
+    record = jats("""
+        <contrib-group>
+          <contrib><name><surname>A</surname></name></contrib>
+          <contrib><name><surname>B</surname></name><xref ref-type="aff" rid="a1"/></contrib>
+        </contrib-group>
+        <aff id="a1"><label>1</label>An Institute, <country country="de">Germany</country></aff>
+    """)
+    assert record.affiliations == [Affiliation(2, "An Institute, Germany", country="DE")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "link", "work_type", "notice"),
+    [
+        ("correction", "corrected-article", "correction", ("correction", "other", "own")),
+        ("retraction", "retracted-article", "retraction", ("retraction", "other", "own")),
+        ("editorial", "retraction-forward", "journal-article", ("retraction", "own", "other")),
+    ],
+)
+def test_jats_notices(kind, link, work_type, notice):
+    target = 'ext-link-type="doi" xlink:href="10.5555/other"'
+    record = jats(f'<related-article related-article-type="{link}" {target}/>', kind)
+    sides = (f"doi:10.5555/{name}" for name in notice[1:])
+    assert (record.type, record.notices) == (
+        work_type,
+        [Notice(notice[0], *sides, None, "publisher")],
+    )
