@@ -64,6 +64,7 @@ def edges(lake):
     return set(rows_of(lake, "cited_by", "citing_id, cited_id"))
 
 
+@pytest.mark.both_engines
 def test_it_opens_whole_and_reading_changes_nothing(spark, cli, unpacked):
     lake = unpacked / "sound" / "lake"
     files = {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()}
@@ -75,6 +76,8 @@ def test_it_opens_whole_and_reading_changes_nothing(spark, cli, unpacked):
     citing, cited = min(edges(lake))
     assert citing in set(opened.cited_by(cited)["work_id"])
     assert opened.records.where("source = 'oai'").count() == 33
+    assert opened.records.where("abstract IS NOT NULL OR get(refs, 0).isbn > ''").count() == 0
+    assert opened.work_details().count() == opened.works.count()
     assert opened.link_checks.count() == opened.sitemap_urls.count() == 2
     assert [row.change for row in opened.changes().collect()] == ["lost"]  # by the override
     assert {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()} == files
@@ -104,6 +107,18 @@ def test_it_takes_more_and_rebuilds_to_the_same_rows(spark, cli, unpacked):
     assert ["10.5555/new" in row for row in added] == [True]
 
 
+def test_reading_again_fills_the_fields_that_the_release_lacked(spark, cli, unpacked):
+    lake = unpacked / "sound" / "lake"
+    assert len(status(cli, lake)["to_reread"]) == 10
+    before = contents(lake)["records"]
+
+    dump = lake.parent / "dumps" / "datacite"
+    assert cli("ingest", "datacite", dump, "--reread", "--lake", lake).code == 0
+    described = read_table(lake, "records", "DISTINCT source", "abstract IS NOT NULL")
+    assert (described, contents(lake)["records"]) == ([{"source": "datacite"}], before)
+    assert "datacite" not in {one["source"] for one in status(cli, lake)["to_reread"]}
+
+
 def test_what_the_release_misread_is_mended(spark, cli, unpacked):
     folder, lake = unpacked / "faulty", unpacked / "faulty" / "lake"
 
@@ -116,7 +131,7 @@ def test_what_the_release_misread_is_mended(spark, cli, unpacked):
         return {one["source"]: one["command"] for one in status(cli, lake)["to_reread"]}
 
     assert "10.5555/w" in ids("crossref")
-    assert to_reread().keys() == {"crossref", "datacite", "jats", "pubmed"}
+    assert to_reread().keys() == {"crossref", "datacite", "jats", "openalex", "pubmed"}
 
     (folder / "good.jsonl.gz").replace(folder / "dumps" / "crossref" / "0.jsonl.gz")
     for source in ("crossref", "datacite", "jats"):
@@ -130,7 +145,7 @@ def test_what_the_release_misread_is_mended(spark, cli, unpacked):
     assert ids("datacite") == {"10.5072/a"}
     (chemistry,) = read_table(lake, "records", where="source = 'jats'")
     assert [cited["doi"] for cited in chemistry["refs"]] == [None, "10.5555/second"]
-    assert to_reread().keys() == {"pubmed"}
+    assert to_reread().keys() == {"crossref", "openalex", "pubmed"}  # these still lack fields
 
     # The false record does not come back once the log has forgotten the corrupt reading.
     dump = lake / "works" / "updated_date=2026-01-01" / "part_0000.parquet"

@@ -129,6 +129,15 @@ def map_repeatably(
     return map_sorted(frame, order, work, schema)
 
 
+def widened(frame: DataFrame, schema: StructType) -> DataFrame:
+    """Gives a frame this schema, with nulls for the columns and nested fields that it lacks."""
+    if not is_embedded(frame.sparkSession):
+        return frame.to(schema)
+    # Sail's `to` adds no nested field, but its cast matches them by name.
+    nulls = {name: F.lit(None) for name in schema.names if name not in frame.columns}
+    return frame.withColumns(nulls).select([F.col(one.name).cast(one.dataType) for one in schema])
+
+
 def read_with_positions(
     spark: SparkSession, table: Location, files: Sequence[Location], schema: pa.Schema, to: Location
 ) -> DataFrame:

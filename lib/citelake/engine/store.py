@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import ArrayType, DataType, StructField, StructType
+from pyspark.sql.types import StructField, StructType
 
-from citelake.engine.backend import Batches, map_sorted, uri
+from citelake.engine.backend import Batches, map_sorted, uri, widened
 from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.data_files import (
     DataFile,
@@ -47,7 +47,7 @@ class Store:
         if rows.schema.simpleString() == declared.simpleString():
             return rows
         # A version from before the table gained a column has it as null.
-        return rows.select(_widened_fields(F.col, rows.schema, declared))
+        return widened(rows, declared)
 
     def built(self, table: Table, build: Build) -> DataFrame:
         return self.read(table, build.version_of(table.name))
@@ -100,30 +100,6 @@ class Store:
     def empty(self, table: Table) -> DataFrame:
         nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
         return self.spark.range(0).select(nulls)
-
-
-def _widened_fields(
-    get: Callable[[str], Column], stored: StructType, declared: StructType
-) -> list[Column]:
-    return [
-        _widened(get(one.name), stored[one.name].dataType, one.dataType).alias(one.name)
-        if one.name in stored.names
-        else F.lit(None).cast(one.dataType).alias(one.name)
-        for one in declared
-    ]
-
-
-def _widened(value: Column, stored: DataType, declared: DataType) -> Column:
-    """Adds the fields that structs have gained, at any depth."""
-    if stored.simpleString() == declared.simpleString():
-        return value
-    if isinstance(stored, ArrayType) and isinstance(declared, ArrayType):
-        types = stored.elementType, declared.elementType
-        return F.transform(value, lambda element: _widened(element, *types))
-    if isinstance(stored, StructType) and isinstance(declared, StructType):
-        fields = _widened_fields(value.getField, stored, declared)
-        return F.when(value.isNotNull(), F.struct(*fields))
-    return value
 
 
 def _write_partition(
