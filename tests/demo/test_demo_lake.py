@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from citelake.demo.corpus import expected_record_counts, true_edges
+from citelake.demo.corpus import corpus, expected_record_counts, true_edges
 from citelake.schema.tables import INGEST_LOG
 from citelake.stages import STAGES
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
@@ -38,6 +38,12 @@ def test_the_edges_are_the_true_ones(demo_lake):
     edges = rows_of(demo_lake, "citations", "citing_doi, cited_doi")
     found = {edge for edge in edges if all(edge)}
     assert len(found & true_edges()) > 0.98 * len(found | true_edges())
+
+
+def test_the_retracted_works_are_the_true_ones(demo_lake):
+    found = {row["doi"] for row in read_table(demo_lake, "works", "doi", "is_retracted")}
+    assert found == {work.doi for work in corpus().works if work.is_retracted}
+    assert found < {work.doi for work in corpus().works if work.events}
 
 
 def test_the_graph_tables_agree(demo_lake):
@@ -90,11 +96,11 @@ def test_demo_and_real_data_stay_apart(cli, lake_copy, tmp_path):
 def test_only_what_depends_on_a_change_goes_stale(spark, cli, lake_copy):
     assert status(cli, lake_copy)["stale"] == []
     (lake_copy / "overrides.csv").write_text("action,citing,reference,cited\n")
-    assert status(cli, lake_copy)["stale"] == ["graph"]
+    assert status(cli, lake_copy)["stale"] == ["graph", "versions"]
 
     assert cli("drop", "tei", "--lake", lake_copy).code == 0
     after = status(cli, lake_copy)
-    assert after["stale"] == ["domains", "graph"]
+    assert after["stale"] == ["domains", "graph", "versions"]
     assert after["sources"].keys() == expected_record_counts().keys() - {"tei"}
 
     assert cli("overlap", "--sources", "PubMed, crossref", "--lake", lake_copy).code == 0
@@ -102,7 +108,7 @@ def test_only_what_depends_on_a_change_goes_stale(spark, cli, lake_copy):
     shutil.rmtree(lake_copy / "overlap_pairs")
     shutil.rmtree(lake_copy / "work_keys")
     assert "work_keys of the build of" in cli("explain", "a", "--lake", lake_copy).err
-    assert status(cli, lake_copy)["stale"] == ["overlap", "domains", "graph"]
+    assert status(cli, lake_copy)["stale"] == ["overlap", "domains", "graph", "versions"]
 
 
 def test_overrides_stay_in_the_lake_and_exact_only_has_no_fuzzy_edges(spark, cli, lake_copy):

@@ -9,6 +9,7 @@ import pytest
 from citelake.demo.corpus import expected_record_counts, true_edges
 from citelake.demo.files import write_corpus
 from citelake.identifiers.doi import find_dois
+from citelake.sources.formats import SOURCE_NAMES
 from citelake.sources.model import Deletion, Record, Reject
 from citelake.sources.reading import cut, parse
 from citelake.storage.location import Location
@@ -48,7 +49,7 @@ def live(entries):
 
 
 def test_the_readers_find_the_expected_records(live):
-    assert len(live) == 10
+    assert live.keys() == set(SOURCE_NAMES)
     assert {source: len(records) for source, records in live.items()} == expected_record_counts()
 
 
@@ -69,6 +70,17 @@ def test_a_source_has_dois_that_no_other_has(live, source):
     assert {record.doi for record in live[source] if record.doi} - others
 
 
+def test_every_field_of_a_record_is_shown(live):
+    records = [record for source in live for record in live[source]]
+    empty = {
+        name for name in Record.__struct_fields__ if not any(getattr(r, name) for r in records)
+    }
+    assert empty == {"pmcid", "arxiv", "subtitle"}
+    (alias,) = (alias for record in records for alias in record.aliases)
+    assert alias in {ref.doi for record in records for ref in record.refs}
+    assert any(ref.isbn for record in records for ref in record.refs)
+
+
 def test_dois_and_hosts_are_marked_as_examples(live):
     records = [record for source in live for record in live[source]]
     hosts = {urlsplit(url).hostname for record in records for url in record.urls}
@@ -79,8 +91,9 @@ def test_dois_and_hosts_are_marked_as_examples(live):
 
 def test_identifiers_give_most_true_edges_and_no_others(live):
     doi_of = {f"{source}:{r.record_id}": r.doi for source in live for r in live[source]}
+    prime = {alias: r.doi for r in live["crossref"] for alias in r.aliases}
     stated = {
-        (record.doi, doi)
+        (record.doi, prime.get(doi, doi))
         for source in live
         for record in live[source]
         for ref in record.refs

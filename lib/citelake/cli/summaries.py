@@ -83,7 +83,9 @@ def show_versions(build: Build) -> None:
         f"{counts['inferred_count']:,} by inference. Families: {counts['family_count']:,}"
     )
     if counts["capped_count"]:
-        say(f"Hubs and overfull keys, left out: {counts['capped_count']:,}")
+        say(f"Works in hubs or long chains of relations, left out: {counts['capped_count']:,}")
+    if counts["overfull_count"]:
+        say(f"Overfull keys, left out: {counts['overfull_count']:,}")
 
 
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:

@@ -1,6 +1,8 @@
 """Generates the demo corpus: its works, which sources list them, and who cites whom."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
 from enum import Enum, auto
 from functools import cache
 from random import Random
@@ -8,10 +10,13 @@ from typing import NamedTuple
 
 from citelake.demo import vocabulary
 from citelake.demo.vocabulary import Journal
+from citelake.identifiers.isbn import with_check_digit
 
 WORK_COUNT = 1500
 FIRST_YEAR, LAST_YEAR = 1995, 2024
 _FULL_TEXT_COUNT = 6
+_RETRACTED_COUNT = 5
+_PREPRINT_COUNT = 18
 
 
 class Form(Enum):
@@ -23,6 +28,7 @@ class Form(Enum):
     DOI_IN_TEXT = auto()
     FIELDS = auto()
     TEXT = auto()
+    ALIAS = auto()
 
 
 class Person(NamedTuple):
@@ -34,11 +40,23 @@ class Person(NamedTuple):
     def name(self) -> str:
         return f"{self.given} {self.family}"
 
+    @property
+    def institution(self) -> vocabulary.Institution:
+        return vocabulary.INSTITUTIONS[len(self.name) % len(vocabulary.INSTITUTIONS)]
+
+
+class Event(NamedTuple):
+    """What a notice did to a work."""
+
+    nature: str  # as Retraction Watch spells it
+    day: date
+    notice_doi: str
+
 
 @dataclass(eq=False)
 class Work:
     number: int
-    kind: str  # article, dataset, thesis or book
+    kind: str  # article, preprint, dataset, thesis or book
     title: str
     authors: list[Person]
     year: int
@@ -46,6 +64,20 @@ class Work:
     doi: str | None = None
     sources: set[str] = field(default_factory=set)  # empty for a work outside the corpus
     references: dict[str, list["Citation"]] = field(default_factory=dict)  # by source
+    subject: str = ""
+    alias: str | None = None
+    events: list[Event] = field(default_factory=list)  # the oldest first
+    published_as: "Work | None" = None  # a preprint's article
+    declares_version: bool = False  # whether a preprint's record names its article
+
+    @property
+    def is_retracted(self) -> bool:
+        return bool(self.events) and self.events[-1].nature == "Retraction"
+
+    @property
+    def isbn(self) -> str:
+        # No agency has the group 979-9.
+        return with_check_digit(f"9799{self.number:08}")
 
     @property
     def pmid(self) -> str | None:
@@ -121,7 +153,13 @@ def corpus() -> Corpus:
 
     withdrawn = generator.article(LAST_YEAR, vocabulary.JOURNALS[0])
     withdrawn.sources = {"pubmed"}
-    return Corpus(works, withdrawn)
+
+    citation_counts = Counter(cited for _, cited in _crossref_citations(works))
+    popular = [work for work, _ in citation_counts.most_common() if "crossref" in work.sources]
+    _give_alias(popular[0], works)
+    _retract(popular[10 : 10 + _RETRACTED_COUNT])
+    preprints = generator.preprints(popular[20 : 20 + _PREPRINT_COUNT], works)
+    return Corpus(works + preprints, withdrawn)
 
 
 def true_edges() -> set[tuple[str, str]]:
@@ -138,7 +176,31 @@ def true_edges() -> set[tuple[str, str]]:
 def expected_record_counts() -> dict[str, int]:
     """Count each source's distinct records, after updates and deletions."""
     sources = sorted({source for work in corpus().works for source in work.sources})
-    return {source: len(corpus().listed_by(source)) for source in sources}
+    counts = {source: len(corpus().listed_by(source)) for source in sources}
+    return counts | {"retractionwatch": sum(len(work.events) for work in corpus().works)}
+
+
+def _crossref_citations(works: list[Work]) -> list[tuple[Work, Work]]:
+    return [(work, one.cited) for work in works for one in work.references.get("crossref", ())]
+
+
+def _give_alias(aliased: Work, works: list[Work]) -> None:
+    """Give a work a second DOI, which every other reference by DOI then uses."""
+    aliased.alias = f"10.5555/demo.alias.{aliased.number}"
+    for work in works[::2]:
+        for place, citation in enumerate(citations := work.references.get("crossref", [])):
+            if citation.cited is aliased and citation.form is Form.DOI:
+                citations[place] = citation._replace(form=Form.ALIAS)
+
+
+def _retract(works: list[Work]) -> None:
+    """Retract the works some years after they appeared, and reinstate the last."""
+    for work in works:
+        work.sources.add("retractionwatch")
+        day = date(min(work.year + 8, LAST_YEAR - 1), 6, 15)
+        work.events.append(Event("Retraction", day, f"{work.doi}.retraction"))
+    later = day.replace(year=day.year + 1)
+    work.events.append(Event("Reinstatement", later, f"{work.doi}.reinstatement"))
 
 
 class _Generator:
@@ -186,6 +248,22 @@ class _Generator:
             if "crossref" in work.references and work.number % 150 == 0:
                 work.references["crossref"].append(Citation(work, Form.DOI, 0))
 
+    def preprints(self, articles: list[Work], works: list[Work]) -> list[Work]:
+        """Make a preprint of each article, which one later work cites."""
+        preprints = []
+        citing = [work for work in works if "crossref" in work.references]
+        for place, article in enumerate(articles):
+            self.count += 1
+            title = f"{article.title}: first results" if place % 3 == 1 else article.title
+            preprint = Work(self.count, "preprint", title, article.authors, article.year - 1)
+            preprint.doi, preprint.sources = f"10.5072/demo.preprint.{self.count}", {"datacite"}
+            preprint.subject = article.subject
+            preprint.published_as, preprint.declares_version = article, place % 2 == 0
+            later = self.random.choice([work for work in citing if work.year >= article.year])
+            later.references["crossref"].append(Citation(preprint, Form.DOI, 0))
+            preprints.append(preprint)
+        return preprints
+
     def _citations(self, source: str, forms: tuple[Form, ...], cited: list[Work]) -> list[Citation]:
         style = self.random.randrange(100)
         citations = []
@@ -207,7 +285,7 @@ class _Generator:
     def _new_work(self, kind: str, year: int, field_name: str) -> Work:
         self.count += 1
         authors = self.random.sample(self.people, self.random.choice((1, 2, 2, 3, 3, 4, 6)))
-        return Work(self.count, kind, self._title(field_name), authors, year)
+        return Work(self.count, kind, self._title(field_name), authors, year, subject=field_name)
 
     def _title(self, field_name: str) -> str:
         choice = self.random.choice

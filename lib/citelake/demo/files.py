@@ -1,5 +1,6 @@
 """Writes the demo corpus as dumps, each packaged as its source packages it."""
 
+import csv
 import gzip
 import io
 import tarfile
@@ -116,6 +117,28 @@ def _fatcat(works: list[Work]) -> Files:
     return {"release_export_expanded.json.gz": _gzip(_lines(map(json_records.fatcat, works)))}
 
 
+def _retractionwatch(works: list[Work]) -> Files:
+    events = [(work, event) for work in works for event in work.events]
+    rows = [
+        {
+            "Record ID": 990_000 + number,
+            "Title": work.title,
+            "Author": ";".join(person.name for person in work.authors),
+            "RetractionDate": f"{event.day.month}/{event.day.day}/{event.day.year} 0:00",
+            "RetractionDOI": event.notice_doi,
+            "OriginalPaperDOI": work.doi,
+            "OriginalPaperPubMedID": work.pmid or 0,
+            "RetractionNature": event.nature,
+        }
+        for number, (work, event) in enumerate(events)
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return {"retraction_watch.csv": text.getvalue().encode()}
+
+
 def _tei(works: list[Work]) -> Files:
     return {f"{work.number}.grobid.tei.xml": _xml(xml_records.tei(work)) for work in works}
 
@@ -133,6 +156,7 @@ _DUMPS: dict[str, Callable[[list[Work]], Files]] = {
     "openalex": _openalex,
     "pubmed": _pubmed,
     "fatcat": _fatcat,
+    "retractionwatch": _retractionwatch,
     "tei": _tei,
     "jats": _jats,
 }

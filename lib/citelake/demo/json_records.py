@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from citelake.demo.corpus import Citation, Form, Work
+from citelake.demo.corpus import Citation, Form, Person, Work
 from citelake.demo.styles import citation_text
-from citelake.demo.vocabulary import PUBLISHER, REPOSITORY
+from citelake.demo.vocabulary import FUNDERS, PUBLISHER, REPOSITORY
 
 Json = dict[str, Any]
 
@@ -17,10 +17,7 @@ def crossref(work: Work, day: str) -> Json:
         "indexed": {"date-time": f"{day}T00:00:00Z"},
         "deposited": {"date-time": f"{day}T00:00:00Z"},
         "title": [work.title],
-        "author": [
-            _without_nulls({"given": person.given, "family": person.family, "ORCID": person.orcid})
-            for person in work.authors
-        ],
+        "author": list(map(_crossref_author, work.authors)),
         "issued": {"date-parts": [[work.year]]},
         "publisher": PUBLISHER,
         "container-title": [work.journal.title],
@@ -35,18 +32,49 @@ def crossref(work: Work, day: str) -> Json:
             {"key": f"ref{number}", **_crossref_reference(citation)}
             for number, citation in enumerate(work.references.get("crossref", ()), 1)
         ],
+        "references-count": len(work.references.get("crossref", ())),
+        "language": "en",
+        "subject": [work.subject],
+        "license": [{"URL": f"https://{work.journal.host}/terms", "content-version": "tdm"}],
+        "funder": _crossref_funders(work),
+        "aliases": [work.alias] if work.alias else [],
+        "updated-by": [
+            {
+                "DOI": event.notice_doi,
+                "type": event.nature.lower(),
+                "source": "publisher",
+                "updated": {"date-parts": [event.day.timetuple()[:3]]},
+            }
+            # Only Retraction Watch knows of the reinstatement.
+            for event in work.events[:1]
+        ],
     }
+
+
+def _crossref_author(person: Person) -> Json:
+    names = _without_nulls({"given": person.given, "family": person.family, "ORCID": person.orcid})
+    return names | {"affiliation": [{"name": person.institution.name}]}
+
+
+def _crossref_funders(work: Work) -> list[Json]:
+    number = work.number % (2 * len(FUNDERS))
+    if number >= len(FUNDERS):
+        return []
+    doi = f"10.5555/demo.funder.{number}"
+    return [{"name": FUNDERS[number], "DOI": doi, "award": [f"DEMO-{work.number}"]}]
 
 
 def _crossref_reference(citation: Citation) -> Json:
     cited = citation.cited
-    if citation.form is Form.DOI:
-        return {"DOI": cited.doi, "doi-asserted-by": "publisher"}
+    if citation.form in (Form.DOI, Form.ALIAS):
+        doi = cited.alias if citation.form is Form.ALIAS else cited.doi
+        return {"DOI": doi, "doi-asserted-by": "publisher"}
     if citation.form is not Form.FIELDS:
         return {"unstructured": citation_text(citation)}
     fields = {"author": cited.authors[0].family, "year": str(cited.year)}
     if not cited.journal:
-        return fields | {"volume-title": cited.title}
+        isbn = {"ISBN": cited.isbn} if cited.kind == "book" else {}
+        return fields | {"volume-title": cited.title} | isbn
     return fields | {
         "article-title": cited.title,
         "journal-title": cited.journal.abbreviation,
@@ -56,11 +84,14 @@ def _crossref_reference(citation: Citation) -> Json:
 
 
 def datacite(work: Work, day: str) -> Json:
+    related = [("References", one.cited.doi) for one in work.references.get("datacite", ())]
+    if work.published_as and work.declares_version:
+        related.append(("IsVersionOf", work.published_as.doi))
     attributes = {
         "doi": work.doi,
         "state": "findable",
         "updated": f"{day}T00:00:00Z",
-        "types": {"resourceTypeGeneral": "Dataset"},
+        "types": {"resourceTypeGeneral": work.kind.title()},
         "titles": [{"title": work.title}],
         "creators": [
             {"name": f"{person.family}, {person.given}", "nameType": "Personal"}
@@ -71,13 +102,10 @@ def datacite(work: Work, day: str) -> Json:
         "url": work.url,
         "descriptions": [{"description": work.abstract, "descriptionType": "Abstract"}],
         "relatedIdentifiers": [
-            {
-                "relationType": "References",
-                "relatedIdentifierType": "DOI",
-                "relatedIdentifier": citation.cited.doi,
-            }
-            for citation in work.references.get("datacite", ())
+            {"relationType": name, "relatedIdentifierType": "DOI", "relatedIdentifier": doi}
+            for name, doi in related
         ],
+        "rightsList": [{"rightsIdentifier": "cc0-1.0"}],
     }
     return {"id": work.doi, "type": "dois", "attributes": attributes}
 
@@ -97,6 +125,7 @@ def doaj(work: Work, day: str) -> Json:
             "publisher": PUBLISHER,
             "volume": work.volume,
             "number": work.issue,
+            "license": [{"type": "CC BY"}],
         },
     }
     return {"id": f"{work.number:032x}", "last_updated": f"{day}T00:00:00Z", "bibjson": bibjson}
@@ -115,16 +144,22 @@ def openalex(work: Work, day: str) -> Json:
         "updated_date": f"{day}T00:00:00.000000",
         "type": work.kind,
         "title": work.title,
-        "authorships": [
-            {"author": {"display_name": person.name, "orcid": person.orcid}}
-            for person in work.authors
-        ],
+        "authorships": list(map(_openalex_authorship, work.authors)),
         "publication_year": work.year,
         "biblio": biblio if work.journal else {},
         "primary_location": {"landing_page_url": work.url, "source": source},
         "referenced_works": [
             _openalex_id(citation.cited) for citation in work.references.get("openalex", ())
         ],
+        "is_retracted": work.is_retracted,
+    }
+
+
+def _openalex_authorship(person: Person) -> Json:
+    name, ror, country = person.institution
+    return {
+        "author": {"display_name": person.name, "orcid": person.orcid},
+        "institutions": [{"display_name": name, "ror": ror, "country_code": country}],
     }
 
 

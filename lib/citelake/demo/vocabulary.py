@@ -3,6 +3,12 @@
 from typing import NamedTuple
 
 
+class Institution(NamedTuple):
+    name: str
+    ror: str
+    country: str
+
+
 class Journal(NamedTuple):
     title: str
     abbreviation: str
@@ -20,6 +26,13 @@ PUBLISHER = "Synthetic Example Press"
 REPOSITORY = "Synthetic Example Repository"
 
 _PRESS, _SOCIETY, _OPEN = "press.example.com", "journals.example.net", "open.example.org"
+INSTITUTIONS = [
+    Institution("Example University", "0zzzzzz01", "GB"),
+    Institution("Sample Institute of Technology", "0zzzzzz02", "US"),
+    Institution("Musteruniversität", "0zzzzzz03", "DE"),
+    Institution("Universidade do Exemplo", "0zzzzzz04", "BR"),
+]
+FUNDERS = ["Example Research Council", "Sample Science Foundation", "Placeholder Trust"]
 JOURNALS = (
     Journal("Journal of Imaginary Medicine", "J Imag Med", "9990-0017", "life", _PRESS),
     Journal("Annals of Invented Biology", "Ann Invent Biol", "9990-0025", "life", _SOCIETY),

@@ -52,6 +52,8 @@ def oai(work: Work, day: str) -> Element:
     )
     if work.doi:
         fields.append(_DC.identifier(work.doi))
+    if work.kind == "thesis":
+        fields.append(_DC.identifier(f"urn:isbn:{work.isbn}"))
     if work.journal:
         issue = f"Vol. {work.volume} No. {work.issue} ({work.year})"
         fields.append(_DC.source(f"{work.journal.title}; {issue}; {'-'.join(work.pages)}"))

@@ -25,12 +25,12 @@ from citelake.versions.precedence import with_precedence
 from citelake.versions.scoring import gather_evidence
 
 FOLD_COUNT = 5
-# Those pairs are all negative, and stand for a lake that has none of the published versions.
-OTHER_ARTICLES_WEIGHT = 0.2
+ARTICLE_PAIR_WEIGHT = 0.2  # more trades recall for caution with a team's similar papers
 _MAX_DISTINCT_SIMILARITY = 0.95  # closer titles are often one article, published twice
 _NOT_EVIDENCE = ["a", "b", "is_version", "weight"]
 
 Pair = tuple[str, str]  # the ids of an earlier and a later work
+Labels = dict[Pair, bool]
 
 
 @dataclass(frozen=True)
@@ -69,23 +69,28 @@ class Catalog:
         return {(ids[link.earlier], ids[link.later]) for link in links}
 
 
-def read_pairs(file: Path) -> dict[Pair, bool]:
-    with file.open(encoding="utf-8", newline="") as lines:
+def read_labelled(folder: Path, scratch: Scratch) -> tuple[Catalog, Labels, pd.DataFrame]:
+    """Returns a set of labelled pairs: its catalog, its labels, and examples to fit to."""
+    catalog = Catalog.read(folder, scratch)
+    with (folder / "pairs.tsv").open(encoding="utf-8", newline="") as lines:
         rows = csv.DictReader(lines, delimiter="\t")
-        return {(row["a"], row["b"]): row["status"] == "version" for row in rows}
+        labels = {(row["a"], row["b"]): row["status"] == "version" for row in rows}
+    known = catalog.examples().assign(weight=1.0)
+    known["is_version"] = [labels.get(pair, False) for pair in zip(known.a, known.b, strict=True)]
+    return catalog, labels, known
 
 
-def label_examples(
-    versions: pd.DataFrame, labels: dict[Pair, bool], econ: pd.DataFrame, articles: pd.DataFrame
-) -> pd.DataFrame:
-    """Adds to the labelled pairs two kinds that are labelled by rule, for crowded catalogs."""
-    is_version = [labels.get(pair, False) for pair in zip(versions.a, versions.b, strict=True)]
-    # A working paper became the article with its very title, and so none of its team's others.
+def label_by_rule(sets: Path, scratch: Scratch) -> pd.DataFrame:
+    """Returns examples from teams with many papers, of which the labelled pairs have few."""
+    # A working paper became the article with its very title, and none of its team's others.
+    econ = Catalog.read(sets / "econ", scratch).examples()
     econ = econ.assign(is_version=econ.title_similarity == 1, weight=1.0)
     econ = econ[econ.a.isin(econ.a[econ.is_version])]
+    # Two published articles are two works.
+    articles = Catalog.read(sets / "pmc-strings", scratch, retyped=True).examples()
     articles = articles[articles.title_similarity < _MAX_DISTINCT_SIMILARITY]
-    articles = articles.assign(is_version=False, weight=OTHER_ARTICLES_WEIGHT)
-    return pd.concat([versions.assign(is_version=is_version, weight=1.0), econ, articles])
+    articles = articles.assign(is_version=False, weight=ARTICLE_PAIR_WEIGHT)
+    return pd.concat([econ, articles])
 
 
 def fit_model(examples: pd.DataFrame) -> Model:
@@ -105,7 +110,7 @@ def cross_validate(catalog: Catalog, examples: pd.DataFrame) -> set[Pair]:
     return links
 
 
-def score_pairs(links: Collection[Pair], labels: dict[Pair, bool]) -> Scores:
+def score_pairs(links: Collection[Pair], labels: Labels) -> Scores:
     """Scores the links. One that is in no labelled pair counts as wrong."""
     correct_count = sum(labels.get(link, False) for link in links)
     return Scores(len(labels), sum(labels.values()), len(links), correct_count)
@@ -119,13 +124,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, help="has the sets versions, econ and pmc-strings")
     sets = parser.parse_args().sets
-    labels = read_pairs(sets / "versions" / "pairs.tsv")
     with temporary_folder() as folder, Engine().session(0, folder) as spark:
         scratch = Scratch(spark, folder)
-        versions, econ = (Catalog.read(sets / name, scratch) for name in ("versions", "econ"))
-        articles = Catalog.read(sets / "pmc-strings", scratch, retyped=True)
-        examples = label_examples(versions.examples(), labels, econ.examples(), articles.examples())
-        links = cross_validate(versions, examples)
+        catalog, labels, known = read_labelled(sets / "versions", scratch)
+        examples = pd.concat([known, label_by_rule(sets, scratch)])
+        links = cross_validate(catalog, examples)
 
     for name, chosen in (("All links", links), ("Listed pairs", links & labels.keys())):
         scores = score_pairs(chosen, labels)

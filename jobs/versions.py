@@ -1,0 +1,8 @@
+"""`citelake versions` for spark-submit, with the same arguments."""
+
+import sys
+
+from citelake.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["versions", *sys.argv[1:]]))

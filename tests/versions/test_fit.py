@@ -1,0 +1,25 @@
+import pytest
+
+from citelake.engine.scratch import Scratch
+from citelake.versions import fit
+from citelake.versions.model import shipped_model
+
+
+@pytest.fixture(scope="module")
+def labelled(spark, samples, tmp_path_factory):
+    scratch = Scratch(spark, str(tmp_path_factory.mktemp("scratch")))
+    return fit.read_labelled(samples / "matching" / "versions", scratch)
+
+
+def test_the_keys_and_evidence_reach_the_target_in_cross_validation(labelled):
+    catalog, labels, examples = labelled
+    scores = fit.score_pairs(fit.cross_validate(catalog, examples), labels)
+    assert scores.precision >= 0.98
+    assert scores.f1 >= 0.90
+
+
+def test_the_shipped_model_still_suits_the_pairs_that_it_was_fitted_to(labelled):
+    catalog, labels, _ = labelled
+    scores = fit.score_pairs(catalog.links(shipped_model()), labels)
+    assert scores.precision >= 0.99
+    assert scores.f1 >= 0.93
