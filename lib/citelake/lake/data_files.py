@@ -81,11 +81,15 @@ class _OpenFile:
         parent.make_folder()
         self._location = parent / name
         self._schema = pa.schema([f for f in table.arrow_schema if f.name not in partition])
+        # In lists, dictionaries save no space after compression, and no query uses statistics.
+        flat = [field.name for field in self._schema if not pa.types.is_nested(field.type)]
         self._writer = pq.ParquetWriter(
             self._location.arrow_path,
             self._schema,
             self._location.filesystem,
             compression="zstd",
+            use_dictionary=flat,
+            write_statistics=flat,
             store_schema=False,
         )
         self._unpacked_bytes = 0

@@ -170,25 +170,23 @@ def read(work: Work) -> Record | None:
         urls=_urls(work),
         refs=list(map(_reference, work.reference or ())),
         language=language(work.language),
-        isbns=fields.isbns(work.isbn),
+        isbns=fields.isbns(work.isbn) if work.isbn else [],
         licenses=licenses.distinct(map(_license, work.license or ())),
         abstract=abstracts.from_markup(work.abstract),
-        funders=organizations.merged(map(funder, work.funder or ())),
+        funders=organizations.merged(map(funder, work.funder)) if work.funder else [],
         affiliations=affiliations,
-        subjects=fields.subjects(work.subject),
+        subjects=fields.subjects(work.subject) if work.subject else [],
         full_text_urls=fields.urls(
             link.url
             for link in work.link or ()
             if link.intended_application != "similarity-checking"
         ),
-        aliases=[
-            one for one in fields.distinct(map(normalize_doi, work.aliases or ())) if one != doi
-        ],
+        aliases=_aliases(work.aliases, doi) if work.aliases else [],
         relations=_relations(work, doi),
         declared_reference_count=fields.count(
             work.reference_count if work.references_count is None else work.references_count
         ),
-        notices=_notices(work, f"doi:{doi}"),
+        notices=_notices(work, f"doi:{doi}") if work.update_to or work.updated_by else [],
     )
 
 
@@ -210,6 +208,10 @@ def _institution(place: Organization) -> organizations.Institution | None:
 def _license(link: Link) -> License | None:
     applies_to = None if link.content_version == "unspecified" else text(link.content_version)
     return licenses.license_of(link.url, None, applies_to)
+
+
+def _aliases(aliases: list[str], doi: str) -> list[str]:
+    return [alias for alias in fields.distinct(map(normalize_doi, aliases)) if alias != doi]
 
 
 def _relations(work: Work, doi: str) -> list[Relation]:
