@@ -8,7 +8,9 @@ import duckdb
 import polars as pl
 import pytest
 
-from tests.helpers import read_table, rows_of
+from citelake.export.opencitations import as_opencitations
+from citelake.schema.tables import WORKS
+from tests.helpers import frame_of, read_table, rows_of
 
 
 @pytest.fixture
@@ -145,3 +147,15 @@ def test_a_wrong_call_writes_nothing(cli, demo_lake, tmp_path, monkeypatch, call
 def test_an_unsorted_table_is_exported_in_the_same_order_each_time(export):
     files = [export(f"{n}.csv", "csv", "--table", "records") for n in range(3)]
     assert len({file.read_bytes() for file in files}) == 1
+
+
+def test_self_citations_are_found_in_a_slice_of_a_batch(spark):
+    def work(number):
+        authors = [{"orcid": None}] * (number % 3) + [{"orcid": f"person {number // 2}"}]
+        return {"doi": f"10.5555/{number:02}", "authors": authors}
+
+    works = frame_of(spark, WORKS, list(map(work, range(40)))).orderBy("doi").offset(10)
+    pairs = [(f"10.5555/{number}", f"10.5555/{number + 1}") for number in range(10, 39)]
+    rows = as_opencitations(spark.createDataFrame(pairs, ["citing_doi", "cited_doi"]), works)
+    shared = {row.citing for row in rows.where("author_sc = 'yes'").collect()}
+    assert shared == {f"10.5555/{number}" for number in range(10, 39, 2)}

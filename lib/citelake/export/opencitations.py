@@ -13,7 +13,7 @@ _YEAR, _MONTH = len("2000"), len("2000-01")
 
 def as_opencitations(pairs: DataFrame, works: DataFrame) -> DataFrame:
     """Return one row per pair of DOIs, with what is known of the two works."""
-    details = F.struct("published", "issns", F.array_compact("authors.orcid").alias("orcids"))
+    details = F.struct("published", "issns", F.filter("authors.orcid", F.isnotnull).alias("orcids"))
     described = works.where(F.col("doi").isNotNull()).select("doi", details)
     for end in ("citing", "cited"):
         pairs = pairs.join(described.toDF(f"{end}_doi", end), on=f"{end}_doi", how="left")
@@ -61,4 +61,5 @@ def _unit(amount: Column, letter: str) -> Column:
 
 
 def _is_shared(field: str) -> Column:
-    return F.when(F.arrays_overlap(f"citing.{field}", f"cited.{field}"), "yes").otherwise("no")
+    shared = F.array_intersect(f"citing.{field}", f"cited.{field}")
+    return F.when(F.size(shared) > 0, "yes").otherwise("no")

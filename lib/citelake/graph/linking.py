@@ -74,7 +74,7 @@ def _with_identifiers(references: DataFrame) -> DataFrame:
         return texts.map(rules.identifiers_in, na_action="ignore").astype(object)
 
     fields = [F.concat(F.lit(prefix), name) for name, prefix in rules.IDENTIFIER_FIELDS.items()]
-    in_fields = F.array_distinct(F.array_compact(F.array(*fields)))
+    in_fields = F.array_distinct(F.filter(F.array(*fields), F.isnotnull))
     text = F.concat_ws(" ", "unstructured", "url")
     # Python gets null for the many texts that cannot hold an identifier.
     in_text = F.coalesce(find_in(F.when(text.rlike(MENTIONS_IDENTIFIER), text)), F.array())

@@ -91,7 +91,7 @@ def record_identifier() -> Column:
 
 def _adopted_dois(records: DataFrame) -> DataFrame:
     """Returns one row per record without a DOI whose other identifiers lead to exactly one."""
-    identifiers = F.array_compact(F.array(*map(_prefixed, _SECONDARY_IDENTIFIERS)))
+    identifiers = F.filter(F.array(*map(_prefixed, _SECONDARY_IDENTIFIERS)), F.isnotnull)
     stated = records.select(*_RECORD, "doi", F.explode(identifiers).alias("identifier"))
     has_doi = F.col("doi").isNotNull()
 
