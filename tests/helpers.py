@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from xml.sax.saxutils import escape
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
@@ -67,3 +68,18 @@ def write_config(path, sources):
     lines = [f"{name} = {json.dumps(list(map(str, paths)))}" for name, paths in sources.items()]
     path.write_text("\n".join(["[sources]", *lines]))
     return path
+
+
+def openlibrary_line(kind, key, revision=1, **fields):
+    item = {"key": key, "type": {"key": f"/type/{kind}"}, "revision": revision, **fields}
+    return f"/type/{kind}\t{key}\t{revision}\t2020-01-01T00:00:00\t{json.dumps(item)}\n"
+
+
+def wikipedia_dump(texts_by_title, language="en"):
+    pages = "".join(
+        f"<page><title>{title}</title><ns>0</ns><id>{number}</id><revision><id>9</id>"
+        f"<timestamp>2020-01-01T00:00:00Z</timestamp><text>{escape(text)}</text></revision></page>"
+        for number, (title, text) in enumerate(texts_by_title.items(), 1)
+    )
+    site = f"<siteinfo><base>https://{language}.wikipedia.org/wiki/Main</base></siteinfo>"
+    return f'<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/">{site}{pages}</mediawiki>'

@@ -1,11 +1,12 @@
 """The registry of stages, and a run of them all. Starts no JVM."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
 from citelake.engine.choice import Engine
 from citelake.graph.stage import read_overrides, store_overrides
+from citelake.ingest.catalogs import ingest_catalog
 from citelake.ingest.job import ingest_dumps
 from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
@@ -14,6 +15,8 @@ from citelake.pipeline.config import Config
 from citelake.pipeline.dependencies import Stages
 from citelake.pipeline.runner import Runner, StageResult
 from citelake.pipeline.stage import Stage
+from citelake.schema.tables import RECORDS
+from citelake.storage.location import Location
 
 # Each of these modules declares a `STAGE`. A run builds them in this order.
 _MODULES = (
@@ -22,6 +25,7 @@ _MODULES = (
     "citelake.domains.stage",
     "citelake.graph.stage",
     "citelake.versions.stage",
+    "citelake.outside.stage",
 )
 STAGES = Stages(import_module(name).STAGE for name in _MODULES)
 
@@ -35,6 +39,25 @@ def running(
         yield Runner(folder, STAGES, engine, rebuild)
 
 
+def ingest_source(
+    runner: Runner,
+    name: str,
+    paths: Sequence[Location],
+    *,
+    catalog: bool,
+    replace: bool,
+    force: bool,
+    reread: bool,
+) -> list[IngestReport]:
+    """Ingests one source's dumps, or the files of a catalog, and brings `records` up to date."""
+    if not catalog:
+        where = {name: paths}
+        return ingest_dumps(runner, where, replace=replace, force=force, reread=reread)
+    report = ingest_catalog(runner, name, paths, replace=replace)
+    runner.build(STAGES.producers[RECORDS])
+    return [report]
+
+
 def run_all(
     runner: Runner, config: Config, *, synthetic: bool = False
 ) -> tuple[list[IngestReport], dict[str, StageResult]]:
@@ -44,7 +67,8 @@ def run_all(
     require_own_folders(runner.folder.root, [table for one in stages for table in one.outputs])
     overrides = config.overrides and read_overrides(config.overrides)
 
-    reports = ingest_dumps(runner, config.sources, synthetic=synthetic)
+    reports = [ingest_catalog(runner, name, paths) for name, paths in config.catalogs.items()]
+    reports += ingest_dumps(runner, config.sources, synthetic=synthetic)
     if overrides:
         store_overrides(runner.folder, overrides)
     settings = {"exact_only": config.exact_only}

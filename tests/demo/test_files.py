@@ -61,7 +61,7 @@ def test_some_records_are_broken_deleted_or_revised(entries, live):
     assert sources_of(Deletion) == ["pubmed"]
     superseded = Counter(sources_of(Record)) - Counter(expected_record_counts())
     assert superseded == {"crossref": 5, "openalex": 5, "pubmed": 6}
-    assert not [r for records in live.values() for r in records if "announced" in r.title]
+    assert not [r for records in live.values() for r in records if "announced" in (r.title or "")]
 
 
 @pytest.mark.parametrize("source", REGISTRIES_AND_INDEXES)
@@ -102,7 +102,7 @@ def test_identifiers_give_most_true_edges_and_no_others(live):
             doi_of.get(ref.target or f"pubmed:{ref.pmid}"),
             *find_dois(ref.unstructured),
         )
-        if doi
+        if doi and record.doi
     }
     held = set(doi_of.values())
     self_citations = {(citing, cited) for citing, cited in stated if citing == cited}

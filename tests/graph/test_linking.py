@@ -104,7 +104,8 @@ def catalog(spark, materialize):
     rows = [one | {"work_number": number} for number, one in enumerate(ordered)]
     works = materialize(frame_of(spark, tables.WORKS, rows))
     as_records = works.withColumns({"source": F.lit("crossref"), "record_id": F.col("doi")})
-    as_records = as_records.withColumn("aliases", F.lit(None).cast("array<string>"))
+    nothing = F.lit(None).cast("array<string>")
+    as_records = as_records.withColumns({"aliases": nothing, "isbns": nothing})
     return SparkCatalog(
         works,
         materialize(list_identifiers(as_records)),
@@ -137,6 +138,7 @@ def test_verdicts_in_spark(linked):
 
 def test_verdicts_without_spark_are_the_same(linked):
     works = pa.Table.from_pylist(WORKS, tables.WORKS.arrow_schema).drop_columns("work_number")
+    works = works.append_column("isbns", pa.nulls(len(works), pa.list_(pa.string())))
     links = link_locally([case[0] for case in CASES.values()], FileCatalog(works))
     assert dict(zip(CASES, links, strict=True)) == by_case(
         linked, "cited_id", "status", "reason", "score"

@@ -14,7 +14,8 @@ def lake(spark, cli, samples, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
     paths = {source: samples / "sources" / source for source in SOURCES}
     paths["fatcat"] /= "releases"
-    paths["retractionwatch"] = samples / "enrichment" / "retractionwatch"
+    for source in ("retractionwatch", "openlibrary", "wikipedia"):
+        paths[source] = samples / "enrichment" / source
     lines = [f"{source} = {json.dumps(str(path))}" for source, path in paths.items()]
     (folder / "run.toml").write_text("\n".join(['lake = "lake"', "[sources]", *lines]))
     outcome = cli("run", folder / "run.toml")

@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from citelake.graph.rules import IDENTIFIER_FIELDS
 from citelake.resolve import match
 from tests.helpers import read_table, write_lines
 
@@ -74,7 +75,7 @@ def graph_verdicts(demo_lake):
         ({name: reference[name] for name in FIELDS if reference[name]}, match)
         for reference, match in pairs
         if any(reference[name] for name in FIELDS)
-        and not any(reference[name] for name in ["doi", "pmid", "pmcid", "arxiv", "target", "url"])
+        and not any(reference[name] for name in [*IDENTIFIER_FIELDS, "url"])
     ]
 
 

@@ -68,31 +68,54 @@ class Lake:
         """Returns a table as a Spark DataFrame. `lake.works` is short for `lake.table("works")`."""
         return self._frame(table_named(name))
 
-    def work(self, identifier: str | int) -> dict[str, Any]:
-        """Looks a work up by DOI, PMID, PMCID, arXiv id or `<source>:<record_id>`. No Spark."""
-        return self._look_ups.work(identifier)
+    def work(self, identifier: str | int, *, outside: bool = False) -> dict[str, Any]:
+        """Looks a work up by DOI, PMID, PMCID, arXiv id, ISBN or `<source>:<record_id>`. No Spark.
 
-    def cites(self, identifier: str | int, *, titles: bool = False) -> "pd.DataFrame":
+        Here and below, `outside` adds the cited works that the lake lacks: run `citelake outside`.
+        """
+        return self._look_ups.work(identifier, outside)
+
+    def cites(
+        self, identifier: str | int, *, titles: bool = False, outside: bool = False
+    ) -> "pd.DataFrame":
         """Lists the works that a work cites, then the cited DOIs that the lake lacks. No Spark."""
-        rows = self._look_ups.cites(identifier)
+        rows = self._look_ups.cites(identifier, outside)
         return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
 
     def cited_by(
-        self, identifier: str | int, *, titles: bool = False, by_family: bool = False
+        self,
+        identifier: str | int,
+        *,
+        titles: bool = False,
+        by_family: bool = False,
+        outside: bool = False,
     ) -> "pd.DataFrame":
         """Lists the works that cite a work, or `by_family` any version of it. Needs no Spark."""
-        rows = self._look_ups.cited_by(identifier, by_family)
+        rows = self._look_ups.cited_by(identifier, by_family, outside)
         return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
 
-    def most_cited(self, count: int = 20, *, by_family: bool = False) -> "DataFrame":
+    def most_cited(
+        self, count: int = 20, *, by_family: bool = False, outside: bool = False
+    ) -> "DataFrame":
         """Ranks works by their citations within this lake. `by_family` counts versions as one."""
-        from citelake.queries.citations import between_families, most_cited
+        from citelake.queries import citations
 
         versions = self._frame(tables.WORK_VERSIONS) if by_family else None
-        edges = self._frame(tables.CITED_BY)
+        others = self._frame(tables.OUTSIDE_WORKS) if outside else None
+        edges, works = self._frame(tables.CITED_BY), self._frame(tables.WORKS)
+        if others is not None:
+            cited = self._frame(tables.OUTSIDE_CITATIONS)
+            edges = edges.unionByName(citations.outside_edges(cited, others if by_family else None))
+            works = citations.with_outside_works(works, others)
         if versions is not None:
-            edges = between_families(edges, versions)
-        return most_cited(edges, self._frame(tables.WORKS), count)
+            edges = citations.between_families(edges, versions)
+        return citations.most_cited(edges, works, count)
+
+    def references(self) -> "DataFrame":
+        """Lists every reference: its row of `matches`, and then its text and fields."""
+        from citelake.queries.citations import references
+
+        return references(self._frame(tables.MATCHES), self._frame(tables.RECORDS))
 
     def work_details(self) -> "DataFrame":
         """Lists each work's language, licences, abstract, funders, affiliations and the like."""

@@ -10,13 +10,13 @@ from citelake.domains.stage import STAGE as DOMAINS
 from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
 from citelake.graph.stage import build_graph
-from citelake.ingest.job import ingest_dumps
 from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
+from citelake.outside.stage import STAGE as OUTSIDE
 from citelake.overlap.stage import build_overlap
-from citelake.pipeline.config import load_config, source_name, source_names
+from citelake.pipeline.config import catalog_name, load_config, source_name
 from citelake.pipeline.runner import Runner
-from citelake.stages import STAGES, run_all, running
+from citelake.stages import STAGES, ingest_source, run_all, running
 from citelake.storage.location import Location
 from citelake.versions.stage import STAGE as VERSIONS
 
@@ -55,19 +55,19 @@ class Pipeline:
         replace: bool = False,
         force: bool = False,
         reread: bool = False,
+        catalog: bool = False,
     ) -> None:
         """Reads new and changed files. A bad file raises, after the rest has been committed."""
-        if not paths and (replace or not reread):
+        if not paths and (replace or catalog or not reread):
             raise CitelakeError("ingest needs a path: name a file, folder, glob or URI")
-        where = {source_name(source): list(map(Location.parse, paths))}
+        name = catalog_name(source) if catalog else source_name(source)
+        flags = {"catalog": catalog, "replace": replace, "force": force, "reread": reread}
         with self._running() as runner:
-            _raise_problems(
-                ingest_dumps(runner, where, replace=replace, force=force, reread=reread)
-            )
+            _raise_problems(ingest_source(runner, name, list(map(Location.parse, paths)), **flags))
 
     def overlap(self, sources: str | Iterable[str] | None = None) -> None:
         with self._running(must_exist=True) as runner:
-            build_overlap(runner, source_names(sources) if sources else None)
+            build_overlap(runner, sources or None)
 
     def domains(self) -> None:
         with self._running(must_exist=True) as runner:
@@ -80,6 +80,10 @@ class Pipeline:
     def versions(self) -> None:
         with self._running(must_exist=True) as runner:
             runner.build(VERSIONS)
+
+    def outside(self) -> None:
+        with self._running(must_exist=True) as runner:
+            runner.build(OUTSIDE)
 
     def _running(self, *, must_exist: bool = False) -> AbstractContextManager[Runner]:
         folder = LakeFolder(self._root).require_lake() if must_exist else LakeFolder(self._root)

@@ -26,7 +26,7 @@ from citelake.errors import UsageError
 _GROUPS = {
     "Build a lake": [build.demo, build.run, build.ingest, build.drop],
     "Analyse it": [
-        *(overlap.overlap, build.domains, build.graph, build.versions),
+        *(overlap.overlap, build.domains, build.graph, build.versions, build.outside),
         *(outputs.report, outputs.export),
     ],
     "Match your own references": [matching.match, matching.explain, evaluate.evaluate],

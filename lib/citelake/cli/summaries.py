@@ -88,6 +88,17 @@ def show_versions(build: Build) -> None:
         say(f"Overfull keys, left out: {counts['overfull_count']:,}")
 
 
+def show_outside(build: Build) -> None:
+    counts = build.summary
+    say(
+        f"Outside works: {counts['identified_count']:,} by identifier and "
+        f"{counts['cluster_count']:,} by text. Versions of works in the lake among them: "
+        f"{counts['version_count']:,}"
+    )
+    if counts["capped_key_count"]:
+        say(f"Keys whose references were not all compared: {counts['capped_key_count']:,}")
+
+
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:
     return [[row[column] for column in columns] for row in rows]
 

@@ -17,6 +17,7 @@ FIRST_YEAR, LAST_YEAR = 1995, 2024
 _FULL_TEXT_COUNT = 6
 _RETRACTED_COUNT = 5
 _PREPRINT_COUNT = 18
+_ENTRY_COUNT = 8
 
 
 class Form(Enum):
@@ -56,7 +57,7 @@ class Event(NamedTuple):
 @dataclass(eq=False)
 class Work:
     number: int
-    kind: str  # article, preprint, dataset, thesis or book
+    kind: str  # article, preprint, dataset, thesis, book or entry
     title: str
     authors: list[Person]
     year: int
@@ -133,6 +134,7 @@ _FORMS = {
     "fatcat": (Form.DOI, Form.FIELDS),
     "tei": (Form.FIELDS,),
     "jats": (Form.DOI, Form.TEXT),
+    "wikipedia": (Form.FIELDS, Form.FIELDS, Form.TEXT),
 }
 # The share of a source's records that have their references.
 _WITH_REFERENCES = {"crossref": 0.7, "dblp": 0.3, "openalex": 0.6, "pubmed": 0.6, "fatcat": 0.5}
@@ -149,7 +151,7 @@ def corpus() -> Corpus:
     for source in ("tei", "jats"):
         for work in generator.random.sample(articles[-300:], _FULL_TEXT_COUNT):
             work.sources.add(source)
-    generator.cite(works)
+    books = generator.cite(works)
 
     withdrawn = generator.article(LAST_YEAR, vocabulary.JOURNALS[0])
     withdrawn.sources = {"pubmed"}
@@ -159,7 +161,10 @@ def corpus() -> Corpus:
     _give_alias(popular[0], works)
     _retract(popular[10 : 10 + _RETRACTED_COUNT])
     preprints = generator.preprints(popular[20 : 20 + _PREPRINT_COUNT], works)
-    return Corpus(works + preprints, withdrawn)
+    for book in books[::2]:
+        book.sources = {"openlibrary"}
+    entries = generator.entries(popular[40:], books)
+    return Corpus(works + preprints + books[::2] + entries, withdrawn)
 
 
 def true_edges() -> set[tuple[str, str]]:
@@ -177,7 +182,10 @@ def expected_record_counts() -> dict[str, int]:
     """Count each source's distinct records, after updates and deletions."""
     sources = sorted({source for work in corpus().works for source in work.sources})
     counts = {source: len(corpus().listed_by(source)) for source in sources}
-    return counts | {"retractionwatch": sum(len(work.events) for work in corpus().works)}
+    counts["retractionwatch"] = sum(len(work.events) for work in corpus().works)
+    # A work, an edition and the authors of each book.
+    counts["openlibrary"] = sum(2 + len(book.authors) for book in corpus().listed_by("openlibrary"))
+    return counts
 
 
 def _crossref_citations(works: list[Work]) -> list[tuple[Work, Work]]:
@@ -232,10 +240,10 @@ class _Generator:
         work.doi = f"10.5555/demo.{year}.{work.number}"
         return work
 
-    def cite(self, works: list[Work]) -> None:
-        """Add references. A cited work enters the pool again, so popular works gain more."""
+    def cite(self, works: list[Work]) -> list[Work]:
+        """Add references, and return the cited books. Popular works gain more citations."""
         outside = [self.article(FIRST_YEAR, journal) for journal in vocabulary.JOURNALS * 5]
-        outside += [self._book() for _ in range(30)]
+        outside += (books := [self._book() for _ in range(30)])
         pool: list[Work] = []
         for work in works:
             wanted = self.random.randint(4, 12) if work.journal else self.random.randint(0, 2)
@@ -247,6 +255,20 @@ class _Generator:
                     work.references[source] = self._citations(source, forms, cited)
             if "crossref" in work.references and work.number % 150 == 0:
                 work.references["crossref"].append(Citation(work, Form.DOI, 0))
+        return books
+
+    def entries(self, articles: list[Work], books: list[Work]) -> list[Work]:
+        """Make entries of an encyclopedia, each of which cites some of these works."""
+        subjects = [subject for listed in vocabulary.SUBJECTS.values() for subject in listed]
+        entries = []
+        for subject in self.random.sample(subjects, _ENTRY_COUNT):
+            self.count += 1
+            cited = self.random.sample(articles, 4) + self.random.sample(books, 3)
+            entry = Work(self.count, "entry", subject.capitalize(), [], LAST_YEAR)
+            entry.sources = {"wikipedia"}
+            entry.references["wikipedia"] = self._citations("wikipedia", _FORMS["wikipedia"], cited)
+            entries.append(entry)
+        return entries
 
     def preprints(self, articles: list[Work], works: list[Work]) -> list[Work]:
         """Make a preprint of each article, which one later work cites."""

@@ -1,5 +1,6 @@
 """Writes the demo corpus as dumps, each packaged as its source packages it."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -139,6 +140,21 @@ def _retractionwatch(works: list[Work]) -> Files:
     return {"retraction_watch.csv": text.getvalue().encode()}
 
 
+def _openlibrary(books: list[Work]) -> Files:
+    lines = [
+        f"{item['type']['key']}\t{item['key']}\t1\t{_LATER}T00:00:00\t".encode() + _lines([item])
+        for book in books
+        for item in json_records.openlibrary(book)
+    ]
+    return {f"ol_dump_{_LATER}.txt.gz": _gzip(b"".join(lines))}
+
+
+def _wikipedia(entries: list[Work]) -> Files:
+    site = E.siteinfo(E.base("https://wiki.example.org/wiki/Main_Page"))
+    pages = [xml_records.wikipedia(entry, _LATER) for entry in entries]
+    return {"pages-articles.xml.bz2": bz2.compress(_xml(E.mediawiki(site, *pages)))}
+
+
 def _tei(works: list[Work]) -> Files:
     return {f"{work.number}.grobid.tei.xml": _xml(xml_records.tei(work)) for work in works}
 
@@ -159,6 +175,8 @@ _DUMPS: dict[str, Callable[[list[Work]], Files]] = {
     "retractionwatch": _retractionwatch,
     "tei": _tei,
     "jats": _jats,
+    "openlibrary": _openlibrary,
+    "wikipedia": _wikipedia,
 }
 
 

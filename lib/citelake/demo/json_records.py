@@ -197,3 +197,28 @@ def _fatcat_reference(citation: Citation) -> Json:
 
 def _without_nulls(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def openlibrary(book: Work) -> list[Json]:
+    """Returns the objects of the book's work, its edition and its authors."""
+    number = 990_000_000 + 10 * book.number
+    authors = [
+        {"key": f"/authors/OL{key}A", "type": {"key": "/type/author"}, "name": person.name}
+        for key, person in enumerate(book.authors, number)
+    ]
+    work = {
+        "key": f"/works/OL{number}W",
+        "type": {"key": "/type/work"},
+        "title": book.title,
+        "authors": [{"author": {"key": author["key"]}} for author in authors],
+    }
+    edition = {
+        "key": f"/books/OL{number}M",
+        "type": {"key": "/type/edition"},
+        "title": book.title,
+        "publishers": [PUBLISHER],
+        "publish_date": str(book.year),
+        "isbn_13": [book.isbn],
+        "works": [{"key": work["key"]}],
+    }
+    return [edition, work, *authors]

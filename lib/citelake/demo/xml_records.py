@@ -159,3 +159,19 @@ def _jats_reference(citation: Citation) -> Element:
     if citation.form is Form.DOI:
         printed.append(E("pub-id", citation.cited.doi, {"pub-id-type": "doi"}))
     return E.ref(printed)
+
+
+def wikipedia(entry: Work, day: str) -> Element:
+    notes = "".join(f"<ref>{_footnote(one)}</ref>" for one in entry.references["wikipedia"])
+    text = E.text(f"This entry on {entry.title.lower()} is synthetic.{notes}")
+    revision = E.revision(E.timestamp(f"{day}T00:00:00Z"), text)
+    return E.page(E.title(entry.title), E.ns("0"), E.id(str(entry.number)), revision)
+
+
+def _footnote(citation: Citation) -> str:
+    work = citation.cited
+    if citation.form is Form.TEXT:
+        return citation_text(citation)
+    kind, identifier = ("journal", f"doi={work.doi}") if work.doi else ("book", f"isbn={work.isbn}")
+    values = f"last={work.authors[0].family} |title={work.title} |year={work.year} |url={work.url}"
+    return f"{{{{cite {kind} |{values} |{identifier}}}}}"

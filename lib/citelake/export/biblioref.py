@@ -4,9 +4,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph import rules
+from citelake.graph.citations import REFERENCE_KEY
 from citelake.graph.linking import doi_of
 
-REFERENCE_KEY = ["source", "record_id", "ref_index"]
 # refcat has fewer statuses. Any other is written as "unmatched", with ours as the reason.
 _STATUSES = {
     rules.EXACT: "exact",

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.export.biblioref import REFERENCE_KEY, as_biblioref
+from citelake.export.biblioref import as_biblioref
 from citelake.export.lines import csv_content
 from citelake.export.opencitations import as_opencitations
 from citelake.export.writing import Content
+from citelake.graph.citations import REFERENCE_KEY
+from citelake.graph.linking import doi_of
 from citelake.queries.citations import dois_lacking, external_edges
 from citelake.schema import tables
 from citelake.schema.tables import Table
@@ -52,6 +54,10 @@ class Export:
             matches, records, identifiers = inputs
             rows = as_biblioref(matches, records, identifiers, self.include_external)
             return Content(rows, ["citing_id", *REFERENCE_KEY])
+        if self.format == "dois" and self.table is tables.OUTSIDE_WORKS:
+            rows = read(self.table).withColumn("line", doi_of(F.col("outside_id")))
+            rows = rows.select("line", (-F.col("cited_by_count")).alias("rarity")).dropna()
+            return Content(rows, ["rarity", "line"])
         if self.format == "dois":
             dois = dois_lacking(read(tables.RECORDS), self.sources, self.lacking)
             return Content(dois.toDF("line"), ["line"])

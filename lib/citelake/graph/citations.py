@@ -7,14 +7,22 @@ from citelake.graph import rules
 from citelake.graph.linking import doi_of
 from citelake.works.identity import rank_in
 
+REFERENCE_KEY = ["source", "record_id", "ref_index"]
+
 
 def as_matches(linked: DataFrame) -> DataFrame:
     """Return one row per reference. A link from a work to itself is marked, and is no edge."""
     cites_itself = F.col("cited_id") == F.col("citing_id")
-    is_linked = F.col("cited_id").isNotNull()
     status = F.when(cites_itself, rules.SELF).otherwise(F.col("status"))
-    cited_doi = F.when(is_linked, doi_of(F.col("cited_id"))).otherwise(F.col("stated_doi"))
+    cited_doi = doi_of(F.coalesce("cited_id", "identifier"))
     return linked.withColumns({"status": status, "cited_doi": cited_doi})
+
+
+def with_texts(matches: DataFrame, records: DataFrame) -> DataFrame:
+    """Add to each row of `matches` its `reference`, as the record has it."""
+    listed = records.select("source", "record_id", F.posexplode("refs").alias("pos", "reference"))
+    references = listed.withColumn("ref_index", F.col("pos") + 1).drop("pos")
+    return matches.join(references, on=REFERENCE_KEY, how="inner")
 
 
 def distinct_edges(matches: DataFrame, works: DataFrame) -> DataFrame:

@@ -18,10 +18,12 @@ from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema import tables
 from citelake.works.aliases import follow_aliases, list_aliases
+from citelake.works.books import with_books_joined
 from citelake.works.events import reconcile
 from citelake.works.identity import (
     MERGING_ORDER,
     for_merging,
+    is_candidate,
     list_identifiers,
     reassigned_records,
     with_work_ids,
@@ -38,6 +40,8 @@ def build(run: StageRun) -> Summary:
     step("Assigning records to works")
     primes = follow_aliases(materialize(list_aliases(records)))
     records = with_work_ids(records, materialize(reassigned_records(records, primes)))
+    if "openlibrary" in run.source_versions:
+        records = with_books_joined(records, materialize)
     catalog = _build_catalog(workspace, records, run.settings["exact_only"])
 
     linked = link_references(list_references(records), catalog, materialize)
@@ -94,7 +98,7 @@ def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -
         store.commit(tables.WORK_KEYS, [], replace=True)
         return SparkCatalog(works, identifiers, keys=None)
     step("Indexing the works")
-    postings = materialize(list_postings(works))
+    postings = materialize(list_postings(works.where(is_candidate())))
     # A hot key streams through its task, and is never held there.
     store.replace(tables.WORK_KEYS, postings, through=count_and_cap)
     return SparkCatalog(works, identifiers, store.read(tables.WORK_KEYS))

@@ -13,7 +13,6 @@ from pyspark.sql.types import ArrayType, StringType
 from citelake.engine.backend import Batches
 from citelake.graph import rules
 from citelake.graph.fuzzy import Materialize, match_fuzzily
-from citelake.identifiers.works import MENTIONS_IDENTIFIER
 from citelake.matching.schema import REFERENCES
 from citelake.progress import step
 
@@ -38,11 +37,11 @@ def list_references(records: DataFrame) -> DataFrame:
 def link_references(
     references: DataFrame, catalog: SparkCatalog, materialize: Materialize
 ) -> DataFrame:
-    """Add `cited_id`, `stated_doi`, `status`, `reason` and `score` to each reference."""
+    """Add `cited_id`, `identifier`, `status`, `reason` and `score` to each reference."""
     step("Linking references by identifier")
     # The numbers differ from run to run, but only ever join this stored frame to itself.
     numbered = references.withColumn("reference_id", F.monotonically_increasing_id())
-    references = materialize(_with_identifiers(numbered))
+    references = materialize(with_identifiers(numbered))
     by_identifier = _resolve(references, catalog.identifiers)
     resolved = materialize(references.join(by_identifier, on="reference_id", how="left"))
 
@@ -50,7 +49,8 @@ def link_references(
         return _with_verdict(resolved.withColumn("fuzzy", F.lit(None).cast(_FUZZY_VERDICT)))
 
     step("Matching the other references by their text")
-    pending = resolved.where(F.col("exact.work_id").isNull() & has_text())
+    has_only_isbn = F.get("identifiers", 0).startswith(rules.ISBN)
+    pending = resolved.where((F.col("exact.work_id").isNull() | has_only_isbn) & has_text())
     pending = pending.select("reference_id", "identifiers", *REFERENCES.names)
     verdicts = materialize(match_fuzzily(pending, catalog.works, catalog.keys, materialize))
     fuzzy = _accepted(verdicts, catalog.works)
@@ -66,7 +66,7 @@ def has_text() -> Column:
     return reduce(or_, [F.col(name).isNotNull() for name in rules.TEXT_FIELDS])
 
 
-def _with_identifiers(references: DataFrame) -> DataFrame:
+def with_identifiers(references: DataFrame) -> DataFrame:
     """Add `identifiers`, most trusted first. The first `field_count` come from fields."""
 
     @F.pandas_udf(ArrayType(StringType()))  # type: ignore[call-overload]
@@ -77,9 +77,17 @@ def _with_identifiers(references: DataFrame) -> DataFrame:
     in_fields = F.array_distinct(F.filter(F.array(*fields), F.isnotnull))
     text = F.concat_ws(" ", "unstructured", "url")
     # Python gets null for the many texts that cannot hold an identifier.
-    in_text = F.coalesce(find_in(F.when(text.rlike(MENTIONS_IDENTIFIER), text)), F.array())
+    in_text = F.coalesce(find_in(F.when(text.rlike(rules.MAY_HOLD_IDENTIFIER), text)), F.array())
+    references = references.withColumn("identifiers", F.array_union(in_fields, in_text))
+
+    others = F.filter("identifiers", lambda identifier: ~identifier.startswith(rules.ISBN))
+    has_others = F.size(others) > 0
+    is_isbn_dropped = has_others & F.col("isbn").isNotNull()
     return references.withColumns(
-        {"identifiers": F.array_union(in_fields, in_text), "field_count": F.size(in_fields)}
+        {
+            "identifiers": F.when(has_others, others).otherwise(F.col("identifiers")),
+            "field_count": F.size(in_fields) - is_isbn_dropped.cast("int"),
+        }
     )
 
 
@@ -119,8 +127,9 @@ def _add_fallback_reason(batches: Batches) -> Batches:
 
 def _with_verdict(references: DataFrame) -> DataFrame:
     """Combine the exact and the fuzzy result into each reference's final columns."""
-    is_exact = F.col("exact.work_id").isNotNull()
-    is_fuzzy = F.col("fuzzy").isNotNull()
+    cited_id = F.coalesce("fuzzy.work_id", "exact.work_id")
+    is_exact = F.coalesce(F.col("exact.work_id") == cited_id, F.lit(False))
+    is_fuzzy = F.col("fuzzy").isNotNull() & ~is_exact
     is_shared = F.col("exact").isNotNull()
     has_identifiers = F.size("identifiers") > 0
 
@@ -129,7 +138,9 @@ def _with_verdict(references: DataFrame) -> DataFrame:
     kind = F.substring_index(F.get("identifiers", at), ":", 1)
     identifier_reason = F.concat(kind, F.when(is_in_text, rules.IN_TEXT).otherwise(""))
     dois = F.filter("identifiers", lambda identifier: identifier.startswith("doi:"))
-    doi_in_text = doi_of(F.get(dois, 0))
+    # Of a DOI's two forms, the repaired one is likelier to be another reference's too.
+    doi = F.coalesce(F.concat(F.lit("doi:"), "doi"), F.get(dois, 0))
+    identifier = F.coalesce(F.when(~is_exact, doi), F.get("identifiers", at))
 
     status = (
         F.when(is_exact, rules.EXACT)
@@ -146,13 +157,13 @@ def _with_verdict(references: DataFrame) -> DataFrame:
         .otherwise(rules.NO_TEXT)
     )
     asserted_by = (
-        F.when(F.col("fuzzy.work_id").isNotNull(), "citelake")
+        F.when(is_fuzzy & cited_id.isNotNull(), "citelake")
         .when(has_identifiers & is_in_text, "text")
         .when(has_identifiers, F.col("asserted_by"))
     )
     verdict = {
-        "cited_id": F.coalesce("exact.work_id", "fuzzy.work_id"),
-        "stated_doi": F.coalesce("doi", doi_in_text),
+        "cited_id": cited_id,
+        "identifier": identifier,
         "status": status,
         "reason": reason,
         "score": F.when(is_exact, 1.0).otherwise(F.col("fuzzy.score")),

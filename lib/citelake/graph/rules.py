@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from rapidfuzz.distance import Levenshtein
 
-from citelake.identifiers.works import find_identifiers
+from citelake.identifiers.isbn import find_isbns
+from citelake.identifiers.works import MENTIONS_IDENTIFIER, find_identifiers
 
 EXACT, STRONG, FORCED = "exact", "strong", "forced"
 AMBIGUOUS, UNMATCHED, FORBIDDEN = "ambiguous", "unmatched", "forbidden"
@@ -21,7 +22,12 @@ IDENTIFIER_FIELDS = {
     "pmcid": "pmcid:",
     "arxiv": "arxiv:",
     "target": "",
+    "isbn": "isbn:",
 }
+# A reference to a chapter gives its book's ISBN. So an ISBN counts only where there is no other
+# identifier, and a fuzzy link overrules it.
+ISBN = IDENTIFIER_FIELDS["isbn"]
+MAY_HOLD_IDENTIFIER = f"{MENTIONS_IDENTIFIER}|isbn"
 WORK_IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
 TEXT_FIELDS = ("unstructured", "title", "year", "container", "volume", "issue", "first_page")
 IN_TEXT = "_in_text"
@@ -36,7 +42,9 @@ _MAX_TYPING_ERRORS = 2
 
 
 def identifiers_in(text: str) -> list[str]:
-    return find_identifiers(text[:_MAX_TEXT_LENGTH])[:_MAX_IDENTIFIERS_IN_TEXT]
+    text = text[:_MAX_TEXT_LENGTH]
+    found = find_identifiers(text) or [ISBN + isbn for isbn in find_isbns(text)]
+    return found[:_MAX_IDENTIFIERS_IN_TEXT]
 
 
 def fallback_reason(
@@ -47,6 +55,8 @@ def fallback_reason(
     An identifier that differs from the work's own usually names another version of it, such
     as the article that a working paper became. Only a typo is accepted.
     """
+    if identifiers[0].startswith(ISBN):
+        return reason
     if score < _MIN_FALLBACK_SCORE:
         return None
     for kind in WORK_IDENTIFIER_FIELDS:

@@ -1,4 +1,4 @@
-"""Normalises ISBNs to thirteen digits."""
+"""Normalises ISBNs to thirteen digits, and finds them in text."""
 
 import re
 
@@ -7,6 +7,11 @@ _ISBN = re.compile(
     r"(97[89](?:[-‐‑– ]?[0-9]){10}|(?:[0-9][-‐‑– ]?){9}[0-9x])"
     # Catalogues add the binding: `(pbk.)`.
     r"(?:[\s(,;.:][^0-9]*)?",
+    re.IGNORECASE,
+)
+_IN_TEXT = re.compile(
+    r"\bisbn(?:[- ]?1[03](?=[:\s]))?[:\s]{0,3}"
+    r"(97[89](?:[-‐‑– ]?[0-9]){10}|(?:[0-9][-‐‑– ]?){9}[0-9x])(?![0-9])",
     re.IGNORECASE,
 )
 _SEPARATOR = re.compile("[^0-9X]")
@@ -23,6 +28,11 @@ def normalize_isbn(text: str | None) -> str | None:
     total = sum((10 - place) * "0123456789X".index(digit) for place, digit in enumerate(digits))
     # Zeros are a form's placeholder, and pass the check.
     return with_check_digit(f"978{digits[:9]}") if total and total % 11 == 0 else None
+
+
+def find_isbns(text: str) -> list[str]:
+    """Returns the valid ISBNs that the text labels as such."""
+    return list(dict.fromkeys(filter(None, map(normalize_isbn, _IN_TEXT.findall(text)))))
 
 
 def with_check_digit(digits: str) -> str:

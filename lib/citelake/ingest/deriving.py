@@ -10,7 +10,6 @@ from citelake.lake.snapshot import Snapshot
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS
-from citelake.sources.formats import SOURCE_NAMES
 
 
 def compact_log(workspace: Workspace, log: Snapshot, sources: list[str]) -> None:
@@ -23,9 +22,10 @@ def compact_log(workspace: Workspace, log: Snapshot, sources: list[str]) -> None
 def build(run: StageRun) -> Summary:
     """Rebuilds the sources that have changed. The summary counts each source's main fields."""
     workspace, log, versions = run.workspace, run.inputs[INGEST_LOG], run.source_versions
-    sources, unchanged = list(SOURCE_NAMES), {}
+    sources, unchanged = list(versions), {}
     if last := run.previous:
-        sources = [one for one in sources if last.source_versions.get(one) != versions.get(one)]
+        ever = versions | last.source_versions
+        sources = [one for one in ever if last.source_versions.get(one) != versions.get(one)]
         unchanged = {one: last.summary[one] for one in versions if one not in sources}
 
     step("Choosing each record's newest version")
@@ -35,6 +35,6 @@ def build(run: StageRun) -> Summary:
         copied = copy_rows(workspace.scratch, log, present, choose, partial(Deriver, write))
     step("Committing the records and rejects")
     for table in (RECORDS, REJECTS):
-        workspace.store.commit(table, copied.files, replace=True, sources=sources)
+        workspace.store.commit(table, copied.files, replace=True, sources=sources if last else ())
     nothing = dict.fromkeys(FIELD_COUNTS, 0)
     return unchanged | {source: nothing | copied.counts.get(source, {}) for source in present}

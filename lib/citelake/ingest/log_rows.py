@@ -42,7 +42,8 @@ class LogWriter:
         self._ingest_number = ingest_number
         # Of equal versions, the greater digest wins, and this fills the bits above its checksum.
         # It prefers the newer reader, or the later download of a table, whose rows have no dates.
-        self._rank = ingest_number if SOURCES[source].table else READER_REVISION
+        is_table = source in SOURCES and SOURCES[source].table
+        self._rank = ingest_number if is_table else READER_REVISION
         self._next_position = task_number * _POSITIONS_PER_TASK
         self._encode = msgspec.json.Encoder().encode
         self._batches = {kind: _Batch() for kind in Kind}

@@ -24,6 +24,8 @@ def gains_from_rereading(source: str, file: KnownFile) -> bool:
 
 def gain_of_rereading(source: str, index: FileIndex) -> str | None:
     """Says in words what `ingest SOURCE --reread` would bring, if anything."""
+    if source not in SOURCES:
+        return None
     is_garbled = any(map(_may_be_garbled, index.current_files()))
     sound = (file for file in index.current_files() if not _may_be_garbled(file))
     missed = {better for file in sound for better in _improvements_for(source, file)}

@@ -68,7 +68,8 @@ def weight_of(file: ListedFile) -> int:
 
 def checksum_of(source: str, file: ListedFile) -> str | None:
     """Hashes the file's bytes and what its path means to the reader. None if unreadable."""
-    digest = hashlib.sha256(f"{SOURCES[source].meaning_of_path(file.path) or ''}\0".encode())
+    meaning = SOURCES[source].meaning_of_path(file.path) if source in SOURCES else None
+    digest = hashlib.sha256(f"{meaning or ''}\0".encode())
     try:
         with file.location.open() as stream:
             for block in iter(partial(stream.read, BLOCK_BYTES), b""):

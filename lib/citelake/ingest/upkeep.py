@@ -6,6 +6,7 @@ from citelake.lake.ingest_log import IngestLog, Kind
 from citelake.lake.vacuum import VacuumResult, vacuum_lake
 from citelake.pipeline.runner import Runner, commit_note
 from citelake.schema.tables import INGEST_LOG, RECORDS
+from citelake.sources.registry import SOURCES
 
 
 def drop_source(runner: Runner, source: str) -> None:
@@ -21,7 +22,8 @@ def compact_lake(runner: Runner) -> tuple[int, VacuumResult]:
     records, log = folder.built(RECORDS, runner.build(STAGE).build), folder.latest(INGEST_LOG)
     superseded = [
         source
-        for source in sorted(log.partition_values("source"))
+        # A catalog's entry that another file overrules counts again when that file drops it.
+        for source in sorted(log.partition_values("source").intersection(SOURCES))
         if log.row_count(source=source, kind=Kind.VERSION) > records.row_count(source=source)
     ]
     if superseded:

@@ -100,6 +100,9 @@ class IngestLog:
                 versions[source] = pc.max(rows["reading"]).as_py()
         return versions
 
+    def sources(self) -> set[str]:
+        return self._log.partition_values("source") if self._log else set()
+
     def require_sources(self, sources: Iterable[str]) -> None:
         present = self.source_versions()
         if missing := [source for source in sources if source not in present]:

@@ -25,7 +25,7 @@ _FIELDS = {
     "issue": ("number", "issue"),
     "first_page": ("pages", "eid", "articleno"),
 }
-_VERBATIM_FIELDS = ("doi", "pmid", "pmcid", "url")
+_VERBATIM_FIELDS = ("doi", "pmid", "pmcid", "isbn", "url")
 _ENTRY_START = re.compile(r"\s*@\w+\s*[{(]")
 _COMMENT_LINE = re.compile(r"^[ \t]*%[^\r\n]*", re.MULTILINE)
 _GROUP_NAME = re.compile(r"\{[^{}\\]*\}")

@@ -31,6 +31,7 @@ _NAMES = {
     "pmid": "pmid pmids pubmedid pubmed pm",
     "pmcid": "pmcid pmc",
     "arxiv": "arxiv arxivid",
+    "isbn": "isbn isbn13 isbns isbn10",
     "url": "url link",
 }
 FIELDS = {field: names.split() for field, names in _NAMES.items()}
@@ -76,6 +77,6 @@ def _is_like_initials(name: str) -> bool:
 
 
 def can_be_matched(fields: Mapping[str, int]) -> bool:
-    enough_alone = {"unstructured", "title", "doi", "pmid", "pmcid", "arxiv", "url"}
+    enough_alone = {"unstructured", "title", "doi", "pmid", "pmcid", "arxiv", "isbn", "url"}
     has_place = "container" in fields and ("volume" in fields or "first_page" in fields)
     return has_place or not enough_alone.isdisjoint(fields)

@@ -3,10 +3,13 @@
 import re
 
 from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi, visible
+from citelake.identifiers.isbn import normalize_isbn
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.lists.cells import whole_number
 from citelake.sources.registry import SOURCES
 
+_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+_SCHEMES = ("doi", "pmid", "pmcid", "arxiv", "isbn", "text", "http", "https")
 _OPENALEX = re.compile(
     r"(?:(?:https?://)?(?:api\.|www\.)?openalex\.org/(?:works/)?|openalex:\s*)?(w[0-9]+)/?",
     re.IGNORECASE,
@@ -14,7 +17,7 @@ _OPENALEX = re.compile(
 
 
 def lake_identifier(text: str) -> str | None:
-    """Returns `doi:`, `pmid:`, `pmcid:`, `arxiv:` or `<source>:` and a value, or None."""
+    """Returns `doi:`, `pmid:`, `pmcid:`, `arxiv:`, `isbn:` or `<source>:` and a value."""
     text = visible(text).strip()
     if found := _OPENALEX.fullmatch(text):
         return f"openalex:{found[1].upper()}"
@@ -26,10 +29,23 @@ def lake_identifier(text: str) -> str | None:
     text = text.rstrip(".,;")
     if arxiv := normalize_arxiv(text):
         return f"arxiv:{arxiv}"
+    if isbn := normalize_isbn(text):
+        return f"isbn:{isbn}"
     if pmid := normalize_pmid(whole_number(text)):
         return f"pmid:{pmid}"
     pmcid = normalize_pmcid(text) if "pmc" in text.lower() else None
     return pmcid and f"pmcid:{pmcid}"
+
+
+def catalog_identifier(text: str) -> str | None:
+    """Returns `<name>:<id>`, if the text has that form. Only a lake knows its catalogs' names."""
+    name, _, record_id = text.strip().partition(":")
+    is_possible = is_catalog_name(name.lower()) and record_id.strip()
+    return f"{name.lower()}:{record_id.strip()}" if is_possible else None
+
+
+def is_catalog_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name not in (*SOURCES, *_SCHEMES)
 
 
 def _doi(text: str) -> str | None:

@@ -1,7 +1,7 @@
 """Defines what reference lists of all formats have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +20,7 @@ class Item(Struct, gc=False):
     problem: str | None = None  # why there is no reference
     cells: Sequence[str] = ()  # under the list's columns
     raw: str = ""  # a JSON object, or an entry of BibTeX or RIS, as the file has it
+    values: Mapping[str, str] = {}  # by field, for a catalog, which takes more than a reference has
 
 
 class ReferenceList(ABC):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from citelake.errors import UsageError
 from citelake.lists.cells import unescape_cell
 from citelake.lists.columns import find_columns, simplified
-from citelake.lists.identifiers import lake_identifier
+from citelake.lists.identifiers import catalog_identifier, lake_identifier
 from citelake.lists.table import Header, Row, find_header, rows_below
 from citelake.lists.text import read_head, read_lines
 from citelake.lists.values import MAX_TEXT_LENGTH, cleaned
@@ -87,7 +87,8 @@ def _override(row: Row, header: Header) -> Override:
 
 def _identifier(cells: dict[str, str], column: str) -> str:
     text = cells[column].strip()
-    identifier = lake_identifier(unescape_cell(text[:MAX_TEXT_LENGTH]))
+    cell = unescape_cell(text[:MAX_TEXT_LENGTH])
+    identifier = lake_identifier(cell) or catalog_identifier(cell)
     if identifier is None:
         raise UsageError(
             f"{column} is {_quoted(text)}, which is no identifier: give one DOI, PMID, PMCID, "

@@ -19,6 +19,7 @@ _TAGS = {
     "first_page": ("SP",),
     "article_number": ("C7",),
     "doi": ("DO", "DI"),
+    "isbn": ("SN",),
     "url": ("UR",),
 }
 _AUTHOR_TAGS = ("AU", "A1", "A2", "ED")

@@ -21,7 +21,7 @@ BARE_NUMBER = "only a number: if it is a PubMed id, write PMID: before it"
 # How R, pandas, databases and spreadsheets write that a value is missing.
 MISSING = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "-", "–", "—"}
 
-_IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv")
+_IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv", "isbn")
 _MAX_IDENTIFIER_LENGTH = 400
 _COMPACT_DATE = re.compile(r"([0-9]{4})[01][0-9][0-3][0-9]")
 # What a spreadsheet makes of pages such as 3-12. The order of the two numbers is lost.
@@ -40,7 +40,7 @@ def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) 
         return Item(item_id, None, TOO_LONG)
     reference = reference_of(known, authors)
     if reference != Reference():
-        return Item(item_id, reference)
+        return Item(item_id, reference, values=known)
     is_number = known.get("unstructured", "").isdecimal()
     return Item(item_id, None, BARE_NUMBER if is_number else NO_CONTENT)
 
@@ -68,6 +68,9 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         issue=_number(known.get("issue")),
         first_page=_first_page(known.get("first_page") or known.get("article_number")),
     )
+    # Beside a container, it is the ISBN of the book or proceedings that the work is in.
+    if not reference.container:
+        reference.isbn = fields.first(isbns_in(known.get("isbn")))
     if text := known.get("unstructured"):
         _add_text(reference, text)
     # Google Scholar puts an arXiv id where the journal belongs, and people a DOI under "link".
@@ -75,6 +78,11 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         for identifier in works.find_identifiers(known.get(field)):
             _add_identifier(reference, identifier)
     return reference
+
+
+def isbns_in(cell: str | None) -> list[str]:
+    """Returns the valid ISBNs of a cell that may list several."""
+    return (fields.isbns([cell]) or fields.isbns(re.split(r"[\s,;|]+", cell))) if cell else []
 
 
 def is_prose(text: str) -> bool:

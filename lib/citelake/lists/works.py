@@ -1,6 +1,7 @@
-"""Reads a catalog of works from JSON lines, to match against instead of a lake."""
+"""Reads a catalog of works, from a list in any format that has fields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,14 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.lists.json_list import Name, authors_of
 from citelake.lists.json_objects import Number, Text, Year, fields_of, load_object, object_texts
-from citelake.lists.text import read_head
-from citelake.lists.values import cleaned, reference_of
+from citelake.lists.references import ReferenceList, open_references
+from citelake.lists.values import cleaned, isbns_in, reference_of
 from citelake.sources import problems
 from citelake.sources.cleaning.fields import plain
-from citelake.sources.model import Record, Reject
+from citelake.sources.model import Record, Reference, Reject
+
+NO_FIELDS = "no title, identifier or journal in a field of its own"
+_SAMPLED_ITEMS = 100
 
 # These are cleaned just as a reference's are.
 _PARSED_FIELDS = (
@@ -48,22 +52,39 @@ _CLEAN_DECODER = msgspec.json.Decoder(_CleanObject)
 
 
 def read_works(path: Path) -> Iterator[Record | Reject]:
-    """Yields the works. An unreadable file is refused at once, one without works at its end."""
-    read_head(path)
-    return _works(path)
+    """Yields the works. Their ids are empty if the file gives none.
+
+    An unreadable file is refused at once, and one without works at its end.
+    """
+    listed = open_references(path)
+    needs_id = any(item.id for item in islice(listed.read(), _SAMPLED_ITEMS))
+    is_json = listed.format == "json"
+    return _requiring_works(path, _objects(path, needs_id) if is_json else _items(listed, needs_id))
 
 
-def _works(path: Path) -> Iterator[Record | Reject]:
+def _requiring_works(path: Path, entries: Iterator[Record | Reject]) -> Iterator[Record | Reject]:
     has_works = False
+    for entry in entries:
+        has_works = has_works or isinstance(entry, Record)
+        yield entry
+    if not has_works:
+        raise UsageError(f'{path} has no works: give each a field such as "title" or "doi"')
+
+
+def _items(listed: ReferenceList, needs_id: bool) -> Iterator[Record | Reject]:
+    for number, item in enumerate(listed.read(), 1):
+        work = _as_work(item.values, item.reference or Reference())
+        problem = item.problem or _problem_of(work, needs_id)
+        text = item.raw or " ".join(item.cells)
+        yield problems.reject(f"item {number}", problem, text.encode()) if problem else work
+
+
+def _objects(path: Path, needs_id: bool) -> Iterator[Record | Reject]:
     for number, text in object_texts(path):
         try:
-            work: Record | Reject = _clean_work(_CLEAN_DECODER.decode(text))
+            yield _clean_work(_CLEAN_DECODER.decode(text))
         except (msgspec.DecodeError, RecursionError):
-            work = _any_work(text, f"line {number}")
-        has_works = has_works or isinstance(work, Record)
-        yield work
-    if not has_works:
-        raise UsageError(f'{path} has no works: give one JSON object a line, each with an "id"')
+            yield _any_work(text, f"line {number}", needs_id)
 
 
 def _clean_work(work: _CleanObject) -> Record:
@@ -88,15 +109,30 @@ def _clean_work(work: _CleanObject) -> Record:
     )
 
 
-def _any_work(text: str, location: str) -> Record | Reject:
+def _any_work(text: str, location: str, needs_id: bool) -> Record | Reject:
     found = load_object(text)
     if found is None:
         return problems.reject(location, problems.BAD_JSON, text.encode())
     values, authors = fields_of(found)
     known = cleaned(values)
-    if "id" not in known:
-        return problems.reject(location, problems.NO_IDENTIFIER, text.encode())
-    reference = reference_of(known, authors)
-    parsed = {field: getattr(reference, field) for field in _PARSED_FIELDS}
-    verbatim: dict[str, Any] = {field: known.get(field) for field in _VERBATIM_FIELDS}
-    return Record(known["id"], "", doi=normalize_doi(known.get("doi")), **parsed, **verbatim)
+    work = _as_work(known, reference_of(known, authors))
+    problem = _problem_of(work, needs_id)
+    return problems.reject(location, problem, text.encode()) if problem else work
+
+
+def _as_work(known: Mapping[str, str], reference: Reference) -> Record:
+    fields: dict[str, Any] = {field: getattr(reference, field) for field in _PARSED_FIELDS}
+    fields |= {field: known.get(field) for field in _VERBATIM_FIELDS}
+    work = Record(known.get("id", ""), "", **fields)
+    # A few DOIs end in a dot, which the repair of a reference's DOI would take off.
+    work.doi = normalize_doi(known.get("doi")) or reference.doi
+    work.isbns = isbns_in(known.get("isbn") or reference.isbn) or ()
+    work.urls = [reference.url] if reference.url else ()
+    return work
+
+
+def _problem_of(work: Record, needs_id: bool) -> str | None:
+    if needs_id and not work.record_id:
+        return problems.NO_IDENTIFIER
+    has_identifier = work.doi or work.pmid or work.pmcid or work.arxiv or work.isbns
+    return None if has_identifier or work.title or work.container else NO_FIELDS

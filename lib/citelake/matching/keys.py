@@ -150,7 +150,7 @@ def reference_keys(references: References) -> tuple[ndarray, ndarray]:
         keys.add(KeyType.AUTHOR_YEAR_VOLUME, surname * is_terse, year, volume_or_page)
     keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], references.other_volume, page)
     keys.add(KeyType.YEAR_VOLUME_PAGE, year * is_terse, volume, page)
-    keys.add(KeyType.JOURNAL_VOLUME_PAGE, _journal_before_volume(references), volume, page)
+    keys.add(KeyType.JOURNAL_VOLUME_PAGE, journal_before_volume(references), volume, page)
     keys.add(KeyType.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
 
     rows, values = keys.distinct()
@@ -225,7 +225,7 @@ def _last_initials(tokens: Tokens, chosen: ndarray) -> ndarray:
     return ragged.take(initial, last) + 256 * ragged.take(initial, previous)
 
 
-def _journal_before_volume(references: References) -> ndarray:
+def journal_before_volume(references: References) -> ndarray:
     tokens = references.tokens
     precedes_volume = np.arange(len(tokens.row)) < references.volume_token[tokens.row]
     may_be_journal = references.is_string[tokens.row] | (tokens.field == CONTAINER)

@@ -14,6 +14,7 @@ MEETING = 1024
 BOOK = 2048
 ET_AL = 4096
 JOURNAL = 8192
+GENERIC = 16384
 
 # Words that turn a work's title into the title of another work.
 NOTICE = CORRECTION | RESPONSE | ATTACHMENT
@@ -43,4 +44,8 @@ LISTS = {
     ET_AL: "al",
     JOURNAL: "journal review rev reviews annals letters lett transactions trans quarterly bulletin "
     "acta annual",
+    GENERIC: "annual report reports technical tech personal private communication communications "
+    "comm commun pers unpublished data results observations preparation submitted ibid ibidem "
+    "idem op cit ivi anon anonymous author authors editorial introduction interview various issues "
+    "years unknown untitled website",
 }

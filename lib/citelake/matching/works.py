@@ -25,6 +25,9 @@ class Works:
         self.number = self.table["work_number"].to_numpy()
         self.has_doi = pc.binary_length(self.table["doi"]).fill_null(0).to_numpy() > 0
         self.year = self.table["year"].fill_null(0).to_numpy().astype(np.int64)
+        # Such a work stands for all editions of a book, so no year speaks against it.
+        is_open_library = pc.starts_with(self.table["work_id"].fill_null(""), "openlibrary:")
+        self.year[is_open_library.to_numpy(zero_copy_only=False)] = 0
         self.volume = self._number_in("volume")
         # Before an article has a volume, some publishers give its manuscript code as the page.
         is_code = pc.match_substring_regex(self.table["first_page"].fill_null(""), "^[a-z]{3}")

@@ -1,17 +1,18 @@
 """The TOML file that `citelake run` takes."""
 
 import tomllib
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from citelake.engine.choice import ENGINES
 from citelake.errors import UsageError, known_name
+from citelake.lists.identifiers import is_catalog_name
 from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
-_KEYS = ("lake", "sources", "exact_only", "overrides", "engine", "stages")
+_KEYS = ("lake", "sources", "catalogs", "exact_only", "overrides", "engine", "stages")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Config:
     overrides: Path | None = None
     engine: str | None = None
     stages: tuple[str, ...] = ()  # to build besides the usual ones
+    catalogs: dict[str, list[Location]] = field(default_factory=dict)
 
 
 def load_config(path: Path, stage_names: Collection[str]) -> Config:
@@ -40,13 +42,25 @@ def load_config(path: Path, stage_names: Collection[str]) -> Config:
         raise UsageError(f"{path}: {error}") from None
 
 
-def source_name(text: str) -> str:
-    return known_name(text, sorted(SOURCES), "source")
+def source_name(text: str, lake_sources: Collection[str] = ()) -> str:
+    """Checks the name of a source. Those of a lake may include its catalogs."""
+    return known_name(text, sorted({*SOURCES, *lake_sources}), "source")
 
 
-def source_names(names: str | Iterable[str]) -> list[str]:
+def source_names(names: str | Iterable[str], lake_sources: Collection[str]) -> list[str]:
     """Checks the names of sources, given as a list or as one text with commas."""
-    return list(map(source_name, names.strip(", ").split(",") if isinstance(names, str) else names))
+    listed = names.strip(", ").split(",") if isinstance(names, str) else names
+    return [source_name(name, lake_sources) for name in listed]
+
+
+def catalog_name(text: str) -> str:
+    name = text.strip().lower()
+    if not is_catalog_name(name):
+        raise UsageError(
+            f"{text!r} cannot name a catalog: use a word of letters, digits, _ and - that is not "
+            "a source or a kind of identifier, such as library"
+        )
+    return name
 
 
 def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) -> Config:
@@ -54,18 +68,10 @@ def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) ->
         raise UsageError(f"{misplaced[0]} is a source: put it under a line [sources]")
     settings = {known_name(key, _KEYS, "key"): value for key, value in content.items()}
 
-    listed = settings.get("sources")
-    if not isinstance(listed, dict) or not listed:
+    sources = _paths_by_name(settings, "sources", base, source_name)
+    catalogs = _paths_by_name(settings, "catalogs", base, catalog_name)
+    if not sources and not catalogs:
         raise UsageError('no sources: add [sources] and a line such as crossref = ["dumps"]')
-    sources: dict[str, list[Location]] = {}
-    for name, value in listed.items():
-        if name.lower() in _KEYS:
-            raise UsageError(f"{name} is not a source: move it above the line [sources]")
-        paths = value if isinstance(value, list) else [value]
-        if not paths:
-            raise UsageError(f"{name} has no paths: add one, or remove the line")
-        locations = [_location(name, path, base) for path in paths]
-        sources.setdefault(source_name(name), []).extend(locations)
 
     exact_only = settings.get("exact_only", False)
     if not isinstance(exact_only, bool):
@@ -78,7 +84,25 @@ def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) ->
         known_name(str(settings["engine"]), ENGINES, "engine") if "engine" in settings else None
     )
     stages = _stages(settings.get("stages", []), stage_names)
-    return Config(sources, lake, exact_only, overrides, engine, stages)
+    return Config(sources, lake, exact_only, overrides, engine, stages, catalogs)
+
+
+def _paths_by_name(
+    settings: dict[str, Any], table: str, base: Path, check_name: Callable[[str], str]
+) -> dict[str, list[Location]]:
+    listed = settings.get(table, {})
+    if not isinstance(listed, dict):
+        raise UsageError(f'no {table}: add [{table}], and below it lines such as name = ["path"]')
+    found: dict[str, list[Location]] = {}
+    for name, value in listed.items():
+        if name.lower() in _KEYS:
+            raise UsageError(f"{name} is not a source: move it above the line [{table}]")
+        paths = value if isinstance(value, list) else [value]
+        if not paths:
+            raise UsageError(f"{name} has no paths: add one, or remove the line")
+        locations = [_location(name, path, base) for path in paths]
+        found.setdefault(check_name(name), []).extend(locations)
+    return found
 
 
 def _stages(value: Any, known: Collection[str]) -> tuple[str, ...]:

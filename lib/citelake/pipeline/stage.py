@@ -8,7 +8,6 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import Build
 from citelake.schema.tables import Table
-from citelake.sources.formats import SOURCE_NAMES
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -47,11 +46,11 @@ class Stage:
     defaults: Settings = field(default_factory=dict)  # of the settings that a call may choose
     # Digests of the files in the lake that configure it.
     stored_settings: Callable[[LakeFolder], Settings] = lambda folder: {}
-    sources: Callable[[Settings], Collection[str]] = lambda settings: SOURCE_NAMES
+    sources: Callable[[Settings], Collection[str]] | None = None  # by default, all
 
     def relevant(self, versions: SourceVersions, settings: Settings) -> SourceVersions:
         """The versions of the sources that the stage looks at."""
-        chosen = self.sources(settings)
+        chosen = self.sources(settings) if self.sources else versions
         return {source: version for source, version in versions.items() if source in chosen}
 
     def settings(self, folder: LakeFolder, chosen: Settings | None = None) -> Settings:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.graph.citations import with_texts
 from citelake.graph.linking import doi_of
 from citelake.graph.rules import EXTERNAL
+from citelake.schema.columns import REFERENCE
 
 _EDGE = ["citing_id", "cited_id"]
 
@@ -19,6 +21,36 @@ def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
     top = F.broadcast(counts.orderBy(*order).limit(count))
     described = works.select("work_id", "doi", "title", "year", "container")
     return described.join(top, on="work_id", how="inner").orderBy(*order)
+
+
+def with_outside_works(works: DataFrame, outside: DataFrame) -> DataFrame:
+    """Return one row per work, in the lake or outside it, with what `most_cited` shows of it."""
+    doi = doi_of(F.col("outside_id"))
+    others = outside.select("outside_id", doi, "title", "year", "container")
+    return works.select("work_id", "doi", "title", "year", "container").union(others)
+
+
+def outside_edges(citations: DataFrame, works: DataFrame | None = None) -> DataFrame:
+    """Return one row per citing and outside work. Given `works`, versions go by the lake's id."""
+    cited_id = F.col("outside_id")
+    if works is not None:
+        versions = works.select("outside_id", "version_of").dropna()
+        citations = citations.join(versions, on="outside_id", how="left")
+        cited_id = F.coalesce("version_of", cited_id)
+    return citations.select("citing_id", cited_id.alias("cited_id")).distinct()
+
+
+def most_cited_outside(outside: DataFrame, count: int) -> DataFrame:
+    """Return the most cited outside works. Ties go by outside_id."""
+    top = outside.orderBy(F.desc("cited_by_count"), "outside_id").limit(count)
+    return top.withColumn("doi", doi_of(F.col("outside_id")))
+
+
+def references(matches: DataFrame, records: DataFrame) -> DataFrame:
+    """Return one row per reference, with its verdict and then its own fields."""
+    fields = [name for name in REFERENCE.names if name not in matches.columns]
+    rows = with_texts(matches, records)
+    return rows.select(*matches.columns, *(f"reference.{name}" for name in fields))
 
 
 def between_families(edges: DataFrame, versions: DataFrame) -> DataFrame:

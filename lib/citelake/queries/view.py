@@ -107,7 +107,7 @@ class LakeView:
     ) -> tuple[list[str], list[str]]:
         """Check both lists of sources. Either defaults to all that the other does not name."""
         present = sorted(self.build.source_versions) if self.build else []
-        first, second = (source_names(side) if side else [] for side in (having, lacking))
+        first, second = (source_names(side, present) if side else [] for side in (having, lacking))
         if absent := [name for name in (*first, *second) if name not in present]:
             raise UsageError(f"the lake has no {absent[0]}: its sources are {', '.join(present)}")
         if both := set(first) & set(second):

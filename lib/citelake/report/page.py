@@ -15,8 +15,8 @@ from citelake.engine.choice import Engine
 from citelake.engine.session import require_delta
 from citelake.graph.rules import EDGE_STATUSES, STATUSES
 from citelake.lake.small_tables import read_rows
+from citelake.lists.citing import cite
 from citelake.progress import step
-from citelake.queries.citing import cite
 from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
 from citelake.report import charts
@@ -90,16 +90,20 @@ def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
         by_source = by_reason.setdefault((row["status"], row["reason"]), Counter())
         by_source[row["source"]] += row["reference_count"]
     cited = [link["cited_id"] for link in summaries["fuzzy_links"]]
-    has_graph = view.has(tables.WORKS)
     return {
         "by_status": by_status,
         "by_reason": by_reason,
         "citing_sources": sorted({row["source"] for row in summaries["fates"]}),
         "linked_count": sum(by_status[status] for status in EDGE_STATUSES),
         "cited_works": LookUps(view).describe(cited, _CITED_FIELDS) if cited else {},
-        "work_count": view.snapshot(tables.WORKS).row_count() if has_graph else 0,
-        "edge_count": view.snapshot(tables.CITATIONS).row_count() if has_graph else 0,
+        "work_count": _row_count(view, tables.WORKS),
+        "edge_count": _row_count(view, tables.CITATIONS),
+        "outside_count": _row_count(view, tables.OUTSIDE_WORKS),
     }
+
+
+def _row_count(view: LakeView, table: tables.Table) -> int:
+    return view.snapshot(table).row_count() if view.has(table) else 0
 
 
 def _web_facts(view: LakeView) -> dict[str, Any]:

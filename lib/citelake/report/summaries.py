@@ -16,6 +16,7 @@ from citelake.stages import STAGES
 Rows = list[dict[str, Any]]
 _most_cited = partial(citations.most_cited, count=20)
 _most_cited_missing = partial(citations.most_cited_missing, count=20)
+_most_cited_outside = partial(citations.most_cited_outside, count=20)
 _fuzzy_links = partial(aggregates.sample_fuzzy_links, count=12)
 
 
@@ -41,6 +42,7 @@ SUMMARIES: dict[str, Stored | Computed] = {
     "years": Computed((tables.CITATIONS,), aggregates.count_by_year),
     "most_cited": Computed((tables.CITED_BY, tables.WORKS), _most_cited),
     "most_cited_missing": Computed((tables.MATCHES,), _most_cited_missing),
+    "most_cited_outside": Computed((tables.OUTSIDE_WORKS,), _most_cited_outside),
     "fuzzy_links": Computed((tables.MATCHES, tables.RECORDS), _fuzzy_links),
     "retractions": Computed(
         (tables.WORK_NOTICES, tables.CITATIONS, tables.WORKS), retractions.count_retractions

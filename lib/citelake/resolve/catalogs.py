@@ -16,6 +16,7 @@ from citelake.matching.keys import KEY_SCHEME
 from citelake.matching.schema import WORKS
 from citelake.matching.search import Catalog, MemoryCatalog
 from citelake.schema import tables
+from citelake.schema.record import BOOK_TYPES
 
 _DESCRIPTION = ["work_id", "title", "year", "is_retracted", *WORK_IDENTIFIER_FIELDS]
 _TABLES = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
@@ -78,9 +79,9 @@ class FileCatalog(MemoryCatalog):
         super().__init__(works.append_column("work_number", pa.array(np.arange(len(works)))))
         self._described = works.select(_DESCRIPTION)
         self._owners: dict[str, str | None] = {}
-        for kind in WORK_IDENTIFIER_FIELDS:
-            rows = works.select([kind, "work_id"]).drop_null()
-            for value, work_id in zip(*rows.to_pydict().values(), strict=True):
+        claims = {kind: works.select([kind, "work_id"]) for kind in WORK_IDENTIFIER_FIELDS}
+        for kind, rows in (claims | {"isbn": _isbns_of_books(works)}).items():
+            for value, work_id in zip(*rows.drop_null().to_pydict().values(), strict=True):
                 identifier = f"{kind}:{value}"
                 self._owners[identifier] = None if identifier in self._owners else work_id
 
@@ -90,6 +91,15 @@ class FileCatalog(MemoryCatalog):
     def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
         is_wanted = pc.is_in(self._described["work_id"], pa.array(work_ids, pa.string()))
         return _by_work_id(self._described.filter(is_wanted))
+
+
+def _isbns_of_books(works: pa.Table) -> pa.Table:
+    is_typed_so = pc.is_in(works["type"], pa.array(BOOK_TYPES))
+    books = works.filter(
+        pc.if_else(works["type"].is_null(), works["container"].is_null(), is_typed_so)
+    )
+    owners = books["work_id"].take(pc.list_parent_indices(books["isbns"]))
+    return pa.table({"isbn": pc.list_flatten(books["isbns"]), "work_id": owners})
 
 
 def _by_work_id(works: pa.Table) -> dict[str, dict[str, Any]]:

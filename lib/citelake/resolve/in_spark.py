@@ -58,13 +58,13 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     step("Indexing the works")
     place = F.row_number().over(Window.partitionBy("work_id").orderBy("line"))
     distinct = listed.withColumn("place", place).where(F.col("place") == 1).drop("place", "line")
-    distinct = distinct.withColumn("reference_count", F.lit(0))
+    distinct = scratch.materialize(distinct.withColumn("reference_count", F.lit(0)))
     folder = scratch.new_folder()
     with pending_write(folder, tables.WORKS) as write:
-        write_numbered(distinct, ["work_id"], iter, write, scratch)
+        write_numbered(distinct.drop("isbns"), ["work_id"], iter, write, scratch)
     works = scratch.read(folder / tables.WORKS.name, spark_schema(tables.WORKS))
     no_aliases = F.lit(None).cast("array<string>")
-    as_records = works.withColumns(
+    as_records = distinct.withColumns(
         {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}
     )
     keys = scratch.materialize(index_works(works, scratch.materialize))

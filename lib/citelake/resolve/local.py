@@ -28,8 +28,8 @@ def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list
         for identifiers in stated
     ]
 
-    unlinked = [row for row, link in enumerate(links) if link.work_id is None]
-    pending = [row for row in unlinked if has_text(references[row])]
+    unsure = [row for row, link in enumerate(links) if not link.work_id or "isbn" in link.reason]
+    pending = [row for row in unsure if has_text(references[row])]
     table = as_table([references[row] for row in pending])
     verdicts = match_references(table, catalog).select(Link._fields).to_pylist()
     fuzzy = {row: Link(**verdict) for row, verdict in zip(pending, verdicts, strict=True)}
@@ -39,7 +39,7 @@ def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list
     for row, link in fuzzy.items():
         if not stated[row]:
             links[row] = link
-        elif link.work_id and link.score is not None:
+        elif link.work_id and link.score is not None and link.work_id != links[row].work_id:
             work = works[link.work_id]
             if reason := rules.fallback_reason(list(stated[row]), work, link.reason, link.score):
                 links[row] = link._replace(reason=reason)
@@ -63,7 +63,8 @@ def stated_identifiers(reference: Reference) -> dict[str, str]:
     text = " ".join(filter(None, [reference.unstructured, reference.url]))
     for identifier in rules.identifiers_in(text):
         reasons.setdefault(identifier, _kind(identifier) + rules.IN_TEXT)
-    return reasons
+    others = {name: why for name, why in reasons.items() if not name.startswith(rules.ISBN)}
+    return others or reasons
 
 
 def _by_identifier(stated: Mapping[str, str], known: Mapping[str, str | None]) -> Link | None:

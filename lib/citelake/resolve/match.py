@@ -16,7 +16,7 @@ from citelake.progress import step
 from citelake.resolve.catalogs import FileCatalog, LakeCatalog, LocalCatalog, searchable_build
 from citelake.resolve.local import link_locally
 from citelake.schema.arrow import table_of
-from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING
+from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING, STRINGS
 from citelake.schema.tables import WORKS
 from citelake.sources.model import Record, Reference, Reject
 
@@ -29,12 +29,16 @@ _MAX_LOOKED_UP_REFERENCES = 5000
 _BATCH_SIZE = 25_000
 _MAX_REJECTS_KEPT = 5
 _WORK_FIELDS = pa.schema(
-    [("record_id", STRING), *((column.name, column.type) for column in BIBLIOGRAPHIC)]
+    [
+        ("record_id", STRING),
+        *((column.name, column.type) for column in BIBLIOGRAPHIC),
+        ("isbns", STRINGS),
+    ]
 )
 
 
 class WorksFile:
-    """Reads a catalog in JSON lines, and counts the rejected lines as it goes."""
+    """Reads a catalog, and counts its rejects as it goes. A work with no id gets its number."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -51,8 +55,9 @@ class WorksFile:
             yield works
 
     def _records(self) -> Iterator[Record]:
-        for entry in read_works(self.path):
+        for number, entry in enumerate(read_works(self.path), 1):
             if isinstance(entry, Record):
+                entry.record_id = entry.record_id or str(number)
                 yield entry
             else:
                 self.reject_count += 1

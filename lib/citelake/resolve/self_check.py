@@ -13,6 +13,7 @@ from citelake.engine.choice import Engine
 from citelake.engine.scratch import Scratch
 from citelake.engine.workspace import reading_workspace
 from citelake.graph import rules
+from citelake.graph.citations import REFERENCE_KEY
 from citelake.graph.fuzzy import match_fuzzily
 from citelake.graph.job import built_catalog
 from citelake.graph.linking import SparkCatalog
@@ -27,7 +28,6 @@ from citelake.sources.model import Reference
 
 # Not Crossref's or OpenAlex's links, which another matcher made.
 _TRUSTED = ("publisher", "text")
-_KEY = ["source", "record_id", "ref_index"]
 # Fewer words and fields than this cannot name a work: "Available at", or a year alone.
 _MIN_WORDS = 3
 
@@ -52,7 +52,7 @@ def _check(
     records: DataFrame, matches: DataFrame, catalog: SparkCatalog, size: int, scratch: Scratch
 ) -> SelfCheck:
     step("Sampling references with asserted identifiers")
-    rows = _with_references(_sample(matches, size), records).orderBy(*_KEY).collect()
+    rows = _with_references(_sample(matches, size), records).orderBy(*REFERENCE_KEY).collect()
     hidden = [_hide(row.reference.asDict(recursive=True)) for row in rows]
     usable = {str(at): at for at, reference in enumerate(hidden) if _has_enough(reference)}
 
@@ -78,15 +78,17 @@ def _check(
 def _sample(matches: DataFrame, size: int) -> DataFrame:
     """Sample up to `size` references of each source, the same ones on every run."""
     is_labelled = F.col("status").isin(rules.EXACT, rules.EXTERNAL)
+    # A chapter's reference gives the ISBN of its book.
+    is_labelled &= ~F.col("reason").startswith("isbn")
     labelled = matches.where(is_labelled & F.col("asserted_by").isin(*_TRUSTED))
     totals = labelled.groupBy("source").agg(F.count("*").alias("total"))
     drawn = labelled.join(F.broadcast(totals), on="source", how="inner")
-    drawn = drawn.withColumn("hash", F.xxhash64(*_KEY))
+    drawn = drawn.withColumn("hash", F.xxhash64(*REFERENCE_KEY))
     # Thinned first, so that the ranking never sees a whole source.
     thinned = drawn.where(F.pmod("hash", F.col("total")) < 2 * size + 100)
-    place = F.row_number().over(Window.partitionBy("source").orderBy("hash", *_KEY))
+    place = F.row_number().over(Window.partitionBy("source").orderBy("hash", *REFERENCE_KEY))
     sample = thinned.withColumn("place", place).where(F.col("place") <= size)
-    return sample.select(*_KEY, "citing_id", "cited_id")
+    return sample.select(*REFERENCE_KEY, "citing_id", "cited_id")
 
 
 def _with_references(sample: DataFrame, records: DataFrame) -> DataFrame:

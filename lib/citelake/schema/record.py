@@ -70,6 +70,8 @@ class Notice(Struct, omit_defaults=True, gc=False):
     asserted_by: str | None = None  # publisher, retraction-watch, pubmed or openalex
 
 
+# Only these own their ISBN: a chapter or paper has that of the book that it is in.
+BOOK_TYPES = ("book", "monograph", "edited-book", "reference-book", "proceedings")
 NOTICE_KINDS = (
     "retraction",
     "partial_retraction",

@@ -151,7 +151,9 @@ WORK_IDENTIFIERS = Table(
     "work_identifiers",
     "an identifier of a work",
     (
-        Column("identifier", STRING, "doi:, pmid:, pmcid:, arxiv: or <source>:, and the value"),
+        Column(
+            "identifier", STRING, "doi:, pmid:, pmcid:, arxiv:, isbn: or <source>:, and the value"
+        ),
         c.WORK_ID,
         Column("resolves", BOOLEAN, "False where another work has an equal or better claim to it"),
     ),
@@ -186,6 +188,43 @@ WORK_VERSIONS = Table(
     row_group_bytes=256 * _KIB,
 )
 
+OUTSIDE_WORKS = Table(
+    "outside_works",
+    "a cited work that the lake lacks, described by what its references agree on",
+    (
+        c.OUTSIDE_ID,
+        Column("title", STRING, "The title, which is a guess where references are raw strings"),
+        Column("authors", c.AUTHORS, "The authors; many references give only the first"),
+        Column("year", INT, "The year of publication"),
+        Column("container", STRING, "The journal, book or proceedings"),
+        Column("example", STRING, "The text of a typical reference"),
+        Column("cited_by_count", LONG, "The works of the lake that cite it"),
+        Column("version_of", STRING, "The work of the lake of which it is another version"),
+    ),
+    sort_by=("outside_id",),
+    row_group_bytes=256 * _KIB,
+)
+
+OUTSIDE_CITATIONS = Table(
+    "outside_citations",
+    "a reference to an outside work",
+    (c.OUTSIDE_ID, c.CITING_ID, c.SOURCE, c.RECORD_ID, c.REF_INDEX),
+    sort_by=("outside_id", "citing_id", "source", "record_id", "ref_index"),
+    row_group_bytes=1024 * _KIB,
+)
+
+OUTSIDE_INDEX = Table(
+    "outside_index",
+    "a way from a work or an identifier to an outside work, for look-ups (internal)",
+    (
+        Column("identifier", STRING, "A work_id, or another identifier of the outside work"),
+        Column("relation", STRING, "cites, has-version or is-same-as"),
+        c.OUTSIDE_ID,
+    ),
+    sort_by=("identifier", "relation", "outside_id"),
+    row_group_bytes=1024 * _KIB,
+)
+
 WORK_KEYS = Table(
     "work_keys",
     "a key by which the fuzzy matcher finds a work (internal)",
@@ -212,10 +251,11 @@ MATCHES = Table(
         c.CITING_ID,
         c.SOURCE,
         c.RECORD_ID,
-        Column("ref_index", INT, "The reference's place in the record's list, from 1"),
+        c.REF_INDEX,
         c.CITED_ID,
         Column("cited_doi", STRING, "The cited work's DOI, else the one that the reference gives"),
         *_VERDICT,
+        Column("identifier", STRING, "The identifier that linked it, else the best that it gives"),
     ),
     sort_by=("citing_id", "source", "record_id", "ref_index"),
     row_group_bytes=1024 * _KIB,

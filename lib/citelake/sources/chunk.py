@@ -10,7 +10,7 @@ class Chunk(Struct, omit_defaults=True):
 
     path: str
     member: str = ""  # within an archive
-    layout: str = ""  # lines, values, csv, table, arrow, or the name of an XML layout
+    layout: str = ""  # lines, columns, values, csv, table, arrow, or an XML layout's name
     data: bytes = b""
     first: int = 1  # the number of the first line; for values and arrow, of the first record
     offset: int = 0  # of the data within the unpacked file

@@ -27,7 +27,7 @@ _SIGNS_OF_MANY = (b"}{", *(b'"%s"' % key.encode() for key in LIST_KEYS))
 
 
 def parse_json_chunk(source: str, chunk: Chunk) -> Iterator[Entry]:
-    unit = "line" if chunk.layout == "lines" else "record"
+    unit = "record" if chunk.layout == "values" else "line"
     for number, text in json_texts(chunk):
         if entry := _read_strictly(source, text):
             yield entry
@@ -63,6 +63,8 @@ def json_texts(chunk: Chunk) -> Iterator[tuple[int, bytes]]:
         yield from enumerate((chunk.data[start:end] for start, end in spans), chunk.first)
         return
     for number, line in enumerate(io.BytesIO(chunk.data), chunk.first):
+        if chunk.layout == "columns":
+            line = line.rstrip().rpartition(b"\t")[2]
         for text in line.split(b"\x1e") if b"\x1e" in line else (line,):
             if text and not text.isspace():
                 yield number, text

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from citelake.sources import parse_json, problems, recognition
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
 from citelake.sources.cutting.csv_files import Header, cut_csv, find_header
-from citelake.sources.cutting.json_files import cut_json
+from citelake.sources.cutting.json_files import cut_columns, cut_json
 from citelake.sources.cutting.json_walk import json_values
 from citelake.sources.cutting.table_files import cut_table
 from citelake.sources.cutting.xml_files import cut_xml
@@ -35,6 +35,7 @@ _HEAD_BYTES = 1 << 18
 _PROBED_RECORDS = 1000
 _PROBED_BYTES = 32 << 20
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x1e]*[\[{]")
+_COLUMNS_BEFORE_JSON = re.compile(rb"(?:[^\t\n{]*\t)+(?=\{)")
 _LIMIT_REASONS = {problems.TOO_LARGE, problems.TOO_DEEP, problems.OWN_ENTITY}
 
 
@@ -179,6 +180,8 @@ def _cut_content(source: str, stream: Stream, template: Chunk, size: int) -> Ite
         return cut_table(declared.table, stream, _header_of(declared.table, head), template, size)
     if declared.deletion_list and (header := find_header(head, declared.deletion_list.headers)):
         return _probed(source, cut_csv(stream, header, template, size), head)
+    if declared.json and declared.json.is_last_column and not _JSON_START.match(head):
+        return _probed(source, cut_columns(stream, template, size), head)
     if declared.json and (not declared.xml or _is_json(head)):
         return _probed(source, cut_json(stream, head, template, size), head)
     chunks = cut_xml(declared, stream, template, size)
@@ -257,12 +260,13 @@ def _check_source(source: str, head: bytes, rejects: list[Reject], is_whole: boo
 def _describe(head: bytes) -> str | None:
     if head.startswith(b"<"):
         return recognition.source_of_markup(head)
+    head = head[found.end() :] if (found := _COLUMNS_BEFORE_JSON.match(head)) else head
     if not _JSON_START.match(head):
         return recognition.source_of_table(head) or recognition.source_of_markup(head)
     with suppress(Truncated, BadRecord, RecursionError):
         for text, problem in islice(json_values(Stream([head])), 20):
             if not problem and (
-                found := recognition.source_of_json(parse_json.load_leniently(text))
+                name := recognition.source_of_json(parse_json.load_leniently(text))
             ):
-                return found
+                return name
     return None

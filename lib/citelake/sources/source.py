@@ -24,6 +24,7 @@ class JsonFormat:
     # Tests for the dump's other kinds of object, keyed by description. Their files are skipped.
     others: Mapping[str, Callable[[Json], Any]] = field(default_factory=dict)
     comes_as_parquet: bool = False
+    is_last_column: bool = False  # of lines with tabs between their columns
 
 
 class Origin(NamedTuple):
@@ -44,7 +45,7 @@ class XmlFormat:
     read: Callable[[Element, Origin], Iterator[Entry]]
     marker: bytes  # a pattern for a tag that only this source's files have
     chosen_by: bytes = b""  # a file gets the first of its source's formats whose text it has
-    # For OAI-PMH: the endpoint that some data names last, and a check of a page with no records.
+    # The OAI-PMH endpoint or wiki that some data names last, and a check of a file with no records.
     last_endpoint: Callable[[bytes, str], str] = lambda data, earlier: earlier
     check_empty: Callable[[bytes], None] = lambda document: None
 

@@ -15,6 +15,7 @@ from citelake.matching.search import in_batches
 from citelake.matching.works import Works
 from citelake.versions.keys import AUTHOR_LIST, COPY, version_keys
 from citelake.versions.precedence import Kind, kind_of
+from citelake.works.identity import is_candidate
 
 MAX_CANDIDATES = 6
 _FULL_VOTE = 1000  # votes are whole numbers, so that their sum does not depend on their order
@@ -24,6 +25,7 @@ def comparable(works: DataFrame) -> DataFrame:
     """Returns the matcher's columns, with `precedence` as the `work_number`."""
     kinds = (Kind.ARTICLE.value, Kind.CONFERENCE_PAPER.value, Kind.PREPRINT.value)
     chosen = works.where(kind_of("precedence").isin(*kinds) & F.col("title").isNotNull())
+    chosen = chosen.where(is_candidate())
     changed = {"work_number": F.col("precedence"), "authors": F.slice("authors", 1, MAX_AUTHORS)}
     return chosen.withColumns(changed).select(*WORKS.names)
 

@@ -13,10 +13,10 @@ def list_aliases(records: DataFrame) -> DataFrame:
     return owners.where(F.col("prime") == F.col("other")).drop("other")
 
 
-def follow_aliases(aliases: DataFrame) -> DataFrame:
+def follow_aliases(aliases: DataFrame, max_depth: int = MAX_ALIAS_DEPTH) -> DataFrame:
     """Replaces each prime that is an alias itself. Loops and longer chains are left out."""
     steps, followed = aliases.toDF("prime", "next"), aliases
-    for _ in range(MAX_ALIAS_DEPTH - 1):
+    for _ in range(max_depth - 1):
         followed = followed.join(steps, on="prime", how="left")
         followed = followed.select("alias", F.coalesce("next", "prime").alias("prime"))
     return followed.join(steps, on="prime", how="left_anti")

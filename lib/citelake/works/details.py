@@ -18,8 +18,8 @@ def work_details(records: DataFrame, identifiers: DataFrame) -> DataFrame:
     """Returns one row per work, with the wide fields of its leading records."""
     named = records.withColumn("identifier", record_identifier())
     assigned = named.join(identifiers, on="identifier", how="inner")
-    ranked = assigned.select("work_id", record_rank(), "record_id", *_FIELDS)
-    place = F.row_number().over(Window.partitionBy("work_id").orderBy("rank", "record_id"))
+    ranked = assigned.select("work_id", record_rank(), "identifier", *_FIELDS)
+    place = F.row_number().over(Window.partitionBy("work_id").orderBy("rank", "identifier"))
     leading = ranked.withColumn("place", place).where(F.col("place") <= MAX_RECORDS)
     in_order = F.sort_array(F.collect_list(F.struct("place", *_FIELDS)))
     works = leading.groupBy("work_id").agg(in_order.alias("records"))

@@ -7,11 +7,12 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.schema.columns import BIBLIOGRAPHIC
+from citelake.schema.record import BOOK_TYPES
 from citelake.works.merging import AUTHORITIES, PRECEDENCE
 
 _SECONDARY_IDENTIFIERS = ("pmid", "pmcid", "arxiv")
 # Each work's records come together, the preferred one first.
-MERGING_ORDER = ("work_id", "rank", "record_id")
+MERGING_ORDER = ("work_id", "rank", "source", "record_id")
 _RECORD = ["source", "record_id"]
 
 
@@ -48,9 +49,11 @@ def for_merging(records: DataFrame, retracted: DataFrame) -> DataFrame:
 
 
 def record_rank() -> Column:
-    """Ranks a work's records by source, and within one puts those under an alias last."""
-    is_under_alias = F.coalesce(_prefixed("doi") != F.col("work_id"), F.lit(False))
-    return (2 * rank_in("source", PRECEDENCE) + is_under_alias.cast("int")).alias("rank")
+    """Ranks a work's records by source, catalogs last. Editions and aliases come second in one."""
+    name = F.when(_is_open_library(), record_identifier()).otherwise(_prefixed("doi"))
+    has_other_name = F.coalesce(name != F.col("work_id"), F.lit(False))
+    source_rank = F.coalesce(rank_in("source", PRECEDENCE), F.lit(len(PRECEDENCE)))
+    return (2 * source_rank + has_other_name.cast("int")).alias("rank")
 
 
 def list_identifiers(records: DataFrame) -> DataFrame:
@@ -61,9 +64,13 @@ def list_identifiers(records: DataFrame) -> DataFrame:
 
     own = [claim(name, F.lit(True)) for name in (_prefixed("doi"), record_identifier())]
     secondary = [claim(_prefixed(kind), _is_authority(kind)) for kind in _SECONDARY_IDENTIFIERS]
+    # The lake may have a book's editions, and no record of the work that they name.
+    own.append(claim(F.when(_is_open_library(), F.col("work_id")), F.lit(True)))
     claims = records.select("work_id", F.inline(F.array(*own, *secondary)))
     aliases = records.select("work_id", F.explode("aliases").alias("doi"))
-    stated = claims.union(aliases.select("work_id", _prefixed("doi"), F.lit(False))).dropna()
+    isbns = records.where(_is_book()).withColumn("isbn", F.explode("isbns"))
+    claims = claims.union(aliases.select("work_id", _prefixed("doi"), F.lit(False)))
+    stated = claims.union(isbns.select("work_id", _prefixed("isbn"), _is_open_library())).dropna()
     distinct = (
         stated.repartition("identifier")
         .groupBy("identifier", "work_id")
@@ -77,6 +84,11 @@ def list_identifiers(records: DataFrame) -> DataFrame:
     )
     resolves = (is_unique | is_only_authority).alias("resolves")
     return distinct.select("identifier", "work_id", resolves)
+
+
+def is_candidate() -> Column:
+    """Tests whether a work may be matched by its text. An encyclopedia's titles fit too much."""
+    return ~F.col("work_id").startswith("wikipedia:")
 
 
 def rank_in(column: str, order: Sequence[str]) -> Column:
@@ -127,6 +139,14 @@ def _oai_duplicates(records: DataFrame) -> DataFrame:
 
 def _own_id() -> Column:
     return F.coalesce(_prefixed("doi"), _prefixed("pmid"), record_identifier())
+
+
+def _is_book() -> Column:
+    return F.coalesce(F.col("type").isin(*BOOK_TYPES), F.col("container").isNull())
+
+
+def _is_open_library() -> Column:
+    return F.col("source") == "openlibrary"
 
 
 def _is_authority(field: str) -> Column:

@@ -13,7 +13,6 @@ from citelake.sources.registry import SOURCES
 PRECEDENCE = sorted(SOURCES, key=lambda name: (SOURCES[name].precedence, name))
 AUTHORITIES = {field: name for name, source in SOURCES.items() for field in source.authority_on}
 _NOT_MERGED = ("source", "rank", "record_id")
-_BY_NAME = sorted(SOURCES)
 
 
 def merge_records(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -22,18 +21,20 @@ def merge_records(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
     A batch's last work may go on in the next, so it is held back, already merged into one row.
     """
     held: list[pa.RecordBatch] = []
+    sources: list[str] = []  # in the order of their bits
     for records in filter(len, batches):
-        works = _merge(pa.concat_batches([*held, _as_partial_works(records)]))
+        sources += set(records["source"].unique().to_pylist()).difference(sources)
+        works = _merge(pa.concat_batches([*held, _as_partial_works(records, sources)]))
         held = [works[-1:]]
         if len(works) > 1:
-            yield _as_works(works[:-1])
-    yield from map(_as_works, held)
+            yield _as_works(works[:-1], sources)
+    yield from (_as_works(last, sources) for last in held)
 
 
-def _as_partial_works(records: pa.RecordBatch) -> pa.RecordBatch:
+def _as_partial_works(records: pa.RecordBatch, sources: list[str]) -> pa.RecordBatch:
     source = records["source"]
     columns = {name: records[name] for name in records.schema.names if name not in _NOT_MERGED}
-    columns["source_bits"] = pc.shift_left(1, pc.index_in(source, pa.array(_BY_NAME)))
+    columns["source_bits"] = pc.shift_left(1, pc.index_in(source, pa.array(sources)).cast("int64"))
     for field, authority in AUTHORITIES.items():
         columns[f"issued_{field}"] = pc.if_else(pc.equal(source, authority), records[field], None)
     return pa.record_batch(columns)
@@ -65,7 +66,7 @@ def _first_present(column: pa.Array, starts: np.ndarray) -> pa.Array:
     return column.take(np.where(first < len(rows), first, starts))
 
 
-def _as_works(works: pa.RecordBatch) -> pa.RecordBatch:
+def _as_works(works: pa.RecordBatch, sources: list[str]) -> pa.RecordBatch:
     columns = {name: works[name] for name in ("work_id", "reference_count", "is_retracted")}
     columns |= {column.name: works[column.name] for column in BIBLIOGRAPHIC}
     for field in AUTHORITIES:
@@ -73,7 +74,7 @@ def _as_works(works: pa.RecordBatch) -> pa.RecordBatch:
 
     sets = works["source_bits"].dictionary_encode()
     names = [
-        [source for bit, source in enumerate(_BY_NAME) if bits >> bit & 1]
+        sorted(source for bit, source in enumerate(sources) if bits >> bit & 1)
         for bits in sets.dictionary.to_pylist()
     ]
     return pa.record_batch({**columns, "sources": pa.array(names).take(sets.indices)})

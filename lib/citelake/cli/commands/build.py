@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from citelake.pipeline.runner import Runner, StageResult
 
 
-_SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}")
+_SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}, or a catalog")
 
 
 @command(
@@ -73,21 +73,26 @@ def run(options: Options) -> int:
     switch("--replace", "treat the paths as a full dump, and remove the records that it lacks"),
     switch("--force", "replace even if the dump has under 90%% of the current records"),
     switch("--reread", "also read the files that an earlier release misread; needs no PATH"),
+    switch("--catalog", "read your own list of works (CSV, BibTeX, RIS or JSON) under this name"),
 )
 def ingest(options: Options) -> int:
-    from citelake.ingest.job import ingest_dumps
-    from citelake.pipeline.config import source_name
+    from citelake.pipeline.config import catalog_name, source_name
+    from citelake.stages import ingest_source
 
     if options.force and not options.replace:
         raise UsageError("--force goes with --replace: add that, or leave --force out")
-    if not options.paths and (options.replace or not options.reread):
+    if not options.paths and (options.replace or options.catalog or not options.reread):
         raise UsageError("ingest needs a PATH: name a file, folder, glob or URI")
-    paths = {source_name(options.source): [Location.parse(path) for path in options.paths]}
+    try:
+        name = catalog_name(options.source) if options.catalog else source_name(options.source)
+    except UsageError as error:
+        advice = "" if options.catalog else " (for a list of your own, add --catalog)"
+        raise UsageError(f"{error}{advice}") from None
+    paths = [Location.parse(path) for path in options.paths]
+    flags = {flag: getattr(options, flag) for flag in ("catalog", "replace", "force", "reread")}
     folder = chosen_lake(options)
     with running(folder, options) as runner:
-        reports = ingest_dumps(
-            runner, paths, replace=options.replace, force=options.force, reread=options.reread
-        )
+        reports = ingest_source(runner, name, paths, **flags)
     _show_ingest(folder, reports)
     return _name_problems(reports)
 
@@ -96,9 +101,11 @@ def ingest(options: Options) -> int:
 def drop(options: Options) -> int:
     from citelake.cli import summaries
     from citelake.ingest.upkeep import drop_source
+    from citelake.lake.ingest_log import IngestLog
     from citelake.pipeline.config import source_name
 
-    source, folder = source_name(options.source), existing_lake(options)
+    folder = existing_lake(options)
+    source = source_name(options.source, IngestLog(folder).sources())
     with running(folder, options) as runner:
         drop_source(runner, source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
@@ -157,6 +164,24 @@ def versions(options: Options) -> int:
     return 0
 
 
+@command(
+    "give each reference that leads to no work of the lake an outside work",
+    "outside --lake my-lake",
+    LAKE,
+    ENGINE,
+    REBUILD,
+)
+def outside(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.outside.stage import STAGE
+
+    with running(existing_lake(options), options, STAGE) as runner:
+        result = runner.build(STAGE)
+    summaries.note_current({"outside": result})
+    summaries.show_outside(result.build)
+    return 0
+
+
 def _run_and_report(
     runner: Runner, config: Config, *, synthetic: bool
 ) -> tuple[list[IngestReport], dict[str, StageResult]]:
@@ -183,6 +208,8 @@ def _show_run(
     summaries.show_graph(folder, results["graph"].build)
     if "versions" in results:
         summaries.show_versions(results["versions"].build)
+    if "outside" in results:
+        summaries.show_outside(results["outside"].build)
     say()
     say(f"The tables are in {folder.root}")
     say(f"The report is {folder.report_file}")
@@ -214,13 +241,16 @@ def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestR
         if report.unlisted:
             named = ", ".join(report.unlisted)
             rest = ", ..." if report.unlisted_count > len(report.unlisted) else ""
+            flag = "--catalog " if report.source in config.catalogs else ""
             warn(
                 f"the lake keeps the records of {counted(report.unlisted_count, 'file')} that the "
                 f"config does not list ({named}{rest}): `citelake ingest {report.source} PATH "
-                "--replace` removes them"
+                f"{flag}--replace` removes them"
             )
     harvested = {"oai"} if folder.snapshot(ENDPOINTS) else set()
-    for source in sorted(source_counts(folder).keys() - config.sources.keys() - harvested):
+    for source in sorted(
+        source_counts(folder).keys() - {*config.sources, *config.catalogs, *harvested}
+    ):
         warn(
             f"the lake keeps {source}, which the config does not list: "
             f"`citelake drop {source}` removes it"

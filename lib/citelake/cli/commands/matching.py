@@ -42,7 +42,9 @@ class _Tally:
     option(
         "--references", "FILE", "plain text, CSV, BibTeX, RIS or JSON", type=Path, required=True
     ),
-    option("--works", "FILE", "a catalog as JSON lines; default: the lake", type=Path),
+    option(
+        "--works", "FILE", "a catalog, as CSV, BibTeX, RIS or JSON; default: the lake", type=Path
+    ),
     option(
         "--out",
         "FILE",
@@ -127,7 +129,7 @@ def explain(options: Options) -> int:
 
 
 def _show_candidates(candidates: list[Candidate]) -> None:
-    from citelake.queries.citing import cite
+    from citelake.lists.citing import cite
 
     if not candidates:
         say("No work shares a key with this reference.")

@@ -51,6 +51,7 @@ def report(options: Options) -> int:
     switch("--include-external", "add cited DOIs that the lake lacks"),
     option("--sources", "A,B", "for dois: those of these sources; default: all others"),
     option("--lacking", "C,D", "for dois: those that all of these sources lack"),
+    switch("--outside", "for dois: those that are cited and not in the lake, the most cited first"),
     option("--build", None, "default: last", choices=["last", "previous"], default="last"),
 )
 def export(options: Options) -> int:
@@ -78,6 +79,7 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
         "--include-external": (options.include_external, GRAPH_FORMATS),
         "--sources": (options.sources, ("dois",)),
         "--lacking": (options.lacking, ("dois",)),
+        "--outside": (options.outside, ("dois",)),
     }
     for flag, (value, formats) in flags.items():
         if value and name not in formats:
@@ -85,13 +87,18 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
     if name in TABLE_FORMATS and not options.table:
         raise UsageError(f"{name} needs --table: `citelake status` lists the lake's")
 
+    if options.outside and (options.sources or options.lacking):
+        raise UsageError(
+            "--outside lists DOIs that no source has: leave out --sources and --lacking"
+        )
+
     table = tables.RECORDS if name == "dois" else tables.MATCHES
+    table = tables.OUTSIDE_WORKS if options.outside else table
     table = table_named(options.table) if options.table else table
     view = LakeView(existing_lake(options), options.build, of=table)
     view.version(table)
-    compared = (
-        ([], []) if name != "dois" else view.compared_sources(options.sources, options.lacking)
-    )
+    compares = name == "dois" and not options.outside
+    compared = view.compared_sources(options.sources, options.lacking) if compares else ([], [])
     return view, Export(name, table, options.include_external, *compared)
 
 

@@ -31,15 +31,13 @@ from citelake.storage.location import Location
 def overlap(options: Options) -> int:
     from citelake.cli.summaries import note_current, show_overlap
     from citelake.overlap.stage import STAGE, build_overlap
-    from citelake.pipeline.config import source_names
 
     if options.lists:
         return _compare_lists(options)
     if options.out:
         raise UsageError("--out goes with --list: a lake's overlap is written to the lake")
-    sources = None if options.sources is None else source_names(options.sources)
     with running(existing_lake(options), options, STAGE) as runner:
-        result = build_overlap(runner, sources)
+        result = build_overlap(runner, options.sources)
     note_current({"overlap": result})
     show_overlap(result.build.summary)
     return 0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from citelake.sources.chunk import Chunk
@@ -37,6 +38,18 @@ def cut_json(stream: Stream, head: bytes, template: Chunk, size: int) -> Iterato
         # The line can be a page of many records.
         start = b"\n" if last.data.startswith(b"\n") else b""
         yield replace(last, data=start + b"\x1e".join(whole))
+        raise Truncated("the last line is cut short") from None
+    yield last
+
+
+def cut_columns(stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
+    """Cuts lines whose last column is a JSON object."""
+    last = yield from cut_at(_LINE_BREAK, stream, replace(template, layout="columns"), size)
+    if last.problem or not last.data.strip():
+        return
+    try:
+        msgspec.json.decode(last.data.rpartition(b"\t")[2], type=msgspec.Raw)
+    except msgspec.DecodeError:
         raise Truncated("the last line is cut short") from None
     yield last
 

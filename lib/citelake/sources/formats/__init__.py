@@ -9,8 +9,10 @@ SOURCE_NAMES = (
     "jats",
     "oai",
     "openalex",
+    "openlibrary",
     "pubmed",
     "retractionwatch",
     "tei",
+    "wikipedia",
     "datacite",
 )

@@ -1,0 +1,1 @@
+"""Gives the references that lead to no work of the lake a target: an outside work."""

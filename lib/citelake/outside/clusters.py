@@ -1,0 +1,149 @@
+"""Clusters references in a fixed number of passes, however many there are.
+
+References with the same fields are one variant. Each variant is compared with the few leading
+variants under each of its keys, and follows the one that it agrees with best.
+"""
+
+from functools import reduce
+from operator import and_
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from citelake.engine.backend import Batches
+from citelake.graph.citations import REFERENCE_KEY
+from citelake.graph.fuzzy import Materialize
+from citelake.matching.references import References
+from citelake.matching.search import in_batches
+from citelake.outside.comparing import agreement
+from citelake.outside.fields import FIELDS, clustering_fields
+
+LEADERS_PER_KEY = 4
+MAX_STEPS = 4
+_SIGNATURE = [name for name in FIELDS.names if name not in ("letters", "is_vague")]
+_MORE_THAN_ANY_COUNT = 2 * 10**12
+
+
+class Clusters(NamedTuple):
+    references: DataFrame  # each with its `outside_id`
+    capped_key_count: int  # of keys with more variants than can lead
+
+
+def with_fields(references: DataFrame) -> DataFrame:
+    """Adds the columns of `fields.FIELDS`."""
+    schema = StructType([*references.schema, *from_arrow_schema(FIELDS)])
+    return references.mapInArrow(_add_fields, schema)
+
+
+def cluster(references: DataFrame, materialize: Materialize) -> Clusters:
+    """Gives an `outside_id` to each reference that has none. They must have the FIELDS."""
+    references = references.withColumn("variant", _variant())
+    variants = materialize(_list_variants(references))
+    keyed = variants.select(F.explode(_keys()).alias("key"), "variant", "rank", "outside_id")
+    place = F.row_number().over(Window.partitionBy("key").orderBy("rank"))
+    places = materialize(keyed.select("key", "variant", "outside_id", place.alias("place")))
+    steps = materialize(_choose_leaders(_find_pairs(places), variants))
+
+    followed, further = steps, steps.toDF("leader", "next")
+    for _ in range(MAX_STEPS - 1):
+        followed = followed.join(further, on="leader", how="left")
+        followed = followed.select("variant", F.coalesce("next", "leader").alias("leader"))
+    ids = variants.select(F.col("variant").alias("leader"), _own_id().alias("joined_id"))
+    joined = followed.join(ids, on="leader", how="inner").drop("leader")
+    assigned = references.join(joined, on="variant", how="left")
+    assigned = assigned.withColumn("outside_id", F.coalesce("joined_id", _own_id()))
+    capped_count = places.where(F.col("place") == LEADERS_PER_KEY + 2).count()
+    return Clusters(assigned.drop("joined_id"), capped_count)
+
+
+def _add_fields(batches: Batches) -> Batches:
+    for batch in batches:
+        for rows in in_batches(batch):
+            fields = clustering_fields(References(rows))
+            yield pa.record_batch(rows.columns + fields.columns, rows.schema.names + FIELDS.names)
+
+
+def _variant() -> Column:
+    """Digests a reference's fields and identifier. One that is too vague is unlike any other."""
+    content = (
+        F.when(F.col("is_vague"), F.concat_ws(" ", *REFERENCE_KEY))
+        .when(
+            _is_comparable(), F.concat_ws(" ", *(F.col(one).cast("string") for one in _SIGNATURE))
+        )
+        .otherwise(F.col("letters"))
+    )
+    # 96 bits, since 64 would collide among billions.
+    return F.sha1(F.concat_ws("|", "outside_id", content)).substr(1, 24)
+
+
+def _is_comparable() -> Column:
+    return (F.col("title_key") != "") | (F.col("page") > 0)
+
+
+def _own_id() -> Column:
+    return F.coalesce("outside_id", F.concat(F.lit("text:"), "variant"))
+
+
+def _list_variants(references: DataFrame) -> DataFrame:
+    """Returns one row per variant that can be compared. The least `rank` leads."""
+    by_variant = references.where(_is_comparable()).groupBy("variant", "outside_id", *_SIGNATURE)
+    variants = by_variant.agg(F.count("*").alias("count"), F.min("letters").alias("letters"))
+    # A variant with no year agrees with every edition, so it must not lead any.
+    lacks = [F.col("outside_id").isNull(), F.col("year_key") == 0, F.col("title_key") == ""]
+    order = [*(one.cast("int") for one in lacks), _MORE_THAN_ANY_COUNT - F.col("count")]
+    return variants.withColumn("rank", F.concat(*(one.cast("string") for one in order), "variant"))
+
+
+def _keys() -> Column:
+    title, year = F.col("title_key"), F.col("year_key")
+    opening, ending = title.substr(1, 12), F.right(title, F.lit(12))
+    parts = [
+        (title,),
+        (title.substr(1, 24), year),
+        (F.right(title, F.lit(16)), year),
+        *((F.col(name), opening) for name in ("name", "second_name")),
+        (F.col("name"), opening, year),
+        (F.col("name"), ending),
+        (F.col("volume_key"), F.col("page"), F.col("name")),
+        (F.col("volume_key"), F.col("page"), year),
+    ]
+    keys = []
+    for values in parts:
+        texts = [value.cast("string") for value in values]
+        is_complete = reduce(and_, (~text.isin("", "0") for text in texts))
+        keys.append(F.when(is_complete, F.xxhash64(F.concat_ws(" ", *texts))))
+    return F.array_distinct(F.filter(F.array(*keys), F.isnotnull))
+
+
+def _find_pairs(places: DataFrame) -> DataFrame:
+    """Returns one row per `variant` with no identifier, and `leader` that shares a key with it."""
+    leaders = places.where(F.col("place") <= LEADERS_PER_KEY).drop("outside_id")
+    followers = places.where(F.col("outside_id").isNull() & (F.col("place") > 1))
+    pairs = followers.join(leaders.toDF("key", "leader", "leading_place"), on="key", how="inner")
+    earlier = pairs.where(F.col("leading_place") < F.col("place"))
+    return earlier.select("variant", "leader").distinct()
+
+
+def _choose_leaders(pairs: DataFrame, variants: DataFrame) -> DataFrame:
+    """Returns one row per `variant` that agrees with a `leader`: the best, then the first."""
+    fields = F.struct(*_SIGNATURE, "letters")
+    ours = variants.select("variant", fields.alias("ours"))
+    theirs = variants.select(F.col("variant").alias("leader"), "rank", fields.alias("theirs"))
+    compared = pairs.join(ours, on="variant", how="inner").join(theirs, on="leader", how="inner")
+    scored = compared.mapInArrow(_score, "variant string, leader string, rank string, score long")
+    ranking = Window.partitionBy("variant").orderBy(F.desc("score"), "rank")
+    ranked = scored.withColumn("place", F.row_number().over(ranking))
+    return ranked.where(F.col("place") == 1).select("variant", "leader")
+
+
+def _score(batches: Batches) -> Batches:
+    for pairs in filter(len, batches):
+        sides = (pa.RecordBatch.from_struct_array(pairs[side]) for side in ("ours", "theirs"))
+        scores = pa.array(agreement(*sides), pa.int64())
+        scored = pairs.select(["variant", "leader", "rank"]).append_column("score", scores)
+        yield scored.filter(pc.greater(scores, 0))

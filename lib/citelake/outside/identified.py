@@ -1,0 +1,64 @@
+"""Puts references under their identifiers, and joins the identifiers of one work."""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from citelake.graph import rules
+from citelake.graph.citations import REFERENCE_KEY, with_texts
+from citelake.graph.linking import with_identifiers
+from citelake.matching.schema import REFERENCES
+from citelake.outside.stage import ARXIV_DOI
+
+# The most lasting first. A work goes under the first kind that references give for it.
+_KINDS = ("doi", "pmid", "pmcid", "arxiv")
+
+
+def unlinked_references(matches: DataFrame, records: DataFrame) -> DataFrame:
+    """Returns one row per reference with no work in the lake, and with an identifier or text."""
+    is_unmatched = (F.col("status") == rules.UNMATCHED) & (F.col("reason") != rules.NO_TEXT)
+    unlinked = matches.where((F.col("status") == rules.EXTERNAL) | is_unmatched)
+    key = ["citing_id", *REFERENCE_KEY]
+    described = with_texts(unlinked.select(*key, "identifier"), records)
+    references = with_identifiers(described.select(*key, "identifier", "reference.*"))
+    return references.select(
+        *key,
+        _without_arxiv_doi(F.col("identifier")).alias("outside_id"),
+        F.transform("identifiers", _without_arxiv_doi).alias("identifiers"),
+        *REFERENCES.names,
+    )
+
+
+def list_synonyms(references: DataFrame) -> DataFrame:
+    """Returns one row per `alias` that references give beside a better identifier, its `prime`.
+
+    Of several, such as a DOI and its typo, the most frequent wins.
+    """
+    given = references.where(F.size("identifiers") > 1).select(
+        F.explode("identifiers").alias("alias"), F.col("outside_id").alias("prime")
+    )
+    pairs = given.where((_rank("alias") > _rank("prime")) & (_rank("prime") > 0))
+    counted = pairs.groupBy("alias", "prime").agg(F.count("*").alias("reference_count"))
+    ranking = Window.partitionBy("alias").orderBy(
+        _rank("prime"), F.desc("reference_count"), "prime"
+    )
+    ranked = counted.withColumn("place", F.row_number().over(ranking))
+    return ranked.where(F.col("place") == 1).select("alias", "prime")
+
+
+def under_primes(references: DataFrame, synonyms: DataFrame) -> DataFrame:
+    """Replaces each `outside_id` that is an alias."""
+    # References with no identifier would all meet in one task.
+    has_id = F.col("outside_id").isNotNull()
+    aliases = synonyms.withColumnRenamed("alias", "outside_id")
+    joined = references.where(has_id).join(aliases, on="outside_id", how="left")
+    replaced = joined.withColumn("outside_id", F.coalesce("prime", "outside_id")).drop("prime")
+    return references.where(~has_id).unionByName(replaced)
+
+
+def _rank(identifier: str) -> Column:
+    """Returns the place of the identifier's kind from 1, or 0 for any other kind."""
+    return F.array_position(F.array(*map(F.lit, _KINDS)), F.substring_index(identifier, ":", 1))
+
+
+def _without_arxiv_doi(identifier: Column) -> Column:
+    return F.replace(identifier, F.lit(ARXIV_DOI), F.lit("arxiv:"))

@@ -1,0 +1,159 @@
+"""Reads the articles of a MediaWiki XML dump, with their cite templates and other footnotes."""
+
+import re
+from collections.abc import Iterator
+from itertools import count, takewhile
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from citelake.identifiers.url import clean_url
+from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning.elements import Element, text_at
+from citelake.sources.cleaning.fields import first, text
+from citelake.sources.model import Author, Deletion, Entry, Record, Reference
+from citelake.sources.problems import NO_IDENTIFIER, BadRecord
+from citelake.sources.source import Origin, Source, XmlFormat
+
+if TYPE_CHECKING:
+    from mwparserfromhell.nodes import Template
+    from mwparserfromhell.wikicode import Wikicode
+
+_START = re.compile(rb"<(page)[\s>]")
+_SITE = re.compile(rb"<base>https?://([\w.-]+)/")
+_CITES = re.compile(r"citation|v?cite \w.*")
+_IDENTIFIERS = ("doi", "pmid", "pmc", "arxiv", "isbn")
+# These point to a citation elsewhere on the page.
+_POINTS = re.compile(r"(?:sfn|harv)\w*")
+_QUOTE_MARKS = re.compile("''+")
+
+_PARTS = ("chapter", "contribution", "entry", "article", "section")
+_CONTAINERS = (
+    *("journal", "work", "periodical", "magazine", "newspaper", "website"),
+    *("encyclopedia", "booktitle"),
+)
+
+Parameters = dict[str, str]
+
+
+def read(page: Element, origin: Origin) -> Iterator[Entry]:
+    page_id, title, revisions = (
+        text_at(page, "id"),
+        text_at(page, "title"),
+        page.findall("revision"),
+    )
+    if not (page_id and title and revisions):
+        raise BadRecord(NO_IDENTIFIER)
+    if text_at(page, "ns") not in ("0", None):
+        return
+    site = origin.endpoint or "en.wikipedia.org"
+    record_id = f"{site.removesuffix('.wikipedia.org')}:{page_id}"
+    revision = max(revisions, key=lambda one: text_at(one, "timestamp") or "")
+    timestamp = text_at(revision, "timestamp")
+    if page.find("redirect") is not None:
+        yield Deletion(record_id, dates.version(timestamp))  # it may have been an article
+        return
+    yield Record(
+        record_id=record_id,
+        version=dates.version(timestamp),
+        type="reference-entry",
+        title=title,
+        year=dates.year(timestamp),
+        published=dates.from_text(timestamp),
+        container="Wikipedia",
+        urls=fields.urls([f"https://{site}/wiki/{quote(title.replace(' ', '_'), '/:(),')}"]),
+        refs=list(_references(revision.findtext("text") or "")),
+    )
+
+
+def _references(wikitext: str) -> Iterator[Reference]:
+    # It is slow to import, and only this source needs it.
+    import mwparserfromhell
+    from mwparserfromhell.nodes import Tag, Template
+
+    # An unclosed quote mark would hide the templates after it.
+    for node in mwparserfromhell.parse(wikitext, skip_style_tags=True).ifilter():
+        if isinstance(node, Template) and _CITES.fullmatch(_name(node)):
+            yield _citation(node)
+        elif isinstance(node, Tag) and node.tag.lower() == "ref":
+            yield from _footnote(node.contents)
+
+
+def _citation(template: "Template") -> Reference:
+    given = _parameters(template)
+
+    def value(*names: str) -> str | None:
+        return first(map(given.get, names))
+
+    # {{cite doi|10.1000/1}} has its identifier as the first parameter.
+    ids = {_name(template).removeprefix("cite "): value("1")}
+    ids |= {kind: given[kind] for kind in _IDENTIFIERS if kind in given}
+    ids |= {"isbn": ids.get("isbn") or value("isbn13"), "arxiv": value("arxiv", "eprint")}
+    part = value(*_PARTS)
+    reference = Reference(
+        title=part or value("title"),
+        authors=_authors(given),
+        year=dates.year(value("year", "date")),
+        container=(part and value("title")) or value(*_CONTAINERS),
+        volume=value("volume"),
+        issue=value("issue", "number"),
+        url=clean_url(value("chapterurl", "contributionurl", "url")),
+    )
+    # In a book, the page is that of the passage.
+    if part or reference.container:
+        reference.first_page = fields.pages(value("pages", "page", "pp", "p"))[0]
+    return fields.add_identifiers(reference, ids, "wikipedia")
+
+
+def _footnote(body: "Wikicode") -> Iterator[Reference]:
+    """Yields the text of a footnote, unless that is only a remark on a citation."""
+    templates = body.filter_templates()
+    if any(_CITES.fullmatch(name) or _POINTS.fullmatch(name) for name in map(_name, templates)):
+        return
+    ids = {_name(one): _parameters(one).get("1") for one in templates if _name(one) in _IDENTIFIERS}
+    urls = fields.urls(str(link.url) for link in body.filter_external_links())
+    words = _plain(body) or ""
+    whole = text(" ".join([words, *(url for url in urls[1:] if url not in words)]))
+    reference = Reference(unstructured=whole, url=first(urls))
+    if fields.add_identifiers(reference, ids, "wikipedia") != Reference():
+        yield reference
+
+
+def _authors(given: Parameters) -> list[Author]:
+    if listed := given.get("vauthors") or given.get("authors"):
+        return people.present(map(people.split_author, re.split("[;,]", listed)))
+
+    def author(number: int) -> Author | None:
+        def value(*names: str) -> str | None:
+            suffixes = ("", "1") if number == 1 else (str(number),)
+            return first(given.get(name.format(end)) for name in names for end in suffixes)
+
+        family = value("last{}", "surname{}", "author{}last", "author{}")
+        forename = value("first{}", "given{}", "author{}first")
+        return people.author(forename, family) if forename else people.split_author(family)
+
+    return people.present(takewhile(bool, map(author, count(1))))
+
+
+def _name(template: "Template") -> str:
+    return " ".join(template.name.strip_code().replace("_", " ").lower().split())
+
+
+def _parameters(template: "Template") -> Parameters:
+    """Returns the values that are not blank, by names in lower case and without hyphens."""
+    pairs = ((one.name.strip().lower(), _plain(one.value)) for one in template.params)
+    return {name.replace("-", "").replace("_", ""): value for name, value in pairs if value}
+
+
+def _plain(code: "Wikicode") -> str | None:
+    return text(_QUOTE_MARKS.sub("", code.strip_code()))
+
+
+def _last_site(data: bytes, earlier: str) -> str:
+    found = _SITE.search(data)
+    return found[1].decode() if found else earlier
+
+
+_XML = XmlFormat(
+    "wikipedia", _START, (b"mediawiki",), read, rb"<mediawiki[\s>]", last_endpoint=_last_site
+)
+SOURCE = Source("wikipedia", precedence=130, is_compared=False, xml=(_XML,))

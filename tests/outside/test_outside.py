@@ -1,0 +1,124 @@
+import pytest
+
+from citelake import CitelakeError, Lake, Pipeline
+from tests.helpers import crossref_work, read_table, rows_of, write_lines
+
+TIDES = "Tidal mixing and the residence time of coastal lagoons"
+BOOK = "Wren, Wilma, and Björn Åsp. 1950. Über die Vögel der Küste. London: Heron Press."
+SALT = "Birch B. Salt marsh creeks after storms. J Coast Stud 2009;10:77-89."
+REFERENCES = {
+    "a": [
+        {"unstructured": f"{SALT} doi:10.5555/SALT PMID: 990000001"},
+        {"unstructured": BOOK},
+        {"DOI": "10.5555/paper", "article-title": TIDES, "author": "Alder", "year": "2009"},
+        {"DOI": "10.5555/article"},
+        {"key": "empty"},
+    ],
+    "b": [
+        {"unstructured": "PMID: 990000001"},
+        {"unstructured": SALT},
+        {"volume-title": "Über die Vögel der Küste", "author": "Wren", "year": "1950"},
+        {"DOI": "10.5555/paper"},
+        {"DOI": "10.48550/arXiv.2101.00001"},
+    ],
+    "c": [
+        {"unstructured": SALT.replace("2009;10:77-89", "10, 77 (2009)")},
+        {"unstructured": "arXiv:2101.00001v2"},
+        {"ISBN": "0-306-40615-2"},
+        {"unstructured": f'Alder, A. 2011. Data for: "{TIDES}." doi:10.5555/data'},
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def path(spark, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outside")
+    fields = {"author": [{"given": "A", "family": "Alder"}], "issued": {"date-parts": [[2011]]}}
+    works = [crossref_work("article", TIDES, **fields)]
+    works += [crossref_work(name, reference=listed) for name, listed in REFERENCES.items()]
+    pipeline = Pipeline(folder / "lake", spark)
+    pipeline.ingest("crossref", write_lines(folder / "dump.jsonl", works))
+    pipeline.graph()
+    with pytest.raises(CitelakeError, match="run `citelake outside`"):
+        Lake(folder / "lake").cited_by("10.5555/salt", outside=True)
+    pipeline.outside()
+    pipeline.versions()
+    return folder / "lake"
+
+
+@pytest.fixture
+def lake(path, spark):
+    return Lake(path, spark=spark)
+
+
+def test_each_reference_goes_under_one_identifier_or_cluster(path):
+    *identified, (book, book_count) = rows_of(path, "outside_works", "outside_id, cited_by_count")
+    assert identified == [
+        ("arxiv:2101.00001", 2),
+        ("doi:10.5555/data", 1),
+        ("doi:10.5555/paper", 2),
+        ("doi:10.5555/salt", 3),
+        ("isbn:9780306406157", 1),
+    ]
+    assert (book[:5], book_count) == ("text:", 2)
+    assert len(read_table(path, "outside_citations")) == 12
+    assert rows_of(path, "citations", "citing_doi, cited_doi") == [("10.5555/a", "10.5555/article")]
+
+
+def test_a_work_is_described_as_its_references_write_it(lake):
+    salt = lake.work("PMID: 990000001", outside=True)
+    assert (salt["doi"], salt["year"], salt["container"]) == ("10.5555/salt", 2009, "J Coast Stud")
+    assert salt["title"] == "Salt marsh creeks after storms"
+    assert [author["family"] for author in salt["authors"]] == ["Birch"]
+
+    cited = lake.cites("10.5555/b", titles=True, outside=True)
+    assert list(cited.reason) == ["arxiv", "doi", "doi", "text"]
+    assert cited.title.iloc[-1] == "Über die Vögel der Küste"
+    assert list(lake.cited_by(cited.work_id.iloc[-1], outside=True).doi) == [
+        "10.5555/a",
+        "10.5555/b",
+    ]
+    assert lake.cites("10.48550/arxiv.2101.00001", outside=True).empty
+
+
+def test_without_the_option_nothing_changes(lake):
+    with pytest.raises(CitelakeError, match=r"no work doi:10.5555/salt.*outside=True"):
+        lake.cited_by("10.5555/salt")
+    assert [row.doi for row in lake.most_cited().collect()] == ["10.5555/article"]
+    assert list(lake.cites("10.5555/a").doi) == ["10.5555/article", "10.5555/paper", "10.5555/salt"]
+    top = lake.most_cited(1, outside=True).first()
+    assert (top.doi, top.year, top.cited_by_count) == ("10.5555/salt", 2009, 3)
+
+
+def test_an_outside_version_counts_for_the_family(lake, path):
+    versions = read_table(path, "outside_works", "outside_id, version_of", "version_of IS NOT NULL")
+    assert versions == [{"outside_id": "doi:10.5555/paper", "version_of": "doi:10.5555/article"}]
+    counts = {
+        row.doi: row.cited_by_count
+        for row in lake.most_cited(by_family=True, outside=True).collect()
+    }
+    assert (counts["10.5555/article"], counts.get("10.5555/paper")) == (2, None)
+    for doi in ("10.5555/article", "10.5555/paper"):
+        citing = lake.cited_by(doi, by_family=True, outside=True)
+        assert list(citing.doi) == ["10.5555/a", "10.5555/b"]
+    assert list(lake.cited_by("10.5555/article", by_family=True).doi) == ["10.5555/a"]
+
+
+def test_a_verdict_stands_beside_its_identifier_and_text(lake):
+    references = lake.references()
+    assert references.count() == sum(map(len, REFERENCES.values()))
+    row = references.where("record_id = '10.5555/b' AND ref_index = 1").first()
+    assert (row.status, row.identifier) == ("external", "pmid:990000001")
+    assert row.unstructured == "PMID: 990000001"
+
+
+def test_the_export_and_the_report_put_the_most_cited_first(cli, path, tmp_path):
+    assert cli("export", "dois", "--outside", "--lake", path, "--out", tmp_path / "a.txt").code == 0
+    assert (tmp_path / "a.txt").read_text().split() == [
+        "10.5555/salt",
+        "10.5555/paper",
+        "10.5555/data",
+    ]
+    assert cli("report", "--lake", path, "--out", tmp_path / "a.html").code == 0
+    page = (tmp_path / "a.html").read_text().partition("most cited works outside")[2]
+    assert 0 < page.index("Salt marsh creeks") < page.index("Über die Vögel")
