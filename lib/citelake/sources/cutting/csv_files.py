@@ -38,7 +38,10 @@ class Header:
 
     def is_filler(self, cells: list[str]) -> bool:
         """Tells whether a row is empty, or is the header again."""
-        return not any(cells) or _name(cells[0]) == self.names[0] != ""
+        # pandas and R leave the name of their first column empty.
+        named = ((name, cell) for name, cell in zip(self.names, cells, strict=False) if name)
+        name, cell = next(named, (None, ""))
+        return not any(cells) or _name(cell) == name
 
     def row(self, line: bytes) -> dict[str, str] | None:
         """Returns the line's cells by name, or None for an empty line or the header itself."""
