@@ -57,8 +57,11 @@ def crossref_work(name, title="A title", indexed="2020-01-01T00:00:00Z", **field
 def derived_tables(lake, storage_options=None):
     """Every table that a run gives, but the log, whose addresses depend on the tasks."""
     contents = {}
-    for table in STAGES.producers:
-        delta = DeltaTable(f"{lake}/{table.name}", storage_options=storage_options)
+    for table, stage in STAGES.producers.items():
+        path = f"{lake}/{table.name}"
+        if stage.is_optional and not DeltaTable.is_deltatable(path, storage_options):
+            continue
+        delta = DeltaTable(path, storage_options=storage_options)
         rows = pa.table(QueryBuilder().register("t", delta).execute("SELECT * FROM t").read_all())
         contents[table.name] = sorted(map(repr, rows.to_pylist()))
     return contents

@@ -87,10 +87,11 @@ def test_the_demo_is_the_same_on_both_engines(cli, demo_run, tmp_path):
         assert (tmp_path / name).read_bytes() == (tmp_path / f"spark-{name}").read_bytes()
 
 
-@pytest.mark.parametrize("files", ["0.jsonl.gz", pytest.param("*.gz", marks=pytest.mark.parity)])
-def test_real_records_give_the_same_lake(spark, cli, samples, tmp_path, files):
-    dumps = samples / "sources" / "crossref" / "economics" / files
+@pytest.mark.parity
+def test_real_records_give_the_same_lake(spark, cli, samples, tmp_path):
+    dumps = samples / "sources" / "crossref" / "economics"
     config = write_config(tmp_path / "run.toml", {"crossref": [dumps]})
+    config.write_text(f"stages = {list(STAGES.names)}\n{config.read_text()}")
     run_embedded("run", config, "--lake", tmp_path / "embedded")
     with applied(spark, SMALL_PARTITIONS):
         assert cli("run", config, "--lake", tmp_path / "spark").code == 0
@@ -152,10 +153,27 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_the_main_job_runs_over_spark_connect(connect_server, tmp_path):
-    remote = {"SPARK_REMOTE": connect_server, "CITELAKE_ENGINE": "auto", "JAVA_HOME": "/absent"}
-    done = run_citelake("demo", "--lake", tmp_path / "remote", **remote)
+def run_remotely(server, *arguments):
+    done = run_citelake(
+        *arguments, SPARK_REMOTE=server, CITELAKE_ENGINE="auto", JAVA_HOME="/absent"
+    )
     assert done.returncode == 0, done.stderr
     assert "Engine: spark (your session)" in done.stderr
+
+
+def test_the_graph_is_built_over_spark_connect(connect_server, tmp_path):
+    works = [crossref_work("a", reference=[{"DOI": "10.5555/b"}]), crossref_work("b")]
+    lake = ["--lake", tmp_path / "lake"]
+    run_remotely(
+        connect_server, "ingest", "crossref", write_lines(tmp_path / "a.jsonl", works), *lake
+    )
+    run_remotely(connect_server, "graph", "--exact-only", *lake)
+    edges = rows_of(tmp_path / "lake", "citations", "citing_doi, cited_doi")
+    assert edges == [("10.5555/a", "10.5555/b")]
+
+
+@pytest.mark.parity
+def test_the_demo_is_the_same_over_spark_connect(connect_server, tmp_path):
+    run_remotely(connect_server, "demo", "--lake", tmp_path / "remote")
     run_embedded("demo", "--lake", tmp_path / "embedded")
     assert_same_lake(tmp_path / "remote", tmp_path / "embedded")

@@ -20,6 +20,7 @@ def dated(first, second):
 
 
 SAVED = {
+    "an index column": f",{HEADER}0,{ROWS}".replace("\n12,", "\n1,12,"),
     "semicolons": CLEAN.replace(",", ";"),
     "a title and empty rows": f"\ufeffMy download\n\n{HEADER},,,,\n{ROWS}\n".replace("\n", "\r\n"),
     "capitals": HEADER.upper() + ROWS,
