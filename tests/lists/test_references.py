@@ -205,7 +205,14 @@ REFUSED = {
     "cut array": ("a.json", f"[{JSON}, {JSON[:30]}", "not whole JSON"),
     "unknown columns": ("a.csv", "name,amount\nSeeds,3\n", "no column to match by"),
     "columns with no header": ("a.csv", "10.5555/a.1,2004\n", "no column to match by"),
-    "pubmed's own format": ("a.nbib", "PMID- 12\nOWN - NLM\n", "export it as RIS"),
+    "other xml": ("a.xml", '<?xml version="1.0"?><PubmedArticleSet/>', "export it as RIS"),
+    "cut xml": ("a.xml", "<xml><records><record><titles>", "not whole XML"),
+    "latex without a bibliography": ("a.tex", "\\documentclass{article}\nWords\n", "no references"),
+    "a row for each field": (
+        "a.csv",
+        "TITLE,Seeds\nAUTHOR NAMES,Tern A.\nSOURCE TITLE,Bull Ecol\nVOLUME,12\nISSUE,3\n",
+        "fields by column",
+    ),
 }
 
 

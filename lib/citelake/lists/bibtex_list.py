@@ -3,32 +3,25 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 from bibtexparser import model
-from bibtexparser.middlewares.names import split_multiple_persons_names
 from bibtexparser.splitter import Splitter
 
 from citelake.lists import latex
+from citelake.lists.bibtex_fields import Fields, entry_item, with_inherited
 from citelake.lists.item import EntryList, Item, entry_cells, line_end
-from citelake.lists.text import read_lines
-from citelake.lists.values import item_of
-from citelake.sources.cleaning import people
-from citelake.sources.model import Author
 
 BAD_ENTRY = "not a valid BibTeX entry: check its key, braces and commas"
 
-_FIELDS = {
-    "title": ("title",),
-    "year": ("year", "date"),
-    "container": ("journal", "journaltitle", "booktitle"),
-    "volume": ("volume",),
-    "issue": ("number", "issue"),
-    "first_page": ("pages", "eid", "articleno"),
-}
-_VERBATIM_FIELDS = ("doi", "pmid", "pmcid", "isbn", "url")
+# A chapter, its volume, and the work that the volume is part of.
+_MAX_ANCESTORS = 2
+# Scopus makes keys of names, commas included. The parser gets another sign in their place.
+_KEY = re.compile(r"\A\s*@(?!string|comment|preamble)\w+\s*\{[^={}\r\n]*[^={},\s](?=,)", re.I)
+_COMMA_IN_KEY = "\ue000"
 _ENTRY_START = re.compile(r"\s*@\w+\s*[{(]")
 _COMMENT_LINE = re.compile(r"^[ \t]*%[^\r\n]*", re.MULTILINE)
-_GROUP_NAME = re.compile(r"\{[^{}\\]*\}")
 _OWN_FIELD = re.compile(r",\s*citelake_\w+\s*=\s*\{(?:[^{}]|\{[^{}]*\})*\}")
 _EMPTY_DOI = re.compile(r""",\s*doi\s*=\s*(?:\{\s*\}|"\s*")""", re.IGNORECASE)
 
@@ -36,23 +29,20 @@ _EMPTY_DOI = re.compile(r""",\s*doi\s*=\s*(?:\{\s*\}|"\s*")""", re.IGNORECASE)
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
 
 
+class _Entry(NamedTuple):
+    key: str
+    type: str
+    fields: Fields | None  # None if the entry is not valid
+    raw: str
+
+
 class BibtexList(EntryList):
     format = "bibtex"
+    layout = "BibTeX"
 
     def pieces(self) -> Iterator[Item | str]:
-        macros: dict[str, str] = {}
-        for passage in _split_entries(read_lines(self.path)):
-            code = _without_comments(passage)
-            written = searched = 0
-            for block in Splitter(code).split().blocks:
-                start = code.index(block.raw or "", searched)
-                searched = start + len(block.raw or "")
-                if item := _read_block(block, macros, starts_line=not code[:start].strip()):
-                    item.raw = passage[start:searched]
-                    yield passage[written:start]
-                    yield item
-                    written = searched
-            yield passage[written:]
+        for piece in self._parsed():
+            yield piece if isinstance(piece, str) else self._item(piece)
 
     def annotated(self, item: Item, doi: str | None, notes: dict[str, str]) -> str:
         if item.problem == BAD_ENTRY:
@@ -67,6 +57,50 @@ class BibtexList(EntryList):
         newline = line_end(body)
         fields = "".join(f",{newline}  {name} = {{{value}}}" for name, value in added.items())
         return body[:end] + fields + body[end:] + item.raw[-1]
+
+    def _parsed(self) -> Iterator[_Entry | str]:
+        macros: dict[str, str] = {}
+        for passage in _split_entries(self.text.lines()):
+            code = _without_comments(passage)
+            code = _KEY.sub(lambda key: key[0].replace(",", _COMMA_IN_KEY), code)
+            written = searched = 0
+            for block in Splitter(code).split().blocks:
+                start = code.index(block.raw or "", searched)
+                searched = start + len(block.raw or "")
+                starts_line = not code[:start].strip()
+                if entry := _read_block(block, passage[start:searched], macros, starts_line):
+                    yield passage[written:start]
+                    yield entry
+                    written = searched
+            yield passage[written:]
+
+    def _item(self, entry: _Entry) -> Item:
+        if entry.fields is None:
+            item = Item(entry.key, None, BAD_ENTRY, entry_cells({"id": entry.key}))
+        else:
+            item = entry_item(entry.key, self._all_fields(entry, _MAX_ANCESTORS))
+        item.raw = entry.raw
+        return item
+
+    def _all_fields(self, entry: _Entry, ancestor_count: int) -> Fields:
+        fields = entry.fields or {}
+        if ancestor_count and (key := _crossref(entry)) and (parent := self._parents.get(key)):
+            return with_inherited(fields, entry.type, self._all_fields(parent, ancestor_count - 1))
+        return fields
+
+    @cached_property
+    def _parents(self) -> dict[str, _Entry]:
+        """Holds only the entries that a `crossref` names, which can stand anywhere in the file."""
+
+        def entries() -> Iterator[_Entry]:
+            return (piece for piece in self._parsed() if isinstance(piece, _Entry))
+
+        named = set(map(_crossref, entries()))
+        return {entry.key.lower(): entry for entry in entries() if entry.key.lower() in named}
+
+
+def _crossref(entry: _Entry) -> str:
+    return (entry.fields or {}).get("crossref", "").strip().lower()
 
 
 def _split_entries(lines: Iterable[str]) -> Iterator[str]:
@@ -85,42 +119,18 @@ def _without_comments(text: str) -> str:
     return _COMMENT_LINE.sub(lambda comment: " " * len(comment[0]), text)
 
 
-def _read_block(block: model.Block, macros: dict[str, str], starts_line: bool) -> Item | None:
+def _read_block(
+    block: model.Block, raw: str, macros: dict[str, str], starts_line: bool
+) -> _Entry | None:
     if isinstance(block, model.DuplicateFieldKeyBlock | model.DuplicateBlockKeyBlock):
         block = block.ignore_error_block or block
     if isinstance(block, model.String):
         macros[block.key.lower()] = latex.expanded(block.value, macros)
     elif isinstance(block, model.Entry):
-        raw = {field.key.lower(): field.value for field in reversed(block.fields)}
-        return _entry(block.key, {name: latex.expanded(text, macros) for name, text in raw.items()})
+        written = {field.key.lower(): field.value for field in reversed(block.fields)}
+        fields = {name: latex.expanded(text, macros) for name, text in written.items()}
+        return _Entry(block.key.replace(_COMMA_IN_KEY, ","), block.entry_type.lower(), fields, raw)
     elif isinstance(block, model.ParsingFailedBlock) and starts_line:
-        key = re.match(r"@\w+\s*[{(]\s*([^\s,={}]+)\s*,", block.raw or "")
-        values = {"id": key[1] if key else ""}
-        return Item(values["id"], None, BAD_ENTRY, entry_cells(values))
+        key = re.match(r"@\w+\s*[{(]\s*([^\s,={}]+)\s*,", raw)
+        return _Entry(key[1] if key else "", "", None, raw)
     return None
-
-
-def _entry(key: str, fields: dict[str, str]) -> Item:
-    values = {"id": key}
-    for field, synonyms in _FIELDS.items():
-        values[field] = latex.plain(next(filter(None, map(fields.get, synonyms)), ""))
-    values |= {field: latex.verbatim(fields.get(field, "")) for field in _VERBATIM_FIELDS}
-    is_pubmed = fields.get("eprinttype", "").lower() == "pubmed"
-    if eprint := fields.get("eprint") or fields.get("arxivid"):
-        values["pmid" if is_pubmed else "arxiv"] = latex.verbatim(eprint)
-    if not values["title"]:
-        values["unstructured"] = latex.plain(fields.get("note") or fields.get("howpublished", ""))
-
-    names = split_multiple_persons_names(fields.get("author") or fields.get("editor", ""))
-    values["authors"] = "; ".join(map(latex.plain, names))
-    item = item_of(values, people.present(map(_author, names)))
-    item.cells = entry_cells(values)
-    return item
-
-
-def _author(name: str) -> Author | None:
-    if name == "others":
-        return None
-    if _GROUP_NAME.fullmatch(name):
-        return people.author(None, latex.plain(name))
-    return people.split_author(latex.plain(name))

@@ -11,28 +11,31 @@ _NAMES = {
     "fullreference fullcitation rawreference rawcitation unstructuredcitation "
     "bibliographiccitation citedreference citation reference text raw ref",
     "title": "title articletitle documenttitle papertitle itemtitle primarytitle worktitle "
-    "titel titre título titulo ti",
+    "titel titre título titulo ti titleprimary displayname",
     "subtitle": "subtitle",
     "authors": "authors author authorfullnames authornames authorname authorlist creators "
-    "creator firstauthor autor autoren auteur auteurs autores au af",
+    "creator firstauthor autor autoren auteur auteurs autores au af authorsprimary "
+    "authorshipsauthordisplayname authorshipsrawauthorname contributors",
     "year": "year publicationyear pubyear yearpublished yearofpublication publishedyear py "
     "publicationdate pubdate datepublished issued published date jahr année año",
     "container": "container containertitle journal journaltitle journalname sourcetitle "
     "publicationtitle journalbook booktitle venue publication periodical zeitschrift revue "
-    "revista so journalabbreviation source",
+    "revista so periodicalfull primarylocationsourcedisplayname hostvenuedisplayname pubtitle "
+    "journalabbreviation periodicalabbrev titlesecondary secondarytitle source",
     "container_short": "containershort",
-    "volume": "volume vol volumenumber vl",
-    "issue": "issue issuenumber is",
-    "first_page": "firstpage startpage pagestart beginningpage pages page pagerange pp bp",
-    "last_page": "lastpage",
+    "volume": "volume vol volumenumber vl bibliovolume journalvolume",
+    "issue": "issue issuenumber is biblioissue journalissue",
+    "first_page": "firstpage startpage pagestart beginningpage pages page pagerange pp bp "
+    "bibliofirstpage pagination",
+    "last_page": "lastpage bibliolastpage",
     "article_number": "articlenumber artno ar",
     "type": "type",
-    "doi": "doi dois doilink doiurl articledoi doinumber digitalobjectidentifier di",
-    "pmid": "pmid pmids pubmedid pubmed pm",
-    "pmcid": "pmcid pmc",
+    "doi": "doi dois doilink doiurl articledoi doinumber digitalobjectidentifier di idsdoi itemdoi",
+    "pmid": "pmid pmids pubmedid pubmed pm idspmid medlinepmid",
+    "pmcid": "pmcid pmc idspmcid",
     "arxiv": "arxiv arxivid",
-    "isbn": "isbn isbn13 isbns isbn10",
-    "url": "url link",
+    "isbn": "isbn isbn13 isbns isbn10 issnisbn bn",
+    "url": "url link primarylocationlandingpageurl",
 }
 FIELDS = {field: names.split() for field, names in _NAMES.items()}
 # Beside a title, these name what a work cites or how often it is cited, and not the work.
@@ -40,6 +43,11 @@ HEADINGS = (
     *("references", "citations", "bibliography", "referencelist", "citedreferences"),
     *("workscited", "literature", "literaturecited"),
 )
+_LABELS = {
+    **{field: field.upper() for field in ("doi", "pmid", "pmcid", "isbn", "url")},
+    **{"unstructured": "whole reference", "container": "journal", "arxiv": "arXiv id"},
+}
+_CATALOG_FIELDS = ("type", "container_short", "last_page")
 
 
 def simplified(name: str) -> str:
@@ -74,6 +82,15 @@ def reference_columns(names: Sequence[str]) -> dict[str, int]:
 
 def _is_like_initials(name: str) -> bool:
     return len(name) < 10 and len(simplified(name)) == 2 and name.strip().lower() != "id"
+
+
+def describe_columns(names: Mapping[str, str]) -> str:
+    """Says which column gives each field of a reference, as in "title from 'TI'"."""
+    return ", ".join(
+        f"{_LABELS.get(field, field.replace('_', ' '))} from {names[field].strip()!r}"
+        for field in FIELDS
+        if field in names and field not in _CATALOG_FIELDS
+    )
 
 
 def can_be_matched(fields: Mapping[str, int]) -> bool:

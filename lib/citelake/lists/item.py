@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
+from citelake.lists.columns import describe_columns
+from citelake.lists.text import ListText
 from citelake.sources.model import Reference
+
+ENTRY_COLUMNS = ("key", "authors", "title", "year", "journal", "volume", "issue", "pages", "doi")
 
 # Caps the memory of the check for repeats. Later ids are compared only with these.
 _REMEMBERED_IDS = 1_000_000
@@ -19,18 +22,31 @@ class Item(Struct, gc=False):
     reference: Reference | None
     problem: str | None = None  # why there is no reference
     cells: Sequence[str] = ()  # under the list's columns
-    raw: str = ""  # a JSON object, or an entry of BibTeX or RIS, as the file has it
+    raw: str = ""  # a JSON object, or an entry of a text format, as the file has it
     values: Mapping[str, str] = {}  # by field, for a catalog, which takes more than a reference has
 
 
 class ReferenceList(ABC):
-    format: str  # json, lines, table, bibtex or ris
+    format: str  # json, lines, table, bibtex, ris, tagged, xml or bbl
+    layout: str  # the format in words
     columns: Sequence[str] = ()  # the user's own, which a table of results repeats
     separator = ","  # for results in CSV
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, text: ListText) -> None:
+        self.text = text
+        self.path = text.path
         self.warnings: list[str] = []  # complete after one whole pass
+
+    @property
+    def summary(self) -> str | None:
+        """Says in one sentence how the list was read."""
+        part = f"{self.text.part} " if self.text.part else ""
+        used = f": {describe_columns(names)}" if (names := self.used_columns()) else ""
+        return f"Read {part}as {self.layout}{used}."
+
+    def used_columns(self) -> Mapping[str, str]:
+        """Returns the name of the column or key that gives each field, if users choose those."""
+        return {}
 
     def items(self) -> Iterator[Item]:
         """Yields every item in the file's order. Each call reads the file again."""
@@ -47,10 +63,12 @@ class ReferenceList(ABC):
             yield item
         if repeated_count:
             others = f" and {repeated_count - 1:,} more" if repeated_count > 1 else ""
-            self.warnings = [
+            warning = (
                 f"{self.path} has a repeated id: {example}{others}. "
                 "Every item is matched, and the results keep their order"
-            ]
+            )
+            if warning not in self.warnings:
+                self.warnings.append(warning)
 
     @abstractmethod
     def read(self) -> Iterator[Item]:
@@ -60,7 +78,7 @@ class ReferenceList(ABC):
 class EntryList(ReferenceList):
     """A list whose entries can be written back, with fields added."""
 
-    columns = ("key", "authors", "title", "year", "journal", "volume", "issue", "pages", "doi")
+    columns = ENTRY_COLUMNS
 
     def read(self) -> Iterator[Item]:
         return (piece for piece in self.pieces() if isinstance(piece, Item))
@@ -75,7 +93,7 @@ class EntryList(ReferenceList):
 
 
 def entry_cells(values: dict[str, str]) -> list[str]:
-    """Returns an entry's values in the order of `EntryList.columns`."""
+    """Returns an entry's values in the order of `ENTRY_COLUMNS`."""
     fields = ("id", "authors", "title", "year", "container", "volume", "issue", "first_page", "doi")
     return [values.get(field, "") for field in fields]
 

@@ -1,16 +1,26 @@
 """Reads references from JSON lines, or from one JSON array."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 
 from citelake.lists.item import Item, ReferenceList
-from citelake.lists.json_objects import Number, Text, Year, fields_of, load_object, object_texts
-from citelake.lists.values import is_prose, item_of
+from citelake.lists.json_objects import (
+    Number,
+    Text,
+    Year,
+    fields_of,
+    keys_by_field,
+    load_object,
+    object_texts,
+)
+from citelake.lists.values import in_one_script, is_prose, item_of
 from citelake.sources.cleaning.fields import plain
 from citelake.sources.model import Author, Reference
 
 NOT_AN_OBJECT = "not a JSON object"
+_SAMPLED_OBJECTS = 100
 
 
 class Name(Author, forbid_unknown_fields=True, gc=False):
@@ -34,9 +44,15 @@ _CLEAN_DECODER = msgspec.json.Decoder(_CleanObject)
 
 class JsonList(ReferenceList):
     format = "json"
+    layout = "JSON"
+
+    def used_columns(self) -> dict[str, str]:
+        sample = islice(object_texts(self.text), _SAMPLED_OBJECTS)
+        keys = (keys_by_field(tuple(load_object(text) or ())) for _, text in sample)
+        return {field: key for by_field in keys for field, key in by_field.items()}
 
     def read(self) -> Iterator[Item]:
-        for _, text in object_texts(self.path):
+        for _, text in object_texts(self.text):
             item = _read_clean_item(text) or _read_any_item(text)
             item.raw = text
             yield item
@@ -58,7 +74,7 @@ def _read_clean_item(text: str) -> Item | None:
     if not (is_prose(found.unstructured) if found.unstructured else found.title or found.container):
         return None
     reference = Reference(
-        unstructured=found.unstructured,
+        unstructured=found.unstructured and in_one_script(found.unstructured),
         title=plain(found.title),
         authors=authors_of(found.authors),
         year=found.year,

@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
 from citelake.errors import UsageError
 from citelake.lists.columns import find_columns, reference_columns
-from citelake.lists.text import open_text, read_head
+from citelake.lists.text import ListText
 from citelake.lists.values import MAX_TEXT_LENGTH, MISSING
 from citelake.sources.cleaning import people
 from citelake.sources.cutting.json_walk import json_values
@@ -36,10 +35,10 @@ _NAME_PARTS = {
 }
 
 
-def object_texts(path: Path) -> Iterator[tuple[int, str]]:
+def object_texts(source: ListText) -> Iterator[tuple[int, str]]:
     """Yields each line that is not blank, or each value of one array, with its number."""
-    head = read_head(path)
-    with open_text(path) as file:
+    head = source.head()
+    with source.open() as file:
         try:
             if _STRINGS.match(head):
                 yield from enumerate(map(json.dumps, json.load(file)), 1)
@@ -50,7 +49,9 @@ def object_texts(path: Path) -> Iterator[tuple[int, str]]:
             else:
                 yield from (pair for pair in enumerate(file, 1) if not pair[1].isspace())
         except (Truncated, json.JSONDecodeError) as error:
-            raise UsageError(f"{path} is not whole JSON ({error}): export it again") from None
+            raise UsageError(
+                f"{source.path} is not whole JSON ({error}): export it again"
+            ) from None
 
 
 def load_object(text: str) -> dict[str, Any] | None:
@@ -71,7 +72,7 @@ def load_object(text: str) -> dict[str, Any] | None:
 
 def fields_of(item: dict[str, Any]) -> tuple[dict[str, str], list[Author] | None]:
     """Returns each field as text, and the authors if they are given as a list."""
-    values = {field: item[key] for field, key in _keys_by_field(tuple(item)).items()}
+    values = {field: item[key] for field, key in keys_by_field(tuple(item)).items()}
     names = values.get("authors")
     if isinstance(names, dict):
         names = [names]
@@ -80,7 +81,7 @@ def fields_of(item: dict[str, Any]) -> tuple[dict[str, str], list[Author] | None
 
 
 @lru_cache(maxsize=1024)
-def _keys_by_field(keys: tuple[str, ...]) -> dict[str, str]:
+def keys_by_field(keys: tuple[str, ...]) -> dict[str, str]:
     return {field: keys[place] for field, place in reference_columns(keys).items()}
 
 

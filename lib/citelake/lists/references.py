@@ -4,65 +4,103 @@ import re
 from pathlib import Path
 
 from citelake.errors import UsageError
+from citelake.lists.dialects import DIALECTS, RIS, Dialect
 from citelake.lists.item import Item, ReferenceList
 from citelake.lists.json_list import JsonList
-from citelake.lists.line_list import LineList
+from citelake.lists.line_list import open_lines
+from citelake.lists.office import office_kind
 from citelake.lists.ris_list import RisList
 from citelake.lists.table_list import TableList, open_table, reference_header
-from citelake.lists.text import read_head
+from citelake.lists.tagged_list import TaggedList
+from citelake.lists.text import ListText
 
 __all__ = ["Item", "ReferenceList", "open_references"]
 
-_SUFFIXES = {
+_SUFFIXES: dict[str, str | Dialect] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     **dict.fromkeys((".csv", ".tsv", ".tab"), "table"),
     **dict.fromkeys((".bib", ".bibtex"), "bibtex"),
-    ".ris": "ris",
+    ".bbl": "bbl",
+    ".ris": RIS,
 }
 _CONTENTS = {
     "json": re.compile(r'\A\s*(?:\{\s*"|\[\s*[{"])'),
     "bibtex": re.compile(r"(?:^|\r)\s*@[A-Za-z]+\s*[{(]", re.MULTILINE),
-    "ris": re.compile(r"(?:^|\r)\s*TY\s{1,3}[-–—]\s", re.MULTILINE),
+    "bbl": re.compile(r"\\begin\s*\{thebibliography\}|\\bibitem\b|\\entry\{|\\documentclass\b"),
 }
+_BIBLATEX_BBL = re.compile(r"\\entry\{")
+_ENDNOTE_XML = re.compile(r"\A\s*(?:<[?!][^>]*>\s*)*<xml>\s*<records>")
 # Read one line at a time, these would give a plausible but wrong result.
 _UNSUPPORTED = {
-    "XML or HTML": re.compile(r"\A\s*<(?:\?xml|!doctype|html|xml)", re.IGNORECASE),
-    "PubMed's tagged format": re.compile(r"\A\s*PMID- [0-9]+\s+[A-Z]{2,4} *- "),
-    "EndNote's tagged format": re.compile(r"\A\s*%0 [A-Z]"),
-    "Web of Science's tagged format": re.compile(r"\AFN .*\s+VR [0-9]"),
+    "HTML, or in other XML than EndNote's": re.compile(r"\s*<(?:\?xml|!doctype|html|xml)", re.I),
+    "Scopus's plain text": re.compile(r"\s*Scopus\s+EXPORT DATE"),
 }
+_TOP_LINES = 6
 
 
 def open_references(path: Path) -> ReferenceList:
-    head = read_head(path)
-    for name, sign in _UNSUPPORTED.items():
-        if sign.match(head):
-            raise UsageError(f"{path} is in {name}: export it as RIS, BibTeX or CSV")
-    by_suffix = _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-    by_content = (name for name, sign in _CONTENTS.items() if sign.search(head))
-    references = _open(path, by_suffix or next(by_content, None))
+    # The libraries for office files, XML and LaTeX are slow to import.
+    match office_kind(path):
+        case "workbook":
+            from citelake.lists.workbook import sheet_text
+
+            references = _open(sheet_text(path), "table")
+        case "document":
+            from citelake.lists.document import document_text
+
+            references = _open(document_text(path), None)
+        case _:
+            suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+            references = _open(ListText(path), _SUFFIXES.get(suffix))
     if next(references.read(), None) is None:
         raise UsageError(f"{path} has no references: check that its suffix fits its content")
     return references
 
 
-def _open(path: Path, format_name: str | None) -> ReferenceList:
-    match format_name:
+def _open(text: ListText, by_suffix: str | Dialect | None) -> ReferenceList:
+    head = text.head()
+    if _ENDNOTE_XML.match(head):
+        from citelake.lists.endnote_xml import EndnoteXmlList
+
+        return EndnoteXmlList(text)
+    for name, sign in _UNSUPPORTED.items():
+        if sign.match(head):
+            raise UsageError(f"{text.path} is in {name}: export it as RIS, BibTeX or CSV")
+    match _format(head, by_suffix):
+        case Dialect() as dialect:
+            return RisList(text) if dialect is RIS else TaggedList(text, dialect)
         case "json":
-            return JsonList(path)
+            return JsonList(text)
         case "table":
-            return open_table(path)
-        case "ris":
-            return RisList(path)
+            return open_table(text)
         case "bibtex":
-            # Its libraries are slow to import.
             from citelake.lists.bibtex_list import BibtexList
 
-            return BibtexList(path)
-    header = reference_header(path)
+            return BibtexList(text)
+        case "bbl":
+            from citelake.lists.bbl_list import BibitemList, BiblatexBblList
+
+            return BiblatexBblList(text) if _BIBLATEX_BBL.search(head) else BibitemList(text)
+    return _open_plain_text(text)
+
+
+def _format(head: str, by_suffix: str | Dialect | None) -> str | Dialect | None:
+    """Goes by how the text starts, then by the suffix, then by signs further down."""
+    contents = [name for name, sign in _CONTENTS.items() if sign.search(head)]
+    dialects = [dialect for dialect in DIALECTS if dialect.sign.search(head)]
+    top = [line for line in head.splitlines() if line.strip()][:_TOP_LINES]
+    for dialect in dialects:
+        if sum(bool(dialect.tag(line)) for line in top) > len(top) / 2:
+            return dialect
+    at_start = [name for name in contents if name != "json" and _CONTENTS[name].match(head)]
+    return next(filter(None, [*at_start, by_suffix, *contents, *dialects]), None)
+
+
+def _open_plain_text(text: ListText) -> ReferenceList:
+    header = reference_header(text)
     if header is None:
-        return LineList(path)
+        return open_lines(text)
     # On a line of its own, "References" is a heading, but "PMID" says what the lines are.
     is_heading = len(header.names) == 1 and "unstructured" in header.places
     is_header = len(header.places) > 1 or (header.line == 1 and not is_heading)
-    return TableList(path, header) if is_header else LineList(path)
+    return TableList(text, header) if is_header else open_lines(text)

@@ -13,6 +13,8 @@ NO_SEPARATOR = "\x1f"
 OPEN_QUOTE = "a quote is never closed"
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+# Scopus writes more cells of this kind than its header names.
+_REPEATED_COLUMN = re.compile(r"Funding Text(?: [0-9]+)?")
 _SEARCHED_LINES = 50
 _MAX_TITLE_ROWS = 3
 _MAX_LINES_IN_A_ROW = 1000
@@ -53,11 +55,16 @@ def find_header(
 def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
     """Yields rows as wide as the header. Cells beyond its width are joined to the last one."""
     width = len(header.names)
+    repeated = [at for at, name in enumerate(header.names) if _REPEATED_COLUMN.fullmatch(name)]
     for line, cells, problem in read_rows(lines, header.separator):
         # Files that were joined together repeat their header.
         if line <= header.line or cells == header.names:
             continue
-        if any(cell.strip() for cell in cells[width:]):
+        has_more = any(cell.strip() for cell in cells[width:])
+        if has_more and repeated:
+            extra = slice(repeated[-1], repeated[-1] + len(cells) - width + 1)
+            cells[extra] = [" ".join(filter(None, cells[extra]))]
+        elif has_more:
             cells[width - 1 :] = [header.separator.join(cells[width - 1 :])]
             problem = f"more cells than the header: quote cells that hold {header.separator!r}"
         yield Row(line, cells[:width] + [""] * (width - len(cells)), problem)

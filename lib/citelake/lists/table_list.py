@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 from citelake.errors import UsageError
 from citelake.lists.columns import can_be_matched, reference_columns
@@ -11,7 +10,7 @@ from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item, ReferenceList
 from citelake.lists.line_list import LineList, without_numbering
 from citelake.lists.table import NO_SEPARATOR, Header, find_header, read_rows, rows_below
-from citelake.lists.text import read_lines
+from citelake.lists.text import ListText
 from citelake.lists.values import cleaned, item_of
 from citelake.sources.cleaning import dates
 
@@ -23,9 +22,10 @@ _UNKNOWN_NAMES = re.compile(r"[^0-9,;\t]{0,30}(?:[,;\t][^0-9,;\t]{0,30})+")
 
 class TableList(ReferenceList):
     format = "table"
+    layout = "a table"
 
-    def __init__(self, path: Path, header: Header) -> None:
-        super().__init__(path)
+    def __init__(self, text: ListText, header: Header) -> None:
+        super().__init__(text)
         self.header = header
         self.columns = header.names
         self.separator = ";" if header.separator == ";" else ","
@@ -34,8 +34,11 @@ class TableList(ReferenceList):
             self.places.setdefault("id", self.places["unstructured"])
             del self.places["unstructured"]
 
+    def used_columns(self) -> dict[str, str]:
+        return {field: self.header.names[place] for field, place in self.places.items()}
+
     def read(self) -> Iterator[Item]:
-        rows = rows_below(self.header, read_lines(self.path))
+        rows = rows_below(self.header, self.text.lines())
         for number, row in enumerate(rows, 1):
             values = {field: row.cells[place] for field, place in self.places.items()}
             if "unstructured" in values:
@@ -50,7 +53,7 @@ class TableList(ReferenceList):
         place = others.pop("unstructured", None)
         if place is None or not can_be_matched(others):
             return False
-        rows = islice(rows_below(self.header, read_lines(self.path)), _SAMPLED_ROWS)
+        rows = islice(rows_below(self.header, self.text.lines()), _SAMPLED_ROWS)
         texts = [text for row in rows for text in cleaned({"": row.cells[place]}).values()]
         non_numbers = (text for text in texts if not text.isdecimal())
         has_reference = any(len(text.split()) > 2 or lake_identifier(text) for text in non_numbers)
@@ -61,26 +64,34 @@ class ColumnList(LineList):
     """A table of one column, with no header."""
 
     def lines(self) -> Iterator[str]:
-        rows = read_rows(read_lines(self.path), NO_SEPARATOR)
+        rows = read_rows(self.text.lines(), NO_SEPARATOR)
         return (" ".join(row.cells) for row in rows)
 
 
-def reference_header(path: Path) -> Header | None:
-    return find_header(read_lines(path), _usable_columns)
+def reference_header(text: ListText) -> Header | None:
+    return find_header(text.lines(), _usable_columns)
 
 
-def open_table(path: Path) -> ReferenceList:
-    if header := reference_header(path):
-        return TableList(path, header)
-    column = ColumnList(path)
+def open_table(text: ListText) -> ReferenceList:
+    if header := reference_header(text):
+        _refuse_fields_in_rows(text, header)
+        return TableList(text, header)
+    column = ColumnList(text)
     top = list(islice(column.lines(), _SAMPLED_ROWS))
     separated_count = sum(bool(_CELL_SEPARATOR.search(line)) for line in top)
     if top and (separated_count > len(top) / 2 or _has_unknown_names(top)):
         raise UsageError(
-            f"{path} has no column to match by (it starts with {top[0][:80]!r}): "
+            f"{text.path} has no column to match by (it starts with {top[0][:80]!r}): "
             'add a header that names one "reference", "title", "doi" or "pmid"'
         )
     return column
+
+
+def _refuse_fields_in_rows(text: ListText, header: Header) -> None:
+    """Refuses Embase's other layout, in which the names of the fields would be read as titles."""
+    rows = islice(rows_below(header, text.lines()), _SAMPLED_ROWS)
+    if len(header.places) == 1 and len(reference_columns([row.cells[0] for row in rows])) > 3:
+        raise UsageError(f"{text.path} has a row for each field: export it with fields by column")
 
 
 def _usable_columns(names: list[str]) -> dict[str, int]:

@@ -29,7 +29,14 @@ _SPREADSHEET_DATE = re.compile(
     r"[0-9]+[-. ]+[A-Z][a-z]{2}|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[-. ]+[0-9]+"
     r"|[0-9]+([-/.])[0-9]+\1[0-9]+"
 )
-_PAGE_LABEL = re.compile(r"^pp?(?:\. ?| )")
+_PAGE_LABEL = re.compile(r"^(?:pp?(?:\. ?| )|UNSP |ARTN )")
+# Cochrane and Web of Science name the database before the number, and Ovid adds a link after it.
+_AROUND_PMID = re.compile(r"^(?:pubmed|medline)[: ]+| \[http.*", re.IGNORECASE)
+# Web of Science gives the names in a Chinese reference twice: [王明 Wang Ming], [学报, Journal].
+_BILINGUAL = re.compile(
+    r"\[[^\[\]]{0,200}[\u3040-\u9fff\uac00-\ud7af][^\w\[\]]{0,9}([A-Za-z][^\[\]\u3040-\ud7af]*)\]"
+    r"(?=,|$)"
+)
 
 
 def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) -> Item:
@@ -56,11 +63,11 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         authors = split_authors(known["authors"][:MAX_TEXT_LENGTH]) if "authors" in known else ()
     reference = Reference(
         doi=repair_doi(known.get("doi")),
-        pmid=works.normalize_pmid(_number(known.get("pmid"))),
+        pmid=works.normalize_pmid(_number(_AROUND_PMID.sub("", known.get("pmid", "")))),
         pmcid=works.normalize_pmcid(known.get("pmcid")),
         arxiv=works.normalize_arxiv(known.get("arxiv")),
         url=clean_url(known.get("url")),
-        title=fields.plain(known.get("title")),
+        title=_full_title(known),
         authors=authors or (),
         year=_year(known.get("year")),
         container=fields.plain(known.get("container")),
@@ -90,6 +97,16 @@ def is_prose(text: str) -> bool:
     return text.count(" ") > 2 and len(text) <= MAX_TEXT_LENGTH
 
 
+def in_one_script(text: str) -> str:
+    """Keeps the Latin form of each name that a reference gives in two scripts."""
+    return text if text.isascii() or "]" not in text else _BILINGUAL.sub(r"\1", text)
+
+
+def _full_title(known: Mapping[str, str]) -> str | None:
+    title, subtitle = fields.plain(known.get("title")), fields.plain(known.get("subtitle"))
+    return f"{title}: {subtitle}" if title and subtitle and subtitle not in title else title
+
+
 def _add_text(reference: Reference, text: str) -> None:
     # On its own, a number is as likely to be a page number as a PMID.
     if whole_number(text).isdecimal():
@@ -98,7 +115,7 @@ def _add_text(reference: Reference, text: str) -> None:
     if identifier := could_be_one and lake_identifier(text.rstrip(".")):
         _add_identifier(reference, identifier)
     else:
-        reference.unstructured = text
+        reference.unstructured = in_one_script(text)
 
 
 def _add_identifier(reference: Reference, identifier: str) -> None:

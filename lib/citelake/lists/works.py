@@ -23,7 +23,7 @@ _SAMPLED_ITEMS = 100
 
 # These are cleaned just as a reference's are.
 _PARSED_FIELDS = (
-    *("pmid", "pmcid", "arxiv", "title", "authors", "year"),
+    *("pmid", "pmcid", "arxiv", "authors", "year"),
     *("container", "volume", "issue", "first_page"),
 )
 _VERBATIM_FIELDS = ("type", "subtitle", "container_short", "last_page")
@@ -58,8 +58,8 @@ def read_works(path: Path) -> Iterator[Record | Reject]:
     """
     listed = open_references(path)
     needs_id = any(item.id for item in islice(listed.read(), _SAMPLED_ITEMS))
-    is_json = listed.format == "json"
-    return _requiring_works(path, _objects(path, needs_id) if is_json else _items(listed, needs_id))
+    read = _objects if listed.format == "json" else _items
+    return _requiring_works(path, read(listed, needs_id))
 
 
 def _requiring_works(path: Path, entries: Iterator[Record | Reject]) -> Iterator[Record | Reject]:
@@ -79,8 +79,8 @@ def _items(listed: ReferenceList, needs_id: bool) -> Iterator[Record | Reject]:
         yield problems.reject(f"item {number}", problem, text.encode()) if problem else work
 
 
-def _objects(path: Path, needs_id: bool) -> Iterator[Record | Reject]:
-    for number, text in object_texts(path):
+def _objects(listed: ReferenceList, needs_id: bool) -> Iterator[Record | Reject]:
+    for number, text in object_texts(listed.text):
         try:
             yield _clean_work(_CLEAN_DECODER.decode(text))
         except (msgspec.DecodeError, RecursionError):
@@ -124,6 +124,8 @@ def _as_work(known: Mapping[str, str], reference: Reference) -> Record:
     fields: dict[str, Any] = {field: getattr(reference, field) for field in _PARSED_FIELDS}
     fields |= {field: known.get(field) for field in _VERBATIM_FIELDS}
     work = Record(known.get("id", ""), "", **fields)
+    # A reference's title has the subtitle in it.
+    work.title = plain(known.get("title"))
     # A few DOIs end in a dot, which the repair of a reference's DOI would take off.
     work.doi = normalize_doi(known.get("doi")) or reference.doi
     work.isbns = isbns_in(known.get("isbn") or reference.isbn) or ()

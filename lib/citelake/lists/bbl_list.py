@@ -1,0 +1,134 @@
+"""Reads the bibliography that BibTeX or Biber wrote for a LaTeX document."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from citelake.identifiers.works import find_identifiers
+from citelake.lists import latex
+from citelake.lists.bibtex_fields import entry_item
+from citelake.lists.item import ENTRY_COLUMNS, Item, ReferenceList
+from citelake.lists.values import item_of
+
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+# A percent sign in a URL starts no comment.
+_COMMENT = re.compile(r"(?:(?<!\S)%[^\r\n]*|(?<!\\)%[ \t]*(?![^\r\n]))(?:\r\n?|\n)?")
+
+_ITEM_START = re.compile(r"(?=\\(?:bibitem|harvarditem)\b|\\end\s*\{\w*bibliography\})")
+_ITEM = re.compile(
+    rf"\\(?:bibitem|(harvarditem))\s*(?:\[(?:[^\]{{}}]|{_GROUP})*\]\s*)?"
+    rf"(?(1)(?:{_GROUP}\s*){{2}})\{{(?P<key>[^{{}}]*)\}}"
+)
+_LINK = re.compile(
+    r"\\(?P<command>href|Eprint|url|path|doi|showDOI|mn@doi)\s*(?:\[(?P<journal>[^\]]*)\]\s*)?"
+    r"\{(?P<address>[^{}]*)\}"
+)
+_KEPT = "\ue000"  # holds a link's place while the rest is converted
+# What the macros of the common styles print, where the converter does not know them.
+_MACROS = {
+    # The first argument names a field, a language or a key.
+    rf"\\(?:bibinfo|bibfield|BibitemShut|BIBforeignlanguage|selectlanguage|natexlab|bibAnnoteFile"
+    rf"|APACinsertmetastar|bibliographystyle|label)\s*{_GROUP}\s*": "",
+    r"\\penalty-?[0-9]+\s*|\\href@noop|\\ifmmode.{0,40}?\\else|\\hskip[^\\]*\\relax": "",
+    r"\\newblock\b": " ",
+    r"\\bysame\b|\\leavevmode\\vrule[^,.]*(?:\.[0-9][^,.]*)*": "———",
+    r"\\(?:BBA|harvardand)\b": " and ",
+    rf"\\APACjournalVolNumPages\s*({_GROUP})({_GROUP})({_GROUP})": r"\1, \2 (\3), ",
+    r"\\(a&?ap?|aj|apj[ls]?|araa|jcap|mnras|pas[ajp]|pr[a-el])\b": r"\1",
+    r"\\nat\b": "Nature",
+}
+
+_ENTRY_START = re.compile(r"(?=\\(?:entry\{|endentry\b))")
+_ENTRY = re.compile(r"\\entry\{([^{}]*)\}")
+_FIELD = re.compile(rf"\\field\{{(\w+)\}}({_GROUP})")
+_VERBATIM_FIELD = re.compile(r"\\verb\{(\w+)\}(.*?)\\endverb", re.DOTALL)
+_NAMES = re.compile(r"\\name\{(\w+)\}(.*?)(?=\\(?:name|list|strng|field)\{|\Z)", re.DOTALL)
+_NAME_PART = re.compile(rf"\b(family|given|prefix)=({_GROUP})")
+_SEPARATORS = {r"\\bibrangedash\s*": "--", r"\\bibrangessep\s*": ", ", r"\\bibnamedelim\w\s*": " "}
+
+
+class BibitemList(ReferenceList):
+    """A `thebibliography` environment, whose items are formatted text."""
+
+    format = "bbl"
+    layout = "a LaTeX bibliography"
+    columns = ("key", "text")
+
+    def read(self) -> Iterator[Item]:
+        for passage in _passages(self.text.lines(), _ITEM_START):
+            if passage.startswith(("\\bibitem", "\\harvarditem")):
+                found = _ITEM.match(passage)
+                key = found["key"].strip() if found else ""
+                text = _printed(passage[found.end() if found else 0 :])
+                item = item_of({"id": key, "unstructured": text})
+                item.cells = (key, text)
+                yield item
+
+
+class BiblatexBblList(ReferenceList):
+    """BibLaTeX's `.bbl`, whose entries still have fields."""
+
+    format = "bbl"
+    layout = "a BibLaTeX bibliography"
+    columns = ENTRY_COLUMNS
+
+    def read(self) -> Iterator[Item]:
+        # The entries are written again for each order of sorting.
+        keys = set()
+        for passage in _passages(self.text.lines(), _ENTRY_START):
+            if (found := _ENTRY.match(passage)) and found[1] not in keys:
+                keys.add(found[1])
+                yield entry_item(found[1], _fields(passage))
+
+
+def _passages(lines: Iterable[str], start: re.Pattern[str]) -> Iterator[str]:
+    """Cuts the text, without its comments, before each match."""
+    held: list[str] = []
+    for line in lines:
+        rest, *starts = start.split(_COMMENT.sub("", line))
+        held.append(rest)
+        for part in starts:
+            yield "".join(held)
+            held = [part]
+    yield "".join(held)
+
+
+def _printed(code: str) -> str:
+    """Returns what LaTeX prints for an item, and the identifiers that its links hide."""
+    shown, hidden = [], []
+
+    def take_link(link: re.Match[str]) -> str:
+        address = "".join(latex.verbatim(link["address"].replace("\\doibase", "doi:")).split())
+        if link["command"] in ("href", "Eprint"):
+            hidden.extend(find_identifiers(address))
+            return ""
+        shown.append(f"doi:{address}" if address.startswith("10.") else address)
+        return f"{link['journal'] or ''} {_KEPT}"
+
+    code = _LINK.sub(take_link, code.replace(_KEPT, ""))
+    text = latex.plain(_replaced(code, _MACROS))
+    for address in shown:
+        text = text.replace(_KEPT, address, 1)
+    stated = find_identifiers(text)
+    return " ".join([text, *(one for one in dict.fromkeys(hidden) if one not in stated)])
+
+
+def _fields(entry: str) -> dict[str, str]:
+    entry = _replaced(entry, _SEPARATORS)
+    fields = {name: value[1:-1] for name, value in _FIELD.findall(entry)}
+    for name, lines in _VERBATIM_FIELD.findall(entry):
+        fields[name] = "".join(lines.replace("\\verb", "").split())
+    for role, names in _NAMES.findall(entry):
+        people = (dict(_NAME_PART.findall(person)) for person in names.split("hash=")[1:])
+        fields[role] = " and ".join(_bibtex_name(parts) for parts in people if "family" in parts)
+    return fields
+
+
+def _bibtex_name(parts: dict[str, str]) -> str:
+    family = f"{parts.get('prefix', '')} {parts['family']}".strip()
+    return f"{family}, {parts['given']}" if "given" in parts else family
+
+
+def _replaced(code: str, replacements: dict[str, str]) -> str:
+    for pattern, replacement in replacements.items():
+        code = re.sub(pattern, replacement, code)
+    return code
