@@ -1,4 +1,5 @@
 import gzip
+import io
 from collections import Counter
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from citelake.errors import UsageError
 from citelake.overlap import blocks
 from citelake.overlap.lists import ListPlan, gather_lists, read_list_files
 from citelake.overlap.tally import Tally, tabulate
+from citelake.storage.listing import list_files
 from citelake.storage.location import Location
 from tests.benchmarks import doi_lists
 from tests.helpers import rows_of
@@ -63,6 +65,10 @@ SAVED = {
     "header, blanks and padding": b"DOI\n\n 10.1234/A \n  \n10.1234/B;2-X\t\n",
     "quoted": b'"doi"\n"10.1234/a"\n"10.1234/b;2-x"\n',
     "as links": b"https://doi.org/10.1234/a\ndoi: 10.1234/b;2-x\n",
+    "a table": b'title,DOI\n"Seeds, soil",10.1234/A\nRain,https://doi.org/10.1234/b;2-x\n',
+    "a gzipped table": gzip.compress(b"doi\tyear\n10.1234/a\t2020\n10.1234/b;2-x\t\n", mtime=0),
+    "a table in UTF-16": "TI\tDI\nA\t10.1234/a\nB\t10.1234/b;2-x\n".encode("utf-16"),
+    "RIS": b"TY  - JOUR\nDO  - 10.1234/a\nER  - \nTY  - JOUR\nL3  - 10.1234/b;2-x\nER  - \n",
     "gzip": gzip.compress(b"10.1234/a\n10.1234/b;2-x\n", mtime=0),
 }
 
@@ -77,6 +83,19 @@ def test_lines_without_a_doi_are_counted(tmp_path):
     assert (tally.skipped_by_source, tally.skipped_examples) == ({1: 2}, {1: "My DOIs"})
 
 
+def test_rows_without_a_doi_are_counted_however_many_come_first(tmp_path):
+    tally = tally_against_clean(tmp_path, b"title,doi\n" + b"Seeds,\n" * 5000 + b"Soil,10.1234/a\n")
+    assert tally == Tally({0b11: 1, 0b01: 1}, {0: 2, 1: 1}, {1: 5000}, {1: "a row: Seeds"})
+
+
+def test_a_remote_table_is_read_from_a_copy(tmp_path, monkeypatch):
+    monkeypatch.setattr(Location, "open", lambda self: io.BytesIO(b"doi,year\n10.1234/a,2020\n"))
+    (tmp_path / "a.csv").write_text("not what the store has")
+    [listed] = list_files(Location.parse(tmp_path / "a.csv"))
+    monkeypatch.setattr(Location, "is_local", False)
+    assert count(read_list_files(ListPlan(0, [listed], 1))) == Tally({1: 1}, {0: 1})
+
+
 def test_a_truncated_list_is_named(tmp_path):
     content = gzip.compress(b"".join(b"10.1234/%d\n" % number for number in range(999)))
     (problem,) = tally_against_clean(tmp_path, content[:-30]).problems
@@ -84,10 +103,12 @@ def test_a_truncated_list_is_named(tmp_path):
 
 
 REFUSED = {
-    "columns": (b"doi,year\n10.1234/a,2020\n", "it has columns"),
+    "columns": (b"10.1234/a,2020\n", "it has columns"),
+    "no DOI column": (b"title,see also\nSeeds,10.1234/a\n", "it has columns"),
     "trailing separators": (b"10.1234/a;;\n10.1234/b;;\n", "it has columns"),
     "columns with spaces": (b"10.1234/a 2020\n", "it has columns"),
     "UTF-16": ("10.1234/a\n".encode("utf-16"), "UTF-16"),
+    "a table in Latin-1": ("doi,author\n10.1234/a,Möwe\n".encode("latin-1"), "not UTF-8"),
     "something else": (b"12345\n67890\n", "no DOI"),
     "empty": (b"", "no DOI"),
 }

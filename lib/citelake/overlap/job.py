@@ -67,7 +67,9 @@ def compare_lists(
         tally = tally_lists(spark, lists)
         for source, one in enumerate(lists):
             if source not in tally.records_by_source:
-                raise CitelakeError(f"the list {one.name} has no DOIs: give it one DOI a line")
+                raise CitelakeError(
+                    f"the list {one.name} has no DOIs: give it one DOI a line, or a column of them"
+                )
         overlap = tabulate([one.name for one in lists], tally)
         if out:
             write_overlap(out, overlap)

@@ -1,9 +1,13 @@
-"""Read plain lists of DOIs, one per line. Imports no Spark."""
+"""Read lists of DOIs: plain ones, with one per line, and exports. Imports no Spark."""
 
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
 import msgspec
 import pyarrow as pa
@@ -12,11 +16,14 @@ import pyarrow.compute as pc
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.doi_arrays import normalize_dois
+from citelake.lists.columns import reference_columns
+from citelake.lists.references import Item, ReferenceList, open_references
+from citelake.lists.table import find_header
 from citelake.overlap import blocks
 from citelake.overlap.tally import Tally
 from citelake.sources.problems import WrongSource
 from citelake.sources.recognition import unreadable_format
-from citelake.storage.archives import is_tar
+from citelake.storage.archives import ZIP_MAGIC, is_tar
 from citelake.storage.checksums import Truncated
 from citelake.storage.listing import ListedFile, list_files
 from citelake.storage.location import Location
@@ -26,6 +33,8 @@ from citelake.storage.verification import verified
 _HEAD_BYTES = 32 * 1024
 _MAX_LINE_LENGTH = BLOCK_BYTES
 _EXCERPT_BYTES = 60
+_ITEMS_PER_BATCH = 1000
+_REMEDY = 'give one DOI a line and no more, or a table with a column "doi"'
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # A DOI may hold any of these, but hardly ever does, apart from the ";2-" of a SICI.
 _SEPARATOR = re.compile(r"[,\t|]|;(?!2-)|/\S* +\S")
@@ -62,8 +71,9 @@ def gather_lists(named_paths: Sequence[tuple[str, Location]]) -> list[DoiList]:
     for one in lists:
         largest = max(one.files, key=lambda file: file.size)
         try:
-            with _opened(largest, verifies=False) as stream:
-                _require_dois(stream.peek(_HEAD_BYTES))
+            with _opened(largest, verifies=False) as content:
+                if isinstance(content, Stream) and not _has_dois(content.peek(_HEAD_BYTES)):
+                    raise WrongSource("it starts with no DOI")
         except (WrongSource, TooManyLayers, OSError) as error:
             raise UsageError(_not_a_list(largest, error)) from None
     return lists
@@ -79,8 +89,8 @@ def read_list_files(plan: ListPlan) -> Iterator[pa.RecordBatch]:
 
 def _read_dois(file: ListedFile, source: int, tally: Tally) -> Iterator[pa.Array]:
     try:
-        with _opened(file) as stream:
-            for lines in map(_split_lines, _whole_lines(stream)):
+        with _opened(file) as content:
+            for lines in _plain_lines(content) if isinstance(content, Stream) else _rows(content):
                 dois = normalize_dois(lines)
                 if dois.null_count:
                     tally.add(_skipped(lines.filter(dois.is_null()), source))
@@ -89,11 +99,15 @@ def _read_dois(file: ListedFile, source: int, tally: Tally) -> Iterator[pa.Array
         tally.problems.append(f"{file.path} is truncated or damaged ({error}): the counts are low")
     except (WrongSource, TooManyLayers, OSError) as error:
         tally.problems.append(_not_a_list(file, error))
+    except UsageError as error:
+        tally.problems.append(str(error))
 
 
 @contextmanager
-def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream]:
+def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream | ReferenceList]:
+    """Give the bytes of a plain list, or the reader of an export that has a field for DOIs."""
     with (
+        ExitStack() as copies,
         file.location.open() as opened,
         verified(opened) if verifies else nullcontext(Stream.of_file(opened)) as raw,
     ):
@@ -102,28 +116,74 @@ def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream]:
             raise WrongSource("it is a tar archive; unpack it first")
         if stream.peek(len(_BYTE_ORDER_MARK)) == _BYTE_ORDER_MARK:
             stream.take(len(_BYTE_ORDER_MARK))
-        _require_one_column(stream.peek(_HEAD_BYTES))
-        yield stream
+        head = stream.peek(_HEAD_BYTES)
+        obstacle = _why_not_plain(head)
+        export = None
+        if head.startswith(ZIP_MAGIC) or _has_doi_column(head):
+            export = _open_export(file, copies)
+        elif obstacle or not _has_dois(head):
+            # It may be no list at all, and then the advice of this command is the better one.
+            with suppress(UsageError):
+                export = _open_export(file, copies)
+        if obstacle and not export:
+            raise WrongSource(obstacle)
+        yield export or stream
 
 
-def _require_one_column(head: bytes) -> None:
-    """Refuse a table: `10.1234/a,2020` is a legal DOI, so it would be misread silently."""
+def _open_export(file: ListedFile, copies: ExitStack) -> ReferenceList | None:
+    path = Path(file.location.path)
+    if not file.location.is_local:
+        # The reader goes through a file more than once.
+        path = Path(copies.enter_context(tempfile.TemporaryDirectory())) / file.location.name
+        with file.location.open() as remote, path.open("wb") as copy:
+            shutil.copyfileobj(remote, copy)
+    export = open_references(path)
+    columns = export.used_columns()
+    return None if export.format == "lines" or (columns and "doi" not in columns) else export
+
+
+def _has_doi_column(head: bytes) -> bool:
+    header = find_header(head.decode(errors="replace").splitlines()[:1], reference_columns)
+    return bool(header and "doi" in header.places and len(list(filter(None, header.names))) > 1)
+
+
+def _why_not_plain(head: bytes) -> str | None:
+    """Tell a table from a plain list: `10.1234/a,2020` is a legal DOI, and would be misread."""
+    if head.startswith(ZIP_MAGIC):
+        return "it has no DOI column"
     if name := unreadable_format(head):
-        raise WrongSource(f"it looks like {name}")
+        return f"it looks like {name}"
     lines = [line.strip() for line in head.decode(errors="replace").splitlines() if "10." in line]
     separated = [line for line in lines if _SEPARATOR.search(line)]
     if len(separated) > len(lines) / 2:
-        raise WrongSource(f"it has columns, as in {separated[0][:_EXCERPT_BYTES]!r}")
+        return f"it has columns, as in {separated[0][:_EXCERPT_BYTES]!r}"
+    return None
 
 
-def _require_dois(head: bytes) -> None:
+def _has_dois(head: bytes) -> bool:
     lines = _split_lines(head.replace(b"\r", b"\n")).cast(pa.binary()).to_pylist()
-    if not any(normalize_doi(line.decode(errors="replace")) for line in lines):
-        raise WrongSource("it starts with no DOI")
+    return any(normalize_doi(line.decode(errors="replace")) for line in lines)
 
 
 def _not_a_list(file: ListedFile, error: Exception) -> str:
-    return f"cannot read {file.path} as a list, since {error}: give one DOI a line and no more"
+    return f"cannot read {file.path} as a list, since {error}: {_REMEDY}"
+
+
+def _rows(export: ReferenceList) -> Iterator[pa.Array]:
+    """Make the lines of a plain list of an export's items."""
+    lines = map(_as_line, export.read())
+    while batch := list(islice(lines, _ITEMS_PER_BATCH)):
+        yield pa.array(batch, pa.string())
+
+
+def _as_line(item: Item) -> str:
+    """Give the item's DOI, or else words by which the user can find it."""
+    doi = normalize_doi(item.values.get("doi")) or (item.reference and item.reference.doi)
+    return doi or f"a row: {item.values.get('title') or ' '.join(item.cells).strip() or item.raw}"
+
+
+def _plain_lines(stream: Stream) -> Iterator[pa.Array]:
+    return map(_split_lines, _whole_lines(stream))
 
 
 def _whole_lines(stream: Stream) -> Iterator[bytes]:

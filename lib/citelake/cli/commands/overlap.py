@@ -20,7 +20,7 @@ from citelake.storage.location import Location
         option(
             "--list",
             "NAME=PATH",
-            "compare plain lists of DOIs, one a line, and leave the lake alone; repeat it",
+            "compare lists of DOIs, or tables with a DOI column, without the lake; repeat it",
             action="append",
             dest="lists",
         ),
