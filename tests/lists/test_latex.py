@@ -31,6 +31,15 @@ BIBITEMS = {
         r"\bibitem[Tern(2004)]{k} Tern B., 2004, \mn@doi [\apj] {10.5555/a\_1}, 12, 33",
         "Tern B., 2004, apj doi:10.5555/a_1, 12, 33",
     ),
+    "acm": (
+        r"""\bibitem{k} B. Tern. \showarticletitle{The \texttt{seed} tool}. \urldef\tempurl%
+        \url{https://doi.org/10.5555/a} \showDOI{\tempurl} \showeprint[arxiv]{1501.00001}""",
+        "B. Tern. The seed tool. https://doi.org/10.5555/a arXiv:1501.00001",
+    ),
+    "written by hand": (
+        r"\bibitem{k} B. Tern, ``Seeds,'' Bull.\ Ecol.\ {\bf 12}, doi:10.5555/a\_1--2",
+        'B. Tern, "Seeds," Bull. Ecol. 12, doi:10.5555/a_1--2',
+    ),
     "a repeated author": (
         r"\bibitem{k} \bysame, \emph{Seeds and soil}, 2004.",
         "———, Seeds and soil, 2004.",

@@ -71,6 +71,10 @@ def test_an_export_is_a_catalog_too(saved, content):
     assert (work.title, work.doi, work.authors) == (SEEDS.title, SEEDS.doi, SEEDS.authors)
 
 
+def test_medline_from_a_word_processor(read):
+    assert read("a.txt", RECORDS["medline"].replace(" - ", "\u00a0– ")) == [SEEDS]
+
+
 def test_a_book_is_not_its_own_container(read):
     assert read("a.nbib", "PMID- 12\nBTI - Seeds\n\nPMID- 13\nTI  - Soil\nBTI - Seeds\n") == [
         Reference(pmid="12", title="Seeds"),

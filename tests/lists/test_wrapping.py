@@ -75,6 +75,15 @@ def test_words_pages_and_links_are_mended(texts_of):
     ]
 
 
+@pytest.mark.parametrize("rest", ["[PubMed] [CrossRef]", "2 (1994) 2-9.", "2: 2-9.", "– P. 2-9."])
+def test_the_rest_of_a_reference_is_no_number_or_bullet(texts_of, rest):
+    start = "Auk F. Tides and the nesting of terns: a study of ten summers. J Coast Stud"
+    assert texts_of(f"1. {start}\n{rest}\n2. {start} 1995.") == [
+        f"{start} {rest}",
+        f"{start} 1995.",
+    ]
+
+
 def test_a_rare_wrapped_line_gives_a_warning(saved):
     content = f"{TEXTS[1]}\n" * 20 + TEXTS[1].replace("1994;3:2-9.", "1994; pages\n2-9.")
     [warning] = open_references(saved("a.txt", content)).warnings

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from citelake.identifiers.works import find_identifiers
+from citelake.identifiers.works import find_identifiers, normalize_arxiv
 from citelake.lists import latex
 from citelake.lists.bibtex_fields import entry_item
 from citelake.lists.item import ENTRY_COLUMNS, Item, ReferenceList
@@ -19,17 +19,20 @@ _ITEM = re.compile(
     rf"(?(1)(?:{_GROUP}\s*){{2}})\{{(?P<key>[^{{}}]*)\}}"
 )
 _LINK = re.compile(
-    r"\\(?P<command>href|Eprint|url|path|doi|showDOI|mn@doi)\s*(?:\[(?P<journal>[^\]]*)\]\s*)?"
-    r"\{(?P<address>[^{}]*)\}"
+    r"\\(?P<command>href|[Ee]print|showeprint|url|path|doi|doiurl|showDOI|mn@doi)\s*"
+    r"(?:\[(?P<journal>[^\]]{0,100})\]\s*)?\{(?P<address>[^{}]*)\}"
+    r"|(?P<bare>(?:https?://|\b10\.[0-9]{4,}/)(?:[^\s{}\\]|\\[_%&#])+)"
 )
 _KEPT = "\ue000"  # holds a link's place while the rest is converted
 # What the macros of the common styles print, where the converter does not know them.
 _MACROS = {
     # The first argument names a field, a language or a key.
     rf"\\(?:bibinfo|bibfield|BibitemShut|BIBforeignlanguage|selectlanguage|natexlab|bibAnnoteFile"
-    rf"|APACinsertmetastar|bibliographystyle|label)\s*{_GROUP}\s*": "",
+    rf"|APACinsertmetastar|APACref[ab]title|showISSN|label)\s*{_GROUP}\s*": "",
     r"\\penalty-?[0-9]+\s*|\\href@noop|\\ifmmode.{0,40}?\\else|\\hskip[^\\]*\\relax": "",
     r"\\newblock\b": " ",
+    r"\\BPBI\b": ". ",
+    r"``|''": '"',
     r"\\bysame\b|\\leavevmode\\vrule[^,.]*(?:\.[0-9][^,.]*)*": "———",
     r"\\(?:BBA|harvardand)\b": " and ",
     rf"\\APACjournalVolNumPages\s*({_GROUP})({_GROUP})({_GROUP})": r"\1, \2 (\3), ",
@@ -97,14 +100,19 @@ def _printed(code: str) -> str:
     shown, hidden = [], []
 
     def take_link(link: re.Match[str]) -> str:
-        address = "".join(latex.verbatim(link["address"].replace("\\doibase", "doi:")).split())
+        written = (link["bare"] or link["address"]).replace("\\doibase", "doi:")
+        address = "".join(latex.verbatim(written).split())
         if link["command"] in ("href", "Eprint"):
             hidden.extend(find_identifiers(address))
             return ""
-        shown.append(f"doi:{address}" if address.startswith("10.") else address)
-        return f"{link['journal'] or ''} {_KEPT}"
+        if link["command"] in ("eprint", "showeprint") and normalize_arxiv(address):
+            shown.append(f"arXiv:{normalize_arxiv(address)}")
+            return f" {_KEPT}"
+        is_doi = link["command"] and address.startswith("10.")
+        shown.append(f"doi:{address}" if is_doi else address)
+        return _KEPT if link["bare"] else f"{link['journal'] or ''} {_KEPT}"
 
-    code = _LINK.sub(take_link, code.replace(_KEPT, ""))
+    code = _LINK.sub(take_link, code.replace(_KEPT, "").replace("\\tempurl", ""))
     text = latex.plain(_replaced(code, _MACROS))
     for address in shown:
         text = text.replace(_KEPT, address, 1)

@@ -78,8 +78,8 @@ RIS = Dialect(
 )
 MEDLINE = Dialect(
     "MEDLINE",
-    sign=_at_line_start(r"(?:PMID|OWN|FAU|JT|TA) *- "),
-    line=re.compile(r"\ufeff?([A-Z]{2,4}) *-(?:\s+(.*))?$", re.DOTALL),
+    sign=_at_line_start(r"(?:PMID|OWN|FAU|JT|TA)[ \xa0]*[-–—]\s"),
+    line=re.compile(r"\ufeff?([A-Z]{2,4})\s*[-–—](?:\s+(.*))?$", re.DOTALL),
     tags={
         "id": "PMID OID",
         "title": "TI BTI TT",
@@ -125,7 +125,7 @@ WEB_OF_SCIENCE = Dialect(
 )
 ENDNOTE = Dialect(
     "EndNote's tagged format",
-    sign=_at_line_start(r"%[0T] "),
+    sign=_at_line_start(r"%[0TAJ] "),
     line=re.compile(r"[ \t\ufeff]*(%\S)(?:\s+(.*))?$", re.DOTALL),
     tags={
         "title": "%T %B",

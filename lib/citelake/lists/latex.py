@@ -12,6 +12,8 @@ _CONVERTER = LatexNodes2Text()
 _MARK = re.compile(r'\\.|[{}"#]', re.DOTALL)
 # People leave these unescaped, and LaTeX would drop them or the rest of the line.
 _BARE_SIGN = re.compile(r"(?<!\\)[%&#]")
+# The converter drops the text that these set.
+_FONT = re.compile(r"\\(?:text(?:sf|tt|up|md)|mbox)\b\s*")
 _ESCAPES = str.maketrans({sign: f"\\{sign}" for sign in "%&#_$"} | dict.fromkeys("{}\\", ""))
 
 
@@ -53,6 +55,7 @@ def escaped(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _converted(value: str) -> str:
+    value = _FONT.sub("", value)
     try:
         return str(_CONVERTER.latex_to_text(_BARE_SIGN.sub(r"\\\g<0>", value)))
     except Exception:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.works import find_identifiers
@@ -28,6 +29,8 @@ _PMID_PLACES = {
     "custom2": re.compile(r"scopus", re.IGNORECASE),
     "custom5": re.compile(r"embase", re.IGNORECASE),
 }
+# Some databases put all names on one line. An entity's semicolon does not part them.
+_NAME = re.compile(r"(?:&#?\w{1,9};|[^;])+")
 _LABELLED_PMID = re.compile(r"\b(?:PUBMED|MEDLINE|PMID)[: ]+([0-9]+)\b")
 
 
@@ -41,19 +44,20 @@ def tagged_item(tagged: Tagged, tags: Tags) -> Item:
     numbers = filter(str.isalnum, every("locator"))
     values["article_number"] = values["article_number"] or next(numbers, "")
     values["doi"] = values["doi"] or _doi(every("other_doi"))
-    values["pmcid"] = values["pmcid"] or _first([t for t in every("custom2") if t[:3] == "PMC"])
+    values["pmcid"] = values["pmcid"] or next(filter(_is_pmcid, every("custom2")), "")
     if not values["doi"]:
         values["url"] = next(filter(find_identifiers, every("url")), values["url"])
 
     databases = " ".join(every("database"))
     own = [_first(every(place)) for place, name in _PMID_PLACES.items() if name.search(databases)]
     labelled = _LABELLED_PMID.findall(" ".join(every("accession") + every("custom3")))
-    values["pmid"] = values["pmid"] or _first([*labelled, *filter(_is_no_pmcid, own)])
+    values["pmid"] = values["pmid"] or _first([*labelled, *filterfalse(_is_pmcid, own)])
 
     # Editors count only if there are no authors.
     by_tag = ([name for name in tagged.get(tag, ()) if name] for tag in tags["authors"].split())
     values["authors"] = "; ".join(next(filter(None, by_tag), []))
-    item = item_of(values, people.present(map(people.split_author, values["authors"].split(";"))))
+    names = _NAME.findall(values["authors"])
+    item = item_of(values, people.present(map(people.split_author, names)))
     item.cells = entry_cells(values)
     return item
 
@@ -62,8 +66,8 @@ def _first(texts: Sequence[str]) -> str:
     return next(filter(None, texts), "")
 
 
-def _is_no_pmcid(text: str) -> bool:
-    return not text.startswith("PMC")
+def _is_pmcid(text: str) -> bool:
+    return text.startswith("PMC")
 
 
 def _doi(texts: list[str]) -> str:

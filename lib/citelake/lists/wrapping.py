@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 _YEAR = re.compile(r"(?<![0-9/])(?<![0-9][-–.])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
 _LINK = re.compile(r"(?:https?://|\b10\.[0-9]{4,}/)\S*")
-_LABEL = re.compile(r"\[[^\s\]]{1,20}\]\.?(?:\s|$)|\[[0-9]+\]|[•·▪◦‣●\uf0b7]")
+_LABEL = re.compile(r"\[[0-9]+\]|\[[\w+]{1,15}[0-9][a-z]?\]\s|[•·▪◦‣●\uf0b7]")
 _DASH_BULLET = re.compile(r"[-*–]\s")
-_NUMBER = re.compile(r"\(?([0-9]{1,5})(?:[.):](?![0-9])|\s|$)\s*")
+_NUMBER = re.compile(r"\(?([0-9]{1,5})(?:[.)](?![0-9])\s*|[:\s]\s*(?![\s0-9(])|$)")
 _REPEATED_AUTHOR = re.compile(r"[—―](?! [^(0-9—])|[⸺⸻]|[-–_]{2}")
 _CAPITAL = "[A-ZÀ-ÞĀ-ŽА-Я]"
 _FAMILY = rf"(?:[a-z]{{2,3}} ){{0,2}}{_CAPITAL}[^\W\d][\w'’-]*"
@@ -37,7 +37,7 @@ class Line(NamedTuple):
     text: str  # without the white space around it
     indent: int
     follows_blank: bool
-    is_numbered: bool
+    is_numbered: bool  # or has a bullet
 
 
 class Borders(NamedTuple):
@@ -46,6 +46,7 @@ class Borders(NamedTuple):
 
 
 def has_year(text: str) -> bool:
+    """Tells whether the text has a year outside its links."""
     return bool(_YEAR.search(_LINK.sub("", text)))
 
 
@@ -86,7 +87,8 @@ def unwrapped(lines: Iterable[str], borders: Borders) -> Iterator[str]:
         text, *rest = group
         for line in rest:
             # Numbers and blank lines that stop half way must not make one reference of the rest.
-            if _is_whole(text) and _is_whole(line) and _AUTHOR.match(line):
+            is_next = _AUTHOR.match(line) and _is_whole(line)
+            if is_next and _is_whole(text) and _CLOSED.search(text):
                 yield text
                 text = line
             else:
@@ -138,14 +140,13 @@ def _are_references(groups: list[list[str]]) -> bool:
     broken_length = median(len(line) for group in wrapped for line in group[:-1])
     is_at_margin = broken_length >= _full_length([line for group in groups for line in group])
     texts = list(map(" ".join, groups))
-    return (
-        (is_at_margin or len(wrapped) > 0.7 * len(groups))
-        and sum(map(_is_whole, texts)) >= len(texts) / 4
-        and not are_fragments(texts)
-    )
+    whole_share = sum(map(_is_whole, texts)) / len(texts)
+    is_stacked = len(wrapped) > 0.7 * len(groups) and whole_share > 0.7
+    return (is_stacked or (is_at_margin and whole_share >= 0.25)) and not are_fragments(texts)
 
 
 def _cut_count(groups: list[list[str]]) -> int:
+    """Counts the borders that fall within a sentence."""
     return sum(_breaks(before[-1], group[0]) for before, group in pairwise(groups))
 
 
@@ -172,6 +173,7 @@ def _is_one_reference(lines: list[str]) -> bool:
 
 
 def _is_whole(text: str) -> bool:
+    """Tells whether the text could be a reference by itself."""
     return text.count(" ") > 3 and has_year(text) and not _OPEN.search(text)
 
 
@@ -191,6 +193,7 @@ def _full_length(lines: list[str]) -> float:
 
 
 def _joined(text: str, line: str) -> str:
+    """Adds the line, with no space where a link, a word or a range of pages was split."""
     link = _OPEN_LINK.search(text[-_MAX_WIDTH:])
     if link and _REST_OF_LINK.match(line) and not line.startswith("10."):
         return text + line
