@@ -88,12 +88,11 @@ def main() -> None:
 
     corpus = read_corpus(arguments.sets)
     models = fit_by_fold(examples_of(corpus))
-    econ, pmc = corpus["econ"].labelled, corpus["pmc-strings"].labelled
-    folds = corpus["econ"].folds | corpus["pmc-strings"].folds
+    sets = {name: one.labelled for name, one in corpus.items() if name != "econ-machine"}
+    pmc = sets["pmc-strings"]
+    folds = {work: fold for one in corpus.values() for work, fold in one.folds.items()}
     del corpus
-    sets = {
-        "econ": econ,
-        "pmc-strings": pmc,
+    sets |= {
         "synthetic: PDF damage": LabelledSet(pmc.works, damaged_references(pmc, 1), pmc.truth),
         "synthetic: no title": untitled_references(pmc, 6000, seed=1),
     }

@@ -9,8 +9,9 @@ from citelake.engine.scratch import Scratch
 from citelake.graph import rules
 from citelake.graph.citations import as_matches, distinct_edges
 from citelake.graph.fuzzy import index_works
-from citelake.graph.linking import SparkCatalog, link_references, list_references
+from citelake.graph.linking import SparkCatalog, link_references
 from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
+from citelake.graph.references import list_references
 from citelake.lists.overrides import Override
 from citelake.resolve.catalogs import FileCatalog
 from citelake.resolve.local import link_locally

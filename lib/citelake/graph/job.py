@@ -7,9 +7,10 @@ from citelake.engine.store import Store
 from citelake.engine.workspace import Workspace
 from citelake.graph.citations import as_matches, distinct_edges
 from citelake.graph.fuzzy import list_postings
-from citelake.graph.linking import SparkCatalog, link_references, list_references
+from citelake.graph.linking import SparkCatalog, link_references
 from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
 from citelake.graph.postings import count_and_cap
+from citelake.graph.references import list_references
 from citelake.lake.data_files import pending_write
 from citelake.lake.state import Build
 from citelake.lists.overrides import parse_overrides

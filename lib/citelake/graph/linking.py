@@ -26,14 +26,6 @@ class SparkCatalog:
     keys: DataFrame | None  # None turns fuzzy matching off
 
 
-def list_references(records: DataFrame) -> DataFrame:
-    """Return one row per reference of each record that has a work_id."""
-    citing_id = F.col("work_id").alias("citing_id")
-    exploded = records.select(citing_id, "source", "record_id", F.posexplode("refs"))
-    ref_index = (F.col("pos") + 1).alias("ref_index")
-    return exploded.select("citing_id", "source", "record_id", ref_index, "col.*")
-
-
 def link_references(
     references: DataFrame, catalog: SparkCatalog, materialize: Materialize
 ) -> DataFrame:

@@ -59,7 +59,7 @@ def _job(run: StageRun) -> Summary:
 
 STAGE = Stage(
     "graph",
-    revision=f"4, with the model {model_digest()}",
+    revision=f"5, with the model {model_digest()}",
     inputs=(tables.RECORDS,),
     outputs=(
         *(tables.WORKS, tables.WORK_IDENTIFIERS, tables.MATCHES),

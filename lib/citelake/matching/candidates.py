@@ -39,6 +39,7 @@ MAX_VOTE_RATIO = 8
 MAX_CANDIDATES = 6
 # The shortlist needs this share of the title's words, or this similarity of its letters.
 MIN_SHARE = 0.5
+MIN_BOOK_SHARE = 0.1
 MIN_SIMILARITY = 0.6
 
 
@@ -85,7 +86,11 @@ def _titles_overlap(pairs: Pairs) -> ndarray:
     title_end = np.minimum(works.title.row_end[pairs.work], title_start + end - start)
     phrases, titles = references.tokens.cut(start, end), works.title.cut(title_start, title_end)
     similarity = process.cpdist(phrases, titles, scorer=Indel.normalized_similarity)
-    return (np.maximum(*shares) >= MIN_SHARE) | ((similarity >= MIN_SIMILARITY) & (end > start))
+    # A footnote may give only the first words of a book's title.
+    has_share = np.maximum(*shares) >= np.where(
+        works.is_book[pairs.work], MIN_BOOK_SHARE, MIN_SHARE
+    )
+    return has_share | ((similarity >= MIN_SIMILARITY) & (end > start))
 
 
 def _numbers_overlap(pairs: Pairs) -> ndarray:
@@ -98,5 +103,7 @@ def _numbers_overlap(pairs: Pairs) -> ndarray:
         is_same = (value == numbers[pairs.work][pair]) & (value > 0)
         return np.bincount(pair[is_same], minlength=pairs.size) > 0
 
-    count = sum(is_cited(numbers) * 1 for numbers in (works.year, works.volume, works.page))
+    has_volume = is_cited(works.volume) | is_cited(works.year_and_month)
+    has_volume |= is_cited(works.issue_as_volume) & is_cited(works.page)
+    count = is_cited(works.year) * 1 + has_volume + is_cited(works.page)
     return (count >= 2) | is_cited(works.report_number)

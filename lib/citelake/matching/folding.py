@@ -14,6 +14,7 @@ from string import ascii_lowercase
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy import ndarray
 
 # Of a longer text the two ends are kept: a title follows its authors, however many they are.
 HEAD_LENGTH = 500
@@ -47,6 +48,7 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 # These run in RE2, whose time is linear in the text.
 _MARKUP = r"</?[a-zA-Z][a-zA-Z:]*( [a-z:]+=[^<>]*)?/?>|\\(text|math)[a-z]+|\\[\"'`^~]"
 _ENTITY = r"&#?[a-zA-Z0-9]+;"
+_OTHER_SCRIPT = r"[\x{370}-\x{1DFF}\x{3040}-\x{D7AF}]{4}"
 _CONTROL = r"[\x00-\x1f]"
 
 
@@ -62,6 +64,12 @@ def fold(texts: pa.Array) -> pa.Array:
     texts = _change(texts, pc.invert(pc.string_is_ascii(texts)), _to_ascii)
     texts = replace_matches(texts, _MARKUP, "")
     return pc.replace_substring(replace_matches(texts, _CONTROL, " "), "&", " and ")
+
+
+def has_other_script(texts: pa.Array) -> ndarray:
+    """Tell whether each text has a word in a script other than Latin."""
+    found = pc.match_substring_regex(texts, _OTHER_SCRIPT)
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def replace_matches(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:

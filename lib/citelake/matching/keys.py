@@ -11,12 +11,12 @@ import numpy as np
 from numpy import ndarray
 
 from citelake.matching import ragged, words
-from citelake.matching.references import CONTAINER, References
-from citelake.matching.tokens import Tokens
+from citelake.matching.references import CONTAINER, STRING, References
+from citelake.matching.tokens import COMMA, EDGE, STOP, Tokens
 from citelake.matching.works import MIN_REPORT_NUMBER, Works
 
 # Stored with a lake. Raise it with any change to the keys that a work emits.
-KEY_SCHEME = 3
+KEY_SCHEME = 4
 
 # A key that more works share is "overfull": it says too little, and is dropped.
 MAX_BLOCK = 50
@@ -27,6 +27,7 @@ ENDING = 18
 SHORT_WINDOW = 10
 MAX_WINDOWS = 12
 MIN_ANCHOR_LENGTH = 4
+MAX_NAME_TOKENS = 9
 # A reference whose best phrase is shorter may well have no title.
 MIN_SURE_TITLE = 45
 
@@ -92,16 +93,16 @@ def work_keys(works: Works) -> tuple[ndarray, ndarray]:
     surnames = [works.surname(place) for place in range(3)]
     add_work_title_keys(keys, works, surnames)
 
-    year, volume, page = works.year, works.volume, works.page
-    keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], volume, page)
+    year, page, container = works.year, works.page, works.container
+    journals = [_last_initials(container, container.field == field) for field in (0, 1)]
     keys.add(KeyType.AUTHOR_YEAR_PAGE, surnames[0], year, page)
-    keys.add(KeyType.AUTHOR_YEAR_VOLUME, surnames[0], year, volume)
-    keys.add(KeyType.YEAR_VOLUME_PAGE, year, volume, page)
+    keys.add(KeyType.AUTHOR_YEAR_VOLUME, surnames[0], year, works.volume)
     keys.add(KeyType.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
-    container = works.container
-    for field in (0, 1):
-        journal = _last_initials(container, container.field == field)
-        keys.add(KeyType.JOURNAL_VOLUME_PAGE, journal, volume, page)
+    for volume in (works.volume, works.issue_as_volume, works.year_and_month):
+        keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], volume, page)
+        keys.add(KeyType.YEAR_VOLUME_PAGE, year, volume, page)
+        for journal in journals:
+            keys.add(KeyType.JOURNAL_VOLUME_PAGE, journal, volume, page)
     for surname in surnames:
         keys.add(KeyType.AUTHOR_REPORT_NUMBER, surname, works.report_number)
     return keys.distinct()
@@ -134,6 +135,7 @@ def reference_keys(references: References) -> tuple[ndarray, ndarray]:
     surnames = [ragged.take(tokens.hash, references.name(place)) for place in range(2)]
     _add_windows(keys, references)
     _add_title_keys(keys, references, surnames)
+    _add_footnote_keys(keys, references)
 
     year, volume, page = references.year, references.volume, references.page
     # The loosest keys are for references that may have nothing better.
@@ -149,7 +151,10 @@ def reference_keys(references: References) -> tuple[ndarray, ndarray]:
         volume_or_page = np.where(volume, volume, page)
         keys.add(KeyType.AUTHOR_YEAR_VOLUME, surname * is_terse, year, volume_or_page)
     keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], references.other_volume, page)
-    keys.add(KeyType.YEAR_VOLUME_PAGE, year * is_terse, volume, page)
+    keys.add(KeyType.AUTHOR_VOLUME_PAGE, surnames[0], volume, references.unglued_page)
+    keys.add(
+        KeyType.YEAR_VOLUME_PAGE, year * (is_terse | references.has_other_script), volume, page
+    )
     keys.add(KeyType.JOURNAL_VOLUME_PAGE, journal_before_volume(references), volume, page)
     keys.add(KeyType.TWO_AUTHORS_YEAR, (surnames[0] + surnames[1]) * (surnames[1] != 0), year)
 
@@ -192,6 +197,24 @@ def _add_title_keys(keys: KeyCollector, references: References, surnames: list[n
     for order, word_pair in enumerate(_sample_word_pairs(tokens, anchors, 3)):
         for surname in surnames[: 2 if order == 0 else 1]:
             keys.add(KeyType.AUTHOR_WORD_PAIR, surname, word_pair)
+
+
+def _add_footnote_keys(keys: KeyCollector, references: References) -> None:
+    """Add keys for "Lane, Venice and History, p. 7", where only a comma ends the author."""
+    tokens = references.tokens
+    is_initial = references.is_initials & (tokens.gap_after != 0)
+    follows_name = ragged.lag(references.is_name & ~tokens.is_lower) & (
+        tokens.gap_before & COMMA != 0
+    )
+    opens = follows_name & (tokens.field == STRING) & ~is_initial & ~tokens.is_number
+    closes = np.flatnonzero(tokens.gap_after & (COMMA | STOP | EDGE))
+    for place in range(2):
+        first = tokens.nth(opens, place)
+        rows = np.flatnonzero((first >= 0) & (first < tokens.first[:-1] + MAX_NAME_TOKENS))
+        first = first[rows]
+        start, end = tokens.start[first], tokens.end[closes[np.searchsorted(closes, first)]]
+        opening = _window(tokens, start, end, SHORT_WINDOW)
+        keys.add(KeyType.AUTHOR_OPENING, tokens.hash[first - 1], opening, rows=rows)
 
 
 def _sample_word_pairs(tokens: Tokens, chosen: ndarray, count: int) -> Iterator[ndarray]:

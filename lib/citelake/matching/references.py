@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
-from citelake.matching import names, ragged, words
-from citelake.matching.folding import fold, replace_matches
+from citelake.matching import names, notes, ragged, words
+from citelake.matching.folding import fold, has_other_script, replace_matches
 from citelake.matching.schema import REFERENCES, conform
 from citelake.matching.tokens import CLOSE, COMMA, DASH, EDGE, OPEN, QUOTE, STOP, Tokens
 
@@ -20,6 +20,7 @@ AUTHORS, YEAR, TITLE, CONTAINER, VOLUME, ISSUE, PAGE, STRING = range(8)
 MIN_TOKENS = 3
 MAX_SCORE_RATIO = 4
 SURE_TITLE_SCORE = 50
+_MAX_PAGE_COUNT = 80
 
 _NOT_DESCRIPTION = (
     r"(?i)(https?://|www\.|\b10\.\d{4,9}/)\S+"
@@ -36,7 +37,14 @@ class References:
 
     def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
         self.size = table.num_rows
-        self.tokens = tokens = Tokens(*_texts(conform(table, REFERENCES)))
+        table = conform(table, REFERENCES)
+        texts = _texts(table)
+        self.tokens = tokens = Tokens(*texts)
+        self.has_other_script = has_other_script(table["title"])
+        self.has_other_script |= has_other_script(table["unstructured"])
+        # Its authors are missing, or were taken from the reference before.
+        self.repeats_authors = _matches(texts[AUTHORS], "-{2}|_{2}|(^|, )-")
+        self.repeats_authors |= _matches(texts[STRING], '^[^0-9"]{0,200}(---|___)')
         self.is_string = tokens.count(tokens.field == STRING) > 0
         self.has_title_field = tokens.count(tokens.field == TITLE) > 0
         self.has_enough_text = np.diff(tokens.first) >= MIN_TOKENS
@@ -141,12 +149,32 @@ class References:
         self.page = ragged.take(tokens.number, page)
         self.volume = ragged.take(tokens.number, volume)
         self.other_volume = ragged.take(tokens.number, np.where(has_issue, nearer, -1))
+        self.unglued_page = unglued(self.page)
         self.has_page_range = ragged.take(opens_range, page)
         self.volume_token = volume
 
     def _field_or(self, field: int, guess: ndarray) -> ndarray:
         stated = self.tokens.nth(self.tokens.is_number & (self.tokens.field == field))
         return np.where(stated >= 0, stated, guess)
+
+
+def unglued(pages: ndarray) -> ndarray:
+    """Return the first page where a number may be a range that lost its dash, else 0."""
+    digits = np.searchsorted(10 ** np.arange(16), pages, "right")
+    first, last = np.divmod(pages, 10 ** ((digits + 1) // 2))
+    return first * ((digits >= 4) & (last > first) & (last <= first + _MAX_PAGE_COUNT))
+
+
+def _matches(texts: pa.Array, pattern: str) -> ndarray:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+
+
+def _without_notes(texts: pa.Array) -> pa.Array:
+    is_chosen = pc.match_substring_regex(texts, notes.MENTIONS_NOTICE)
+    chosen = texts.filter(is_chosen)
+    for note in notes.NOTE_PATTERNS:
+        chosen = pc.replace_substring_regex(chosen, note, notes.WITHOUT_NOTE)
+    return pc.replace_with_mask(texts, is_chosen, chosen)
 
 
 def _texts(table: pa.RecordBatch) -> list[pa.Array]:
@@ -162,8 +190,12 @@ def _texts(table: pa.RecordBatch) -> list[pa.Array]:
         table["unstructured"],
     ]
     texts = [fold(column) for column in columns]
+    for field in (TITLE, STRING):
+        texts[field] = _without_notes(texts[field])
     for field in (TITLE, CONTAINER, STRING):
         texts[field] = replace_matches(texts[field], _NOT_DESCRIPTION, " ")
+    # Russian and other styles set the journal off with two slashes.
+    texts[STRING] = pc.replace_substring(texts[STRING], "//", ". ")
 
     *field_lengths, string_length = (pc.binary_length(text).to_numpy() for text in texts)
     is_full = pa.array(string_length > 0.8 * sum(field_lengths))

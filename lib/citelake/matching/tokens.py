@@ -53,6 +53,8 @@ class Tokens:
 
         marks = np.frombuffer(data.translate(_MARK_OF_BYTE), np.uint8)
         gaps = np.bitwise_or.reduceat(marks, starts)
+        # After a full stop, a dash is no range: Russian styles put one between all parts.
+        gaps = np.where(gaps & STOP, gaps & ~np.uint8(DASH), gaps)
         # A gap that spans rows holds the neighbour's marks too, which must not matter.
         self.gap_after = np.where(gaps & EDGE, EDGE, gaps).astype(np.uint8)
         self.gap_before = ragged.lag(self.gap_after, EDGE)
@@ -151,6 +153,6 @@ def _word_kinds() -> tuple[pa.Array, ndarray]:
     """Return the listed words' hashes and flags, with a last 0 for all other words."""
     listed = Tokens(pa.array(words.LISTS.values()))
     hashes, place = np.unique(listed.hash, return_inverse=True)
-    kinds = np.zeros(len(hashes) + 1, np.uint16)
-    np.bitwise_or.at(kinds, place, np.array(list(words.LISTS), np.uint16)[listed.row])
+    kinds = np.zeros(len(hashes) + 1, np.uint32)
+    np.bitwise_or.at(kinds, place, np.array(list(words.LISTS), np.uint32)[listed.row])
     return pa.array(hashes), kinds

@@ -15,6 +15,9 @@ BOOK = 2048
 ET_AL = 4096
 JOURNAL = 8192
 GENERIC = 16384
+LANGUAGE = 32768
+PAGES = 65536
+CITED_ABOVE = 131072
 
 # Words that turn a work's title into the title of another work.
 NOTICE = CORRECTION | RESPONSE | ATTACHMENT
@@ -38,7 +41,7 @@ LISTS = {
     "manuscript unpublished paper bureau thesis dissertation corr techreport",
     NUMERAL: "i ii iii iv v vi vii viii ix x one two three first second third",
     GROUP: "group consortium collaboration committee team investigators network association "
-    "society organization organisation council initiative project",
+    "society organization organisation council initiative project collab coll collaborations",
     MEETING: "proceedings proc conference conf symposium workshop congress meeting",
     BOOK: "ed eds edn edited editor editors edition chapter handbook publishers publishing",
     ET_AL: "al",
@@ -48,4 +51,9 @@ LISTS = {
     "comm commun pers unpublished data results observations preparation submitted ibid ibidem "
     "idem op cit ivi anon anonymous author authors editorial introduction interview various issues "
     "years unknown untitled website",
+    # As in "(in Russian)", after a title that was translated.
+    LANGUAGE: "russian russ rus ukrainian chinese japanese korean persian arabic german french "
+    "spanish portuguese italian polish czech turkish",
+    PAGES: "p pp pag pagg page pages pg fol",
+    CITED_ABOVE: "cit op supra",
 }

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 from numpy import ndarray
 
 from citelake.matching import names, ragged, words
-from citelake.matching.folding import fold
+from citelake.matching.folding import fold, has_other_script
 from citelake.matching.schema import WORKS, conform
 from citelake.matching.tokens import COLON, EDGE, OPEN, STOP, Tokens
+from citelake.schema.record import BOOK_TYPES
 
 MAX_CONTAINER_LENGTH = 150
 MIN_REPORT_NUMBER = 100
@@ -81,10 +82,34 @@ class Works:
         return self._number_in("issue")
 
     @cached_property
+    def issue_as_volume(self) -> ndarray:
+        """Return the issue where it is cited like a volume: there is none, or it is the year."""
+        return self.issue * ((self.page > 0) & ((self.volume == 0) | (self.volume == self.year)))
+
+    @cached_property
+    def year_and_month(self) -> ndarray:
+        """Return the volume as physicists cite a journal whose volumes are years: JHEP 1204."""
+        is_monthly = (self.volume == self.year) & (self.issue >= 1) & (self.issue <= 12)
+        return (self.year % 100 * 100 + self.issue) * is_monthly
+
+    @cached_property
     def report_number(self) -> ndarray:
-        """Return each paper's number in its series, which sources give as the issue."""
-        is_report = (self.volume == 0) & (self.page == 0) & (self.issue >= MIN_REPORT_NUMBER)
-        return self.issue * is_report
+        """Return each paper's number in its series, which is its issue or the end of its DOI."""
+        dois = pc.if_else(pa.array(self.is_preprint), self.table["doi"], None)
+        ends = pc.extract_regex(dois, "[./-][a-z]{0,4}(?P<number>[0-9]{3,9})$")
+        in_doi = pc.struct_field(ends, "number").cast(pa.int64()).fill_null(0).to_numpy()
+        number = np.where(self.issue > 0, self.issue, in_doi)
+        return number * ((self.volume == 0) & (self.page == 0) & (number >= MIN_REPORT_NUMBER))
+
+    @cached_property
+    def is_book(self) -> ndarray:
+        is_bare = pc.and_(self.table["type"].is_null(), self.table["container"].is_null())
+        is_unpaged = is_bare.to_numpy(zero_copy_only=False) & (self.page == 0)
+        return self.is_of_type(*BOOK_TYPES) | is_unpaged
+
+    @cached_property
+    def has_other_script(self) -> ndarray:
+        return has_other_script(self.table["title"])
 
     @cached_property
     def last_page(self) -> ndarray:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from citelake.lists.authors import split_authors
 from citelake.lists.citing import cite
 from citelake.matching.folding import fold
+from citelake.matching.ibid import DASH
 from citelake.schema.arrow import table_of
 from citelake.schema.record import Author, Reference
 from citelake.schema.tables import OUTSIDE_WORKS
@@ -70,6 +71,7 @@ def _description(sample: list[Voter], titled: Voter, parts: tuple[str, str, str]
     before, title, after = parts
     title, name = title.strip(_AROUND_TITLE), _typical(sample, "name").name
     lists = [voter.authors for voter in sample if voter.name == name] + [_authors_in(before)]
+    lists = [[one for one in authors if one.family != DASH] for authors in lists]
     containers = [voter.container for voter in sample if voter.container]
     containers = [one for one in containers if one.strip(_AROUND_TITLE).lower() != title.lower()]
     journal = _JOURNAL.match(after) if titled.page else None
@@ -84,7 +86,9 @@ def _description(sample: list[Voter], titled: Voter, parts: tuple[str, str, str]
 
 
 def _authors_in(text: str) -> list[Author]:
-    names = _DATE_AND_REST.sub("", _NUMBERING.sub("", text)).strip(_AROUND_TITLE + "([-–—")
+    names = _DATE_AND_REST.sub("", _NUMBERING.sub("", text.replace(DASH, ""))).strip(
+        _AROUND_TITLE + "([-–—"
+    )
     return split_authors(names) if names else []
 
 

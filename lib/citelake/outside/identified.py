@@ -6,6 +6,7 @@ from pyspark.sql import functions as F
 from citelake.graph import rules
 from citelake.graph.citations import REFERENCE_KEY, with_texts
 from citelake.graph.linking import with_identifiers
+from citelake.graph.references import with_completed_references
 from citelake.matching.schema import REFERENCES
 from citelake.outside.stage import ARXIV_DOI
 
@@ -18,7 +19,8 @@ def unlinked_references(matches: DataFrame, records: DataFrame) -> DataFrame:
     is_unmatched = (F.col("status") == rules.UNMATCHED) & (F.col("reason") != rules.NO_TEXT)
     unlinked = matches.where((F.col("status") == rules.EXTERNAL) | is_unmatched)
     key = ["citing_id", *REFERENCE_KEY]
-    described = with_texts(unlinked.select(*key, "identifier"), records)
+    lists = with_completed_references(records.select("source", "record_id", "refs"))
+    described = with_texts(unlinked.select(*key, "identifier"), lists)
     references = with_identifiers(described.select(*key, "identifier", "reference.*"))
     return references.select(
         *key,

@@ -9,6 +9,7 @@ from citelake.matching.evidence.pairs import Evidence, Pairs, PairTokens, agreem
 from citelake.matching.references import AUTHORS, STRING
 
 MIN_NAME_SIMILARITY = 0.9
+_MAX_GROUP_TOKENS = 6
 
 
 def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, ndarray]:
@@ -39,7 +40,13 @@ def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, n
     leads = ragged.take(is_family, leading[0]) | is_misspelt
     leads |= ragged.take(is_given, leading[0]) & ragged.take(is_family, leading[1])
 
-    is_group = family.any(family.is_a(words.GROUP)) | text.any(is_name & text.is_a(words.GROUP))
+    # One side may name a collaboration and the other its members. Repeated authors may be wrong.
+    group = text.nth(is_name & text.is_a(words.GROUP))
+    names_group = (group >= 0) & (group <= leading[0] + _MAX_GROUP_TOKENS)
+    is_group = family.any(family.is_a(words.GROUP) & (place == 0))
+    is_excused = (names_group != is_group) | references.repeats_authors[pairs.reference]
+    is_comparable &= first_found | is_misspelt | ~is_excused
+    in_group = (names_group & ~is_group)[text.pair] & (pairs.index <= group[text.pair])
     evidence = {
         "first_author": agreement(first_found | is_misspelt, is_comparable),
         "first_author_similarity": np.where(first_found, 1, similarity),
@@ -48,9 +55,9 @@ def match_authors(pairs: Pairs, is_title: ndarray) -> tuple[Evidence, ndarray, n
         "authors_share_found": family.share(is_found, is_surname & is_comparable[pair]),
         "author_count": works.author_count[pairs.work].clip(0, 4),
         "first_initial": _first_initial(pairs, is_family, first_found),
-        "has_group_author": is_group,
+        "has_group_author": family.any(family.is_a(words.GROUP)) | (group >= 0),
     }
-    return evidence, is_family, is_family | is_given
+    return evidence, is_family, is_family | is_given | in_group
 
 
 def _name_similarity(pairs: Pairs, leading: list[ndarray], chosen: ndarray) -> ndarray:

@@ -10,10 +10,13 @@ from citelake.matching.evidence.numbers import match_numbers
 from citelake.matching.evidence.pairs import Evidence, Pairs
 from citelake.matching.evidence.title import TitleMatch, match_titles
 from citelake.matching.references import AUTHORS, CONTAINER, STRING, TITLE
+from citelake.matching.tokens import CLOSE, EDGE, STOP
+
+_NO_BOOK = ("only_reference_has_volume", "journal_unexplained", "preprint_unexplained")
 
 
 def gather_evidence(pairs: Pairs) -> Evidence:
-    text, works = pairs.text, pairs.works
+    text, works, references = pairs.text, pairs.works, pairs.references
     title = match_titles(pairs)
     authors, is_family, is_author = match_authors(pairs, title.is_title)
 
@@ -27,7 +30,13 @@ def gather_evidence(pairs: Pairs) -> Evidence:
     container, is_container = match_container(pairs, is_free)
     numbers, is_number = match_numbers(pairs, ~title.is_title)
 
+    may_be_translated = _may_be_translated(pairs)
+    is_translation = pairs.in_likely_title & (may_be_translated & (title.first < 0))[text.pair]
+    is_repeated = references.repeats_authors[pairs.reference][text.pair]
+    is_repeated &= (pairs.field == AUTHORS) | (pairs.index < title.first[text.pair])
+
     is_explained = title.is_title_word | is_author | is_container | is_number
+    is_explained |= is_translation | is_repeated | text.is_a(words.LANGUAGE | words.CITED_ABOVE)
     evidence = {
         **title.evidence,
         **authors,
@@ -36,8 +45,21 @@ def gather_evidence(pairs: Pairs) -> Evidence:
         **_unexplained(pairs, title, is_explained),
         "work_is_preprint": works.is_preprint[pairs.work],
         "work_is_attachment": works.is_attachment[pairs.work],
+        "work_is_book": works.is_book[pairs.work],
+        "may_be_translated": may_be_translated,
+        "is_cited_above": text.any(text.is_a(words.CITED_ABOVE) & ~title.is_title),
     }
     return evidence | _summaries(evidence)
+
+
+def _may_be_translated(pairs: Pairs) -> ndarray:
+    """Tell whether the two are in different scripts, or the reference says "(in Russian)"."""
+    text, tokens = pairs.text, pairs.references.tokens
+    ends_remark = tokens.gap_after[text.token] & (CLOSE | STOP | EDGE) != 0
+    follows_in = (ragged.lag(text.length) == 2) & ~ragged.starts_group(text.pair)
+    names_language = text.any(text.is_a(words.LANGUAGE) & follows_in & ends_remark)
+    is_other_script = pairs.references.has_other_script[pairs.reference]
+    return names_language | (is_other_script != pairs.works.has_other_script[pairs.work])
 
 
 def _summaries(evidence: Evidence) -> Evidence:
@@ -52,6 +74,7 @@ def _summaries(evidence: Evidence) -> Evidence:
     return {
         "cites_later_version": publication_signs * (is_preprint & ~says_preprint),
         "cites_earlier_version": evidence["preprint_unexplained"] & ~is_preprint,
+        "cites_no_book": evidence["work_is_book"] * sum(evidence[name] * 1 for name in _NO_BOOK),
         "agreements": sum((state > 0).astype(int) for state in states),
         "conflicts": sum((state < 0).astype(int) for state in states),
     }
@@ -77,15 +100,14 @@ def _unexplained(pairs: Pairs, title: TitleMatch, is_explained: ndarray) -> Evid
     in_string = pairs.field == STRING
     is_name = (pairs.field == AUTHORS) | (in_string & precedes & ~opens_title)
     is_venue = (pairs.field == CONTAINER) | (in_string & follows)
-    in_likely_title = phrase == references.likely_titles[0][pairs.reference][text.pair]
     is_numeral = text.is_a(words.NUMERAL) | (text.is_number & (text.length == 1))
     is_prose = in_string & references.tokens.is_lower[text.token]
     return {
         "words_unexplained": text.count(is_left),
         "share_unexplained": text.share(is_left, is_word),
         "prose_unexplained": text.count(is_left & (is_prose | (pairs.field == TITLE))),
-        "phrase_unexplained": text.count(is_left & in_likely_title),
-        "phrase_share_unexplained": text.share(is_left, is_word & in_likely_title),
+        "phrase_unexplained": text.count(is_left & pairs.in_likely_title),
+        "phrase_share_unexplained": text.share(is_left, is_word & pairs.in_likely_title),
         "names_share_unexplained": text.share(is_left, is_word & is_name),
         "names_unexplained": text.count(is_left & is_name),
         "venue_unexplained": text.count(is_left & is_venue),

@@ -3,9 +3,18 @@
 import numpy as np
 from numpy import ndarray
 
-from citelake.matching import ragged
+from citelake.matching import ragged, words
 from citelake.matching.evidence.pairs import Evidence, Pairs, agreement
-from citelake.matching.references import CONTAINER, ISSUE, PAGE, STRING, TITLE, VOLUME, YEAR
+from citelake.matching.references import (
+    CONTAINER,
+    ISSUE,
+    PAGE,
+    STRING,
+    TITLE,
+    VOLUME,
+    YEAR,
+    unglued,
+)
 from citelake.matching.tokens import DASH
 
 MAX_YEAR_GAP = 8
@@ -43,13 +52,32 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
     # A lost space: volume 44, page 469 as "44469".
     page_digits = np.searchsorted(10 ** np.arange(10), page, "right")
     is_glued = value == (volume * 10**page_digits + page)[pair]
-    is_glued = (consume(is_glued & (page_at < 0)[pair]) >= 0) & (volume > 0) & (page > 0)
-    same_volume = (volume_at >= 0) | is_glued | (same_year & (volume == year))
-    same_page = (page_at >= 0) | is_glued
+    is_glued = consume(is_glued & ((page_at < 0) & (volume > 0) & (page > 0))[pair]) >= 0
+    # A lost dash, in the reference or in the work's record: pages 269 to 276 as "269276".
+    is_range = (unglued(value) == page[pair]) | (value == unglued(page)[pair])
+    is_range = consume(is_range & may_be(PAGE) & ((page > 0) & (page_at < 0))[pair]) >= 0
+    same_page = (page_at >= 0) | is_glued | is_range
+    same_month = consume((value == of_work(works.year_and_month)) & may_be_volume) >= 0
+    same_year |= same_month
     # The last page may be shortened: 1375-9.
     modulus = 10 ** np.minimum(text.length[items], 9)
     same_last_page = consume(closes_range & (value == of_work(works.last_page) % modulus), -1) >= 0
-    same_issue = consume((value == of_work(works.issue)) & may_be(ISSUE, VOLUME, PAGE, CONTAINER))
+    issue = np.where(works.report_number > 0, works.report_number, works.issue)
+    same_issue = consume((value == of_work(issue)) & may_be(ISSUE, VOLUME, PAGE, CONTAINER))
+    by_issue = works.issue_as_volume[pairs.work] > 0
+    same_volume = (volume_at >= 0) | is_glued | same_month | (by_issue & (same_issue >= 0))
+    same_volume |= same_year & (volume == year) & ~(by_issue & (our_volume > 0))
+    has_volume = (volume > 0) | by_issue
+    # A working paper keeps its number through its drafts and revisions.
+    same_report = (same_issue >= 0) & (works.report_number[pairs.work] > 0)
+    same_year |= same_report & (our_year > 0)
+
+    # The pages that a reference gives of a book are those of a passage.
+    pages = text.nth(text.is_a(words.PAGES) & references.tokens.is_lower[text.token])
+    is_passage = (works.is_book[pairs.work] & (pages >= 0))[pair] & (items > pages[pair])
+    is_used |= is_passage
+    is_volume = token == references.volume_token[pairs.reference][pair]
+    our_volume = our_volume * (ragged.total(pair, is_passage & is_volume, pairs.size) == 0)
 
     has_years = (year > 0) & (our_year > 0)
     year_gap = np.where(same_year | ~has_years, 0, our_year - year)
@@ -61,7 +89,7 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
         # 2 if equal, and 1 less for each year apart. Unknown ranks between 1 and 2 years off.
         "year": np.where(same_year, 2, np.where(has_years, 2 - np.abs(year_gap), 0.5)),
         "year_gap": year_gap,
-        "volume": agreement(same_volume, (volume > 0) & (our_volume > 0)),
+        "volume": agreement(same_volume, has_volume & (our_volume > 0)),
         "issue_digits": ragged.take(text.length[items], same_issue),
         "page": agreement(same_page, (page > 0) & (our_page > 0)),
         "page_digits": page_digits * same_page,
@@ -69,8 +97,9 @@ def match_numbers(pairs: Pairs, is_free: ndarray) -> tuple[Evidence, ndarray]:
         "last_page": agreement(same_last_page, (last_page > 0) & has_range),
         "numbers_found": same_page * 1 + same_volume + same_last_page + (same_issue >= 0),
         "numbers_unexplained": ragged.total(pair, ~is_used, pairs.size),
-        "only_reference_has_volume": (our_volume > 0) & (volume == 0),
+        "only_reference_has_volume": (our_volume > 0) & ~has_volume,
         "only_work_has_volume": (our_volume == 0) & (volume > 0),
+        "report_number": same_report,
     }
     is_explained = np.zeros(len(text.token), bool)
     is_explained[items[is_used]] = True

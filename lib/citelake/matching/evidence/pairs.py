@@ -1,5 +1,7 @@
 """Holds pairs of a reference and a candidate, with the reference's tokens repeated per pair."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy import ndarray
 
@@ -77,6 +79,12 @@ class Pairs:
         self.text = PairTokens.of_rows(references.tokens, reference)
         self.field = references.tokens.field[self.text.token]
         self.index = np.arange(len(self.text.token))
+
+    @cached_property
+    def in_likely_title(self) -> ndarray:
+        """Mark the tokens of the phrase that looks most like each reference's title."""
+        best = self.references.likely_titles[0][self.reference]
+        return self.references.phrase[self.text.token] == best[self.text.pair]
 
 
 def agreement(agrees: ndarray, is_known: ndarray) -> ndarray:

@@ -9,6 +9,7 @@ from rapidfuzz.distance import LCSseq
 
 from citelake.matching import ragged, words
 from citelake.matching.evidence.pairs import Evidence, Pairs, PairTokens
+from citelake.matching.evidence.short_titles import locate_short_titles
 from citelake.matching.tokens import CLOSE, COLON, COMMA, DASH, EDGE, OPEN, QUOTE, STOP, Tokens
 
 # Below this, the best alignment is chance.
@@ -46,10 +47,12 @@ def match_titles(pairs: Pairs) -> TitleMatch:
     is_found = title.is_in(text) | title.has_stem_in(text) | is_exact[title.pair]
     is_found |= _occurs(title, is_located[title.pair] & ~is_found, tokens, start, end)
     is_inside = (pairs.index > first[text.pair]) & (pairs.index < last[text.pair])
+    is_shortened = evidence["title_is_shortened"]
+    numerals_missing = _missing_numerals(pairs, title, is_exact, first, last)
     evidence |= {
         "title_length": pairs.works.title_length[pairs.work],
-        **_missing_words(pairs, title, is_found, last),
-        "title_numerals_missing": _missing_numerals(pairs, title, is_exact, first, last),
+        **_missing_words(pairs, title, is_found, last, is_shortened),
+        "title_numerals_missing": numerals_missing * ~is_shortened,
         "title_notice_missing": title.count(title.is_a(words.NOTICE) & ~is_found),
         "title_correction_missing": title.count(title.is_a(words.CORRECTION) & ~is_found),
         "title_words_inserted": text.count(is_inside & ~is_title & ~text.is_a(words.STOPWORD)),
@@ -59,7 +62,9 @@ def match_titles(pairs: Pairs) -> TitleMatch:
     return TitleMatch(evidence, is_title, is_title_word, first, last)
 
 
-def _missing_words(pairs: Pairs, title: PairTokens, is_found: ndarray, last: ndarray) -> Evidence:
+def _missing_words(
+    pairs: Pairs, title: PairTokens, is_found: ndarray, last: ndarray, is_shortened: ndarray
+) -> Evidence:
     is_content = ~title.is_a(words.STOPWORD)
     is_missing = is_content & ~is_found
     is_main = title.tokens.end[title.token] <= pairs.works.main_title_end[pairs.work][title.pair]
@@ -72,7 +77,7 @@ def _missing_words(pairs: Pairs, title: PairTokens, is_found: ndarray, last: nda
     ends_field = (gap == EDGE) | (ragged.lead(gap) == EDGE)
     is_cut = ragged.take(ends_field[pairs.text.token], last)
     is_cut &= title.count(is_missing & is_trailing) > 1
-    is_missing &= ~(is_trailing & is_cut[title.pair])
+    is_missing &= ~(is_trailing & is_cut[title.pair]) & ~is_shortened[title.pair]
     return {
         "title_share_found": title.share(is_found, title.length * is_content),
         "title_words_missing": title.count(is_missing),
@@ -127,6 +132,9 @@ def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
     retried = np.flatnonzero((whole[:, 0] < 1) & (main_end < end))
     for pair, part in zip(retried, title.cut(start[retried], main_end[retried]), strict=True):
         main[pair] = _locate(part, texts[pair])
+    short = locate_short_titles(pairs, pairs.works.is_book[pairs.work] & (main[:, 0] < 0.9))
+    is_shortened = short[:, 0] > main[:, 0]
+    main[is_shortened] = short[is_shortened]
     prefers_main = (main[:, 0] > whole[:, 0]) & (whole[:, 0] < 0.8)
     place = np.where(prefers_main[:, None], main, whole)
 
@@ -140,6 +148,7 @@ def _align(pairs: Pairs) -> tuple[Evidence, ndarray, ndarray]:
         "title_letters_found": place[:, 0] * (place[:, 2] - place[:, 1]),
         "phrase_similarity": 2 * shared / np.maximum(guess_length + end - start, 1),
         "phrase_share_found": shared / np.maximum(guess_length, 1),
+        "title_is_shortened": is_shortened,
     }
     return evidence, place[:, 1].astype(int), place[:, 2].astype(int)
 

@@ -16,10 +16,15 @@ GROUP_OF_SET = {
     "econ-machine": "econ",
     "pmc-strings": "pmc-strings",
     "dblp-scholar": "dblp-scholar",
+    "physics": "physics",
+    "russian": "russian",
+    "russian-en": "russian",
+    "venice-books": "venice-books",
 }
 # The smaller sets weigh more, so that no kind of reference dominates.
-_WEIGHT_OF_SET = {"econ": 2, "pmc-strings": 1, "dblp-scholar": 3}
-_LOOKALIKE_COUNTS = {"econ": 10_000, "pmc-strings": 25_000}
+_WEIGHT_OF_SET = {"econ": 2, "pmc-strings": 1}
+_SMALL_SET_WEIGHT = 3
+_LOOKALIKE_COUNTS = {"econ": 16_000, "pmc-strings": 30_000}
 _DAMAGED_COUNT = 15_000
 
 
@@ -35,10 +40,13 @@ class TrainingSet:
 
 
 def read_corpus(folder: Path) -> dict[str, TrainingSet]:
-    corpus = {}
+    corpus: dict[str, TrainingSet] = {}
     for name in GROUP_OF_SET:
         labelled = read_labelled_set(folder / name)
         catalog, folds = MemoryCatalog(labelled.works), folds_of_works(labelled.works)
+        if name == "russian-en":
+            # These are the same articles, under their translated titles.
+            folds |= corpus["russian"].folds
         evaluation = Evaluation(labelled.references, labelled.truth, catalog, folds)
         parts = [_weigh_real(name, evaluation.examples)]
         if count := _LOOKALIKE_COUNTS.get(name):
@@ -61,7 +69,7 @@ def examples_of(corpus: dict[str, TrainingSet], left_out: str | None = None) -> 
 
 def _weigh_real(name: str, examples: Examples) -> Examples:
     if name != "econ-machine":
-        return examples.weighted(_WEIGHT_OF_SET[name])
+        return examples.weighted(_WEIGHT_OF_SET.get(name, _SMALL_SET_WEIGHT))
     # The machine that made these labels links a data set to its article, and often one version
     # of a paper to another. Publishers' labels do neither, and the model is not to learn it.
     evidence = examples.evidence

@@ -16,10 +16,11 @@ _FOR = """
     first_initial issue_digits last_page leading_name main_title_similarity numbers_found page
     page_digits page_within phrase_share_found phrase_similarity title_end_mark
     title_letters_found title_share_found title_similarity title_start_mark title_words_found
-    volume year
+    report_number volume year
 """
 _AGAINST = """
-    attachment_unexplained book_unexplained cites_earlier_version cites_later_version conflicts
+    attachment_unexplained book_unexplained cites_earlier_version cites_later_version
+    cites_no_book conflicts
     correction_unexplained journal_unexplained journal_word_missing main_title_words_missing
     meeting_unexplained names_unexplained notice_unexplained numbers_unexplained
     numeral_unexplained phrase_unexplained preprint_unexplained prose_unexplained

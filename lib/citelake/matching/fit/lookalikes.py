@@ -63,17 +63,55 @@ def preprint(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
     return work, {**work, **_NO_VENUE, "type": "posted-content", "container": server, "year": year}
 
 
+def working_papers(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    """Make a numbered working paper, and the article or the paper of the series that followed."""
+    series = random.choice(["NBER Working Paper", "Discussion Paper", "Working Paper Series"])
+    number = random.randint(100, 30_000)
+    paper = {**work, **_NO_VENUE, "type": "report", "container": series, "issue": str(number)}
+    paper["year"] -= random.choice([0, 1, 2, 3])
+    later = {**paper, "title": other["title"], "issue": str(number + random.randint(1, 900))}
+    return paper, random.choice([work, later])
+
+
+def _book(work: Row, random: Random) -> Row:
+    words, length = work["title"].split(), random.randint(2, 9)
+    subtitle = " ".join(words[length:]) if random.random() < 0.6 else None
+    named = {"title": " ".join(words[:length]), "subtitle": subtitle or None}
+    return {**work, **_NO_VENUE, **named, "type": "book", "authors": work["authors"][:2]}
+
+
 def editions(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
-    book = {**work, **_NO_VENUE, "type": "book", "title": " ".join(work["title"].split()[:5])}
-    book["container"] = random.choice(["Springer", "Oxford University Press", "Wiley, New York"])
+    book = _book(work, random)
     later = {**book, "year": work["year"] + random.randint(3, 15)}
     return book, _retitled(later, random, "{}", "{}, Second Edition", "{}, 3rd ed")
 
 
 def book_review(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
-    book, _ = editions(work, other, random)
+    book = _book(work, random)
     year = work["year"] + random.choice([0, 1, 2])
     return book, {**other, "title": book["title"], "subtitle": None, "year": year}
+
+
+def similar_book(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    """Make another's book of the same title, or the same author's with some of its words."""
+    book, unrelated = _book(work, random), _book(other, random)
+    words = book["title"].split()
+    shared = random.choice([words[:1], words[:2], words[-2:]])
+    sequel = {**unrelated, "authors": book["authors"]}
+    sequel["title"] = " ".join([*shared, unrelated["title"]])
+    return book, random.choice([sequel, sequel, {**unrelated, "title": book["title"]}])
+
+
+def book_of_article(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
+    """Make the same author's book, whose title is a part of the article's, or goes on from it."""
+    words, book = work["title"].split(), _book(work, random)
+    book |= {"year": work["year"] + random.randint(1, 8), "subtitle": None}
+    if random.random() < 0.6:
+        return work, {**book, "title": " ".join(random.choice([words[:3], words[-3:], words[1:6]]))}
+    return {**work, "title": " ".join(words[:3]), "subtitle": None}, {
+        **book,
+        "title": work["title"],
+    }
 
 
 def generic(work: Row, other: Row, random: Random) -> tuple[Row, Row]:
@@ -117,8 +155,11 @@ LOOKALIKES: dict[Callable[[Row, Row, Random], tuple[Row, Row]], int] = {
     attachment: 2,
     parts: 3,
     preprint: 2,
+    working_papers: 2,
     editions: 1,
     book_review: 1,
+    similar_book: 4,
+    book_of_article: 2,
     generic: 2,
     neighbour: 4,
     coincidence: 6,
@@ -136,6 +177,8 @@ def as_catalogued(work: Row, random: Random) -> Row:
         return {**work, "first_page": None, "last_page": None}
     if chance < 0.17:
         return {**work, "authors": None}
-    if chance < 0.20 and work["type"] in ("posted-content", "book", "dataset"):
+    if chance > 0.85 and work["type"] == "book":  # all of its editions
+        return {**work, "year": None}
+    if chance < 0.20 and work["type"] in ("posted-content", "report", "dataset"):
         return {**work, "container": None}
     return work

@@ -23,17 +23,42 @@ _UNTITLED = [
     ("{dotted} {family}", ", {journal},< {year},> {volume}, {pages}."),
     ("{family}, {dotted}", "< {year}>, {journal}, {volume}, {page}"),
 ]
+_BOOKS = [
+    ("{family}, {dotted}", " ({year}). {title}. {place}: {publisher}."),
+    ("{family}, {given}", ". {year}. {title}. {publisher}, {place}."),
+    ("{family} {initials}", ". {title}. {publisher}; {year}."),
+    ("{given} {family}", ", {title} ({place}: {publisher}, {year}){passage}."),
+    ("{dotted} {family}", ", {title}, {place}, {publisher}, {year}{passage}"),
+    ("{dotted} {family}", ", {title}, {place} {year}{passage}"),
+    ("{family}", ", {title}, {place} {year}{passage}"),
+    ("{family}", ", {opening}{passage}."),
+    ("{family}", ", {opening}, cit.{passage}"),
+    ("{dotted} {family}", ", {opening}..., op. cit.{passage}"),
+]
+_PLACES = ["London", "New York", "Cambridge, MA", "Paris", "Berlin", "Milano", "Madrid"]
+_PUBLISHERS = ["Springer", "Oxford University Press", "John Wiley & Sons", "Routledge", "Seuil"]
+_CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопшрстувжщыз")
 _SKIPPED = {"of", "the", "and", "in", "for", "on", "&"}
 
 
-def cite(work: Row, random: Random) -> Row:
-    """Make a reference to the work, as a string or as fields."""
+def cite(work: Row, unrelated: Row, random: Random) -> Row:
+    """Make a reference to the work, as a string or as fields. It may borrow unrelated words."""
+    if work["type"] == "book" and random.random() < 0.8:
+        return {"unstructured": _cite_book(_reworded(work, random), random)}
+    if work["type"] == "report":
+        work = _as_revised(work, random)
     has_numbers = all(work.get(name) for name in ("container", "volume", "first_page"))
     omits_title = has_numbers and random.random() < 0.35
     cited = _reworded(work, random)
     # Without a title, a reference with a wrong number is a reference to another work.
-    if not omits_title:
+    if has_numbers and not omits_title and random.random() < 0.1:
+        cited["title"] = _translated(work["title"], unrelated["title"], random)
+    elif not omits_title:
         cited = _with_gaps(_with_errors(cited, random), random)
+    if has_numbers and random.random() < 0.04:
+        cited["authors"] = [
+            {"family": f"{unrelated['title'].split()[0][:5].upper()} Collaboration"}
+        ]
     if random.random() < 0.25:
         return _as_fields(cited, omits_title, random)
     return {"unstructured": as_string(cited, omits_title, random)}
@@ -72,6 +97,38 @@ def abbreviate(journal: str, random: Random) -> str:
         for word in kept
     )
     return " ".join(shortened)
+
+
+def _cite_book(book: Row, random: Random) -> str:
+    name_form, template = random.choice(_BOOKS)
+    page = random.randint(1, 500)
+    values = {
+        "title": book["title"],
+        "opening": " ".join(book["title"].split()[: random.randint(3, 5)]),
+        "year": book["year"],
+        "place": random.choice(_PLACES),
+        "publisher": random.choice(_PUBLISHERS),
+        "passage": random.choice(["", f", p. {page}", f", pp. {page}-{page + 3}", f", {page}"]),
+    }
+    return ", ".join(_name(author, name_form) for author in book["authors"]) + template.format(
+        **values
+    )
+
+
+def _as_revised(paper: Row, random: Random) -> Row:
+    """Put the paper's number after its series, and often give the year of a later revision."""
+    container = f"{paper['container']} {random.choice(['', 'No. '])}{paper['issue']}"
+    year = paper["year"] + random.choice([0, 0, 1, 2, 4])
+    return {**paper, "container": container, "issue": None, "year": year}
+
+
+def _translated(title: str, unrelated: str, random: Random) -> str:
+    """Imitate a translation: other words in another script, or some of the same words."""
+    if random.random() < 0.4:
+        return unrelated.lower().translate(_CYRILLIC).capitalize()
+    others = unrelated.split()
+    words = [word if random.random() < 0.6 else random.choice(others) for word in title.split()]
+    return " ".join(words) + random.choice(["", " (in Russian)", " [in Chinese]"])
 
 
 def _reworded(work: Row, random: Random) -> Row:

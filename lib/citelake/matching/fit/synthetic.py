@@ -39,7 +39,7 @@ def _examples(pool: list[Row], fold: int, count: int, random: Random) -> Example
         cited, other = make(random.choice(pool), random.choice(pool), random)
         if random.random() < 0.25:
             cited, other = other, cited
-        reference = cite(cited, random)
+        reference = cite(cited, random.choice(pool), random)
         if "unstructured" in reference and random.random() < 0.4:
             reference["unstructured"] = damage(reference["unstructured"], random)
         references.append(reference)
