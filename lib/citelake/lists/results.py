@@ -110,8 +110,11 @@ def _write_entries(references: ReferenceList, results: Iterable[Result], file: T
             title = " ".join((result.title or "").split())
             notes = {"status": result.status, "score": _score_text(result.score), "title": title}
             notes["retracted"] = "true" if result.retracted else ""
+            doi = result.work and result.doi
+            if result.status == "conflict":
+                doi, notes["doi"] = None, doi or ""  # which of the two is right, the user decides
             known = {name: note for name, note in notes.items() if note}
-            piece = references.annotated(piece, result.work and result.doi, known)
+            piece = references.annotated(piece, doi, known)
         file.write(piece)
     if next(pending, None) is not None:
         raise ValueError("there are more results than items")

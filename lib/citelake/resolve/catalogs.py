@@ -18,7 +18,7 @@ from citelake.matching.search import Catalog, MemoryCatalog
 from citelake.schema import tables
 from citelake.schema.record import BOOK_TYPES
 
-_DESCRIPTION = ["work_id", "title", "year", "is_retracted", *WORK_IDENTIFIER_FIELDS]
+_DESCRIPTION = list(dict.fromkeys([*WORKS.names, "is_retracted", *WORK_IDENTIFIER_FIELDS]))
 _TABLES = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
 
 
@@ -27,7 +27,7 @@ class LocalCatalog(Catalog, Protocol):
         """Map each known identifier to its work_id, or to None if several works share it."""
 
     def describe(self, work_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """Return the title, year, identifiers and `is_retracted` of these works, by work_id."""
+        """Return these works by work_id: the matcher's fields, identifiers and `is_retracted`."""
 
 
 def searchable_build(folder: LakeFolder) -> Build:
@@ -76,7 +76,8 @@ class FileCatalog(MemoryCatalog):
 
     def __init__(self, works: pa.Table) -> None:
         works = works.sort_by("work_id")
-        super().__init__(works.append_column("work_number", pa.array(np.arange(len(works)))))
+        works = works.append_column("work_number", pa.array(np.arange(len(works))))
+        super().__init__(works)
         self._described = works.select(_DESCRIPTION)
         self._owners: dict[str, str | None] = {}
         claims = {kind: works.select([kind, "work_id"]) for kind in WORK_IDENTIFIER_FIELDS}

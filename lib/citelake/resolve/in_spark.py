@@ -5,18 +5,24 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import LongType, StructField, StructType
 
+from citelake.engine.backend import Batches
 from citelake.engine.choice import Engine
 from citelake.engine.scratch import Scratch, temporary_folder, write_tables
 from citelake.engine.session import require_delta
 from citelake.engine.store import Store, spark_schema
-from citelake.graph.fuzzy import index_works
+from citelake.graph.fuzzy import index_works, match_fuzzily
 from citelake.graph.job import built_catalog
-from citelake.graph.linking import SparkCatalog, link_references
+from citelake.graph.linking import SparkCatalog, has_text, link_references
+from citelake.graph.rules import EXACT
 from citelake.lake.data_files import pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lists.results import Result
+from citelake.matching.schema import REFERENCES, WORKS
+from citelake.matching.search import in_batches
 from citelake.progress import step
+from citelake.resolve import conflicts
 from citelake.schema import tables
 from citelake.storage.listing import files_below
 from citelake.works.identity import list_identifiers
@@ -48,6 +54,7 @@ def match_in_spark(
                 catalog = _index(scratch.read(works_file, work_schema), scratch)
             references = scratch.read(references_file, reference_schema)
             linked = link_references(references, catalog, scratch.materialize)
+            linked = _with_conflicts(linked, catalog, scratch)
             step("Writing the results")
             results = scratch.materialize(_as_results(linked, catalog.works))
             for batch in scratch.stream(results, ["row"]):
@@ -69,6 +76,41 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     )
     keys = scratch.materialize(index_works(works, scratch.materialize))
     return SparkCatalog(works, list_identifiers(as_records), keys)
+
+
+def _with_conflicts(linked: DataFrame, catalog: SparkCatalog, scratch: Scratch) -> DataFrame:
+    """Does what `local.with_conflicts` does."""
+    assert catalog.keys is not None
+    is_by_doi = (F.col("status") == EXACT) & F.col("reason").isin(*conflicts.DOI_REASONS)
+    owners = catalog.works.select(
+        F.col("work_id").alias("cited_id"), F.struct(*WORKS.names).alias("work")
+    )
+    by_doi = linked.where(is_by_doi & has_text()).select("row", "cited_id", *REFERENCES.names)
+    schema = StructType([*by_doi.schema, StructField("fit", LongType())])
+    pairs = by_doi.join(owners, on="cited_id", how="inner").select(*by_doi.columns, "work")
+    doubtful = scratch.materialize(pairs.mapInArrow(_doubtful, schema))
+    if doubtful.isEmpty():
+        return linked
+
+    verdicts = match_fuzzily(doubtful, catalog.works, catalog.keys, scratch.materialize)
+    verdicts = verdicts.where(~F.col("work_id").eqNullSafe(F.col("cited_id")))
+    is_named = F.col("work_id").isNotNull()
+    found = verdicts.where(is_named | (F.col("fit") == conflicts.IS_UNRELATED)).select(
+        "row",
+        F.col("work_id").alias("cited_id"),
+        F.lit(conflicts.CONFLICT).alias("status"),
+        F.lit(conflicts.WRONG_DOI).alias("reason"),
+        F.when(is_named, F.col("score")).alias("score"),
+    )
+    found = scratch.materialize(found)
+    return linked.select(found.columns).join(found, on="row", how="left_anti").unionByName(found)
+
+
+def _doubtful(batches: Batches) -> Batches:
+    for pairs in (part for batch in batches for part in in_batches(batch)):
+        fits = conflicts.compare(pairs, pa.RecordBatch.from_struct_array(pairs["work"]))
+        rows = pairs.drop_columns("work").append_column("fit", pa.array(fits, pa.int64()))
+        yield rows.filter(fits != conflicts.FITS)
 
 
 def _as_results(linked: DataFrame, works: DataFrame) -> DataFrame:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from citelake.graph import rules
-from citelake.matching.schema import REFERENCES
-from citelake.matching.search import match_references
+from citelake.matching.schema import REFERENCES, WORKS
+from citelake.matching.search import BATCH_SIZE, match_references
+from citelake.resolve import conflicts
 from citelake.resolve.catalogs import LocalCatalog
 from citelake.schema.arrow import table_of
 from citelake.sources.model import Reference
@@ -46,6 +48,33 @@ def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list
     return links
 
 
+def with_conflicts(
+    references: Sequence[Reference], links: Sequence[Link], catalog: LocalCatalog
+) -> list[Link]:
+    """Replace each link by a DOI that plainly belongs to another work than the text names."""
+    checked = list(links)
+    by_doi = [
+        row for row, link in enumerate(links) if _is_by_doi(link) and has_text(references[row])
+    ]
+    for start in range(0, len(by_doi), BATCH_SIZE):
+        rows = by_doi[start : start + BATCH_SIZE]
+        table, ids = (
+            as_table([references[row] for row in rows]),
+            [str(links[row].work_id) for row in rows],
+        )
+        works = catalog.describe(ids)
+        fits = conflicts.compare(table, pa.Table.from_pylist([works[one] for one in ids], WORKS))
+        doubtful = np.flatnonzero(fits != conflicts.FITS)
+        verdicts = match_references(table.take(doubtful), catalog).to_pylist()
+        for at, verdict in zip(doubtful, verdicts, strict=True):
+            work_id, score = verdict["work_id"], verdict["score"]
+            if work_id not in (None, ids[at]):
+                checked[rows[at]] = Link(work_id, conflicts.CONFLICT, conflicts.WRONG_DOI, score)
+            elif work_id != ids[at] and fits[at] == conflicts.IS_UNRELATED:
+                checked[rows[at]] = Link(None, conflicts.CONFLICT, conflicts.WRONG_DOI)
+    return checked
+
+
 def as_table(references: Sequence[Reference]) -> pa.Table:
     return table_of(references, REFERENCES)
 
@@ -75,6 +104,10 @@ def _by_identifier(stated: Mapping[str, str], known: Mapping[str, str | None]) -
         if identifier in known:
             return Link(None, rules.AMBIGUOUS, rules.SHARED + _kind(identifier))
     return Link(None, rules.EXTERNAL, next(iter(stated.values()))) if stated else None
+
+
+def _is_by_doi(link: Link) -> bool:
+    return link.status == rules.EXACT and link.reason in conflicts.DOI_REASONS
 
 
 def _kind(identifier: str) -> str:

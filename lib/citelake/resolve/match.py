@@ -12,9 +12,10 @@ from citelake.lake.folder import LakeFolder
 from citelake.lists.references import Item, ReferenceList
 from citelake.lists.results import Result
 from citelake.lists.works import read_works
+from citelake.matching import ibid
 from citelake.progress import step
 from citelake.resolve.catalogs import FileCatalog, LakeCatalog, LocalCatalog, searchable_build
-from citelake.resolve.local import link_locally
+from citelake.resolve.local import link_locally, with_conflicts
 from citelake.schema.arrow import table_of
 from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING, STRINGS
 from citelake.schema.tables import WORKS
@@ -108,7 +109,8 @@ def _numbered_tables(rows: Iterator[object], schema: pa.Schema, column: str) -> 
 def _match_locally(items: list[Item], catalog: LocalCatalog) -> Iterator[Result]:
     step("Matching the references")
     problems: dict[int, str] = {}
-    links = link_locally(list(_references(items, problems)), catalog)
+    references = list(_references(items, problems))
+    links = with_conflicts(references, link_locally(references, catalog), catalog)
     works = catalog.describe({link.work_id for link in links if link.work_id})
     results = []
     for work_id, status, reason, score in links:
@@ -120,10 +122,14 @@ def _match_locally(items: list[Item], catalog: LocalCatalog) -> Iterator[Result]
 
 def _references(items: Iterable[Item], problems: dict[int, str]) -> Iterator[Reference]:
     """Yield each item's reference. A bad item gives an empty one, and is noted in `problems`."""
-    for row, item in enumerate(items):
-        if item.problem:
-            problems[row] = item.problem
-        yield Reference() if item.problem or item.reference is None else item.reference
+
+    def as_written() -> Iterator[Reference]:
+        for row, item in enumerate(items):
+            if item.problem:
+                problems[row] = item.problem
+            yield Reference() if item.problem or item.reference is None else item.reference
+
+    return ibid.completed(as_written())
 
 
 def _with_problems(results: Iterable[Result], problems: dict[int, str]) -> Iterator[Result]:

@@ -73,7 +73,7 @@ def run(options: Options) -> int:
     switch("--replace", "treat the paths as a full dump, and remove the records that it lacks"),
     switch("--force", "replace even if the dump has under 90%% of the current records"),
     switch("--reread", "also read the files that an earlier release misread; needs no PATH"),
-    switch("--catalog", "read your own list of works (CSV, BibTeX, RIS or JSON) under this name"),
+    switch("--catalog", "read your own list of works (CSV, BibTeX, RIS and so on) under this name"),
 )
 def ingest(options: Options) -> int:
     from citelake.pipeline.config import catalog_name, source_name

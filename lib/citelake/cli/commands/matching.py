@@ -40,11 +40,13 @@ class _Tally:
     LAKE,
     ENGINE,
     option(
-        "--references", "FILE", "plain text, CSV, BibTeX, RIS or JSON", type=Path, required=True
+        "--references",
+        "FILE",
+        "text, a table, BibTeX, RIS or another export",
+        type=Path,
+        required=True,
     ),
-    option(
-        "--works", "FILE", "a catalog, as CSV, BibTeX, RIS or JSON; default: the lake", type=Path
-    ),
+    option("--works", "FILE", "a catalog, in any format with fields; default: the lake", type=Path),
     option(
         "--out",
         "FILE",
@@ -56,6 +58,7 @@ class _Tally:
 def match(options: Options) -> int:
     from citelake.lists.references import open_references
     from citelake.lists.results import check_output, write_results
+    from citelake.resolve.conflicts import CONFLICT, WRONG_DOI
     from citelake.resolve.match import WorksFile, match_list
 
     references = open_references(options.references)
@@ -75,10 +78,15 @@ def match(options: Options) -> int:
         )
     ]
     show_table("References by status and reason", ["status", "reason", "references", "share"], rows)
+    if references.summary:
+        say(references.summary)
     say(f"Wrote {counted(verdicts.total(), 'reference')} to {options.out}")
     if tally.retracted_count:
         cited = counted(tally.retracted_count, "reference")
         say(f"Retracted: the work of {cited}, marked `retracted` in the results")
+    if conflict_count := verdicts[CONFLICT, WRONG_DOI]:
+        cited = counted(conflict_count, "reference")
+        say(f"Check the DOI of {cited}, marked `conflict`: it belongs to another work")
     for warning in references.warnings:
         warn(warning)
     if isinstance(catalog, WorksFile) and catalog.reject_count:
@@ -97,7 +105,8 @@ def explain(options: Options) -> int:
     from citelake.graph.rules import EXACT, EXTERNAL
     from citelake.matching.search import explain_reference
     from citelake.resolve.catalogs import LakeCatalog
-    from citelake.resolve.local import as_table, link_locally, stated_identifiers
+    from citelake.resolve.conflicts import CONFLICT
+    from citelake.resolve.local import as_table, link_locally, stated_identifiers, with_conflicts
     from citelake.sources.model import Reference
     from citelake.sources.shapes import encodable
 
@@ -113,7 +122,7 @@ def explain(options: Options) -> int:
         owner = known[identifier] or "several works" if identifier in known else "not in the lake"
         say(f"Identifier {identifier}: {owner}")
 
-    (link,) = link_locally([reference], catalog)
+    (link,) = with_conflicts([reference], link_locally([reference], catalog), catalog)
     if link.status != EXACT:
         _show_candidates(explain_reference(as_table([reference]), catalog).candidates)
     score = "" if link.score is None else f", score {link.score:.3f}"
@@ -125,6 +134,8 @@ def explain(options: Options) -> int:
             say("  This work has been retracted: the table work_notices has the details.")
     elif link.status == EXTERNAL:
         say("  The identifier names a work outside the lake, and no candidate overrules it.")
+    if link.status == CONFLICT:
+        say("  The DOI belongs to another work than the text names: check the reference.")
     return 0
 
 
