@@ -121,7 +121,7 @@ def test_keys_of_another_scheme_are_refused(cli, demo_lake, monkeypatch):
 
 def test_evaluate_scores_a_labelled_set(cli, tmp_path):
     write_lines(tmp_path / "works.jsonl", [TIDES, {"id": "other", "title": "Hedges"}])
-    texts = {"right": TEXT, "wrong": TEXT, "missed": "Ibid.", "none": "Op. cit."}
+    texts = {"right": TEXT, "wrong": TEXT, "missed": "Unknown", "none": "Op. cit."}
     write_lines(tmp_path / "references.jsonl", [{"id": i, "unstructured": texts[i]} for i in texts])
     (tmp_path / "truth.tsv").write_text(
         "reference\twork\nright\ttides\nwrong\tother\nmissed\ttides\nnone\t\n"
