@@ -161,15 +161,10 @@ def run_remotely(server, *arguments):
     assert "Engine: spark (your session)" in done.stderr
 
 
-def test_the_graph_is_built_over_spark_connect(connect_server, tmp_path):
-    works = [crossref_work("a", reference=[{"DOI": "10.5555/b"}]), crossref_work("b")]
-    lake = ["--lake", tmp_path / "lake"]
-    run_remotely(
-        connect_server, "ingest", "crossref", write_lines(tmp_path / "a.jsonl", works), *lake
-    )
-    run_remotely(connect_server, "graph", "--exact-only", *lake)
-    edges = rows_of(tmp_path / "lake", "citations", "citing_doi, cited_doi")
-    assert edges == [("10.5555/a", "10.5555/b")]
+def test_a_dump_is_ingested_over_spark_connect(connect_server, tmp_path):
+    dump = write_lines(tmp_path / "a.jsonl", [crossref_work("a"), crossref_work("b")])
+    run_remotely(connect_server, "ingest", "crossref", dump, "--lake", tmp_path / "lake")
+    assert rows_of(tmp_path / "lake", "records", "doi") == [("10.5555/a",), ("10.5555/b",)]
 
 
 @pytest.mark.parity

@@ -59,7 +59,7 @@ def under_primes(references: DataFrame, synonyms: DataFrame) -> DataFrame:
 
 def _rank(identifier: str) -> Column:
     """Returns the place of the identifier's kind from 1, or 0 for any other kind."""
-    return F.array_position(F.array(*map(F.lit, _KINDS)), F.substring_index(identifier, ":", 1))
+    return F.find_in_set(F.substring_index(identifier, ":", 1), F.lit(",".join(_KINDS)))
 
 
 def _without_arxiv_doi(identifier: Column) -> Column:
