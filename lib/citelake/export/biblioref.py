@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph import rules
-from citelake.graph.citations import REFERENCE_KEY
+from citelake.graph.citations import REFERENCE_KEY, with_texts
 from citelake.graph.linking import doi_of
 
 # refcat has fewer statuses. Any other is written as "unmatched", with ours as the reason.
@@ -21,9 +21,7 @@ def as_biblioref(
     matches: DataFrame, records: DataFrame, identifiers: DataFrame, include_external: bool
 ) -> DataFrame:
     """Return one row per reference, with `citing_id`, its key and its JSON `line`."""
-    listed = records.select("source", "record_id", "year", "fatcat_work", F.posexplode("refs"))
-    references = listed.withColumn("ref_index", F.col("pos") + 1).withColumnRenamed("col", "ref")
-    rows = matches.join(references, on=REFERENCE_KEY, how="inner")
+    rows = with_texts(matches, records, "year", "fatcat_work").withColumnRenamed("reference", "ref")
     idents = _fatcat_idents(records, identifiers)
     for end in ("citing", "cited"):
         ends = idents.select(F.col("work_id").alias(f"{end}_id"), F.col("fatcat").alias(end))

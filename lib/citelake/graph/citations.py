@@ -18,9 +18,10 @@ def as_matches(linked: DataFrame) -> DataFrame:
     return linked.withColumns({"status": status, "cited_doi": cited_doi})
 
 
-def with_texts(matches: DataFrame, records: DataFrame) -> DataFrame:
-    """Add to each row of `matches` its `reference`, as the record has it."""
-    listed = records.select("source", "record_id", F.posexplode("refs").alias("pos", "reference"))
+def with_texts(matches: DataFrame, records: DataFrame, *columns: str) -> DataFrame:
+    """Add to each row of `matches` its `reference`, and these columns of its record."""
+    exploded = F.posexplode("refs").alias("pos", "reference")
+    listed = records.select("source", "record_id", *columns, exploded)
     references = listed.withColumn("ref_index", F.col("pos") + 1).drop("pos")
     return matches.join(references, on=REFERENCE_KEY, how="inner")
 

@@ -4,11 +4,7 @@ The readers of lists need a whole file, so the driver streams each one into the 
 """
 
 import hashlib
-import shutil
-import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Collection, Sequence
 
 import msgspec
 import pyarrow as pa
@@ -105,7 +101,7 @@ def _copy_rows(
 
 def _read_file(file: ListedFile, result: FileResult, version: str, writer: LogWriter) -> None:
     seen: set[int] = set()
-    with _as_local_file(file.location) as path:
+    with file.location.as_local_file() as path:
         for number, entry in enumerate(read_works(path), 1):
             if isinstance(entry, Record):
                 entry.record_id, entry.version = entry.record_id or _id_of(entry), version
@@ -119,15 +115,3 @@ def _read_file(file: ListedFile, result: FileResult, version: str, writer: LogWr
 def _id_of(work: Record) -> str:
     """Names a work that has no id. Its number would change whenever a row is inserted above it."""
     return work.doi or hashlib.sha256(msgspec.json.encode(work)).hexdigest()[:16]
-
-
-@contextmanager
-def _as_local_file(file: Location) -> Iterator[Path]:
-    if file.is_local:
-        yield Path(file.path)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / file.name
-        with file.open() as original, copy.open("wb") as target:
-            shutil.copyfileobj(original, target)
-        yield copy

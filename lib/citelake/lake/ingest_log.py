@@ -94,7 +94,7 @@ class IngestLog:
                 "citelake.json, and ingest every dump again"
             )
         versions = {}
-        for source in sorted(self._log.partition_values("source")):
+        for source in sorted(self.sources()):
             rows = self._log.read(pa.schema({"reading": LONG}), source=source, kind=Kind.FILE)
             if len(rows):
                 versions[source] = pc.max(rows["reading"]).as_py()

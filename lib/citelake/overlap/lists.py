@@ -1,13 +1,10 @@
 """Read lists of DOIs: plain ones, with one per line, and exports. Imports no Spark."""
 
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 import msgspec
 import pyarrow as pa
@@ -131,13 +128,8 @@ def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream | Ref
 
 
 def _open_export(file: ListedFile, copies: ExitStack) -> ReferenceList | None:
-    path = Path(file.location.path)
-    if not file.location.is_local:
-        # The reader goes through a file more than once.
-        path = Path(copies.enter_context(tempfile.TemporaryDirectory())) / file.location.name
-        with file.location.open() as remote, path.open("wb") as copy:
-            shutil.copyfileobj(remote, copy)
-    export = open_references(path)
+    # The reader goes through a file more than once.
+    export = open_references(copies.enter_context(file.location.as_local_file()))
     columns = export.used_columns()
     return None if export.format == "lines" or (columns and "doi" not in columns) else export
 

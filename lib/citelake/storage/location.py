@@ -5,6 +5,8 @@ Local writes load no Arrow, which commands that only walk a folder cannot afford
 
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -134,6 +136,18 @@ class Location:
         if self.is_local:
             return Path(self.path).open("wb")
         return cast(BinaryIO, self.filesystem.open_output_stream(self.arrow_path, compression=None))
+
+    @contextmanager
+    def as_local_file(self) -> Iterator[Path]:
+        """Gives the file's own path or, if it is remote, that of a temporary copy."""
+        if self.is_local:
+            yield Path(self.path)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder) / self.name
+            with self.open() as original, copy.open("wb") as target:
+                shutil.copyfileobj(original, target)
+            yield copy
 
     def read_bytes(self) -> bytes:
         with self.open() as file:
