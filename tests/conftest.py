@@ -77,10 +77,15 @@ def spark():
 
 
 @pytest.fixture
-def materialize(spark, tmp_path):
+def scratch(spark, tmp_path):
     from citelake.engine.scratch import Scratch
 
-    return Scratch(spark, str(tmp_path / "scratch")).materialize
+    return Scratch(spark, str(tmp_path / "scratch"))
+
+
+@pytest.fixture
+def materialize(scratch):
+    return scratch.materialize
 
 
 class Outcome(NamedTuple):

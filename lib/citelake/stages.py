@@ -71,5 +71,5 @@ def run_all(
     reports += ingest_dumps(runner, config.sources, synthetic=synthetic)
     if overrides:
         store_overrides(runner.folder, overrides)
-    settings = {"exact_only": config.exact_only}
+    settings = {"exact_only": config.exact_only, "keep_state": config.keep_state}
     return reports, {stage.name: runner.build(stage, settings) for stage in stages}

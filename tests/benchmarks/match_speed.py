@@ -26,7 +26,8 @@ from citelake.engine.backend import task_slots
 from citelake.engine.scratch import Scratch
 from citelake.engine.session import local_session
 from citelake.engine.settings import job_settings
-from citelake.graph.fuzzy import index_works, match_fuzzily
+from citelake.graph.fuzzy import match_fuzzily
+from citelake.graph.indexing import index_works
 from citelake.matching.fit.styles import as_string
 from citelake.matching.schema import REFERENCES, conform
 from tests.benchmarks.distractors import make_distractors, real_works
@@ -65,12 +66,12 @@ def time_spark(folder: Path, count: int) -> tuple[float, float, int]:
     spark = local_session()
     size = sum(path.stat().st_size for path in folder.glob("*.parquet"))
     with job_settings(spark, size):
-        materialize = Scratch(spark, str(folder / "scratch")).materialize
+        scratch = Scratch(spark, str(folder / "scratch"))
         works = spark.read.parquet(str(folder / "works.parquet"))
-        keys = materialize(index_works(works, materialize))
+        keys = index_works(works, scratch)
         indexed, index_bytes = time.perf_counter() - wall, shuffled_bytes(spark)
         references = spark.read.parquet(str(folder / "references.parquet"))
-        matches = materialize(match_fuzzily(references, works, keys, materialize))
+        matches = match_fuzzily(references, works, keys, scratch)
     wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
 
     match_bytes = shuffled_bytes(spark) - index_bytes

@@ -2,7 +2,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from citelake.graph.fuzzy import index_works, match_fuzzily
+from citelake.graph.fuzzy import match_fuzzily
+from citelake.graph.indexing import index_works
 from citelake.matching.keys import MAX_BLOCK
 from citelake.matching.labelled import read_labelled_set
 from citelake.matching.search import MemoryCatalog, match_references
@@ -20,11 +21,11 @@ def frame(spark, tmp_path):
     return read
 
 
-def match_in_spark(references, works, frame, materialize):
+def match_in_spark(references, works, frame, scratch):
     numbered = references.append_column("place", pa.array(range(references.num_rows)))
     works = frame(works, "works")
-    keys = materialize(index_works(works, materialize))
-    matches = match_fuzzily(frame(numbered, "references"), works, keys, materialize)
+    keys = index_works(works, scratch)
+    matches = match_fuzzily(frame(numbered, "references"), works, keys, scratch)
     assert matches.columns == ["place", *VERDICT]
     return [tuple(row)[1:] for row in sorted(matches.collect(), key=lambda row: row.place)], keys
 
@@ -35,7 +36,7 @@ def match_in_memory(references, works):
 
 
 @pytest.mark.both_engines
-def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, materialize):
+def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, scratch):
     moss = {
         "title": "Growth rings of imaginary mosses on north walls",
         "authors": people("Testwell, Ada"),
@@ -46,7 +47,7 @@ def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, materi
     cited = "Testwell A (2011) Growth rings of imaginary mosses on north walls."
     references = references_table([cited, {}, "Nothing like it at all", cited, moss])
 
-    verdicts, keys = match_in_spark(references, works, frame, materialize)
+    verdicts, keys = match_in_spark(references, works, frame, scratch)
 
     assert [verdict[:3] for verdict in verdicts] == [
         ("moss", "strong", "title_author"),
@@ -60,8 +61,8 @@ def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, materi
     assert [row.work_count for row in overfull] == [MAX_BLOCK + 1]
 
 
-def test_spark_and_memory_agree_on_real_references(samples, frame, materialize):
+def test_spark_and_memory_agree_on_real_references(samples, frame, scratch):
     labelled = read_labelled_set(samples / "matching" / "econ")
     references = labelled.references.drop_columns("id")
-    verdicts, _ = match_in_spark(references, labelled.works, frame, materialize)
+    verdicts, _ = match_in_spark(references, labelled.works, frame, scratch)
     assert verdicts == match_in_memory(references, labelled.works)

@@ -1,21 +1,23 @@
 """The verdict on each kind of reference, in Spark and in one process alike."""
 
-import msgspec
 import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
 
 from citelake.engine.scratch import Scratch
 from citelake.graph import rules
-from citelake.graph.citations import as_matches, distinct_edges
-from citelake.graph.fuzzy import index_works
-from citelake.graph.linking import SparkCatalog, link_references
+from citelake.graph.catalog import SparkCatalog
+from citelake.graph.edges import as_matches, distinct_edges, in_order
+from citelake.graph.indexing import index_works
+from citelake.graph.linking import link_references
 from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
-from citelake.graph.references import list_references
+from citelake.graph.references import write_references
 from citelake.lists.overrides import Override
 from citelake.resolve.catalogs import FileCatalog
 from citelake.resolve.local import link_locally
 from citelake.schema import tables
+from citelake.schema.arrow import columns_of, table_of
+from citelake.schema.columns import REFERENCE
 from citelake.sources.model import Reference
 from citelake.works.identity import list_identifiers
 from tests.helpers import frame_of
@@ -95,42 +97,43 @@ EXPECTED = {name: tuple(case[1:]) for name, case in CASES.items()}
 
 
 @pytest.fixture(scope="module")
-def materialize(spark, tmp_path_factory):
-    return Scratch(spark, str(tmp_path_factory.mktemp("scratch"))).materialize
+def scratch(spark, tmp_path_factory):
+    return Scratch(spark, str(tmp_path_factory.mktemp("scratch")))
 
 
 @pytest.fixture(scope="module")
-def catalog(spark, materialize):
+def catalog(spark, scratch):
     ordered = sorted(WORKS, key=lambda one: one["work_id"])
     rows = [one | {"work_number": number} for number, one in enumerate(ordered)]
-    works = materialize(frame_of(spark, tables.WORKS, rows))
+    works = scratch.materialize(frame_of(spark, tables.WORKS, rows))
     as_records = works.withColumns({"source": F.lit("crossref"), "record_id": F.col("doi")})
     nothing = F.lit(None).cast("array<string>")
     as_records = as_records.withColumns({"aliases": nothing, "isbns": nothing})
-    return SparkCatalog(
-        works,
-        materialize(list_identifiers(as_records)),
-        materialize(index_works(works, materialize)),
-    )
+    identifiers = scratch.materialize(list_identifiers(as_records))
+    return SparkCatalog(works, identifiers, index_works(works, scratch))
 
 
 @pytest.fixture(scope="module")
-def linked(spark, catalog, materialize):
-    references = msgspec.to_builtins([case[0] for case in CASES.values()])
-    rows = [
-        {"source": "crossref", "record_id": "r", "refs": references},
-        {"source": "pubmed", "record_id": "r", "refs": [{"unstructured": TEXT}]},
-        {"source": "jats", "record_id": "r", "refs": [{"doi": "10.1234/tides.2011.17"}]},
-    ]
-    records = frame_of(spark, tables.RECORDS, rows).withColumn(
-        "work_id", F.lit(WORKS[0]["work_id"])
+def linked(catalog, scratch):
+    others = [Reference(unstructured=TEXT), Reference(doi="10.1234/tides.2011.17")]
+    references = table_of([*(case[0] for case in CASES.values()), *others], pa.schema(REFERENCE))
+    places = pa.table(
+        {
+            "citing_id": [WORKS[0]["work_id"]] * len(references),
+            "source": ["crossref"] * len(CASES) + ["pubmed", "jats"],
+            "record_id": ["r"] * len(references),
+            "ref_index": range(len(references)),
+        }
     )
-    return materialize(link_references(list_references(records), catalog, materialize))
+    rows = pa.table(columns_of(references) | columns_of(places))
+    parts = write_references(scratch, 1, lambda _: rows, list(places.schema), with_texts=True)
+    columns = [name for name in parts.schema.names if name != "text_digest"]
+    return link_references(parts, catalog, scratch).read(0, columns)
 
 
-def by_case(frame, *columns):
-    rows = frame.where("source = 'crossref'").orderBy("ref_index").select(*columns).collect()
-    return dict(zip(CASES, map(tuple, rows), strict=True))
+def by_case(table, *columns):
+    rows = in_order(table).slice(0, len(CASES)).select(columns).to_pylist()
+    return {name: tuple(row.values()) for name, row in zip(CASES, rows, strict=True)}
 
 
 def test_verdicts_in_spark(linked):
@@ -155,16 +158,17 @@ def test_matches_keep_outside_dois_and_mark_self_citations(linked):
     assert matches["a book"] == ("unmatched", None, None)
 
 
-def test_an_edge_stands_once_with_all_its_sources(linked, catalog):
-    edges = distinct_edges(as_matches(linked), catalog.works)
-    assert sorted(edges.select("cited_doi", "cited_year", "status", "sources").collect()) == [
+def test_an_edge_stands_once_with_all_its_sources(linked):
+    edges = distinct_edges(in_order(as_matches(linked)))
+    rows = edges.select(["cited_doi", "cited_year", "status", "sources"]).to_pylist()
+    assert [tuple(row.values()) for row in rows] == [
         ("10.1234/dot.", None, "exact", ["crossref"]),
         ("10.1234/other", 1999, "exact", ["crossref"]),
         ("10.1234/tides.2011.17", 2011, "exact", ["crossref", "jats", "pubmed"]),
     ]
 
 
-def test_overrides_find_references_by_their_words(linked, catalog, materialize):
+def test_overrides_find_references_by_their_words(linked, catalog):
     citing = "crossref:10.1234/citing"
     overrides = [
         Override(2, "force", citing, "WREN, field guide (1950)", "pmid:1"),
@@ -173,8 +177,8 @@ def test_overrides_find_references_by_their_words(linked, catalog, materialize):
         Override(5, "force", citing, "no such words", OTHER),
         Override(6, "force", citing, "Wren", "doi:10.1234/absent"),
     ]
-    placed = resolve_overrides(overrides, catalog.identifiers)
-    ruled = materialize(apply_overrides(linked, placed))
+    placed = resolve_overrides(overrides, catalog)
+    ruled = apply_overrides(linked, placed)
 
     forbidden = (TIDES, "forbidden", "override")
     assert by_case(ruled, "cited_id", "status", "reason") == EXPECTED | {
@@ -182,7 +186,8 @@ def test_overrides_find_references_by_their_words(linked, catalog, materialize):
         "pmcid": (OTHER, "forbidden", "override"),
         **dict.fromkeys(["fuzzy", "mistyped", "pmid the work lacks"], forbidden),
     }
-    assert override_warnings(ruled, placed) == [
+    applied = [(row["override_line"], row["status"], 1) for row in ruled.to_pylist()]
+    assert override_warnings(applied, placed) == [
         "line 6 is not applied: doi:10.1234/absent names no single work",
         "line 5 fits no reference or link: check its words",
     ]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from citelake.domains.stage import STAGE as DOMAINS
 from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
+from citelake.graph.stage import STAGE as GRAPH
 from citelake.graph.stage import build_graph
 from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
@@ -73,9 +74,18 @@ class Pipeline:
         with self._running(must_exist=True) as runner:
             runner.build(DOMAINS)
 
-    def graph(self, *, exact_only: bool = False, overrides: AnyPath | None = None) -> None:
-        with self._running(must_exist=True) as runner:
-            build_graph(runner, exact_only, Path(overrides) if overrides else None)
+    def graph(
+        self,
+        *,
+        exact_only: bool = False,
+        overrides: AnyPath | None = None,
+        keep_state: bool = True,
+        rebuild: bool = False,
+    ) -> None:
+        settings = {"exact_only": exact_only, "keep_state": keep_state}
+        folder = LakeFolder(self._root).require_lake()
+        with running(folder, self._engine, rebuild=[GRAPH] if rebuild else []) as runner:
+            build_graph(runner, settings, Path(overrides) if overrides else None)
 
     def versions(self) -> None:
         with self._running(must_exist=True) as runner:

@@ -50,7 +50,8 @@ def show_hosts(build: Build) -> None:
     show_table("Top hosts", ["host", "source", "URLs"], rows)
 
 
-def show_graph(folder: LakeFolder, build: Build) -> None:
+def show_graph(folder: LakeFolder, result: StageResult) -> None:
+    build = result.build
     verdicts = sorted(
         build.summary["verdicts"],
         key=lambda row: (STATUSES.index(row["status"]), -row["reference_count"], row["reason"]),
@@ -65,6 +66,8 @@ def show_graph(folder: LakeFolder, build: Build) -> None:
     works = counted(folder.built(tables.WORKS, build).row_count(), "work")
     citations = counted(folder.built(tables.CITATIONS, build).row_count(), "citation")
     say(f"Graph: {works}, {counted(total, 'reference')}, {citations}")
+    if not result.was_current:
+        _show_update(build.summary)
     keys = build.summary["keys"]
     if keys and keys["overfull_count"]:
         say(
@@ -73,6 +76,23 @@ def show_graph(folder: LakeFolder, build: Build) -> None:
         )
     for warning in build.summary["override_warnings"]:
         warn(f"overrides: {warning}")
+
+
+def _show_update(summary: Mapping[str, Any]) -> None:
+    if reason := summary["rebuild_reason"]:
+        say(f"Rebuilt and not updated, because {reason}.")
+    if not (update := summary["update"]):
+        return
+    say(
+        f"Updated: {counted(update['linked_count'], 'reference')} linked anew; "
+        f"{counted(update['gained_count'], 'edge')} gained and {update['lost_count']:,} lost"
+    )
+    if summary["keys"]:
+        again, old = update["rematched_text_count"], update["old_text_count"]
+        say(
+            f"Texts matched again: {again:,} of {old:,} ({100 * again / max(old, 1):.1f}%); "
+            f"new texts: {update['new_text_count']:,}"
+        )
 
 
 def show_versions(build: Build) -> None:

@@ -138,6 +138,14 @@ def widened(frame: DataFrame, schema: StructType) -> DataFrame:
     return frame.withColumns(nulls).select([F.col(one.name).cast(one.dataType) for one in schema])
 
 
+def read_files(
+    spark: SparkSession, table: Location, files: Sequence[Location], schema: StructType
+) -> DataFrame:
+    """Reads data files of a table, with its partition columns. The embedded engine cannot."""
+    reader = spark.read.schema(schema).option("basePath", table.spark_uri)
+    return reader.parquet(*(file.spark_pattern for file in files))
+
+
 def read_with_positions(
     spark: SparkSession, table: Location, files: Sequence[Location], schema: pa.Schema, to: Location
 ) -> DataFrame:
@@ -145,14 +153,13 @@ def read_with_positions(
 
     The embedded engine tells neither, so it gets a numbered copy of these columns in `to`.
     """
-    if not is_embedded(spark):
-        reader = spark.read.schema(from_arrow_schema(schema)).option("basePath", table.spark_uri)
-        rows = reader.parquet(*(file.spark_pattern for file in files))
+    if files and not is_embedded(spark):
+        rows = read_files(spark, table, files, from_arrow_schema(schema))
         return rows.select("*", "_metadata.file_name", "_metadata.row_index")
 
     numbered = pa.schema([*schema, ("file_name", pa.string()), ("row_index", pa.int64())])
     to.make_folder()
-    with pq.ParquetWriter((to / "0.parquet").path, numbered) as writer:
+    with (to / "0.parquet").create() as stream, pq.ParquetWriter(stream, numbered) as writer:
         for file in files:
             partition = re.findall(r"/(\w+)=([^/]+)", file.path.removeprefix(table.path))
             columns = pq.ParquetFile(file.open()).read(schema.names, use_threads=False)

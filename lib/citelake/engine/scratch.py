@@ -3,7 +3,7 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
@@ -16,6 +16,8 @@ from pyspark.sql.types import StructType
 from citelake.engine.backend import Batches, map_sorted, read_parquet, task_number, uri
 from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.storage.location import Location
+
+Materialize = Callable[[DataFrame], DataFrame]
 
 
 class Scratch:
@@ -58,10 +60,10 @@ class Scratch:
     def clear(self) -> None:
         self.folder.remove_folder()
 
-    def write(self, frame: DataFrame) -> Location:
+    def write(self, frame: DataFrame, partition_by: str | None = None) -> Location:
         self.folder.make_folder()
         folder = self.new_folder()
-        frame.write.parquet(uri(self.spark, folder), compression="snappy")
+        frame.write.parquet(uri(self.spark, folder), partitionBy=partition_by, compression="snappy")
         return folder
 
 

@@ -1,6 +1,6 @@
 """Reads and writes the declared tables through Spark."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -9,7 +9,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
-from citelake.engine.backend import Batches, map_sorted, uri, widened
+from citelake.engine.backend import Batches, is_embedded, map_sorted, read_files, uri, widened
+from citelake.engine.parts import for_each_part
 from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.data_files import (
     DataFile,
@@ -18,6 +19,7 @@ from citelake.lake.data_files import (
     commit_files,
     pending_write,
 )
+from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import Build
 from citelake.schema.tables import Table
 from citelake.storage.location import Location
@@ -39,6 +41,17 @@ class Store:
         self.provenance = provenance  # recorded with each commit
 
     def read(self, table: Table, version: int | None = None) -> DataFrame:
+        """Reads a table for a job. Spark needs seconds to read a log, so it is given the files."""
+        snapshot = Snapshot(self.root / table.name, version)
+        if not len(snapshot.files):
+            return self.empty(table)
+        if is_embedded(self.spark):
+            return self.read_delta(table, snapshot.version)
+        rows = read_files(self.spark, snapshot.folder, snapshot.data_files(), spark_schema(table))
+        return rows.select(*table.column_names)
+
+    def read_delta(self, table: Table, version: int | None = None) -> DataFrame:
+        """Reads a table through its log, so that a filter can skip files."""
         reader = self.spark.read.format("delta")
         if version is not None:
             reader = reader.option("versionAsOf", version)
@@ -60,6 +73,21 @@ class Store:
         `through` turns the sorted rows into the table's. It sees all that share the first key.
         """
         self._write(table, rows, through, replace=True)
+
+    def replace_parts(
+        self, table: Table, count: int, produce: Callable[[int], Iterable[pa.Table]]
+    ) -> None:
+        """Overwrites the table with the rows that `produce` gives, in order, for each number."""
+
+        def write_part(number: int) -> list[DataFile]:
+            writer = DataFileWriter(write)
+            for rows in produce(number):
+                writer.write(table, rows)
+            return writer.finish()
+
+        with pending_write(self.root, table) as write:
+            written = for_each_part(self.spark, count, write_part, list[DataFile])
+        self.commit(table, [file for files in written for file in files], replace=True)
 
     def append(self, table: Table, rows: DataFrame) -> None:
         self._write(table, rows, None, replace=False)

@@ -4,8 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph import rules
-from citelake.graph.citations import REFERENCE_KEY, with_texts
-from citelake.graph.linking import doi_of
+from citelake.graph.citations import REFERENCE_KEY, doi_of, with_texts
 
 # refcat has fewer statuses. Any other is written as "unmatched", with ours as the reason.
 _STATUSES = {

@@ -10,8 +10,7 @@ from citelake.export.biblioref import as_biblioref
 from citelake.export.lines import csv_content
 from citelake.export.opencitations import as_opencitations
 from citelake.export.writing import Content
-from citelake.graph.citations import REFERENCE_KEY
-from citelake.graph.linking import doi_of
+from citelake.graph.citations import REFERENCE_KEY, doi_of
 from citelake.queries.citations import dois_lacking, external_edges
 from citelake.schema import tables
 from citelake.schema.tables import Table

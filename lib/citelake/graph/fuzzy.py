@@ -1,6 +1,7 @@
-"""Run fuzzy matching as Spark joins, with the same keys and verdicts as `matching.search`."""
+"""Runs fuzzy matching as Spark joins, with the same keys and verdicts as `matching.search`."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -8,106 +9,129 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.engine.backend import Batches, map_sorted
-from citelake.graph.postings import count_and_cap
-from citelake.matching import candidates, search
-from citelake.matching.keys import KEY_TYPE_MASK, reference_keys, work_keys
+from citelake.engine.blocks import Shuffled
+from citelake.engine.parts import Parts, part_count, split, write_parts
+from citelake.engine.scratch import Scratch
+from citelake.graph.parsing import TEXT_DIGEST, text_digests
+from citelake.graph.verdicts import FUZZY
+from citelake.matching import candidates, ragged, search
+from citelake.matching.keys import KEY_TYPE_MASK, reference_keys
 from citelake.matching.names import MAX_AUTHORS
 from citelake.matching.references import References
-from citelake.matching.schema import REFERENCES, WORKS
-from citelake.matching.works import Works
+from citelake.matching.schema import REFERENCES, VERDICTS, WORKS
+from citelake.schema.arrow import columns_of, conform
+from citelake.schema.tables import TEXT_KEYS
 
-Materialize = Callable[[DataFrame], DataFrame]
+# A task holds a part's texts and all their candidates.
+TEXTS_PER_PART = 250_000
 _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
+# A text's number has its part's number above this many bits, and its own place below.
+_PLACE_BITS = 32
+_KEYS = pa.schema([("text_number", pa.int64()), *TEXT_KEYS.arrow_schema])
 
 
-def list_postings(works: DataFrame) -> DataFrame:
-    """Return one row per key and work."""
-    return works.select(*WORKS.names).mapInArrow(_work_keys, "key long, work_number long")
+@dataclass(frozen=True)
+class TextMatcher:
+    texts: Parts | Shuffled
+    keys: Parts
+    candidates: Parts
 
-
-def index_works(works: DataFrame, materialize: Materialize) -> DataFrame:
-    """Return one row per key and work. An overfull key is one row, with a null work."""
-    postings = materialize(list_postings(works))
-    schema = "key long, work_number long, work_count long"
-    return map_sorted(postings, postings.columns, count_and_cap, schema, together=1)
+    def read(self, number: int) -> pa.Table:
+        """Scores a part's candidates. Each row gets the columns of FUZZY in place of its text."""
+        rows, works = self.texts.read(number), self.candidates.read(number).sort_by("work_number")
+        texts, places = _distinct(rows)
+        verdicts = pa.Table.from_batches(_verdicts(texts, works), VERDICTS)
+        linked = works.take(pc.index_in(verdicts["work_number"], works["work_number"]))
+        described = conform(linked, FUZZY)
+        columns = columns_of(described) | columns_of(verdicts.select(_VERDICT_COLUMNS))
+        passed = columns_of(rows.drop_columns(REFERENCES.names))
+        return pa.table(columns_of(pa.table(columns).take(places)) | passed)
 
 
 def match_fuzzily(
-    references: DataFrame, works: DataFrame, work_keys: DataFrame, materialize: Materialize
+    references: DataFrame, works: DataFrame, work_keys: DataFrame, scratch: Scratch
 ) -> DataFrame:
-    """Return each row of `references`, with its verdict in place of the REFERENCES columns."""
-    passed = [name for name in references.columns if name not in REFERENCES.names]
-    # 128 bits, since 64 would collide among billions of references.
-    digest = F.unhex(F.sha1(F.to_json(F.struct(*REFERENCES.names))).substr(1, 32))
-    digested = references.withColumn("digest", digest)
-    distinct = digested.select("digest", *REFERENCES.names).dropDuplicates(["digest"])
-    # The numbers differ from run to run, but only ever join this stored frame to itself.
-    distinct = materialize(distinct.withColumn("reference_number", F.monotonically_increasing_id()))
-
-    found = _with_works(_find_candidates(distinct, work_keys), works)
-    verdicts = distinct.join(found, on="reference_number", how="left").mapInArrow(
-        _verdicts, "digest binary, work_id string, status string, reason string, score double"
-    )
-    rows = digested.select("digest", *passed)
-    return rows.join(verdicts, on="digest", how="inner").select(*passed, *_VERDICT_COLUMNS)
+    """Returns each row of `references`, with its verdict in place of the REFERENCES columns."""
+    # The numbers differ from run to run, but only spread the rows of this stored frame.
+    numbered = scratch.materialize(references.withColumn("part", F.monotonically_increasing_id()))
+    count = part_count(scratch.spark, numbered.count(), TEXTS_PER_PART)
+    texts = split(scratch, numbered.withColumn("part", F.pmod(F.xxhash64("part"), count)), count)
+    matcher = match_texts(texts, works, work_keys, scratch)
+    passed = [
+        texts.schema.field(name) for name in references.columns if name not in REFERENCES.names
+    ]
+    schema = pa.schema([*passed, *map(FUZZY.field, _VERDICT_COLUMNS)])
+    return write_parts(scratch, count, schema, lambda n: [matcher.read(n)]).frame(scratch.spark)
 
 
-def _find_candidates(references: DataFrame, work_keys: DataFrame) -> DataFrame:
-    """Return one row per reference and candidate. A key joins at most MAX_BLOCK works."""
-    keys = references.drop("digest").mapInArrow(_reference_keys, "reference_number long, key long")
+def match_texts(
+    texts: Parts | Shuffled, works: DataFrame, work_keys: DataFrame, scratch: Scratch
+) -> TextMatcher:
+    """Finds the candidates of each distinct text of each part."""
+    keys = write_parts(scratch, texts.count, _KEYS, lambda n: _keys_of(texts.read(n), n))
+    pairs = _find_candidates(keys.frame(scratch.spark), work_keys)
+    return TextMatcher(texts, keys, split(scratch, _with_works(pairs, works), texts.count))
+
+
+def _find_candidates(texts: DataFrame, work_keys: DataFrame) -> DataFrame:
+    """Returns one row per text and candidate. A key joins at most MAX_BLOCK works."""
+    keys = texts.select("text_number", F.explode("keys").alias("key"))
     postings = work_keys.where(F.col("work_number").isNotNull())
     key_type = F.col("key").bitwiseAND(KEY_TYPE_MASK).cast("int")
     weight = F.get(F.array(*map(F.lit, candidates.WEIGHTS)), key_type)
     vote = F.floor(weight / (F.col("work_count") + candidates.DAMPING)).cast("int")
     hits = keys.join(postings, on="key", how="inner")
-    hits = hits.select("reference_number", "work_number", vote.alias("vote"))
+    hits = hits.select("text_number", "work_number", vote.alias("vote"))
 
     # One shuffle serves both the sum and the ranking.
-    by_pair = hits.repartition("reference_number").groupBy("reference_number", "work_number")
+    by_pair = hits.repartition("text_number").groupBy("text_number", "work_number")
     voted = by_pair.agg(F.sum("vote").alias("votes")).where(F.col("votes") >= candidates.MIN_VOTES)
-    ranking = Window.partitionBy("reference_number").orderBy(F.desc("votes"), "work_number")
+    ranking = Window.partitionBy("text_number").orderBy(F.desc("votes"), "work_number")
     is_leading = F.row_number().over(ranking) <= candidates.MAX_CANDIDATES
     is_close = F.col("votes") * candidates.MAX_VOTE_RATIO >= F.first("votes").over(ranking)
     ranked = voted.withColumn("is_candidate", is_leading & is_close)
-    return ranked.where("is_candidate").select("reference_number", "work_number")
+    return ranked.where("is_candidate").select("text_number", "work_number")
 
 
 def _with_works(pairs: DataFrame, works: DataFrame) -> DataFrame:
-    """Collect each reference's candidates in one array, so that no batch divides them."""
-    trimmed = works.withColumn("authors", F.slice("authors", 1, MAX_AUTHORS))
-    described = trimmed.select("work_number", F.struct(*WORKS.names).alias("work"))
-    joined = pairs.join(described, on="work_number", how="inner")
-    by_reference = joined.repartition("reference_number").groupBy("reference_number")
-    return by_reference.agg(F.collect_list("work").alias("works"))
+    """Returns one row per part and work, with the `texts` of the part that it is a candidate of."""
+    part = F.shiftright("text_number", _PLACE_BITS).alias("part")
+    grouped = pairs.repartition("work_number").groupBy("work_number", part)
+    listed = grouped.agg(F.collect_list("text_number").alias("texts"))
+    needed = works.select(*(name for name in works.columns if name in {*WORKS.names, *FUZZY.names}))
+    trimmed = needed.withColumn("authors", F.slice("authors", 1, MAX_AUTHORS))
+    return listed.join(trimmed, on="work_number", how="inner")
 
 
-def _sliced(batches: Batches) -> Batches:
-    for batch in batches:
-        yield from search.in_batches(batch)
+def _distinct(rows: pa.Table) -> tuple[pa.Table, pa.Array]:
+    """Returns the distinct texts, and each row's place among them."""
+    if TEXT_DIGEST.name not in rows.column_names:
+        rows = rows.append_column(TEXT_DIGEST, text_digests(rows))
+    digests = rows[TEXT_DIGEST.name].combine_chunks().dictionary_encode()
+    firsts = np.unique(digests.indices, return_index=True)[1]
+    return rows.select([TEXT_DIGEST.name, *REFERENCES.names]).take(firsts), digests.indices
 
 
-def _work_keys(batches: Batches) -> Batches:
-    for works in map(Works, _sliced(batches)):
-        rows, keys = work_keys(works)
-        yield pa.record_batch({"key": keys, "work_number": works.number[rows]})
+def _keys_of(rows: pa.Table, part: int) -> list[pa.Table]:
+    texts, _ = _distinct(rows)
+    lists = []
+    for batch in search.in_batches(texts):
+        owners, keys = reference_keys(References(batch))
+        lists.append(pa.ListArray.from_arrays(ragged.offsets(owners, len(batch)), keys))
+    numbers = np.arange(len(texts)) + (part << _PLACE_BITS)
+    keys_column = pa.chunked_array(lists, _KEYS.field("keys").type)
+    return [pa.table([numbers, texts[TEXT_DIGEST.name], keys_column], schema=_KEYS)]
 
 
-def _reference_keys(batches: Batches) -> Batches:
-    for batch in _sliced(batches):
-        rows, keys = reference_keys(References(batch))
-        numbers = batch["reference_number"].take(rows)
-        yield pa.record_batch({"reference_number": numbers, "key": keys})
-
-
-def _verdicts(batches: Batches) -> Batches:
-    for batch in _sliced(batches):
-        listed = pa.RecordBatch.from_struct_array(batch["works"].flatten())
-        counts = pc.list_value_length(batch["works"]).fill_null(0).to_numpy()
-        rows = np.repeat(np.arange(batch.num_rows), counts)
-        numbers = listed["work_number"].to_numpy()
-        _, first, work = np.unique(numbers, return_index=True, return_inverse=True)
-        works, order = listed.take(first), np.lexsort((numbers, rows))
-        pairs = candidates.shortlist(References(batch), works, rows[order], work[order])
-        verdicts = search.match_pairs(pairs).verdicts.select(_VERDICT_COLUMNS)
-        yield verdicts.add_column(0, "digest", batch["digest"].cast(pa.binary()))
+def _verdicts(texts: pa.Table, works: pa.Table) -> Iterator[pa.RecordBatch]:
+    """Yields the verdicts on the texts, in order. The works are in the order of their numbers."""
+    places = pc.list_flatten(works["texts"]).to_numpy() % 2**_PLACE_BITS
+    order = np.argsort(places, kind="stable")
+    places, owners = places[order], pc.list_parent_indices(works["texts"]).to_numpy()[order]
+    works = works.select(WORKS.names).combine_chunks()
+    for start in range(0, len(texts), search.BATCH_SIZE):
+        own = slice(*np.searchsorted(places, [start, start + search.BATCH_SIZE]))
+        rows, work = np.unique(owners[own], return_inverse=True)
+        references = References(texts.slice(start, search.BATCH_SIZE))
+        pairs = candidates.shortlist(references, works.take(rows), places[own] - start, work)
+        yield search.match_pairs(pairs).verdicts

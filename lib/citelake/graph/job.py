@@ -1,116 +1,105 @@
-"""Build the works, the matches and the citations."""
+"""Builds or updates the works, the matches and the citations."""
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.store import Store
-from citelake.engine.workspace import Workspace
-from citelake.graph.citations import as_matches, distinct_edges
-from citelake.graph.fuzzy import list_postings
-from citelake.graph.linking import SparkCatalog, link_references
-from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
-from citelake.graph.postings import count_and_cap
-from citelake.graph.references import list_references
-from citelake.lake.data_files import pending_write
-from citelake.lake.state import Build
+from citelake.graph.catalog import build_catalog, describe_keys
+from citelake.graph.changes import list_bibliographies
+from citelake.graph.edges import as_matches
+from citelake.graph.linking import Links, link_references
+from citelake.graph.overrides import (
+    TEXT_COLUMNS,
+    ResolvedOverrides,
+    apply_overrides,
+    override_warnings,
+    resolve_overrides,
+)
+from citelake.graph.references import read_references
+from citelake.graph.update import Update, add_text_keys, plan_update, replace_text_keys
+from citelake.graph.verdicts import LINKABLE
+from citelake.graph.writing import Written, write_matches
 from citelake.lists.overrides import parse_overrides
-from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema import tables
 from citelake.works.aliases import follow_aliases, list_aliases
 from citelake.works.books import with_books_joined
-from citelake.works.events import reconcile
-from citelake.works.identity import (
-    MERGING_ORDER,
-    for_merging,
-    is_candidate,
-    list_identifiers,
-    reassigned_records,
-    with_work_ids,
-)
-from citelake.works.merging import merge_records
-from citelake.works.notices import claims_by_work, list_claims, retracted_works
-from citelake.works.numbering import write_numbered
+from citelake.works.identity import reassigned_records, with_work_ids
+
+_PASSED = ["citing_id", "citing_year", "source", "record_id", "record_digest", "ref_index"]
 
 
 def build(run: StageRun) -> Summary:
-    workspace, records, file = run.workspace, run.read(tables.RECORDS), run.folder.overrides_file
-    overrides = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
-    store, materialize = workspace.store, workspace.scratch.materialize
+    workspace, file = run.workspace, run.folder.overrides_file
+    store, scratch = workspace.store, workspace.scratch
+    listed = parse_overrides(file.read_bytes(), str(file)) if file.exists() else []
+    records = _assigned_records(run)
+    catalog = build_catalog(workspace, records, run.settings["exact_only"])
+    overrides = resolve_overrides(listed, catalog)
+
+    bibliographies = scratch.materialize(list_bibliographies(records, catalog.works))
+    plan = plan_update(run, bibliographies, catalog, overrides)
+    update = plan if isinstance(plan, Update) else None
+    step("Reading the references")
+    everything = bibliographies.withColumn("ref_indexes", F.lit(None).cast("array<int>"))
+    references = read_references(
+        scratch,
+        run.inputs[tables.RECORDS],
+        update.chosen if update else everything,
+        with_texts=catalog.keys is not None or bool(overrides.by_citing_id),
+    )
+    links = link_references(references, catalog, scratch)
+
+    step("Writing the matches and citations")
+    keeps_state = run.settings["keep_state"]
+    written = write_matches(
+        workspace,
+        references,
+        lambda number: _matches_of(links, number, overrides),
+        update.earlier if update else None,
+        keeps_state,
+    )
+    store.replace(tables.CITED_BY, store.read(tables.CITATIONS))
+    if not update:
+        replace_text_keys(run, links.text_keys if keeps_state else None)
+
+    verdict_names = ("status", "reason", "reference_count")
+    return {
+        "verdicts": [dict(zip(verdict_names, row, strict=True)) for row in written.verdicts],
+        "keys": None if catalog.keys is None else describe_keys(catalog.keys),
+        "override_warnings": override_warnings(written.overrides, overrides),
+        "update": update and _finish_update(run, update, links, written),
+        "rebuild_reason": None if update else plan,
+    }
+
+
+def _assigned_records(run: StageRun) -> DataFrame:
     step("Assigning records to works")
+    records, materialize = run.read(tables.RECORDS), run.workspace.scratch.materialize
     primes = follow_aliases(materialize(list_aliases(records)))
     records = with_work_ids(records, materialize(reassigned_records(records, primes)))
     if "openlibrary" in run.source_versions:
         records = with_books_joined(records, materialize)
-    catalog = _build_catalog(workspace, records, run.settings["exact_only"])
+    return records
 
-    linked = link_references(list_references(records), catalog, materialize)
-    if overrides:
-        resolved = resolve_overrides(overrides, catalog.identifiers)
-        matches = as_matches(apply_overrides(linked, resolved))
-        matches = materialize(matches.select(*tables.MATCHES.column_names, "override_line"))
-        warnings = override_warnings(matches, resolved)
-    else:
-        matches, warnings = materialize(as_matches(linked).select(tables.MATCHES.column_names)), []
-    step("Writing the matches")
-    store.replace(tables.MATCHES, matches)
 
-    step("Writing the citations")
-    edges = materialize(distinct_edges(matches, catalog.works))
-    store.replace(tables.CITATIONS, edges)
-    store.replace(tables.CITED_BY, edges.select(tables.CITED_BY.column_names))
+def _matches_of(links: Links, number: int, overrides: ResolvedOverrides) -> pa.Table:
+    texts = TEXT_COLUMNS if overrides.by_citing_id else []
+    linked = links.read(number, [*_PASSED, *LINKABLE.names, *texts])
+    return as_matches(apply_overrides(linked, overrides))
 
-    verdicts = matches.groupBy("status", "reason").agg(F.count("*").alias("reference_count"))
+
+def _finish_update(run: StageRun, update: Update, links: Links, written: Written) -> Summary:
+    matched_count = new_count = 0
+    if keys := links.text_keys:
+        matched_count, new_count = keys.row_count, add_text_keys(run, update, keys)
     return {
-        "verdicts": [row.asDict() for row in verdicts.orderBy("status", "reason").collect()],
-        "keys": None if catalog.keys is None else _describe_keys(catalog.keys),
-        "override_warnings": warnings,
-    }
-
-
-def built_catalog(store: Store, build: Build) -> SparkCatalog:
-    """Open the works, identifiers and keys that this build wrote."""
-    inputs = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
-    return SparkCatalog(*(store.built(table, build) for table in inputs))
-
-
-def _build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) -> SparkCatalog:
-    store, materialize = workspace.store, workspace.scratch.materialize
-    step("Listing the works' identifiers")
-    store.replace(tables.WORK_IDENTIFIERS, list_identifiers(records))
-    identifiers = store.read(tables.WORK_IDENTIFIERS)
-
-    step("Gathering retractions and corrections")
-    claims = materialize(claims_by_work(materialize(list_claims(records)), identifiers))
-    store.replace(tables.WORK_NOTICES, claims, through=reconcile)
-    retracted = materialize(retracted_works(store.read(tables.WORK_NOTICES)))
-
-    step("Merging records into works")
-    with pending_write(store.root, tables.WORKS) as write:
-        files = write_numbered(
-            for_merging(records, retracted), MERGING_ORDER, merge_records, write, workspace.scratch
-        )
-    store.commit(tables.WORKS, files, replace=True)
-    works = store.read(tables.WORKS)
-
-    if exact_only:
-        # Keys of an earlier build would name the wrong works.
-        store.commit(tables.WORK_KEYS, [], replace=True)
-        return SparkCatalog(works, identifiers, keys=None)
-    step("Indexing the works")
-    postings = materialize(list_postings(works.where(is_candidate())))
-    # A hot key streams through its task, and is never held there.
-    store.replace(tables.WORK_KEYS, postings, through=count_and_cap)
-    return SparkCatalog(works, identifiers, store.read(tables.WORK_KEYS))
-
-
-def _describe_keys(keys: DataFrame) -> dict[str, int]:
-    overfull = keys.where(F.col("work_number").isNull())
-    count, largest = overfull.agg(F.count("*"), F.max("work_count")).collect()[0]
-    return {
-        "scheme": KEY_SCHEME,
-        "block_limit": MAX_BLOCK,
-        "overfull_count": count,
-        "largest_overfull": largest or 0,
+        "number": update.number,
+        "linked_count": links.references.row_count,
+        "old_text_count": run.folder.built(tables.TEXT_KEYS, update.previous).row_count(),
+        "rematched_text_count": matched_count - new_count,
+        "new_text_count": new_count,
+        "gained_count": written.gained_count,
+        "lost_count": written.lost_count,
     }

@@ -36,6 +36,7 @@ IN_TEXT = "_in_text"
 NO_TEXT = "no_text"
 SHARED = "shared_"
 MISTYPED_DOI = "mistyped_doi"
+OVERRIDE = "override"
 
 _MAX_IDENTIFIERS_IN_TEXT = 8
 _MAX_TEXT_LENGTH = 5000

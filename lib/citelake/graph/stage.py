@@ -13,12 +13,12 @@ from citelake.progress import step
 from citelake.schema import tables
 
 
-def build_graph(runner: Runner, exact_only: bool, new_overrides: Path | None) -> StageResult:
+def build_graph(runner: Runner, settings: Settings, new_overrides: Path | None) -> StageResult:
     if new_overrides:
         store_overrides(runner.folder, read_overrides(new_overrides))
     elif (stored := runner.folder.overrides_file).exists():
         parse_overrides(stored.read_bytes(), str(stored))  # a mistake shows before Spark starts
-    return runner.build(STAGE, {"exact_only": exact_only})
+    return runner.build(STAGE, settings)
 
 
 def read_overrides(file: Path) -> bytes:
@@ -59,14 +59,15 @@ def _job(run: StageRun) -> Summary:
 
 STAGE = Stage(
     "graph",
-    revision=f"5, with the model {model_digest()}",
+    revision=f"6, with the model {model_digest()}",
     inputs=(tables.RECORDS,),
     outputs=(
         *(tables.WORKS, tables.WORK_IDENTIFIERS, tables.MATCHES),
         *(tables.CITATIONS, tables.CITED_BY, tables.WORK_KEYS, tables.WORK_NOTICES),
+        *(tables.REFERENCE_LINKS, tables.TEXT_KEYS),
     ),
     job=_job,
     command="graph",
-    defaults={"exact_only": False},
+    defaults={"exact_only": False, "keep_state": True},
     stored_settings=_stored_settings,
 )

@@ -1,10 +1,8 @@
 """Copies chosen rows of the log from file to file, so that whole records are never shuffled."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,11 +15,12 @@ from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.ingest_log import Kind
 from citelake.lake.snapshot import Snapshot
-from citelake.schema.arrow import conform
+from citelake.schema.arrow import columns_of, conform
 from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS
 from citelake.storage.location import Location
 
-FIELD_COUNTS = ("record_count", "with_doi_count", "with_title_count", "with_references_count")
+# The part of a row's digest that depends on its content alone.
+CHECKSUM_BITS = 2**32 - 1
 # The columns by which rows are chosen.
 _KEY_NAMES = (
     *("source", "kind", "reading", "position", "path", "record_id", "repository", "version"),
@@ -31,54 +30,37 @@ _KEYS = pa.schema(map(INGEST_LOG.arrow_schema.field, _KEY_NAMES))
 _BYTES_PER_TASK = 128 * 2**20
 _LISTS = [column.name for column in RECORDS.columns if pa.types.is_list(column.type)]
 
-
-class Copied(msgspec.Struct):
-    files: list[DataFile]
-    counts: dict[str, dict[str, int]]  # FIELD_COUNTS by source
+Copy = Callable[[DataFileWriter, pa.Table, str, str], None]  # takes rows, their source and kind
 
 
-class Copier:
-    """Writes rows of the log as they are."""
-
-    def __init__(self, write: PendingWrite) -> None:
-        self.writer = DataFileWriter(write)
-        self.counts: dict[str, Counter[str]] = defaultdict(Counter)
-
-    def copy(self, rows: pa.Table, source: str, kind: str) -> None:
-        self.writer.write(INGEST_LOG, rows, source=source, kind=kind)
+def copy_as_is(writer: DataFileWriter, rows: pa.Table, source: str, kind: str) -> None:
+    writer.write(INGEST_LOG, rows, source=source, kind=kind)
 
 
-class Deriver(Copier):
+def copy_as_derived(writer: DataFileWriter, rows: pa.Table, source: str, kind: str) -> None:
     """Writes versions as records, and rejects as rejects."""
+    if kind == Kind.REJECT:
+        writer.write(REJECTS, rows, source=source)
+    else:
+        writer.write(RECORDS, _as_records(rows), source=source)
 
-    def copy(self, rows: pa.Table, source: str, kind: str) -> None:
-        if kind == Kind.REJECT:
-            self.writer.write(REJECTS, rows, source=source)
-            return
-        records = _as_records(conform(rows, RECORDS.arrow_schema))
-        self.writer.write(RECORDS, records, source=source)
-        # A share that falls shows that a format has changed.
-        self.counts[source].update(
-            record_count=len(records),
-            with_doi_count=pc.count(records["doi"]).as_py(),
-            with_title_count=pc.count(records["title"]).as_py(),
-            with_references_count=int(np.count_nonzero(pc.list_value_length(records["refs"]))),
-        )
+
+def read_keys(scratch: Scratch, log: Snapshot, sources: list[str]) -> DataFrame:
+    """Reads these sources' rows with their `place`: the file and index, which Delta lacks."""
+    files = [file for source in sources for file in log.data_files(source=source)]
+    rows = read_with_positions(scratch.spark, log.folder, files, _KEYS, scratch.new_folder())
+    # The name is hashed to keep shuffles narrow.
+    return rows.withColumn("place", F.struct(F.xxhash64("file_name").alias("file"), "row_index"))
 
 
 def copy_rows(
-    scratch: Scratch,
-    log: Snapshot,
-    sources: list[str],
-    choose: Callable[[DataFrame], DataFrame],
-    new_copier: Callable[[], Copier],
-) -> Copied:
-    """Copies rows of these sources. `choose` gets all their rows, and returns some `place`s."""
-    spark = scratch.spark
+    log: Snapshot, sources: list[str], places: DataFrame, write: PendingWrite, copy: Copy
+) -> list[DataFile]:
+    """Copies the rows of these sources that have these `place`s."""
+    spark = places.sparkSession
     stored = [file for file in log.files.to_pylist() if file["partition.source"] in sources]
     if not stored:
-        return Copied([], {})
-    places = choose(_with_places(scratch, log, [file["path"] for file in stored]))
+        return []
     described = [
         (str(log.data_file(file["path"])), file["partition.source"], file["partition.kind"])
         for file in stored
@@ -94,36 +76,20 @@ def copy_rows(
         task_slots(spark), sum(file["size_bytes"] for file in stored) // _BYTES_PER_TASK
     )
     work = chosen.join(F.broadcast(files), on="file", how="inner").repartition(task_count)
-    results = collect_results(
-        work.mapInArrow(partial(_copy_files, new_copier=new_copier), RESULTS), Copied
-    )
-
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for result in results:
-        for source, part in result.counts.items():
-            counts[source].update(part)
-    return Copied([file for result in results for file in result.files], dict(counts))
-
-
-def _with_places(scratch: Scratch, log: Snapshot, paths: list[str]) -> DataFrame:
-    """Reads the log with each row's `place`: its file and index, which Delta does not give."""
-    files = [log.data_file(path) for path in paths]
-    rows = read_with_positions(scratch.spark, log.folder, files, _KEYS, scratch.new_folder())
-    # The name is hashed to keep shuffles narrow.
-    return rows.withColumn("place", F.struct(F.xxhash64("file_name").alias("file"), "row_index"))
+    results = work.mapInArrow(partial(_copy_files, write=write, copy=copy), RESULTS)
+    return [file for written in collect_results(results, list[DataFile]) for file in written]
 
 
 def _copy_files(
-    batches: Iterator[pa.RecordBatch], new_copier: Callable[[], Copier]
+    batches: Iterator[pa.RecordBatch], write: PendingWrite, copy: Copy
 ) -> Iterator[pa.RecordBatch]:
-    copier = new_copier()
+    writer = DataFileWriter(write)
     for batch in batches:
         files = batch.select(["path", "source", "kind"]).to_pylist()
         for file, chosen in zip(files, batch["rows"], strict=True):
             for rows in _chosen_rows(Location.parse(file["path"]), chosen.values.to_numpy()):
-                copier.copy(rows, file["source"], file["kind"])
-    counts = {source: dict(counts) for source, counts in copier.counts.items()}
-    yield as_result(Copied(copier.writer.finish(), counts))
+                copy(writer, rows, file["source"], file["kind"])
+    yield as_result(writer.finish())
 
 
 def _chosen_rows(location: Location, chosen: np.ndarray) -> Iterator[pa.Table]:
@@ -140,12 +106,13 @@ def _chosen_rows(location: Location, chosen: np.ndarray) -> Iterator[pa.Table]:
 
 
 def _as_records(versions: pa.Table) -> pa.Table:
-    columns = dict(zip(versions.column_names, versions.columns, strict=True))
+    columns = columns_of(conform(versions, RECORDS.arrow_schema))
     columns["record_id"] = pc.binary_join_element_wise(
-        versions["record_id"], versions["repository"], "@", null_handling="skip"
+        columns["record_id"], columns["repository"], "@", null_handling="skip"
     )
+    columns["checksum"] = pc.bit_wise_and(versions["digest"], CHECKSUM_BITS)
     for name in _LISTS:
         # The log leaves an empty list out. The offsets without the nulls give it back.
-        lists = versions[name].combine_chunks()
+        lists = columns[name].combine_chunks()
         columns[name] = pa.ListArray.from_arrays(lists.offsets, lists.values, lists.type)
     return pa.table(columns)

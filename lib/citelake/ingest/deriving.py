@@ -1,12 +1,15 @@
 """Derives `records` and `rejects` from the log, and rewrites the log without superseded rows."""
 
-from functools import partial
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from citelake.engine.workspace import Workspace
-from citelake.ingest.copying import FIELD_COUNTS, Copier, Deriver, copy_rows
+from citelake.ingest.comparing import compare_records
+from citelake.ingest.copying import copy_as_derived, copy_as_is, copy_rows, read_keys
 from citelake.ingest.current import current_rows, rows_to_keep
-from citelake.lake.data_files import pending_write
+from citelake.lake.data_files import DataFile, commit_files, pending_write
 from citelake.lake.snapshot import Snapshot
+from citelake.lake.state import Build
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS
@@ -14,27 +17,89 @@ from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS
 
 def compact_log(workspace: Workspace, log: Snapshot, sources: list[str]) -> None:
     step("Compacting the log")
+    places = rows_to_keep(read_keys(workspace.scratch, log, sources))
     with pending_write(workspace.store.root, INGEST_LOG) as write:
-        copied = copy_rows(workspace.scratch, log, sources, rows_to_keep, partial(Copier, write))
-    workspace.store.commit(INGEST_LOG, copied.files, replace=True, sources=sources)
+        files = copy_rows(log, sources, places, write, copy_as_is)
+    workspace.store.commit(INGEST_LOG, files, replace=True, sources=sources)
 
 
 def build(run: StageRun) -> Summary:
-    """Rebuilds the sources that have changed. The summary counts each source's main fields."""
-    workspace, log, versions = run.workspace, run.inputs[INGEST_LOG], run.source_versions
-    sources, unchanged = list(versions), {}
-    if last := run.previous:
-        ever = versions | last.source_versions
-        sources = [one for one in ever if last.source_versions.get(one) != versions.get(one)]
-        unchanged = {one: last.summary[one] for one in versions if one not in sources}
-
+    """Brings the sources that have changed up to date. The summary counts their main fields."""
+    last, versions = run.previous, run.source_versions
     step("Choosing each record's newest version")
-    present = [source for source in sources if source in versions]
-    choose = partial(current_rows, has_repositories="oai" in present)
-    with pending_write(workspace.store.root, RECORDS, REJECTS) as write:
-        copied = copy_rows(workspace.scratch, log, present, choose, partial(Deriver, write))
-    step("Committing the records and rejects")
+    if last and all(run.folder.is_as_built(table, last) for table in (RECORDS, REJECTS)):
+        changed = _update(run, last)
+        summary = {source: last.summary[source] for source in versions if source not in changed}
+    else:
+        _replace(run, list(versions), only_these=False)
+        summary = {}
+    uncounted = [source for source in versions if source not in summary]
+    return summary | _count_fields(run.workspace.store.read(RECORDS), uncounted)
+
+
+def _replace(run: StageRun, sources: list[str], *, only_these: bool) -> None:
+    keys = read_keys(run.workspace.scratch, run.inputs[INGEST_LOG], sources)
+    files = _derive(run, sources, current_rows(keys, has_repositories="oai" in sources))
     for table in (RECORDS, REJECTS):
-        workspace.store.commit(table, copied.files, replace=True, sources=sources if last else ())
-    nothing = dict.fromkeys(FIELD_COUNTS, 0)
-    return unchanged | {source: nothing | copied.counts.get(source, {}) for source in present}
+        run.workspace.store.commit(
+            table, files, replace=True, sources=sources if only_these else ()
+        )
+
+
+def _update(run: StageRun, last: Build) -> set[str]:
+    """Returns the sources that have changed. Notes an ingest that has changed nothing."""
+    old, new = last.source_versions, run.source_versions
+    came_or_went = sorted(old.keys() ^ new.keys())
+    ingested = [source for source in new if old.get(source, new[source]) != new[source]]
+    if came_or_went:
+        _replace(run, came_or_went, only_these=True)
+    if not ingested:
+        return set(came_or_went)
+
+    scratch, store = run.workspace.scratch, run.workspace.store
+    keys = read_keys(scratch, run.inputs[INGEST_LOG], ingested)
+    places = current_rows(keys, has_repositories="oai" in ingested)
+    comparison = compare_records(scratch, keys, places, run.folder.built(RECORDS, last), ingested)
+    files = _derive(run, ingested, comparison.places)
+    if comparison.changed_sources or comparison.removed:
+        commit_files(store.root, RECORDS, files, store.provenance, removed=comparison.removed)
+    store.commit(REJECTS, files, replace=True, sources=ingested)
+
+    for source in set(ingested) - comparison.changed_sources:
+        if _has_same_rejects(run, last, source):
+            run.folder.state.unchanged_ingests[source] = (new[source], old[source])
+    return comparison.changed_sources.union(came_or_went)
+
+
+def _derive(run: StageRun, sources: list[str], places: DataFrame) -> list[DataFile]:
+    with pending_write(run.workspace.store.root, RECORDS, REJECTS) as write:
+        files = copy_rows(run.inputs[INGEST_LOG], sources, places, write, copy_as_derived)
+    step("Committing the records and rejects")
+    return files
+
+
+def _has_same_rejects(run: StageRun, last: Build, source: str) -> bool:
+    snapshots = run.folder.built(REJECTS, last), run.folder.latest(REJECTS)
+    old_count, new_count = (one.row_count(source=source) for one in snapshots)
+    if old_count != new_count or not new_count:
+        return old_count == new_count
+    frames = (run.workspace.store.read(REJECTS, one.version) for one in snapshots)
+    old, new = (one.where(F.col("source") == source) for one in frames)
+    return new.subtract(old).isEmpty()
+
+
+def _count_fields(records: DataFrame, sources: list[str]) -> Summary:
+    """Counts by source. A share that falls shows that a format has changed."""
+    counts = {
+        "record_count": F.count("*"),
+        "with_doi_count": F.count("doi"),
+        "with_title_count": F.count("title"),
+        # One narrow field of the references is enough to count them.
+        "with_references_count": F.count_if(F.size("refs.year") > 0),
+    }
+    summary = {source: dict.fromkeys(counts, 0) for source in sources}
+    if sources:
+        by_source = records.where(F.col("source").isin(sources)).groupBy("source")
+        for source, *numbers in by_source.agg(*(c.alias(n) for n, c in counts.items())).collect():
+            summary[source] = dict(zip(counts, numbers, strict=True))
+    return summary

@@ -14,7 +14,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import CommitProperties, DeltaTable, Field, Schema
-from deltalake.transaction import AddAction, create_table_with_add_actions
+from deltalake.transaction import AddAction, RemoveAction, create_table_with_add_actions
 
 from citelake.lake.delta_paths import storage_options, table_uri
 from citelake.lake.own_files import require_own_folders
@@ -28,6 +28,7 @@ _BYTES_PER_FILE = 512 * 2**20  # before compression
 _ROWS_PER_FILE = 1_000_000
 _BYTES_PER_WRITE = 8 * 2**20  # so that small batches share a row group
 _COMPRESSION = 3  # about the ratio between memory and file
+_UNIQUE_TYPES = (pa.int64(), pa.binary())
 
 
 class PendingWrite(msgspec.Struct, frozen=True):
@@ -83,12 +84,14 @@ class _OpenFile:
         self._schema = pa.schema([f for f in table.arrow_schema if f.name not in partition])
         # In lists, dictionaries save no space after compression, and no query uses statistics.
         flat = [field.name for field in self._schema if not pa.types.is_nested(field.type)]
+        # Hashes and counters hardly repeat, and a dictionary of them is slow to build.
+        repeating = [name for name in flat if self._schema.field(name).type not in _UNIQUE_TYPES]
         self._writer = pq.ParquetWriter(
             self._location.arrow_path,
             self._schema,
             self._location.filesystem,
             compression="zstd",
-            use_dictionary=flat,
+            use_dictionary=repeating,
             write_statistics=flat,
             store_schema=False,
         )
@@ -145,8 +148,12 @@ def commit_files(
     *,
     replace: bool = False,
     sources: Collection[str] = (),
+    removed: Sequence[DataFile] = (),
 ) -> None:
-    """Commits the table's files among these. `sources` limits what is replaced."""
+    """Commits the table's files among these. `sources` limits what is replaced.
+
+    Without `replace`, the files are added, and those in `removed` go in the same commit.
+    """
     folder, now = root / table.name, time.time_ns() // 1_000_000
     actions = [
         AddAction(
@@ -173,7 +180,7 @@ def commit_files(
         if not replace:
             _add_new_columns(current.delta_table, schema)
         current.delta_table.create_write_transaction(
-            [*actions],
+            [*actions, *(_removal(file, now) for file in removed)],
             "overwrite" if replace else "append",
             schema,
             list(table.partition_by),
@@ -190,6 +197,16 @@ def commit_files(
             storage_options=storage_options(folder),
             commit_properties=properties,
         )
+
+
+def _removal(file: DataFile, now: int) -> RemoveAction:
+    return RemoveAction(
+        path=file.path,
+        data_change=True,
+        deletion_timestamp=now,
+        size=file.size,
+        partition_values={**file.partition},
+    )
 
 
 def _add_new_columns(table: DeltaTable, declared: Schema) -> None:

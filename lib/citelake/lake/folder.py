@@ -73,6 +73,11 @@ class LakeFolder:
             "away: open the lake again, after any jobs that `citelake status` names"
         )
 
+    def is_as_built(self, table: Table, build: Build) -> bool:
+        """Whether the table holds what the build wrote, and not a half-done later build."""
+        latest = self.snapshot(table)
+        return latest is not None and latest.has_data_of(build.tables.get(table.name, -1))
+
     def deleted_tables(self) -> list[str]:
         """Lists the tables that the lake has had, and that are gone or have lost data files."""
         had = {name for builds in self.state.stages.values() for b in builds for name in b.tables}

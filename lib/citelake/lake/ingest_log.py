@@ -79,13 +79,14 @@ class FileRow(msgspec.Struct, rename={"ingest_number": "reading"}):
 class IngestLog:
     def __init__(self, folder: LakeFolder) -> None:
         self._root, self._log = folder.root, folder.snapshot(INGEST_LOG)
+        self._unchanged = folder.state.unchanged_ingests
 
     def next_ingest_number(self) -> int:
         """Returns the log's coming version, so that no number recurs, even after a drop."""
         return self._log.version + 1 if self._log else 0
 
     def source_versions(self) -> dict[str, int]:
-        """Returns the number of each source's last ingest."""
+        """Returns the number of each source's last ingest that may have changed it."""
         if self._log is None:
             return {}
         if lost := self._log.missing_files():
@@ -97,7 +98,9 @@ class IngestLog:
         for source in sorted(self.sources()):
             rows = self._log.read(pa.schema({"reading": LONG}), source=source, kind=Kind.FILE)
             if len(rows):
-                versions[source] = pc.max(rows["reading"]).as_py()
+                last = pc.max(rows["reading"]).as_py()
+                unchanged, earlier = self._unchanged.get(source, (last, last))
+                versions[source] = earlier if last == unchanged else last
         return versions
 
     def sources(self) -> set[str]:

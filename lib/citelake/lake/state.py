@@ -20,7 +20,7 @@ class Build(
 
     digest: str  # of the readings, the settings and the code version
     finished_at: str
-    source_versions: dict[str, int]  # by source: the number of its last ingest
+    source_versions: dict[str, int]  # as `IngestLog.source_versions` gave them
     settings: dict[str, Any]
     inputs: dict[str, int]  # Delta versions of the tables read
     tables: dict[str, int]  # Delta versions of the tables written
@@ -42,6 +42,8 @@ class State(msgspec.Struct):
     tables: list[str] = msgspec.field(default_factory=list)  # all that the lake has had
     roots: list[str] = msgspec.field(default_factory=list)  # where the lake lay at its ingests
     overrides_digest: str | None = None  # of the file as citelake last wrote it
+    # By source: an ingest that changed no record, and the earlier one whose number stands for it.
+    unchanged_ingests: dict[str, tuple[int, int]] = msgspec.field(default_factory=dict)
 
     def last_build(self, stage: str) -> Build | None:
         return next(iter(self.stages.get(stage, [])), None)

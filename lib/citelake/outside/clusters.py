@@ -16,8 +16,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from citelake.engine.backend import Batches
+from citelake.engine.scratch import Materialize
 from citelake.graph.citations import REFERENCE_KEY
-from citelake.graph.fuzzy import Materialize
 from citelake.matching.references import References
 from citelake.matching.search import in_batches
 from citelake.outside.comparing import agreement

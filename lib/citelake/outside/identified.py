@@ -3,10 +3,11 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from citelake.engine.scratch import Scratch
 from citelake.graph import rules
-from citelake.graph.citations import REFERENCE_KEY, with_texts
-from citelake.graph.linking import with_identifiers
-from citelake.graph.references import with_completed_references
+from citelake.graph.citations import REFERENCE_KEY
+from citelake.graph.references import read_references
+from citelake.lake.snapshot import Snapshot
 from citelake.matching.schema import REFERENCES
 from citelake.outside.stage import ARXIV_DOI
 
@@ -14,17 +15,17 @@ from citelake.outside.stage import ARXIV_DOI
 _KINDS = ("doi", "pmid", "pmcid", "arxiv")
 
 
-def unlinked_references(matches: DataFrame, records: DataFrame) -> DataFrame:
+def unlinked_references(matches: DataFrame, records: Snapshot, scratch: Scratch) -> DataFrame:
     """Returns one row per reference with no work in the lake, and with an identifier or text."""
     is_unmatched = (F.col("status") == rules.UNMATCHED) & (F.col("reason") != rules.NO_TEXT)
     unlinked = matches.where((F.col("status") == rules.EXTERNAL) | is_unmatched)
-    key = ["citing_id", *REFERENCE_KEY]
-    lists = with_completed_references(records.select("source", "record_id", "refs"))
-    described = with_texts(unlinked.select(*key, "identifier"), lists)
-    references = with_identifiers(described.select(*key, "identifier", "reference.*"))
+    by_record = unlinked.groupBy("citing_id", "source", "record_id")
+    chosen = by_record.agg(F.collect_list("ref_index").alias("ref_indexes"))
+    references = read_references(scratch, records, chosen, with_texts=True).frame(scratch.spark)
     return references.select(
-        *key,
-        _without_arxiv_doi(F.col("identifier")).alias("outside_id"),
+        "citing_id",
+        *REFERENCE_KEY,
+        _without_arxiv_doi(F.col("best_identifier")).alias("outside_id"),
         F.transform("identifiers", _without_arxiv_doi).alias("identifiers"),
         *REFERENCES.names,
     )

@@ -16,9 +16,10 @@ from citelake.works.aliases import follow_aliases
 
 
 def build(run: StageRun) -> Summary:
-    store, materialize = run.workspace.store, run.workspace.scratch.materialize
+    store, scratch = run.workspace.store, run.workspace.scratch
+    materialize = scratch.materialize
     step("Gathering the references that lead to no work")
-    unlinked = unlinked_references(run.read(tables.MATCHES), run.read(tables.RECORDS))
+    unlinked = unlinked_references(run.read(tables.MATCHES), run.inputs[tables.RECORDS], scratch)
     references = materialize(with_fields(unlinked))
     synonyms = materialize(follow_aliases(materialize(list_synonyms(references)), max_depth=3))
 
@@ -30,7 +31,7 @@ def build(run: StageRun) -> Summary:
     step("Describing the outside works")
     works = materialize(list_works(references))
     in_lake = (run.read(tables.WORKS), run.read(tables.WORK_KEYS))
-    versions = materialize(find_versions(works, *in_lake, materialize))
+    versions = materialize(find_versions(works, *in_lake, scratch))
     store.replace(tables.OUTSIDE_WORKS, works.join(versions, on="outside_id", how="left"))
 
     step("Indexing the outside works")

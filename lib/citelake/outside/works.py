@@ -4,8 +4,9 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from citelake.engine.scratch import Scratch
 from citelake.graph.citations import REFERENCE_KEY
-from citelake.graph.fuzzy import Materialize, match_fuzzily
+from citelake.graph.fuzzy import match_fuzzily
 from citelake.matching import words
 from citelake.outside.describing import DESCRIPTION, Voter, describe
 
@@ -33,7 +34,7 @@ def list_works(references: DataFrame) -> DataFrame:
 
 
 def find_versions(
-    outside: DataFrame, works: DataFrame, keys: DataFrame, materialize: Materialize
+    outside: DataFrame, works: DataFrame, keys: DataFrame, scratch: Scratch
 ) -> DataFrame:
     """Returns one row per outside work that has the title and an author of a work of the lake."""
     # The year and the journal are left out, since they are what differs between versions.
@@ -46,7 +47,7 @@ def find_versions(
         _count_notice_words("title").alias("notice_word_count"),
         *(F.lit(None).cast(kind).alias(name) for name, kind in (absent | {"year": "int"}).items()),
     )
-    verdicts = match_fuzzily(sought, works, keys, materialize)
+    verdicts = match_fuzzily(sought, works, keys, scratch)
     sure = verdicts.where(
         (F.col("reason") == "title_author") & (F.col("score") >= MIN_VERSION_SCORE)
     )

@@ -12,7 +12,7 @@ from citelake.lists.identifiers import is_catalog_name
 from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
-_KEYS = ("lake", "sources", "catalogs", "exact_only", "overrides", "engine", "stages")
+_KEYS = ("lake", "sources", "catalogs", "exact_only", "keep_state", "overrides", "engine", "stages")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Config:
     engine: str | None = None
     stages: tuple[str, ...] = ()  # to build besides the usual ones
     catalogs: dict[str, list[Location]] = field(default_factory=dict)
+    keep_state: bool = True
 
 
 def load_config(path: Path, stage_names: Collection[str]) -> Config:
@@ -73,9 +74,10 @@ def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) ->
     if not sources and not catalogs:
         raise UsageError('no sources: add [sources] and a line such as crossref = ["dumps"]')
 
-    exact_only = settings.get("exact_only", False)
-    if not isinstance(exact_only, bool):
-        raise UsageError("exact_only must be true or false, without quotes")
+    exact_only, keep_state = settings.get("exact_only", False), settings.get("keep_state", True)
+    for key, value in {"exact_only": exact_only, "keep_state": keep_state}.items():
+        if not isinstance(value, bool):
+            raise UsageError(f"{key} must be true or false, without quotes")
     lake = _location("lake", settings["lake"], base) if "lake" in settings else None
     overrides = None
     if "overrides" in settings:
@@ -84,7 +86,7 @@ def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) ->
         known_name(str(settings["engine"]), ENGINES, "engine") if "engine" in settings else None
     )
     stages = _stages(settings.get("stages", []), stage_names)
-    return Config(sources, lake, exact_only, overrides, engine, stages, catalogs)
+    return Config(sources, lake, exact_only, overrides, engine, stages, catalogs, keep_state)
 
 
 def _paths_by_name(

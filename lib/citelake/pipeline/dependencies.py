@@ -49,14 +49,19 @@ class Stages:
         last = folder.state.last_build(stage.name)
         if last is None or last.digest != self.digest(stage, folder, versions, settings):
             return False
-        return self._is_intact(stage, last, folder)
+        is_newest = all(folder.is_as_built(table, last) for table in stage.outputs)
+        return is_newest and self._is_whole(stage, last, folder)
 
-    def _is_intact(self, stage: Stage, build: Build, folder: LakeFolder) -> bool:
-        """Whether all that the build wrote and read is there, with no half-done later build."""
-        for table in stage.outputs:
-            latest = folder.snapshot(table)
-            if latest is None or not latest.has_data_of(build.tables.get(table.name, -1)):
-                return False
+    def problem_with(self, stage: Stage, folder: LakeFolder, build: Build) -> str | None:
+        """Says why a new build cannot go on from this one."""
+        if build.digest != self.digest(stage, folder, build.source_versions, build.settings):
+            return "another version of citelake or of its model made the last build"
+        if not self._is_whole(stage, build, folder):
+            return "a table of the last build is missing"
+        return None
+
+    def _is_whole(self, stage: Stage, build: Build, folder: LakeFolder) -> bool:
+        """Whether all that the build wrote and read is there."""
         try:
             for one in (stage, *self.upstream(stage)):
                 for table in one.outputs:

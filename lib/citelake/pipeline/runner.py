@@ -49,17 +49,20 @@ class Runner:
         settings = stage.settings(folder, chosen)
         versions = stage.relevant(IngestLog(folder).source_versions(), settings)
         last = None if stage in self._to_rebuild else folder.state.last_build(stage.name)
-        if last and not self.stages.is_current(stage, folder, last.source_versions, settings):
-            last = None
-        if last and last.source_versions == versions:
+        if last and self.stages.is_current(stage, folder, versions, settings):
             return StageResult(last, was_current=True)
+        problem = self.stages.problem_with(stage, folder, last) if last else None
 
         require_own_folders(folder.root, stage.outputs)
         input_versions = {table.name: snapshot.version for table, snapshot in inputs.items()}
         provenance = {"job": stage.name, "inputs": input_versions, "settings": settings}
         size = sum(inputs[table].size_bytes() for table in stage.inputs)
         with self.workspace(provenance, size) as workspace:
-            summary = stage.job(StageRun(folder, workspace, inputs, settings, versions, last))
+            previous = None if problem else last
+            run = StageRun(folder, workspace, inputs, settings, versions, previous, problem)
+            summary = stage.job(run)
+        # The job may have found that an ingest changed nothing.
+        versions = stage.relevant(IngestLog(folder).source_versions(), settings)
 
         # The state file names a build only once all of its tables are written.
         outputs = {table: folder.latest(table) for table in stage.outputs}
@@ -98,6 +101,7 @@ class Runner:
         if folder.snapshot(INGEST_LOG) is None:
             # A new log numbers its ingests from the start, so old builds would seem current.
             folder.state.stages.clear()
+            folder.state.unchanged_ingests.clear()
         folder.state.synthetic = synthetic
         if str(folder.root) not in folder.state.roots:
             folder.state.roots.append(str(folder.root))

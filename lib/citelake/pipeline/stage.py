@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from citelake.engine.workspace import Workspace
 
 Settings = dict[str, Any]
-SourceVersions = dict[str, int]  # by source: the number of its last ingest
+SourceVersions = dict[str, int]  # by source: the number of the last ingest that changed it
 Summary = dict[str, Any]  # small results, which the state file keeps
 
 
@@ -28,7 +28,8 @@ class StageRun:
     inputs: Mapping[Table, Snapshot]
     settings: Settings
     source_versions: SourceVersions
-    previous: Build | None  # the last build, if only ingests have come since
+    previous: Build | None  # the last build, if the same code made it and all of it is there
+    why_no_previous: str | None  # None for a first build, and for one that was asked for
 
     def read(self, table: Table) -> "DataFrame":
         return self.workspace.store.read(table, self.inputs[table].version)

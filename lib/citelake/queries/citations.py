@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.graph.citations import with_texts
-from citelake.graph.linking import doi_of
+from citelake.graph.citations import doi_of, with_texts
 from citelake.graph.rules import EXTERNAL
 from citelake.schema.columns import REFERENCE
 

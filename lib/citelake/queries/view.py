@@ -100,7 +100,7 @@ class LakeView:
     def frame(self, spark: "SparkSession", table: Table) -> "DataFrame":
         from citelake.engine.store import Store
 
-        return Store(spark, self.folder.root).read(table, self.snapshot(table).version)
+        return Store(spark, self.folder.root).read_delta(table, self.snapshot(table).version)
 
     def compared_sources(
         self, having: str | Iterable[str] | None, lacking: str | Iterable[str] | None

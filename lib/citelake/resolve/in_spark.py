@@ -9,15 +9,21 @@ from pyspark.sql.types import LongType, StructField, StructType
 
 from citelake.engine.backend import Batches
 from citelake.engine.choice import Engine
+from citelake.engine.parts import write_parts
 from citelake.engine.scratch import Scratch, temporary_folder, write_tables
 from citelake.engine.session import require_delta
 from citelake.engine.store import Store, spark_schema
-from citelake.graph.fuzzy import index_works, match_fuzzily
-from citelake.graph.job import built_catalog
-from citelake.graph.linking import SparkCatalog, has_text, link_references
+from citelake.graph.catalog import SparkCatalog, built_catalog
+from citelake.graph.fuzzy import match_fuzzily
+from citelake.graph.indexing import index_works
+from citelake.graph.linking import link_references
+from citelake.graph.references import write_references
 from citelake.graph.rules import EXACT
+from citelake.graph.verdicts import LINKABLE, VERDICTS
 from citelake.lake.data_files import pending_write
+from citelake.lake.file_slices import slice_file
 from citelake.lake.folder import LakeFolder
+from citelake.lake.snapshot import Snapshot
 from citelake.lists.results import Result
 from citelake.matching.schema import REFERENCES, WORKS
 from citelake.matching.search import in_batches
@@ -25,8 +31,11 @@ from citelake.progress import step
 from citelake.resolve import conflicts
 from citelake.schema import tables
 from citelake.storage.listing import files_below
+from citelake.storage.location import Location
 from citelake.works.identity import list_identifiers
 from citelake.works.numbering import write_numbered
+
+_REFERENCES_PER_PART = 100_000
 
 
 def match_in_spark(
@@ -36,7 +45,7 @@ def match_in_spark(
     with temporary_folder() as folder:
         step("Reading the files")
         references_file, works_file = folder / "references.parquet", folder / "works.parquet"
-        reference_schema = write_tables(references_file, batches)
+        write_tables(references_file, batches)
         if isinstance(works, LakeFolder):
             build, places = works.require_build("graph"), [folder, works.root]
             size = sum(
@@ -52,9 +61,7 @@ def match_in_spark(
                 catalog = built_catalog(Store(spark, works.root), build)
             else:
                 catalog = _index(scratch.read(works_file, work_schema), scratch)
-            references = scratch.read(references_file, reference_schema)
-            linked = link_references(references, catalog, scratch.materialize)
-            linked = _with_conflicts(linked, catalog, scratch)
+            linked = _with_conflicts(_link(references_file, catalog, scratch), catalog, scratch)
             step("Writing the results")
             results = scratch.materialize(_as_results(linked, catalog.works))
             for batch in scratch.stream(results, ["row"]):
@@ -74,8 +81,22 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     as_records = distinct.withColumns(
         {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}
     )
-    keys = scratch.materialize(index_works(works, scratch.materialize))
-    return SparkCatalog(works, list_identifiers(as_records), keys)
+    return SparkCatalog(works, list_identifiers(as_records), index_works(works, scratch))
+
+
+def _link(file: Location, catalog: SparkCatalog, scratch: Scratch) -> DataFrame:
+    """Returns one row per reference of the file, with its `row`, its text and its verdict."""
+    stored = Snapshot.open(file)
+    schema, row = stored.schema_arrow, stored.schema_arrow.field("row")
+    slices = slice_file(file, stored.metadata.num_rows, _REFERENCES_PER_PART)
+    references = write_references(
+        scratch, len(slices), lambda number: slices[number].read(schema), [row], with_texts=True
+    )
+    links = link_references(references, catalog, scratch)
+    columns = ["row", *LINKABLE.names, *REFERENCES.names]
+    linked = pa.schema([row, LINKABLE.field("has_text"), *REFERENCES, *VERDICTS])
+    parts = write_parts(scratch, len(slices), linked, lambda number: [links.read(number, columns)])
+    return parts.frame(scratch.spark)
 
 
 def _with_conflicts(linked: DataFrame, catalog: SparkCatalog, scratch: Scratch) -> DataFrame:
@@ -85,14 +106,16 @@ def _with_conflicts(linked: DataFrame, catalog: SparkCatalog, scratch: Scratch) 
     owners = catalog.works.select(
         F.col("work_id").alias("cited_id"), F.struct(*WORKS.names).alias("work")
     )
-    by_doi = linked.where(is_by_doi & has_text()).select("row", "cited_id", *REFERENCES.names)
+    by_doi = linked.where(is_by_doi & F.col("has_text")).select(
+        "row", "cited_id", *REFERENCES.names
+    )
     schema = StructType([*by_doi.schema, StructField("fit", LongType())])
     pairs = by_doi.join(owners, on="cited_id", how="inner").select(*by_doi.columns, "work")
     doubtful = scratch.materialize(pairs.mapInArrow(_doubtful, schema))
     if doubtful.isEmpty():
         return linked
 
-    verdicts = match_fuzzily(doubtful, catalog.works, catalog.keys, scratch.materialize)
+    verdicts = match_fuzzily(doubtful, catalog.works, catalog.keys, scratch)
     verdicts = verdicts.where(~F.col("work_id").eqNullSafe(F.col("cited_id")))
     is_named = F.col("work_id").isNotNull()
     found = verdicts.where(is_named | (F.col("fit") == conflicts.IS_UNRELATED)).select(

@@ -1,17 +1,20 @@
 """Link a short list as `graph.linking` does, but in this process and without Spark."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from citelake.graph import rules
+from citelake.graph.parsing import with_identifiers
+from citelake.graph.verdicts import FUZZY, HITS, best_hits, needs_matching, with_verdicts
 from citelake.matching.schema import REFERENCES, WORKS
 from citelake.matching.search import BATCH_SIZE, match_references
 from citelake.resolve import conflicts
 from citelake.resolve.catalogs import LocalCatalog
 from citelake.schema.arrow import table_of
+from citelake.schema.columns import REFERENCE
 from citelake.sources.model import Reference
 
 
@@ -23,29 +26,24 @@ class Link(NamedTuple):
 
 
 def link_locally(references: Sequence[Reference], catalog: LocalCatalog) -> list[Link]:
-    stated = [stated_identifiers(reference) for reference in references]
+    table = with_identifiers(table_of(references, pa.schema(REFERENCE)))
+    stated = table["identifiers"].to_pylist()
     known = catalog.resolve(identifier for identifiers in stated for identifier in identifiers)
-    links = [
-        _by_identifier(identifiers, known) or Link(None, rules.UNMATCHED, rules.NO_TEXT)
-        for identifiers in stated
+    hits = [
+        {"position": position, "at": at, "work_id": known[identifier]}
+        for position, identifiers in enumerate(stated)
+        for at, identifier in enumerate(identifiers)
+        if identifier in known
     ]
+    exact = best_hits(pa.Table.from_pylist(hits, HITS), len(table))
 
-    unsure = [row for row, link in enumerate(links) if not link.work_id or "isbn" in link.reason]
-    pending = [row for row in unsure if has_text(references[row])]
-    table = as_table([references[row] for row in pending])
-    verdicts = match_references(table, catalog).select(Link._fields).to_pylist()
-    fuzzy = {row: Link(**verdict) for row, verdict in zip(pending, verdicts, strict=True)}
-
-    fuzzy_links = [link.work_id for row, link in fuzzy.items() if stated[row] and link.work_id]
-    works = catalog.describe(fuzzy_links)
-    for row, link in fuzzy.items():
-        if not stated[row]:
-            links[row] = link
-        elif link.work_id and link.score is not None and link.work_id != links[row].work_id:
-            work = works[link.work_id]
-            if reason := rules.fallback_reason(list(stated[row]), work, link.reason, link.score):
-                links[row] = link._replace(reason=reason)
-    return links
+    is_open = np.asarray(needs_matching(table, exact))
+    verdicts = match_references(table.filter(is_open), catalog).to_pylist()
+    works = catalog.describe(verdict["work_id"] for verdict in verdicts if verdict["work_id"])
+    fuzzy = pa.Table.from_pylist([works.get(one["work_id"], {}) | one for one in verdicts], FUZZY)
+    fuzzy = fuzzy.take(pa.array(np.cumsum(is_open) - 1, mask=~is_open))
+    linked = with_verdicts(table, exact, fuzzy).select(["cited_id", "status", "reason", "score"])
+    return list(map(Link, *linked.to_pydict().values()))
 
 
 def with_conflicts(
@@ -83,32 +81,12 @@ def has_text(reference: Reference) -> bool:
     return any(getattr(reference, name) is not None for name in rules.TEXT_FIELDS)
 
 
-def stated_identifiers(reference: Reference) -> dict[str, str]:
-    """Map the identifiers, most trusted first, to the reason that a link by each would get."""
-    reasons: dict[str, str] = {}
-    for name, prefix in rules.IDENTIFIER_FIELDS.items():
-        if value := getattr(reference, name):
-            reasons.setdefault(prefix + value, _kind(prefix + value))
-    text = " ".join(filter(None, [reference.unstructured, reference.url]))
-    for identifier in rules.identifiers_in(text):
-        reasons.setdefault(identifier, _kind(identifier) + rules.IN_TEXT)
-    others = {name: why for name, why in reasons.items() if not name.startswith(rules.ISBN)}
-    return others or reasons
-
-
-def _by_identifier(stated: Mapping[str, str], known: Mapping[str, str | None]) -> Link | None:
-    for identifier, reason in stated.items():
-        if known.get(identifier):
-            return Link(known[identifier], rules.EXACT, reason, 1.0)
-    for identifier in stated:
-        if identifier in known:
-            return Link(None, rules.AMBIGUOUS, rules.SHARED + _kind(identifier))
-    return Link(None, rules.EXTERNAL, next(iter(stated.values()))) if stated else None
+def stated_identifiers(reference: Reference) -> list[str]:
+    """Lists the identifiers, the most trusted first."""
+    return list(
+        with_identifiers(table_of([reference], pa.schema(REFERENCE)))["identifiers"][0].as_py()
+    )
 
 
 def _is_by_doi(link: Link) -> bool:
     return link.status == rules.EXACT and link.reason in conflicts.DOI_REASONS
-
-
-def _kind(identifier: str) -> str:
-    return identifier.partition(":")[0]

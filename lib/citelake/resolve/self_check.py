@@ -13,10 +13,9 @@ from citelake.engine.choice import Engine
 from citelake.engine.scratch import Scratch
 from citelake.engine.workspace import reading_workspace
 from citelake.graph import rules
+from citelake.graph.catalog import SparkCatalog, built_catalog
 from citelake.graph.citations import REFERENCE_KEY
 from citelake.graph.fuzzy import match_fuzzily
-from citelake.graph.job import built_catalog
-from citelake.graph.linking import SparkCatalog
 from citelake.identifiers.works import hide_identifiers
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
@@ -61,7 +60,7 @@ def _check(
     table = table.append_column("id", pa.array(list(usable), pa.string()))
     references = scratch.materialize_tables([table])
     assert catalog.keys is not None
-    verdicts = match_fuzzily(references, catalog.works, catalog.keys, scratch.materialize)
+    verdicts = match_fuzzily(references, catalog.works, catalog.keys, scratch)
     links = {row.id: row.work_id for row in verdicts.select("id", "work_id").collect()}
 
     truths: dict[tuple[str, str], Truth] = defaultdict(dict)

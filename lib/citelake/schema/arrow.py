@@ -32,6 +32,10 @@ def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema.names).cast(schema)
 
 
+def columns_of(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(rows.column_names, rows.columns, strict=True))
+
+
 def _convert(lines: list[bytes], schema: pa.Schema) -> pa.Table:
     return pa.Table.from_pylist([msgspec.json.decode(line) for line in lines], schema)
 

@@ -70,7 +70,11 @@ INGEST_LOG = Table(
 RECORDS = Table(
     "records",
     "a source's current, live record",
-    (c.SOURCE, c.RECORD_ID, *c.RECORD_CONTENT, c.REPOSITORY, c.VERSION, *c.LATER_RECORD_CONTENT),
+    (
+        *(c.SOURCE, c.RECORD_ID, *c.RECORD_CONTENT, c.REPOSITORY, c.VERSION),
+        *c.LATER_RECORD_CONTENT,
+        Column("checksum", LONG, "With the version, it tells whether the record has changed"),
+    ),
     partition_by=("source",),
 )
 
@@ -284,4 +288,30 @@ CITED_BY = Table(
     (c.CITED_ID, c.CITING_ID),
     sort_by=("cited_id", "citing_id"),
     row_group_bytes=1024 * _KIB,
+)
+
+_TEXT_DIGEST = Column("text_digest", pa.binary(), "A digest of a text that went to fuzzy matching")
+
+REFERENCE_LINKS = Table(
+    "reference_links",
+    "what a row of matches depends on, for updates (internal)",
+    (
+        c.CITING_ID,
+        c.SOURCE,
+        c.RECORD_ID,
+        c.REF_INDEX,
+        Column("record_digest", LONG, "A digest of the record, and of its work's id and year"),
+        Column("identifiers", STRINGS, "All identifiers that the reference gives"),
+        _TEXT_DIGEST,
+        Column("citing_year", INT, "The citing work's year"),
+        Column("cited_year", INT, "The cited work's year"),
+    ),
+    sort_by=MATCHES.sort_by,
+    row_group_bytes=1024 * _KIB,
+)
+
+TEXT_KEYS = Table(
+    "text_keys",
+    "a distinct text that went to fuzzy matching, for updates (internal)",
+    (_TEXT_DIGEST, Column("keys", pa.list_(LONG), "The keys by which it seeks works")),
 )

@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.engine.backend import Batches, map_sorted
-from citelake.graph.fuzzy import Materialize
+from citelake.engine.scratch import Materialize
 from citelake.graph.postings import count_and_cap
 from citelake.matching.keys import KEY_TYPE_MASK
 from citelake.matching.names import MAX_AUTHORS

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.graph.fuzzy import Materialize
+from citelake.engine.scratch import Materialize
 
 MAX_RELATIONS = 50  # to or from one work or identifier; more make it a hub
 MAX_STEPS = 6  # from a work to the published version

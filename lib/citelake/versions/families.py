@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from citelake.graph.fuzzy import Materialize
+from citelake.engine.scratch import Materialize
 from citelake.versions.precedence import kind_of
 
 # From a preprint to a conference paper to an article, by way of a duplicate of each.

@@ -14,6 +14,8 @@ _SECONDARY_IDENTIFIERS = ("pmid", "pmcid", "arxiv")
 # Each work's records come together, the preferred one first.
 MERGING_ORDER = ("work_id", "rank", "source", "record_id")
 _RECORD = ["source", "record_id"]
+# An encyclopedia's titles fit too many references.
+NO_CANDIDATES = "wikipedia:"
 
 
 def reassigned_records(records: DataFrame, primes: DataFrame) -> DataFrame:
@@ -87,8 +89,8 @@ def list_identifiers(records: DataFrame) -> DataFrame:
 
 
 def is_candidate() -> Column:
-    """Tests whether a work may be matched by its text. An encyclopedia's titles fit too much."""
-    return ~F.col("work_id").startswith("wikipedia:")
+    """Tests whether a work may be matched by its text."""
+    return ~F.col("work_id").startswith(NO_CANDIDATES)
 
 
 def rank_in(column: str, order: Sequence[str]) -> Column:

@@ -132,6 +132,7 @@ def domains(options: Options) -> int:
     ENGINE,
     switch("--exact-only", "link by identifier alone, with no fuzzy matching"),
     option("--overrides", "CSV", "links to force or forbid; the lake keeps a copy", type=Path),
+    switch("--no-state", "save the space of what updates need; the next build is a rebuild"),
     REBUILD,
 )
 def graph(options: Options) -> int:
@@ -140,9 +141,10 @@ def graph(options: Options) -> int:
 
     folder = existing_lake(options)
     with running(folder, options, STAGE) as runner:
-        result = build_graph(runner, options.exact_only, options.overrides)
+        settings = {"exact_only": options.exact_only, "keep_state": not options.no_state}
+        result = build_graph(runner, settings, options.overrides)
     summaries.note_current({"graph": result})
-    summaries.show_graph(folder, result.build)
+    summaries.show_graph(folder, result)
     return 0
 
 
@@ -205,7 +207,7 @@ def _show_run(
     _show_ingest(folder, reports)
     summaries.show_overlap(results["overlap"].build.summary)
     summaries.show_hosts(results["domains"].build)
-    summaries.show_graph(folder, results["graph"].build)
+    summaries.show_graph(folder, results["graph"])
     if "versions" in results:
         summaries.show_versions(results["versions"].build)
     if "outside" in results:

@@ -1,0 +1,76 @@
+"""Shuffles Arrow tables between parts, packed into blocks that are one row each to Spark."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from citelake.engine.parts import Parts, split, task_groups, write_parts
+from citelake.engine.scratch import Scratch
+from citelake.schema.arrow import conform
+
+_BLOCKS = pa.schema({"part": pa.int32(), "block": pa.binary()})
+# Rows are gathered up to this size, so that a block has many even if there are many parts.
+_GATHERED_BYTES = 128 * 2**20
+# The JVM holds thousands of rows at a time, however large they are.
+_MAX_BLOCK_BYTES = 32 * 2**10
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    blocks: Parts
+    schema: pa.Schema
+
+    @property
+    def count(self) -> int:
+        return self.blocks.count
+
+    def read(self, number: int) -> pa.Table:
+        blocks = self.blocks.read(number)["block"]
+        batches = [pa.ipc.read_record_batch(block.as_buffer(), self.schema) for block in blocks]
+        return pa.Table.from_batches(batches, self.schema).combine_chunks()
+
+
+def shuffle(
+    scratch: Scratch,
+    source_count: int,
+    produce: Callable[[int], pa.Table],
+    schema: pa.Schema,
+    count: int,
+    assign: Callable[[pa.Table], np.ndarray],
+) -> Shuffled:
+    """Sends the rows that `produce` gives for each source to the parts that `assign` names."""
+    groups = task_groups(scratch.spark, source_count)
+
+    def pack_group(group: int) -> Iterator[pa.Table]:
+        for rows in _gathered(conform(produce(number), schema) for number in groups[group]):
+            yield _packed(rows, assign(rows))
+
+    packed = write_parts(scratch, len(groups), _BLOCKS, pack_group)
+    return Shuffled(split(scratch, packed.frame(scratch.spark), count), schema)
+
+
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    for table in filter(len, tables):
+        held.append(table)
+        if sum(one.nbytes for one in held) >= _GATHERED_BYTES:
+            yield pa.concat_tables(held)
+            held = []
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _packed(rows: pa.Table, parts: np.ndarray) -> pa.Table:
+    # Small integers get a radix sort.
+    order = np.argsort(parts.astype(np.min_scalar_type(parts.max())), kind="stable")
+    batch, parts = pa.concat_batches(rows.take(order).to_batches()), parts[order]
+    step = max(_MAX_BLOCK_BYTES * len(batch) // batch.nbytes, 1)
+    edges = np.flatnonzero(np.diff(parts, prepend=-1, append=-1))
+    starts = list(chain.from_iterable(range(first, end, step) for first, end in pairwise(edges)))
+    blocks = [
+        batch[start:end].serialize().to_pybytes() for start, end in pairwise([*starts, len(batch)])
+    ]
+    return pa.table([parts[starts], blocks], schema=_BLOCKS)

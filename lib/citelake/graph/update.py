@@ -1,0 +1,106 @@
+"""Decides whether a build can go on from the last one, and keeps the state that allows it."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from citelake.engine.parts import Parts
+from citelake.graph import changes, rules, writing
+from citelake.graph.catalog import SparkCatalog, built_catalog
+from citelake.graph.overrides import ResolvedOverrides
+from citelake.graph.ranges import sorted_files
+from citelake.lake.state import Build
+from citelake.matching.keys import KEY_SCHEME
+from citelake.pipeline.stage import StageRun
+from citelake.progress import step
+from citelake.schema.tables import MATCHES, REFERENCE_LINKS, TEXT_KEYS
+
+# Beyond this share of the records, looking for what else is stale saves too little.
+MAX_CHANGED_SHARE = 0.5
+# Updates only add keys. After this many, those of texts that no reference has are dropped.
+_UPDATES_PER_CLEANING = 12
+
+
+@dataclass(frozen=True)
+class Update:
+    previous: Build
+    chosen: DataFrame  # the references to link again, as `read_references` takes them
+    earlier: writing.Earlier
+
+    @property
+    def number(self) -> int:
+        """Counts the updates since the last rebuild, with this one."""
+        return int((self.previous.summary["update"] or {}).get("number", 0)) + 1
+
+
+def plan_update(
+    run: StageRun, bibliographies: DataFrame, catalog: SparkCatalog, overrides: ResolvedOverrides
+) -> Update | str | None:
+    """Returns what to link again, or the reason for linking everything if one is needed."""
+    previous, store, materialize = (
+        run.previous,
+        run.workspace.store,
+        run.workspace.scratch.materialize,
+    )
+    if previous is None:
+        return run.why_no_previous
+    if reason := _obstacle(run, previous):
+        return reason
+
+    step("Finding what has changed")
+    links = store.built(REFERENCE_LINKS, previous)
+    changed = materialize(changes.changed_records(bibliographies, links))
+    new_count, gone_count = changed.agg(
+        F.count_if("is_new"), F.count_if(~F.col("is_new"))
+    ).collect()[0]
+    if (
+        new_count + gone_count
+        and max(new_count, gone_count) > MAX_CHANGED_SHARE * bibliographies.count()
+    ):
+        return "too many records have changed for an update to pay"
+
+    old, text_keys = built_catalog(store, previous), store.built(TEXT_KEYS, previous)
+    stale = changes.stale_references(old, catalog, links, text_keys, materialize)
+    if any(row["reason"] == rules.OVERRIDE for row in previous.summary["verdicts"]):
+        stale = stale.union(changes.overridden_references(store.built(MATCHES, previous)))
+    files = {table: sorted_files(run.folder.built(table, previous)) for table in writing.TABLES}
+    return Update(
+        previous,
+        changes.choose_references(bibliographies, changed, stale, overrides.by_citing_id),
+        writing.Earlier(files, changed.where(~F.col("is_new"))),
+    )
+
+
+def replace_text_keys(run: StageRun, keys: Parts | None) -> None:
+    if keys is None:
+        run.workspace.store.commit(TEXT_KEYS, [], replace=True)
+    else:
+        run.workspace.store.replace_parts(TEXT_KEYS, keys.count, lambda number: [keys.read(number)])
+
+
+def add_text_keys(run: StageRun, update: Update, keys: Parts) -> int:
+    """Stores the keys of the texts that were matched for the first time, and counts those."""
+    store = run.workspace.store
+    known = store.built(TEXT_KEYS, update.previous)
+    matched = keys.frame(store.spark).select(*TEXT_KEYS.column_names)
+    new = run.workspace.scratch.materialize(matched.join(known, on="text_digest", how="left_anti"))
+    # A build that was killed may have left the table with other rows.
+    if run.folder.is_as_built(TEXT_KEYS, update.previous) and update.number % _UPDATES_PER_CLEANING:
+        store.append(TEXT_KEYS, new)
+    else:
+        used = known.join(store.read(REFERENCE_LINKS), on="text_digest", how="left_semi")
+        store.replace(TEXT_KEYS, used.union(new))
+    return new.count()
+
+
+def _obstacle(run: StageRun, previous: Build) -> str | None:
+    if not run.settings["keep_state"]:
+        return "no state is kept"
+    if not previous.settings["keep_state"]:
+        return "the last build kept no state"
+    if previous.settings["exact_only"] != run.settings["exact_only"]:
+        return "--exact-only has changed"
+    if (keys := previous.summary["keys"]) and keys["scheme"] != KEY_SCHEME:
+        return "the matcher's keys have changed"
+    return None

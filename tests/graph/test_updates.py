@@ -1,0 +1,185 @@
+"""An update gives the rows of a rebuild, and says when it cannot be one."""
+
+import os
+import shutil
+from random import Random
+
+import pytest
+
+from citelake.engine.choice import Engine
+from citelake.graph.stage import STAGE
+from citelake.lake.folder import LakeFolder
+from citelake.schema import tables
+from citelake.stages import STAGES, running
+from citelake.storage.location import Location
+from tests.graph.corpus import CHANGES, Corpus
+from tests.helpers import read_table, rows_of
+
+SEEDS = range(int(os.environ.get("CITELAKE_UPDATE_SEEDS", "2")))
+CHANGES_PER_STEP = 5
+
+
+@pytest.fixture
+def run(spark, cli, tmp_path):
+    def run_on_lake(*arguments):
+        outcome = cli(*arguments, "--lake", tmp_path / "lake")
+        assert outcome.code == 0, outcome.err
+        return outcome.out
+
+    return run_on_lake
+
+
+@pytest.fixture
+def corpus(run, tmp_path):
+    corpus = Corpus(tmp_path, Random(0))
+    ingest(corpus, run)
+    return corpus
+
+
+def ingest(corpus, run):
+    for command in corpus.write():
+        run(*command)
+
+
+def summary_of(lake):
+    return LakeFolder(Location.parse(lake)).state.last_build("graph").summary
+
+
+def stored_rows(lake, table):
+    """In the order of the files, so that a table that is not sorted differs."""
+    snapshot = LakeFolder(Location.parse(lake)).latest(table)
+    if not table.sort_by:
+        return sorted(map(repr, read_table(lake, table.name)))
+    files = [snapshot.open(file).read().to_pylist() for file in snapshot.data_files()]
+    files.sort(key=lambda rows: [rows[0][name] or 0 for name in table.sort_by[:2]])
+    return [row for rows in files for row in rows]
+
+
+def assert_same_as_rebuild(lake):
+    copy = shutil.copytree(lake, lake.with_name("rebuilt"))
+    with running(LakeFolder(Location.parse(copy)), Engine(), rebuild=list(STAGES)) as runner:
+        runner.build(STAGE)
+    for table in {tables.RECORDS, *STAGE.outputs} - {tables.TEXT_KEYS}:
+        assert stored_rows(lake, table) == stored_rows(copy, table), table.name
+    # An update leaves the keys of texts that have gone.
+    assert {*stored_rows(copy, tables.TEXT_KEYS)} <= {*stored_rows(lake, tables.TEXT_KEYS)}
+    for name in ("verdicts", "keys", "override_warnings"):
+        assert summary_of(lake)[name] == summary_of(copy)[name]
+    shutil.rmtree(copy)
+
+
+@pytest.mark.embedded_only
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_changes_give_the_rows_of_a_rebuild(run, tmp_path, seed):
+    random, lake = Random(seed), tmp_path / "lake"
+    corpus = Corpus(tmp_path, random)
+    corpus.add_override()
+    ingest(corpus, run)
+    flags = ["--exact-only"] if seed % 5 == 4 else []
+    run("graph", "--overrides", corpus.write_overrides(), *flags)
+
+    changes = random.sample(CHANGES, len(CHANGES))
+    for start in range(0, len(changes), CHANGES_PER_STEP):
+        edges = set(rows_of(lake, "citations", "citing_id, cited_id"))
+        for change in changes[start : start + CHANGES_PER_STEP]:
+            getattr(corpus, change)()
+        ingest(corpus, run)
+        run("graph", "--overrides", corpus.write_overrides(), *flags)
+
+        assert_same_as_rebuild(lake)
+        update, now = (
+            summary_of(lake)["update"],
+            set(rows_of(lake, "citations", "citing_id, cited_id")),
+        )
+        assert (update["gained_count"], update["lost_count"]) == (
+            len(now - edges),
+            len(edges - now),
+        )
+
+
+@pytest.mark.both_engines
+def test_an_update_across_many_parts(corpus, run, tmp_path, monkeypatch):
+    monkeypatch.setattr("citelake.graph.writing._REFERENCES_PER_RANGE", 80)
+    monkeypatch.setattr("citelake.graph.references._BYTES_PER_PART", 10_000)
+    monkeypatch.setattr("citelake.graph.linking.TEXTS_PER_PART", 100)
+    monkeypatch.setattr("citelake.graph.update._UPDATES_PER_CLEANING", 1)
+    run("graph")
+    for change in ("add_work", "delete_work", "toggle_overfull_key", "change_bibliography"):
+        getattr(corpus, change)()
+    ingest(corpus, run)
+
+    assert "Texts matched again" in run("graph")
+    lake = tmp_path / "lake"
+    assert len(LakeFolder(Location.parse(lake)).latest(tables.MATCHES).files) > 2
+    used = set(rows_of(lake, "reference_links", "text_digest")) - {(None,)}
+    assert rows_of(lake, "text_keys", "text_digest") == sorted(used, key=repr)
+    monkeypatch.undo()
+    assert_same_as_rebuild(lake)
+
+
+def test_an_unrelated_work_links_only_its_own_references(corpus, run, tmp_path):
+    run("graph")
+    cited = corpus.works[0]["DOI"]
+    references = [{"DOI": cited}, {"unstructured": "Wren W. A field guide to nothing. 1950."}]
+    corpus.crossref["10.5555/z"] = {
+        "DOI": "10.5555/z",
+        "title": ["Zebras"],
+        "reference": references,
+    }
+    ingest(corpus, run)
+
+    out = run("graph")
+    assert "Updated: 2 references linked anew; 1 edge gained and 0 lost" in out
+    assert "Texts matched again: 0 of " in out
+    assert "new texts: 1" in out
+
+
+def test_a_killed_update_leaves_the_last_build_and_is_done_again(
+    corpus, run, tmp_path, monkeypatch
+):
+    lake = tmp_path / "lake"
+    run("graph")
+    before = LakeFolder(Location.parse(lake)).state.last_build("graph")
+    corpus.add_work()
+    ingest(corpus, run)
+    # By then every table has been committed.
+    monkeypatch.setattr("citelake.lake.state.State.add_build", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError), running(LakeFolder(Location.parse(lake)), Engine()) as runner:
+        runner.build(STAGE)
+    monkeypatch.undo()
+
+    run("compact")
+    folder = LakeFolder(Location.parse(lake))
+    assert folder.state.last_build("graph") == before
+    assert (
+        folder.built(tables.WORKS, before).row_count()
+        == folder.latest(tables.WORKS).row_count() - 1
+    )
+    assert "Updated: " in run("graph")
+    assert_same_as_rebuild(lake)
+
+
+def test_what_forces_a_rebuild_is_named(corpus, run, tmp_path, monkeypatch):
+    def reason(*flags):
+        corpus.add_lookalike()
+        ingest(corpus, run)
+        return (
+            run("graph", *flags).partition("Rebuilt and not updated, because ")[2].partition(".")[0]
+        )
+
+    lake = tmp_path / "lake"
+    assert reason("--exact-only", "--no-state") == ""
+    assert read_table(lake, "reference_links") == read_table(lake, "text_keys") == []
+    assert reason("--exact-only") == "the last build kept no state"
+    assert reason() == "--exact-only has changed"
+    monkeypatch.setattr("citelake.graph.update.KEY_SCHEME", 99)
+    assert reason() == "the matcher's keys have changed"
+    monkeypatch.undo()
+
+    shutil.rmtree(lake / "text_keys")
+    assert reason("--exact-only") == "a table of the last build is missing"
+    for work in corpus.crossref.values():
+        work["publisher"] = "Another Press"
+    assert reason("--exact-only") == "too many records have changed for an update to pay"
+    monkeypatch.setitem(vars(STAGE), "revision", "later")
+    assert reason("--exact-only").startswith("another version of citelake")
