@@ -144,7 +144,10 @@ def test_a_killed_update_leaves_the_last_build_and_is_done_again(
     ingest(corpus, run)
     # By then every table has been committed.
     monkeypatch.setattr("citelake.lake.state.State.add_build", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError), running(LakeFolder(Location.parse(lake)), Engine()) as runner:
+    with (
+        pytest.raises(ZeroDivisionError),
+        running(LakeFolder(Location.parse(lake)), Engine()) as runner,
+    ):
         runner.build(STAGE)
     monkeypatch.undo()
 

@@ -11,11 +11,12 @@ from citelake.engine.parts import Parts, split, task_groups, write_parts
 from citelake.engine.scratch import Scratch
 from citelake.schema.arrow import conform
 
-_BLOCKS = pa.schema({"part": pa.int32(), "block": pa.binary()})
+_BLOCKS = pa.schema({"part": pa.int32(), "size": pa.int64(), "block": pa.binary()})
+_CODEC = "lz4"
 # Rows are gathered up to this size, so that a block has many even if there are many parts.
 _GATHERED_BYTES = 128 * 2**20
 # The JVM holds thousands of rows at a time, however large they are.
-_MAX_BLOCK_BYTES = 32 * 2**10
+_MAX_BLOCK_BYTES = 64 * 2**10
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,11 @@ class Shuffled:
         return self.blocks.count
 
     def read(self, number: int) -> pa.Table:
-        blocks = self.blocks.read(number)["block"]
-        batches = [pa.ipc.read_record_batch(block.as_buffer(), self.schema) for block in blocks]
+        blocks = self.blocks.read(number)
+        batches = [
+            pa.ipc.read_record_batch(pa.decompress(block.as_buffer(), size, _CODEC), self.schema)
+            for block, size in zip(blocks["block"], blocks["size"].to_pylist(), strict=True)
+        ]
         return pa.Table.from_batches(batches, self.schema).combine_chunks()
 
 
@@ -70,7 +74,6 @@ def _packed(rows: pa.Table, parts: np.ndarray) -> pa.Table:
     step = max(_MAX_BLOCK_BYTES * len(batch) // batch.nbytes, 1)
     edges = np.flatnonzero(np.diff(parts, prepend=-1, append=-1))
     starts = list(chain.from_iterable(range(first, end, step) for first, end in pairwise(edges)))
-    blocks = [
-        batch[start:end].serialize().to_pybytes() for start, end in pairwise([*starts, len(batch)])
-    ]
-    return pa.table([parts[starts], blocks], schema=_BLOCKS)
+    blocks = [batch[start:end].serialize() for start, end in pairwise([*starts, len(batch)])]
+    compressed = [pa.compress(block, _CODEC, asbytes=True) for block in blocks]
+    return pa.table([parts[starts], list(map(len, blocks)), compressed], schema=_BLOCKS)

@@ -12,6 +12,8 @@ JOB_SETTINGS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.adaptive.enabled": "true",
+    # A hash join saves sorting both sides, where each partition of one is this small.
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
     # These tables have short logs, for which Delta's 50 partitions only cost seconds a commit.
     "spark.databricks.delta.snapshotPartitions": "1",
 }

@@ -25,8 +25,7 @@ _LINKING_FIELDS = sorted({*WORKS.names, *rules.WORK_IDENTIFIER_FIELDS} - {"work_
 
 def list_bibliographies(records: DataFrame, works: DataFrame) -> DataFrame:
     """Returns one row per record with references, with a digest of all that is its own."""
-    # One narrow field of the references is enough to count them.
-    citing = records.where(F.size("refs.year") > 0).select(
+    citing = records.where(F.col("reference_count") > 0).select(
         "work_id", *_RECORD, "version", "checksum"
     )
     dated = citing.join(works.select("work_id", "year"), on="work_id", how="inner")

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from citelake.engine.blocks import Shuffled
 from citelake.engine.parts import Parts, part_count, split, write_parts
 from citelake.engine.scratch import Scratch
+from citelake.graph import rules
 from citelake.graph.parsing import TEXT_DIGEST, text_digests
 from citelake.graph.verdicts import FUZZY
 from citelake.matching import candidates, ragged, search
@@ -27,7 +28,9 @@ TEXTS_PER_PART = 250_000
 _VERDICT_COLUMNS = ["work_id", "status", "reason", "score"]
 # A text's number has its part's number above this many bits, and its own place below.
 _PLACE_BITS = 32
-_KEYS = pa.schema([("text_number", pa.int64()), *TEXT_KEYS.arrow_schema])
+_KEYS = pa.schema(
+    [("text_number", pa.int64()), ("has_enough_text", pa.bool_()), *TEXT_KEYS.arrow_schema]
+)
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,21 @@ class TextMatcher:
         """Scores a part's candidates. Each row gets the columns of FUZZY in place of its text."""
         rows, works = self.texts.read(number), self.candidates.read(number).sort_by("work_number")
         texts, places = _distinct(rows)
-        verdicts = pa.Table.from_batches(_verdicts(texts, works), VERDICTS)
+        text, work = _pairs(texts, works)
+        scored, text = np.unique(text, return_inverse=True)
+        verdicts = pa.Table.from_batches(_verdicts(texts.take(scored), works, text, work), VERDICTS)
+        verdicts = verdicts.take(pc.index_in(places, pa.array(scored, places.type)))
+
+        # Most texts have no candidate, and need not be read again.
+        has_enough = self.keys.read(number, ["has_enough_text"])[0].take(places)
+        unscored = pc.if_else(has_enough, "no_candidate", "too_little_text")
         linked = works.take(pc.index_in(verdicts["work_number"], works["work_number"]))
-        described = conform(linked, FUZZY)
-        columns = columns_of(described) | columns_of(verdicts.select(_VERDICT_COLUMNS))
-        passed = columns_of(rows.drop_columns(REFERENCES.names))
-        return pa.table(columns_of(pa.table(columns).take(places)) | passed)
+        columns = columns_of(conform(linked, FUZZY)) | {
+            "status": verdicts["status"].fill_null(rules.UNMATCHED),
+            "reason": pc.coalesce(verdicts["reason"], unscored),
+            "score": verdicts["score"],
+        }
+        return pa.table(columns | columns_of(rows.drop_columns(REFERENCES.names)))
 
 
 def match_fuzzily(
@@ -109,29 +121,52 @@ def _distinct(rows: pa.Table) -> tuple[pa.Table, pa.Array]:
         rows = rows.append_column(TEXT_DIGEST, text_digests(rows))
     digests = rows[TEXT_DIGEST.name].combine_chunks().dictionary_encode()
     firsts = np.unique(digests.indices, return_index=True)[1]
-    return rows.select([TEXT_DIGEST.name, *REFERENCES.names]).take(firsts), digests.indices
+    return rows.take(firsts), digests.indices
 
 
-def _keys_of(rows: pa.Table, part: int) -> list[pa.Table]:
+def _keys_of(rows: pa.Table, part: int) -> Iterator[pa.Table]:
     texts, _ = _distinct(rows)
-    lists = []
-    for batch in search.in_batches(texts):
-        owners, keys = reference_keys(References(batch))
-        lists.append(pa.ListArray.from_arrays(ragged.offsets(owners, len(batch)), keys))
     numbers = np.arange(len(texts)) + (part << _PLACE_BITS)
-    keys_column = pa.chunked_array(lists, _KEYS.field("keys").type)
-    return [pa.table([numbers, texts[TEXT_DIGEST.name], keys_column], schema=_KEYS)]
+    for batch in search.in_batches(texts.append_column("text_number", pa.array(numbers))):
+        references = References(batch)
+        owners, keys = reference_keys(references)
+        found = {
+            "has_enough_text": references.has_enough_text,
+            "keys": pa.ListArray.from_arrays(ragged.offsets(owners, len(batch)), keys),
+        }
+        yield pa.table(columns_of(batch) | found)
 
 
-def _verdicts(texts: pa.Table, works: pa.Table) -> Iterator[pa.RecordBatch]:
-    """Yields the verdicts on the texts, in order. The works are in the order of their numbers."""
-    places = pc.list_flatten(works["texts"]).to_numpy() % 2**_PLACE_BITS
-    order = np.argsort(places, kind="stable")
-    places, owners = places[order], pc.list_parent_indices(works["texts"]).to_numpy()[order]
+def _pairs(texts: pa.Table, works: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the rows of the texts and of their candidates, in order.
+
+    A text with identifiers is left out if these forbid a link to any of its candidates.
+    """
+    text = pc.list_flatten(works["texts"]).to_numpy() % 2**_PLACE_BITS
+    order = np.argsort(text, kind="stable")
+    text, work = text[order], pc.list_parent_indices(works["texts"]).to_numpy()[order]
+    if "identifiers" not in texts.column_names:
+        return text, work
+
+    is_allowed = pc.list_value_length(texts["identifiers"]).to_numpy()[text] == 0
+    doubtful = np.flatnonzero(~is_allowed)
+    stated = texts["identifiers"].take(text[doubtful]).to_pylist()
+    own = works.select(rules.WORK_IDENTIFIER_FIELDS).to_pylist()
+    is_allowed[doubtful] = list(
+        map(rules.may_fall_back, stated, (own[at] for at in work[doubtful]))
+    )
+    is_kept = ragged.total(text, is_allowed, len(texts))[text] > 0
+    return text[is_kept], work[is_kept]
+
+
+def _verdicts(
+    texts: pa.Table, works: pa.Table, text: np.ndarray, work: np.ndarray
+) -> Iterator[pa.RecordBatch]:
+    """Yields the verdicts on the texts, in order. `text` and `work` are the rows of the pairs."""
     works = works.select(WORKS.names).combine_chunks()
     for start in range(0, len(texts), search.BATCH_SIZE):
-        own = slice(*np.searchsorted(places, [start, start + search.BATCH_SIZE]))
-        rows, work = np.unique(owners[own], return_inverse=True)
+        own = slice(*np.searchsorted(text, [start, start + search.BATCH_SIZE]))
+        rows, places = np.unique(work[own], return_inverse=True)
         references = References(texts.slice(start, search.BATCH_SIZE))
-        pairs = candidates.shortlist(references, works.take(rows), places[own] - start, work)
+        pairs = candidates.shortlist(references, works.take(rows), text[own] - start, places)
         yield search.match_pairs(pairs).verdicts

@@ -13,7 +13,7 @@ from citelake.engine.parts import Parts, part_count, split
 from citelake.engine.scratch import Scratch
 from citelake.graph.catalog import SparkCatalog
 from citelake.graph.fuzzy import TEXTS_PER_PART, match_texts
-from citelake.graph.parsing import TEXT_DIGEST
+from citelake.graph.parsing import PARSED, TEXT_DIGEST
 from citelake.graph.verdicts import FUZZY, best_hits, needs_matching, with_verdicts
 from citelake.matching.schema import REFERENCES
 from citelake.progress import step
@@ -87,11 +87,11 @@ def _find_hits(references: DataFrame, catalog: SparkCatalog) -> DataFrame:
 
 def _open_texts(links: Links, scratch: Scratch) -> Shuffled:
     """Brings equal texts together. Each part sends a text once, however often it has it."""
-    schema = pa.schema([_PART, TEXT_DIGEST, *REFERENCES])
+    schema = pa.schema([_PART, TEXT_DIGEST, PARSED.field("identifiers"), *REFERENCES])
     count = part_count(scratch.spark, links.references.row_count, TEXTS_PER_PART)
 
     def distinct_texts(number: int) -> pa.Table:
-        references, exact = links.with_hits(number, ["identifiers", "has_text", *schema.names])
+        references, exact = links.with_hits(number, ["has_text", *schema.names])
         texts = references.filter(needs_matching(references, exact))
         digests = texts[TEXT_DIGEST.name]
         return texts.take(pc.index_in(digests.unique(), digests))

@@ -1,6 +1,5 @@
 """Prepares references for linking, as Arrow tables. Imports no Spark."""
 
-import hashlib
 from functools import reduce
 from itertools import groupby
 
@@ -8,6 +7,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from xxhash import xxh3_128_digest
 
 from citelake.graph import rules
 from citelake.matching import ibid, ragged
@@ -41,7 +41,9 @@ def completed_references(lists: pa.ListArray) -> pa.Table:
     # Python gets only these, each after the reference that it may repeat.
     rows = np.union1d(repeating - 1, repeating)
     stored = references.take(rows).to_pylist()
-    listed = msgspec.convert([one | {"authors": one["authors"] or ()} for one in stored], list[Reference])
+    listed = msgspec.convert(
+        [one | {"authors": one["authors"] or ()} for one in stored], list[Reference]
+    )
     by_list = groupby(zip(owners[rows], listed, strict=True), key=lambda pair: pair[0])
     completed = (one for _, own in by_list for one in ibid.completed(pair[1] for pair in own))
     order = np.arange(len(references))
@@ -80,13 +82,15 @@ def with_identifiers(references: pa.Table) -> pa.Table:
 
 
 def text_digests(references: pa.Table) -> pa.Array:
-    """Returns a digest of all that the fuzzy matcher reads of each reference."""
+    """Returns a digest of each reference's text, and of its `identifiers` if it has that column."""
     authors = references["authors"].combine_chunks()
     names = _joined(*(authors.values.field(name) for name in ("given", "family")))
+    lists = [pa.ListArray.from_arrays(authors.offsets, names)]
+    if "identifiers" in references.column_names:
+        lists.append(references["identifiers"])
     fields = [references[name].cast(pa.string()) for name in REFERENCES.names if name != "authors"]
-    listed = pc.binary_join(pa.ListArray.from_arrays(authors.offsets, names), _SEPARATOR)
-    texts = _joined(*fields, listed).cast(pa.binary()).to_pylist()
-    return pa.array([hashlib.sha256(text).digest()[:16] for text in texts], pa.binary())
+    texts = _joined(*fields, *(pc.binary_join(one, "|") for one in lists)).cast(pa.binary())
+    return pa.array(map(xxh3_128_digest, texts.to_numpy()), pa.binary(), size=len(texts))
 
 
 def _joined(*columns: pa.Array) -> pa.Array:

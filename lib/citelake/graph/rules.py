@@ -75,6 +75,11 @@ def fallback_reason(
     return reason
 
 
+def may_fall_back(identifiers: Sequence[str], work: Mapping[str, str | None]) -> bool:
+    """Tells whether even the surest fuzzy link to the work would be accepted."""
+    return fallback_reason(identifiers, work, STRONG, score=1) is not None
+
+
 def _is_typo(written: str, registered: str) -> bool:
     # Line breaks cut DOIs short, and text out of PDFs glues the next word on.
     is_cut = registered.startswith(written) and not written[-1].isdigit()

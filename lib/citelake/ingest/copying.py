@@ -115,4 +115,5 @@ def _as_records(versions: pa.Table) -> pa.Table:
         # The log leaves an empty list out. The offsets without the nulls give it back.
         lists = columns[name].combine_chunks()
         columns[name] = pa.ListArray.from_arrays(lists.offsets, lists.values, lists.type)
+    columns["reference_count"] = pc.list_value_length(columns["refs"])
     return pa.table(columns)

@@ -94,8 +94,7 @@ def _count_fields(records: DataFrame, sources: list[str]) -> Summary:
         "record_count": F.count("*"),
         "with_doi_count": F.count("doi"),
         "with_title_count": F.count("title"),
-        # One narrow field of the references is enough to count them.
-        "with_references_count": F.count_if(F.size("refs.year") > 0),
+        "with_references_count": F.count_if(F.col("reference_count") > 0),
     }
     summary = {source: dict.fromkeys(counts, 0) for source in sources}
     if sources:

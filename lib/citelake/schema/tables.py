@@ -74,6 +74,7 @@ RECORDS = Table(
         *(c.SOURCE, c.RECORD_ID, *c.RECORD_CONTENT, c.REPOSITORY, c.VERSION),
         *c.LATER_RECORD_CONTENT,
         Column("checksum", LONG, "With the version, it tells whether the record has changed"),
+        Column("reference_count", INT, "The length of refs"),
     ),
     partition_by=("source",),
 )

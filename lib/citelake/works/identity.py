@@ -41,10 +41,8 @@ def with_work_ids(records: DataFrame, reassigned: DataFrame) -> DataFrame:
 
 def for_merging(records: DataFrame, retracted: DataFrame) -> DataFrame:
     """Narrows the records to what `merge_records` needs, and what sorts them for it."""
-    # One narrow field of the references is enough to count them.
-    reference_count = F.size("refs.year").alias("reference_count")
     fields = [column.name for column in BIBLIOGRAPHIC]
-    narrow = records.select("work_id", record_rank(), *_RECORD, reference_count, *fields)
+    narrow = records.select("work_id", record_rank(), *_RECORD, "reference_count", *fields)
     marks = retracted.select("work_id", F.lit(True).alias("is_retracted"))
     marked = narrow.join(marks, on="work_id", how="left")
     return marked.withColumn("is_retracted", F.col("is_retracted").isNotNull())
