@@ -15,6 +15,7 @@ from citelake.lake.folder import LakeFolder
 from citelake.schema import tables
 from citelake.storage.location import Location
 from tests.benchmarks.economics import REFERENCES_PER_COPY, copies, copy_of, real_records
+from tests.benchmarks.look_ups import write_dump
 from tests.benchmarks.measuring import (
     GB,
     citelake,
@@ -62,13 +63,17 @@ PEER_TABLES = {
 }
 
 
-def duckdb_graph(out, *files):
+def write_with_duckdb(queries, out, files, counted):
     database = connect()
     database.execute(f"CREATE VIEW records AS FROM read_parquet({list(files)})")
-    for name, query in PEER_TABLES.items():
+    for name, query in queries.items():
         database.execute(f"COPY ({query}) TO '{out}/{name}.parquet' (COMPRESSION zstd)")
         database.execute(f"CREATE VIEW {name} AS FROM '{out}/{name}.parquet'")
-    print(database.execute("SELECT count(*) FROM citations").fetchone()[0])
+    print(database.execute(f"SELECT count(*) FROM {counted}").fetchone()[0])
+
+
+def duckdb_graph(out, *files):
+    write_with_duckdb(PEER_TABLES, out, files, counted="citations")
 
 
 def open_lake(lake):
@@ -76,7 +81,7 @@ def open_lake(lake):
 
 
 def ingest(lake, dump):
-    citelake("ingest", "crossref", dump, "--lake", lake, "--engine", "embedded")
+    citelake("ingest", "crossref", dump, "--lake", lake)
 
 
 def write_changes(folder, count):
@@ -142,7 +147,7 @@ def compare_update(rebuild, lake, changes, *flags):
 
 
 if __name__ == "__main__":
-    options = parse_options(__doc__, parts=["embedded", "exact", "fuzzy"])
+    options = parse_options(__doc__, parts=["embedded", "works", "exact", "fuzzy"])
     with input_folder(options) as folder:
 
         def lake_of(count):
@@ -153,6 +158,11 @@ if __name__ == "__main__":
 
         if "embedded" in options.parts:
             compare_with_duckdb(lake_of(10 if options.full else 1), "embedded")
+        if "works" in options.parts:
+            size = 5_000_000 if options.full else 250_000
+            dump = generated(folder / f"works-{size}", partial(write_dump, count=size))
+            lake = generated(folder / f"works-lake-{size}", partial(ingest, dump=dump))
+            build("graph of works with no references", lake, "spark", "--rebuild")
         count = 30 if options.full else 1
         changes = generated(folder / f"changes-{count}", partial(write_changes, count=count))
         if "exact" in options.parts:

@@ -62,6 +62,8 @@ def test_ctrl_c_during_a_job_gets_one_line(tmp_path):
 
     with StandIn(answer) as site:
         command = [sys.executable, "-m", "citelake", "sitemaps", site.url, *FETCHING]
+        # Tests that a shell runs in the background ignore Ctrl-C, and a child inherits that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
             while not is_asked.wait(0.1):
                 assert job.poll() is None, job.stderr.read()

@@ -13,7 +13,7 @@ from citelake.schema import tables
 from citelake.stages import STAGES, running
 from citelake.storage.location import Location
 from tests.graph.corpus import CHANGES, Corpus
-from tests.helpers import read_table, rows_of
+from tests.helpers import crossref_work, read_table, rows_of, write_lines
 
 SEEDS = range(int(os.environ.get("CITELAKE_UPDATE_SEEDS", "2")))
 CHANGES_PER_STEP = 5
@@ -186,3 +186,12 @@ def test_what_forces_a_rebuild_is_named(corpus, run, tmp_path, monkeypatch):
     assert reason("--exact-only") == "too many records have changed for an update to pay"
     monkeypatch.setitem(vars(STAGE), "revision", "later")
     assert reason("--exact-only").startswith("another version of citelake")
+
+
+def test_a_config_can_decline_the_state(corpus, cli, tmp_path):
+    config = tmp_path / "run.toml"
+    dump = write_lines(tmp_path / "more.jsonl", [crossref_work("z")])
+    config.write_text(f'keep_state = false\n[sources]\ncrossref = "{dump}"')
+    assert cli("run", config, "--lake", tmp_path / "lake").code == 0
+    assert read_table(tmp_path / "lake", "matches")
+    assert read_table(tmp_path / "lake", "reference_links") == []

@@ -14,6 +14,7 @@ from citelake.works.identity import (
     with_work_ids,
 )
 from citelake.works.merging import PRECEDENCE, merge_records
+from citelake.works.resolving import resolve_claims
 from tests.helpers import frame_of
 
 ALDER = {"given": "A", "family": "Alder", "orcid": None}
@@ -24,7 +25,7 @@ LICENSE = "https://creativecommons.org/licenses/by/4.0"
 IDENTITIES = {
     "crossref:a": ({"doi": "10.1/a", "title": "Registered", "container_short": "C."}, "doi:10.1/a"),
     "openalex:W1": (
-        {"doi": "10.1/a", "pmid": "1", "title": "Guessed", "year": 2001, "refs": [{}, {}]},
+        {"doi": "10.1/a", "pmid": "1", "title": "Guessed", "year": 2001, "reference_count": 2},
         "doi:10.1/a",
     ),
     "pubmed:1": (
@@ -60,7 +61,7 @@ IDENTITIES = {
 def assigned(spark, fields_by_name):
     rows = [
         dict(zip(["source", "record_id"], name.split(":", 1), strict=True))
-        | {"refs": [], "authors": [], "urls": []}
+        | {"reference_count": 0, "authors": [], "urls": []}
         | fields
         for name, fields in fields_by_name.items()
     ]
@@ -156,3 +157,29 @@ def test_details_are_merged_without_counting_twice(spark):
 
 def test_every_source_has_a_rank():
     assert sorted(PRECEDENCE) == sorted(SOURCES)
+
+
+@pytest.mark.parametrize("batch_size", [1, 2, 3, 100])
+def test_claims_resolve_alike_in_batches_of_any_size(batch_size):
+    claims = [
+        ("alone", "a", False),
+        ("issued", "a", False),
+        ("issued", "b", False),
+        ("issued", "b", True),
+        ("repeated", "a", False),
+        ("repeated", "a", False),
+        ("shared", "a", True),
+        ("shared", "b", True),
+        ("shared", "c", False),
+    ]
+    table = pa.table(list(zip(*claims, strict=True)), ["identifier", "work_id", "by_authority"])
+    resolved = pa.Table.from_batches(resolve_claims(iter(table.to_batches(batch_size))))
+    assert [tuple(row.values()) for row in resolved.to_pylist()] == [
+        ("alone", "a", True),
+        ("issued", "a", False),
+        ("issued", "b", True),
+        ("repeated", "a", True),
+        ("shared", "a", False),
+        ("shared", "b", False),
+        ("shared", "c", False),
+    ]

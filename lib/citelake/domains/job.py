@@ -1,25 +1,89 @@
-"""Build `urls`, `hosts` and `domains`."""
+"""Builds `urls`, `hosts` and `domains`."""
 
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from xxhash import xxh3_64_intdigest
 
-from citelake.domains.urls import count_domains, count_hosts, distinct_urls, with_domains
+from citelake.domains.urls import (
+    MENTIONS,
+    URL_FIELDS,
+    describe_urls,
+    list_mentions,
+    with_git_hosting,
+)
+from citelake.engine.blocks import Shuffled, shuffle
+from citelake.engine.parts import Parts, part_count, write_parts
+from citelake.engine.scratch import Scratch
+from citelake.lake.file_slices import slice_table
+from citelake.lake.snapshot import Snapshot
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
 from citelake.schema.tables import DOMAINS, HOSTS, RECORDS, URLS
 
 _TOP_HOSTS = 10
+# Of `records` as it is stored, where a URL can take as little as two bytes.
+_BYTES_PER_SLICE = 8 * 2**20
+_URLS_PER_PART = 1_000_000
 
 
 def build(run: StageRun) -> Summary:
-    store = run.workspace.store
+    store, scratch = run.workspace.store, run.workspace.scratch
     step("Finding URLs")
-    urls = run.workspace.scratch.materialize(distinct_urls(run.read(RECORDS)))
+    mentions = _shuffle_mentions(scratch, run.inputs[RECORDS], list(run.source_versions))
 
     step("Counting hosts and domains")
-    store.replace(HOSTS, count_hosts(urls))
+    counts = Parts(scratch.new_folder(), HOSTS.arrow_schema, mentions.count)
+
+    def distinct_urls(number: int) -> Iterator[pa.Table]:
+        rows, hosts = mentions.read(number), []
+        for source in rows["source"].unique().to_pylist():
+            urls, of_source = describe_urls(rows, source)
+            hosts.append(of_source)
+            yield urls
+        counts.write(number, hosts)
+
+    store.replace_parts(URLS, mentions.count, distinct_urls)
+    by_host = counts.frame(store.spark).groupBy("source", "host", "domain")
+    totals = by_host.agg(F.sum("url_count").alias("url_count"))
+    store.replace(HOSTS, totals, through=partial(map, with_git_hosting))
     hosts = store.read(HOSTS)
     store.replace(DOMAINS, count_domains(hosts))
-    store.replace(URLS, with_domains(urls, hosts))
 
     top_hosts = hosts.orderBy(F.desc("url_count"), "source", "host").limit(_TOP_HOSTS)
     return {"top_hosts": [row.asDict() for row in top_hosts.collect()]}
+
+
+def count_domains(hosts: DataFrame) -> DataFrame:
+    """Returns one row per source and registrable domain."""
+    # A university is no git hosting site for having a GitLab among its hosts.
+    return hosts.groupBy("source", "domain").agg(
+        F.sum("url_count").alias("url_count"), F.min("git_hosting").alias("git_hosting")
+    )
+
+
+def _shuffle_mentions(scratch: Scratch, records: Snapshot, sources: list[str]) -> Shuffled:
+    """Brings equal URLs together. Each slice of records sends a URL once."""
+    slices = [
+        (source, one)
+        for source in sources
+        for one in slice_table(records, _BYTES_PER_SLICE, source=source)
+    ]
+
+    def mentions_in(number: int) -> list[pa.Table]:
+        source, one = slices[number]
+        return [list_mentions(one.read_fields(URL_FIELDS), source)]
+
+    found = write_parts(scratch, len(slices), MENTIONS, mentions_in)
+    count = part_count(scratch.spark, found.row_count, _URLS_PER_PART)
+
+    def by_url(rows: pa.Table) -> np.ndarray:
+        urls = rows["url"].cast(pa.binary()).to_numpy()
+        hashes = np.fromiter(map(xxh3_64_intdigest, urls), np.uint64, len(urls))
+        return (hashes % count).astype(np.int32)
+
+    return shuffle(scratch, found.count, found.read, MENTIONS, count, by_url)

@@ -1,63 +1,65 @@
-"""Extract the URLs of records, and count them by host and domain."""
+"""Extracts the URLs of records, and counts them by host. Imports no Spark."""
 
+from functools import lru_cache
+
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
-from citelake.engine.backend import Batches
 from citelake.identifiers.domain import is_git_hosting, registrable_domain
 from citelake.identifiers.url import MENTIONS_URL, find_urls
+from citelake.schema.columns import STRING
 
+URL_FIELDS = ["urls", "refs.list.element.url", "refs.list.element.unstructured"]
+MENTIONS = pa.schema({"source": STRING, "url": STRING, "in_record": pa.bool_()})
 # A cleaned URL has no credentials, and always a path.
-_HOST = r"^[a-z]+://([^/:]+)"
+_HOST = r"^[a-z]+://(?P<host>[^/:]+)"
+
+_domain_of = lru_cache(maxsize=1 << 18)(registrable_domain)
 
 
-def distinct_urls(records: DataFrame) -> DataFrame:
-    """Return one row per source and URL, with its origin and its host, not yet checked."""
-    of_records = records.select("source", F.explode("urls").alias("url"))
-    of_references = records.select("source", F.explode("refs.url").alias("url")).dropna()
-    texts = records.select("source", F.explode("refs.unstructured").alias("text"))
-    with_urls = texts.where(F.col("text").rlike(MENTIONS_URL))
-    in_texts = with_urls.mapInArrow(_find_urls, "source string, url string")
+def list_mentions(records: pa.Table, source: str) -> pa.Table:
+    """Returns one row per distinct URL of these records, and whether it is a record's own."""
+    references = pc.list_flatten(records["refs"])
+    texts = pc.struct_field(references, "unstructured")
+    with_urls = texts.filter(pc.match_substring_regex(texts, MENTIONS_URL))
+    in_texts = pa.array(map(find_urls, with_urls.to_pylist()), pa.list_(STRING)).flatten()
 
-    mentions = of_records.withColumn("in_record", F.lit(True)).unionByName(
-        of_references.unionByName(in_texts).withColumn("in_record", F.lit(False))
+    own = pc.list_flatten(records["urls"])
+    cited = pc.struct_field(references, "url").drop_null()
+    urls = pa.chunked_array([*own.chunks, *cited.chunks, in_texts], STRING)
+    distinct = _distinct(urls, np.arange(len(urls)) < len(own))
+    return distinct.append_column("source", pa.repeat(source, len(distinct)))
+
+
+def describe_urls(mentions: pa.Table, source: str) -> tuple[pa.Table, pa.Table]:
+    """Returns a source's rows of `urls` and of `hosts`. Only hosts under an ICANN suffix count."""
+    mentions = mentions.filter(pc.field("source") == source)
+    distinct = _distinct(mentions["url"], np.asarray(mentions["in_record"]))
+    found = pc.struct_field(pc.extract_regex(distinct["url"], _HOST), "host").fill_null("")
+    encoded = found.combine_chunks().dictionary_encode()
+    names = encoded.dictionary.to_pylist()
+    hosts = pa.table(
+        {
+            "source": pa.repeat(source, len(names)),
+            "host": encoded.dictionary,
+            "domain": pa.array(map(_domain_of, names), STRING),
+            "url_count": np.bincount(encoded.indices),
+        }
     )
-    origin = F.when(F.max("in_record"), "record").otherwise("reference").alias("origin")
-    urls = mentions.groupBy("source", "url").agg(origin)
-    return urls.withColumn("host", F.regexp_extract("url", _HOST, 1))
+    urls = hosts.drop_columns("url_count").take(encoded.indices)
+    urls = urls.append_column("url", distinct["url"])
+    urls = urls.append_column("origin", pc.if_else(distinct["in_record"], "record", "reference"))
+    return urls.drop_null(), hosts.drop_null()
 
 
-def count_hosts(urls: DataFrame) -> DataFrame:
-    """Return one row per source and host under an ICANN suffix. Python sees each just once."""
-    counts = urls.groupBy("source", "host").agg(F.count("*").alias("url_count"))
-    schema = "source string, host string, url_count long, domain string, git_hosting boolean"
-    return counts.mapInArrow(_describe_hosts, schema).where(F.col("domain").isNotNull())
+def with_git_hosting(hosts: pa.RecordBatch) -> pa.RecordBatch:
+    flags = pa.array(map(is_git_hosting, hosts["host"].to_pylist()), pa.bool_())
+    return hosts.append_column("git_hosting", flags)
 
 
-def with_domains(urls: DataFrame, hosts: DataFrame) -> DataFrame:
-    """Add each URL's domain, and drop the URLs whose host has none."""
-    return urls.join(hosts.select("source", "host", "domain"), on=["source", "host"], how="inner")
-
-
-def count_domains(hosts: DataFrame) -> DataFrame:
-    """Return one row per source and registrable domain."""
-    # A university is no git hosting site for having a GitLab among its hosts.
-    return hosts.groupBy("source", "domain").agg(
-        F.sum("url_count").alias("url_count"), F.min("git_hosting").alias("git_hosting")
-    )
-
-
-def _find_urls(batches: Batches) -> Batches:
-    for batch in batches:
-        found = pa.array(map(find_urls, batch["text"].to_pylist()), pa.list_(pa.string()))
-        sources = batch["source"].take(found.value_parent_indices())
-        yield pa.record_batch({"source": sources, "url": found.flatten()})
-
-
-def _describe_hosts(batches: Batches) -> Batches:
-    for batch in batches:
-        hosts = batch["host"].to_pylist()
-        domains = pa.array(map(registrable_domain, hosts), pa.string())
-        git_hosting = pa.array(map(is_git_hosting, hosts), pa.bool_())
-        yield batch.append_column("domain", domains).append_column("git_hosting", git_hosting)
+def _distinct(urls: pa.ChunkedArray, in_record: np.ndarray) -> pa.Table:
+    encoded = urls.combine_chunks().dictionary_encode()
+    in_any = np.zeros(len(encoded.dictionary), bool)
+    in_any[np.asarray(encoded.indices)[in_record]] = True
+    return pa.table({"url": encoded.dictionary, "in_record": in_any})

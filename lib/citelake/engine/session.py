@@ -31,6 +31,14 @@ from citelake.storage import s3
 from citelake.storage.location import Location
 
 _LOGS_KEPT = 20
+_JAVA_OPTIONS = (
+    # Batch jobs want throughput, not short pauses.
+    "-XX:+UseParallelGC",
+    # With Java's defaults, compiling takes more of the first minute's CPU time than the tasks do.
+    *("-XX:MaxInlineLevel=5", "-XX:FreqInlineSize=120", "-XX:InlineSmallCode=1000"),
+    *("-XX:Tier4InvocationThreshold=30000", "-XX:Tier4MinInvocationThreshold=4000"),
+    "-XX:Tier4CompileThreshold=60000",
+)
 
 
 def get_session(*places: Location) -> SparkSession:
@@ -96,8 +104,7 @@ def _local_settings(jars: list[Path]) -> dict[str, str]:
         "spark.driver.memory": os.environ.get("CITELAKE_MEMORY")
         or machine.heap_size(memory, slots),
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        # Batch jobs want throughput, not short pauses.
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": " ".join(_JAVA_OPTIONS),
         "spark.sql.catalogImplementation": "in-memory",
         "spark.sql.warehouse.dir": (cache_folder() / "warehouse").as_uri(),
         "spark.authenticate": "true",

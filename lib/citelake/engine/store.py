@@ -127,7 +127,7 @@ class Store:
 
     def empty(self, table: Table) -> DataFrame:
         nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
-        return self.spark.range(0).select(nulls)
+        return self.spark.range(1).select(nulls).limit(0)
 
 
 def _write_partition(

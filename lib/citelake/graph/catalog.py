@@ -14,10 +14,11 @@ from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
 from citelake.progress import step
 from citelake.schema import tables
 from citelake.works.events import reconcile
-from citelake.works.identity import MERGING_ORDER, for_merging, list_identifiers
+from citelake.works.identity import MERGING_ORDER, claim_identifiers, for_merging
 from citelake.works.merging import merge_records
 from citelake.works.notices import claims_by_work, list_claims, retracted_works
 from citelake.works.numbering import write_numbered
+from citelake.works.resolving import resolve_claims
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def build_catalog(workspace: Workspace, records: DataFrame, exact_only: bool) ->
     """Writes the tables of works from records that have a `work_id`."""
     store, materialize = workspace.store, workspace.scratch.materialize
     step("Listing the works' identifiers")
-    store.replace(tables.WORK_IDENTIFIERS, list_identifiers(records))
+    store.replace(tables.WORK_IDENTIFIERS, claim_identifiers(records), through=resolve_claims)
     identifiers = store.read(tables.WORK_IDENTIFIERS)
 
     step("Gathering retractions and corrections")

@@ -4,9 +4,6 @@ A verdict depends on the reference's record and citing work, on the works that i
 its text's keys lead to, and on the overrides. All other references keep their rows.
 """
 
-from collections.abc import Collection
-from functools import reduce
-
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -14,34 +11,37 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from citelake.engine.scratch import Materialize
 from citelake.graph import rules
 from citelake.graph.catalog import SparkCatalog
-from citelake.graph.citations import REFERENCE_KEY
 from citelake.graph.indexing import POSTINGS, list_postings
 from citelake.matching.schema import WORKS
 
-_RECORD = ["source", "record_id"]
-# Numbers shift with every new work, but keep their order, and only that breaks ties.
-_LINKING_FIELDS = sorted({*WORKS.names, *rules.WORK_IDENTIFIER_FIELDS} - {"work_number"})
+# What linking reads of a work. Its number shifts with every new work, but only the order of the
+# numbers breaks ties, and that stays.
+_LISTS = ("sources", "authors.given", "authors.family")
+_FIELDS = sorted(
+    {*WORKS.names, *rules.WORK_IDENTIFIER_FIELDS} - {"work_number", "sources", "authors"}
+)
+_REFERENCE = ["record_digest", "ref_index"]
+_NULL, _SEPARATOR = "\x1e", "\x1f"
 
 
 def list_bibliographies(records: DataFrame, works: DataFrame) -> DataFrame:
     """Returns one row per record with references, with a digest of all that is its own."""
-    citing = records.where(F.col("reference_count") > 0).select(
-        "work_id", *_RECORD, "version", "checksum"
-    )
+    citing = records.where(F.col("reference_count") > 0)
+    citing = citing.select("work_id", "source", "record_id", "version", "checksum")
     dated = citing.join(works.select("work_id", "year"), on="work_id", how="inner")
     return dated.select(
         F.col("work_id").alias("citing_id"),
-        *_RECORD,
+        "source",
+        "record_id",
         F.col("year").alias("citing_year"),
-        _digest(*dated.columns).alias("record_digest"),
+        _digest(*map(F.col, dated.columns)).alias("record_digest"),
     )
 
 
 def changed_records(bibliographies: DataFrame, links: DataFrame) -> DataFrame:
     """Returns one row per record as it was and is no more, or as it `is_new`."""
-    columns = ["citing_id", *_RECORD, "record_digest"]
-    old = links.where(F.col("ref_index") == 1).select(*columns)
-    return _difference(old, bibliographies.select(*columns))
+    old = links.where(F.col("ref_index") == 1)
+    return _difference(*(one.select("citing_id", "record_digest") for one in (old, bibliographies)))
 
 
 def stale_references(
@@ -51,48 +51,43 @@ def stale_references(
     text_keys: DataFrame,
     materialize: Materialize,
 ) -> DataFrame:
-    """Returns the key of each reference that has an identifier or a text whose works changed."""
-    digests = (
-        one.works.select("work_id", _digest(*_LINKING_FIELDS).alias("digest")) for one in (old, new)
-    )
-    changed = materialize(_difference(*digests).select("work_id"))
-
+    """Returns a row for each reference that has an identifier or a text whose works changed."""
+    changed = materialize(_changed_works(old.works, new.works))
     reassigned = _difference(old.identifiers, new.identifiers)
     of_changed = new.identifiers.join(changed, on="work_id", how="left_semi")
     touched = materialize(reassigned.select("identifier").union(of_changed.select("identifier")))
-    stated = links.select(*REFERENCE_KEY, F.explode("identifiers").alias("identifier"))
-    stale = stated.join(touched, on="identifier", how="left_semi").select(*REFERENCE_KEY)
+    stated = links.select(*_REFERENCE, F.explode("identifiers").alias("identifier"))
+    stale = stated.join(touched, on="identifier", how="left_semi").select(*_REFERENCE)
     if new.keys is None:
         return stale
 
     keys = text_keys.select("text_digest", F.explode("keys").alias("key"))
     found = keys.join(materialize(_touched_keys(old, new, changed)), on="key", how="left_semi")
     texts = materialize(found.select("text_digest").distinct())
-    return stale.union(links.join(texts, on="text_digest", how="left_semi").select(*REFERENCE_KEY))
-
-
-def overridden_references(matches: DataFrame) -> DataFrame:
-    return matches.where(F.col("reason") == rules.OVERRIDE).select(*REFERENCE_KEY)
+    return stale.union(links.join(texts, on="text_digest", how="left_semi").select(*_REFERENCE))
 
 
 def choose_references(
-    bibliographies: DataFrame, changed: DataFrame, stale: DataFrame, ruled_ids: Collection[str]
+    bibliographies: DataFrame, changed: DataFrame, stale: DataFrame, overridden: DataFrame
 ) -> DataFrame:
-    """Returns the records to read, with their stale `ref_indexes`, or with null for all."""
-    spark = bibliographies.sparkSession
-    ruled = spark.createDataFrame([(one,) for one in ruled_ids], "citing_id string")
-    whole = [
-        changed.where("is_new"),
-        bibliographies.join(F.broadcast(ruled), "citing_id", "left_semi"),
-    ]
-    wanted = reduce(
-        lambda rows, more: rows.unionByName(more.select(*_RECORD), allowMissingColumns=True),
-        whole,
-        stale,
-    )
+    """Returns the records to read, with their stale `ref_indexes`, or with null for all.
+
+    `overridden` has the `citing_id` of each work that has or had an override.
+    """
+    ruled = bibliographies.join(overridden, on="citing_id", how="left_semi")
+    whole = changed.where("is_new").select("record_digest").union(ruled.select("record_digest"))
+    wanted = stale.unionByName(whole, allowMissingColumns=True).groupBy("record_digest")
     is_partial = F.count("ref_index") == F.count("*")
     indexes = F.when(is_partial, F.collect_list("ref_index")).alias("ref_indexes")
-    return bibliographies.join(wanted.groupBy(*_RECORD).agg(indexes), on=_RECORD, how="inner")
+    return bibliographies.join(wanted.agg(indexes), on="record_digest", how="inner")
+
+
+def _changed_works(old: DataFrame, new: DataFrame) -> DataFrame:
+    lists = (F.array_join(name, "|", _NULL) for name in _LISTS)
+    digest = _digest(*map(F.col, _FIELDS), *lists).alias("digest")
+    return _difference(old.select("work_id", digest), new.select("work_id", digest)).select(
+        "work_id"
+    )
 
 
 def _touched_keys(old: SparkCatalog, new: SparkCatalog, changed: DataFrame) -> DataFrame:
@@ -115,6 +110,7 @@ def _difference(old: DataFrame, new: DataFrame) -> DataFrame:
     return counted.where(F.col("n") == 1).drop("n")
 
 
-def _digest(*columns: str) -> Column:
+def _digest(*columns: Column) -> Column:
     # A hash of the columns themselves would not tell which of them is null.
-    return F.xxhash64(F.to_json(F.struct(*columns)))
+    texts = (F.coalesce(column.cast("string"), F.lit(_NULL)) for column in columns)
+    return F.xxhash64(F.concat_ws(_SEPARATOR, *texts))

@@ -13,7 +13,7 @@ from citelake.engine.parts import Parts, split, write_parts
 from citelake.engine.scratch import Scratch
 from citelake.graph.parsing import TEXT_DIGEST, completed_references, text_digests, with_identifiers
 from citelake.graph.verdicts import LINKABLE
-from citelake.lake.file_slices import FileSlice, slice_file
+from citelake.lake.file_slices import FileSlice, slice_table
 from citelake.lake.snapshot import Snapshot
 from citelake.matching import ragged
 from citelake.schema.arrow import conform
@@ -33,15 +33,7 @@ def read_references(
 
     `chosen` has a row for each record. Its `ref_indexes` are null where all are wanted.
     """
-    slices = [
-        one
-        for file in records.files.to_pylist()
-        for one in slice_file(
-            records.data_file(file["path"]),
-            file["num_records"],
-            max_rows=file["num_records"] * _BYTES_PER_PART // file["size_bytes"] + 1,
-        )
-    ]
+    slices = slice_table(records, _BYTES_PER_PART)
     places = _places(scratch, records, slices)
     wanted = split(scratch, chosen.join(places, on=_RECORD.names, how="inner"), len(slices))
     passed = [wanted.schema.field(name) for name in chosen.columns if name != "ref_indexes"]

@@ -62,12 +62,12 @@ def plan_update(
 
     old, text_keys = built_catalog(store, previous), store.built(TEXT_KEYS, previous)
     stale = changes.stale_references(old, catalog, links, text_keys, materialize)
-    if any(row["reason"] == rules.OVERRIDE for row in previous.summary["verdicts"]):
-        stale = stale.union(changes.overridden_references(store.built(MATCHES, previous)))
     files = {table: sorted_files(run.folder.built(table, previous)) for table in writing.TABLES}
     return Update(
         previous,
-        changes.choose_references(bibliographies, changed, stale, overrides.by_citing_id),
+        changes.choose_references(
+            bibliographies, changed, stale, _overridden(run, previous, overrides)
+        ),
         writing.Earlier(files, changed.where(~F.col("is_new"))),
     )
 
@@ -84,7 +84,10 @@ def add_text_keys(run: StageRun, update: Update, keys: Parts) -> int:
     store = run.workspace.store
     known = store.built(TEXT_KEYS, update.previous)
     matched = keys.frame(store.spark).select(*TEXT_KEYS.column_names)
-    new = run.workspace.scratch.materialize(matched.join(known, on="text_digest", how="left_anti"))
+    # In two steps, so that Spark can broadcast the small side of each.
+    again = known.select("text_digest").join(matched, on="text_digest", how="left_semi")
+    materialize = run.workspace.scratch.materialize
+    new = materialize(matched.join(materialize(again), on="text_digest", how="left_anti"))
     # A build that was killed may have left the table with other rows.
     if run.folder.is_as_built(TEXT_KEYS, update.previous) and update.number % _UPDATES_PER_CLEANING:
         store.append(TEXT_KEYS, new)
@@ -92,6 +95,16 @@ def add_text_keys(run: StageRun, update: Update, keys: Parts) -> int:
         used = known.join(store.read(REFERENCE_LINKS), on="text_digest", how="left_semi")
         store.replace(TEXT_KEYS, used.union(new))
     return new.count()
+
+
+def _overridden(run: StageRun, previous: Build, overrides: ResolvedOverrides) -> DataFrame:
+    """Returns the `citing_id` of each work that has an override, or had one that applied."""
+    store, ids = run.workspace.store, [(one,) for one in overrides.by_citing_id]
+    now = store.spark.createDataFrame(ids, "citing_id string") if ids else store.empty(MATCHES)
+    had_any = any(row["reason"] == rules.OVERRIDE for row in previous.summary["verdicts"])
+    matches = store.built(MATCHES, previous) if had_any else store.empty(MATCHES)
+    before = matches.where(F.col("reason") == rules.OVERRIDE)
+    return now.select("citing_id").union(before.select("citing_id"))
 
 
 def _obstacle(run: StageRun, previous: Build) -> str | None:

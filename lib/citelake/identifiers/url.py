@@ -6,7 +6,7 @@ from urllib.parse import quote
 import idna
 
 MAX_URL_LENGTH = 2048
-# Valid in Java too. It matches every text in which find_urls finds anything.
+# Valid in Arrow too. It matches every text in which find_urls finds anything.
 MENTIONS_URL = r"(?i)(?:https?|ftp):/|www\."
 
 _FLAGS = re.IGNORECASE | re.ASCII

@@ -17,6 +17,10 @@ class FileSlice(NamedTuple):
     row_count: int
 
     def read(self, schema: pa.Schema) -> pa.Table:
+        return conform(self.read_fields(schema.names), schema)
+
+    def read_fields(self, paths: list[str]) -> pa.Table:
+        """Reads columns, or fields of nested ones, by their paths in the Parquet file."""
         parquet = Snapshot.open(self.file)
         sizes = [parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups)]
         starts = list(accumulate(sizes, initial=0))
@@ -25,8 +29,8 @@ class FileSlice(NamedTuple):
             for group in range(len(sizes))
             if starts[group] < self.start + self.row_count and starts[group + 1] > self.start
         ]
-        rows = parquet.read_row_groups(groups, schema.names, use_threads=False)
-        return conform(rows.slice(self.start - starts[groups[0]], self.row_count), schema)
+        rows = parquet.read_row_groups(groups, paths, use_threads=False)
+        return rows.slice(self.start - starts[groups[0]], self.row_count)
 
 
 def slice_file(file: Location, row_count: int, max_rows: int) -> list[FileSlice]:
@@ -36,3 +40,12 @@ def slice_file(file: Location, row_count: int, max_rows: int) -> list[FileSlice]
     length = math.ceil(row_count / math.ceil(row_count / max_rows))
     starts = range(0, row_count, length)
     return [FileSlice(file, start, min(length, row_count - start)) for start in starts]
+
+
+def slice_table(table: Snapshot, max_bytes: int, **partition: str) -> list[FileSlice]:
+    """Cuts the table's files into slices of at most about this size, as stored."""
+    slices = []
+    for file in table.files_in(partition).to_pylist():
+        max_rows = file["num_records"] * max_bytes // file["size_bytes"] + 1
+        slices += slice_file(table.data_file(file["path"]), file["num_records"], max_rows)
+    return slices

@@ -55,5 +55,5 @@ def _other_files(table: Table, folder: Location) -> Iterator[ListedFile]:
 
 def _has_columns_of(table: Table, names: list[str]) -> bool:
     """Whether the names are the table's, although either side may have gained columns."""
-    shared = max(min(len(names), len(table.columns)), 2)
-    return names[:shared] == table.column_names[:shared]
+    stored, declared = set(names), set(table.column_names)
+    return names[:2] == table.column_names[:2] and (stored <= declared or declared <= stored)

@@ -81,7 +81,7 @@ class Snapshot:
         return pa.concat_tables([schema.empty_table(), *(conform(part, schema) for part in parts)])
 
     def data_files(self, **partition: str) -> list[Location]:
-        return [self.data_file(path) for path in self._files_in(partition)["path"].to_pylist()]
+        return [self.data_file(path) for path in self.files_in(partition)["path"].to_pylist()]
 
     def data_file(self, logged_path: str) -> Location:
         return self.folder / unquote(logged_path)
@@ -96,9 +96,9 @@ class Snapshot:
             ) from None
 
     def _total(self, column: str, partition: dict[str, str]) -> int:
-        return int(pc.sum(self._files_in(partition)[column]).as_py() or 0)
+        return int(pc.sum(self.files_in(partition)[column]).as_py() or 0)
 
-    def _files_in(self, partition: dict[str, str]) -> pa.Table:
+    def files_in(self, partition: dict[str, str]) -> pa.Table:
         files = self.files
         for column, value in partition.items():
             if len(files):

@@ -81,7 +81,8 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkCatalog:
     as_records = distinct.withColumns(
         {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}
     )
-    return SparkCatalog(works, list_identifiers(as_records), index_works(works, scratch))
+    identifiers = scratch.materialize(list_identifiers(as_records))
+    return SparkCatalog(works, identifiers, index_works(works, scratch))
 
 
 def _link(file: Location, catalog: SparkCatalog, scratch: Scratch) -> DataFrame:

@@ -6,9 +6,13 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from citelake.engine.backend import map_sorted
+from citelake.engine.store import spark_schema
 from citelake.schema.columns import BIBLIOGRAPHIC
 from citelake.schema.record import BOOK_TYPES
+from citelake.schema.tables import WORK_IDENTIFIERS
 from citelake.works.merging import AUTHORITIES, PRECEDENCE
+from citelake.works.resolving import resolve_claims
 
 _SECONDARY_IDENTIFIERS = ("pmid", "pmcid", "arxiv")
 # Each work's records come together, the preferred one first.
@@ -57,7 +61,13 @@ def record_rank() -> Column:
 
 
 def list_identifiers(records: DataFrame) -> DataFrame:
-    """Returns one row per identifier and work. A shared one resolves only by its authority."""
+    """Returns the rows of `work_identifiers` for works that are no table of the lake."""
+    order, schema = WORK_IDENTIFIERS.sort_by, spark_schema(WORK_IDENTIFIERS)
+    return map_sorted(claim_identifiers(records), order, resolve_claims, schema, together=1)
+
+
+def claim_identifiers(records: DataFrame) -> DataFrame:
+    """Returns one row per identifier that a record gives its work, as `resolving` takes them."""
 
     def claim(identifier: Column, by_authority: Column) -> Column:
         return F.struct(identifier.alias("identifier"), by_authority.alias("by_authority"))
@@ -70,20 +80,7 @@ def list_identifiers(records: DataFrame) -> DataFrame:
     aliases = records.select("work_id", F.explode("aliases").alias("doi"))
     isbns = records.where(_is_book()).withColumn("isbn", F.explode("isbns"))
     claims = claims.union(aliases.select("work_id", _prefixed("doi"), F.lit(False)))
-    stated = claims.union(isbns.select("work_id", _prefixed("isbn"), _is_open_library())).dropna()
-    distinct = (
-        stated.repartition("identifier")
-        .groupBy("identifier", "work_id")
-        .agg(F.max("by_authority").alias("by_authority"))
-    )
-
-    by_identifier = Window.partitionBy("identifier")
-    is_unique = F.count("*").over(by_identifier) == 1
-    is_only_authority = F.col("by_authority") & (
-        F.count_if("by_authority").over(by_identifier) == 1
-    )
-    resolves = (is_unique | is_only_authority).alias("resolves")
-    return distinct.select("identifier", "work_id", resolves)
+    return claims.union(isbns.select("work_id", _prefixed("isbn"), _is_open_library())).dropna()
 
 
 def is_candidate() -> Column:
