@@ -26,6 +26,7 @@ _MODULES = (
     "citelake.graph.stage",
     "citelake.versions.stage",
     "citelake.outside.stage",
+    "citelake.indicators.stage",
 )
 STAGES = Stages(import_module(name).STAGE for name in _MODULES)
 
@@ -71,5 +72,4 @@ def run_all(
     reports += ingest_dumps(runner, config.sources, synthetic=synthetic)
     if overrides:
         store_overrides(runner.folder, overrides)
-    settings = {"exact_only": config.exact_only, "keep_state": config.keep_state}
-    return reports, {stage.name: runner.build(stage, settings) for stage in stages}
+    return reports, {stage.name: runner.build(stage, config.switches) for stage in stages}

@@ -1,9 +1,10 @@
-"""A work, what it cites and what cites it, in a synthetic graph that the real writer sorts."""
+"""Look-ups and related works, in a synthetic graph that the real writer sorts."""
 
 import time
 from functools import partial
 from random import Random
 
+import pyarrow as pa
 from pyspark.sql import functions as F
 
 import citelake
@@ -86,8 +87,29 @@ def time_look_ups(path):
     )
 
 
+def time_related(path):
+    ids = (
+        LakeFolder(Location.parse(path))
+        .latest(tables.CITED_BY)
+        .read(pa.schema({"cited_id": pa.string()}))
+    )
+    counts = ids.group_by("cited_id").aggregate([([], "count_all")])
+    ranked = counts.sort_by([("count_all", "descending")])["cited_id"].to_pylist()
+    for name, start in {
+        "random": Random(0).sample(ranked, 100),
+        "most cited": ranked[:100],
+    }.items():
+        for by, steps in [("co-citation", 1), ("coupling", 1), ("citation", 1), ("citation", 2)]:
+            began = time.monotonic()
+            count = len(citelake.Lake(path).related(start, by, steps=steps))
+            seconds = time.monotonic() - began
+            print(f"100 {name} works, {by}, {steps} out: {count:,} in {seconds:.1f} s (target: 10)")
+
+
 if __name__ == "__main__":
     options = parse_options(__doc__)
     count = 1_000_000 if options.full else 50_000
     with input_folder(options) as folder:
-        time_look_ups(generated(folder / f"graph-{count}", partial(write_lake, work_count=count)))
+        lake = generated(folder / f"graph-{count}", partial(write_lake, work_count=count))
+        time_look_ups(lake)
+        time_related(lake)

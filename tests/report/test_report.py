@@ -27,6 +27,9 @@ def opened(browser, file):
     page.on("request", lambda request: requested.append(request.url))
     page.goto(file.as_uri())
     assert [url for url in requested if not url.startswith("data:")] == [file.as_uri()]
+    assert page.locator("table:visible").count() == 0
+    for summary in page.locator("summary").all():
+        summary.click()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     return page
@@ -42,7 +45,8 @@ def test_the_demos_report(browser, cli, demo_run, tmp_path):
     assert f"The report is {lake / 'report.html'}" in outcome.out
     assert cli("report", "--lake", lake, "--out", tmp_path / "new" / "a.html").code == 0
     page = opened(browser, tmp_path / "new" / "a.html")
-    assert page.locator("img").count() == 5
+    assert page.locator("h2").count() == page.locator("h2 + .finding").count() == 6
+    assert page.locator(".finding + figure, .finding + .pair:has(figure)").count() == 6
 
     pairs = [
         [a, b, *(f"{n:,}" for n in counts)] for a, b, *counts in rows_of(lake, "overlap_pairs", "*")
@@ -52,6 +56,11 @@ def test_the_demos_report(browser, cli, demo_run, tmp_path):
     assert sum(int(row[2].replace(",", "")) for row in fates) == len(
         rows_of(lake, "matches", "status")
     )
+    assert "No work in the lake resembles it" in [row[1] for row in fates]
+    assert not any("_" in row[1] for row in fates)
+    indicators = rows_of(lake, "work_indicators", "citation_count - independent_citation_count")
+    own_count = sum(count for (count,) in indicators)
+    assert cells(page, "Doubtful citations")[0] == ["Author self-citations", f"{own_count:,}"]
     for caption in [
         "Top hosts",
         "The most cited works",
@@ -114,4 +123,23 @@ def test_a_lake_of_one_source_whose_data_stays_text(browser, spark, twice_built,
         .get_attribute("href")
         .startswith("https://doi.org/10.5555/%22")
     )
-    assert [row[1] for row in cells(page, "Doubtful citations")] == ["1", "0", "1"]
+    assert [row[1] for row in cells(page, "Doubtful citations")] == ["0", "0", "1", "1"]
+    assert "run citelake indicators" in page.inner_text("main")
+
+
+def test_a_source_that_overlap_leaves_out_is_named(browser, spark, cli, tmp_path):
+    def linking(name, *hosts):
+        return crossref_work(name, link=[{"URL": f"https://{host}/{name}"} for host in hosts])
+
+    works = [linking("a", "doi.org", "a.example.org"), linking("b", "doi.org")]
+    write_lines(tmp_path / "works.jsonl", works)
+    (tmp_path / "own.csv").write_text("doi,title,url\n10.5555/c,On c,https://a.example.org/c\n")
+    config = tmp_path / "run.toml"
+    config.write_text('[sources]\ncrossref = "works.jsonl"\n[catalogs]\nown = "own.csv"')
+    assert cli("run", config, "--lake", tmp_path / "lake").code == 0
+
+    text = opened(browser, tmp_path / "lake" / "report.html").inner_text("main")
+    assert "Of the lake's 2 sources, only crossref was counted" in text
+    assert "citelake overlap --sources crossref,own" in text
+    hosts = citelake.Lake(tmp_path / "lake", spark=spark).summary("hosts")
+    assert hosts.values.tolist() == [["a.example.org", 2, False], ["doi.org", 2, True]]

@@ -2,17 +2,24 @@
 
 import atexit
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
+import pyarrow as pa
+
 from citelake.engine.choice import Engine
 from citelake.errors import UsageError, known_name
 from citelake.lake.folder import LakeFolder
-from citelake.queries.look_ups import LookUps
+from citelake.queries.edges import CO_CITATION, relation_named
+from citelake.queries.links import link_works
+from citelake.queries.look_ups import LookUps, doi_in
+from citelake.queries.related import check_steps, rank_related
 from citelake.queries.view import LakeView, table_named
 from citelake.report.writing import write_report
+from citelake.resolve.chosen import Works, find_works
 from citelake.schema import tables
 from citelake.stages import STAGES
 from citelake.storage.location import Location
@@ -98,18 +105,37 @@ class Lake:
         self, count: int = 20, *, by_family: bool = False, outside: bool = False
     ) -> "DataFrame":
         """Ranks works by their citations within this lake. `by_family` counts versions as one."""
-        from citelake.queries import citations
+        from citelake.queries.citations import rank_works
 
-        versions = self._frame(tables.WORK_VERSIONS) if by_family else None
-        others = self._frame(tables.OUTSIDE_WORKS) if outside else None
-        edges, works = self._frame(tables.CITED_BY), self._frame(tables.WORKS)
-        if others is not None:
-            cited = self._frame(tables.OUTSIDE_CITATIONS)
-            edges = edges.unionByName(citations.outside_edges(cited, others if by_family else None))
-            works = citations.with_outside_works(works, others)
-        if versions is not None:
-            edges = citations.between_families(edges, versions)
-        return citations.most_cited(edges, works, count)
+        return rank_works(self._frame, count, by_family=by_family, outside=outside)
+
+    def related(
+        self,
+        ids: Works,
+        by: str = CO_CITATION,
+        *,
+        steps: int = 1,
+        count: int | None = None,
+        titles: bool = False,
+        outside: bool = False,
+    ) -> "pd.DataFrame":
+        """Ranks other works by "co-citation", "coupling" or "citation" with these. No Spark.
+
+        `ids` are identifiers, a table with their column, or the path of a list or of `match`'s
+        output. By citation, `steps` can be 2. `count` keeps only the first rows.
+        """
+        by = relation_named(by)
+        check_steps(by, steps)
+        work_ids = self._find(ids, outside)
+        rows = rank_related(self._look_ups.edges(outside), work_ids, by, steps)[:count]
+        dois = pa.array(map(doi_in, rows["work_id"].to_pylist()), pa.string())
+        rows = rows.add_column(1, "doi", dois)
+        return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
+
+    def links(self, ids: Works, by: str = CO_CITATION, *, outside: bool = False) -> "pd.DataFrame":
+        """Lists the links among these works, with their strengths, for a map. Needs no Spark."""
+        edges = self._look_ups.edges(outside)
+        return link_works(edges, self._find(ids, outside), relation_named(by)).to_pandas()
 
     def references(self) -> "DataFrame":
         """Lists every reference: its row of `matches`, and then its text and fields."""
@@ -212,6 +238,12 @@ class Lake:
             view.is_behind and "older than the last ingest",
         ]
         return ", ".join(fact for fact in facts if isinstance(fact, str))
+
+    def _find(self, ids: Works, outside: bool) -> list[str]:
+        found = find_works(ids, self._view, self._look_ups, outside)
+        for warning in found.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return found.work_ids
 
     def _frame(self, table: tables.Table) -> "DataFrame":
         # A table that is missing says so before Spark starts.

@@ -11,6 +11,7 @@ from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
 from citelake.graph.stage import STAGE as GRAPH
 from citelake.graph.stage import build_graph
+from citelake.indicators.stage import STAGE as INDICATORS
 from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
 from citelake.outside.stage import STAGE as OUTSIDE
@@ -94,6 +95,10 @@ class Pipeline:
     def outside(self) -> None:
         with self._running(must_exist=True) as runner:
             runner.build(OUTSIDE)
+
+    def indicators(self, *, by_family: bool = False) -> None:
+        with self._running(must_exist=True) as runner:
+            runner.build(INDICATORS, {"by_family": by_family})
 
     def _running(self, *, must_exist: bool = False) -> AbstractContextManager[Runner]:
         folder = LakeFolder(self._root).require_lake() if must_exist else LakeFolder(self._root)

@@ -33,7 +33,9 @@ def switch(names: str, meaning: str) -> Argument:
 
 
 def count(names: str, default: int, meaning: str) -> Argument:
-    return option(names, "N", f"{meaning} (default: {default:,})", type=_count, default=default)
+    return option(
+        names, "N", f"{meaning} (default: {default:,})", type=whole_number, default=default
+    )
 
 
 def seconds(name: str, default: float, meaning: str) -> Argument:
@@ -70,7 +72,7 @@ def _add_all(group: Any, arguments: tuple[Argument, ...]) -> None:
         add(group)
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     digits = text.replace(",", "").replace("_", "")
     if not digits.isdecimal() or int(digits) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is no whole number above 0")

@@ -18,6 +18,7 @@ from citelake.cli.commands import (
     papers_index,
     papers_tei,
     preservation,
+    related,
     serve,
     upkeep,
 )
@@ -27,9 +28,14 @@ _GROUPS = {
     "Build a lake": [build.demo, build.run, build.ingest, build.drop],
     "Analyse it": [
         *(overlap.overlap, build.domains, build.graph, build.versions, build.outside),
-        *(outputs.report, outputs.export),
+        *(build.indicators, outputs.report, outputs.export),
     ],
-    "Match your own references": [matching.match, matching.explain, evaluate.evaluate],
+    "Match your own references": [
+        matching.match,
+        matching.explain,
+        related.related,
+        evaluate.evaluate,
+    ],
     "Find what is not archived": [
         *(harvest.harvest, preservation.sitemaps, preservation.check_links, preservation.seeds)
     ],

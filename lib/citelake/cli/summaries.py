@@ -119,6 +119,28 @@ def show_outside(build: Build) -> None:
         say(f"Keys whose references were not all compared: {counts['capped_key_count']:,}")
 
 
+def show_indicators(build: Build) -> None:
+    facts = build.summary
+    (counts,) = facts["self_citations"]
+    own, total = counts["self_citation_count"], counts["citation_count"]
+    say(
+        f"Author self-citations: {own:,} of {counted(total, 'citation')} ({own / (total or 1):.1%})"
+    )
+    if facts["newest_year"]:
+        say(f"The lake covers years up to {facts['newest_year']}; later windows have no count.")
+    say(
+        f"Disruption: {counted(facts['scored_count'], 'work')} scored, of those that cite at least "
+        f"{facts['min_references']} works"
+    )
+    if not build.settings["outside"]:
+        say("It leaves out the cited works that the lake lacks: run `citelake outside` first.")
+    if facts["capped_count"]:
+        say(
+            f"Capped: {counted(facts['hot_count'], 'reference')} with over {facts['max_citers']:,} "
+            f"citers. The scores of {counted(facts['capped_count'], 'work')} may be too near to 0."
+        )
+
+
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:
     return [[row[column] for column in columns] for row in rows]
 

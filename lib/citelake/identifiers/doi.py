@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 PREFIX = r"10\.[0-9]{4,9}(?:\.[0-9]+)*"
 # Soft hyphen, zero-width and direction marks, which typesetters put into long DOIs.
@@ -179,3 +179,7 @@ def _trim(suffix: str) -> str:
     if last in _OPENERS and suffix.count(last) > suffix.count(_OPENERS[last]):
         return suffix[:-1]
     return _PAGE_VIEW.sub("", suffix) or suffix
+
+
+def doi_url(doi: str) -> str:
+    return f"https://doi.org/{quote(doi)}"

@@ -6,6 +6,11 @@ from publicsuffixlist import PublicSuffixList
 
 from citelake.identifiers.url import ascii_host
 
+# They only redirect, and so say nothing of who hosts a file. Valid in Java and Rust too.
+RESOLVER_HOST = (
+    r"(?:^|\.)(?:doi\.org|handle\.net|purl\.org|n2t\.net|nbn-resolving\.(?:de|org)|urn\.fi"
+    r"|urn\.kb\.se|identifiers\.org)$"
+)
 _GIT_DOMAINS = (
     "bitbucket.io",
     "bitbucket.org",

@@ -1,7 +1,7 @@
 """Look-ups in a sorted table. They read only the files and row groups that can hold a value."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -29,12 +29,18 @@ class SortedTable:
         self, values: Iterable[Any], columns: Sequence[str], key: str | None = None
     ) -> pa.Table:
         """Reads the rows whose `key` has one of the values. The default key is the sort key."""
+        return pa.concat_tables(self.batches_with(values, columns, key))
+
+    def batches_with(
+        self, values: Iterable[Any], columns: Sequence[str], key: str | None = None
+    ) -> Iterator[pa.Table]:
+        """Yields the same rows, a few row groups at a time."""
         key = key or self._key
         wanted = sorted(set(values))
         schema = pa.schema([self._table.arrow_schema.field(name) for name in columns])
         value_set = pa.array(wanted, self._table.arrow_schema.field(key).type)
 
-        parts = [schema.empty_table()]
+        yield schema.empty_table()
         for file in self._snapshot.files.to_pylist():
             if not _may_hold(_file_bounds(file, key), wanted):
                 continue
@@ -45,8 +51,7 @@ class SortedTable:
                     parquet, groups[start : start + _GROUPS_PER_READ], {key, *columns}
                 )
                 found = rows.filter(pc.is_in(rows[key], value_set))
-                parts.append(conform(found, schema))
-        return pa.concat_tables(parts)
+                yield conform(found, schema)
 
     def keys_near(self, value: str, count: int = 200) -> list[str]:
         """Returns the keys on either side of where the value would stand."""

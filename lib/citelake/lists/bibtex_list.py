@@ -51,7 +51,7 @@ class BibtexList(EntryList):
         added = {f"citelake_{name}": latex.escaped(note) for name, note in notes.items()}
         if doi and not item.cells[self.columns.index("doi")]:
             body = _EMPTY_DOI.sub("", body)
-            added = {"doi": doi.replace("{", "%7B").replace("}", "%7D")} | added
+            added = {"doi": latex.braces_encoded(doi)} | added
         # Straight after the last field, so that the entry keeps its own comma and comments.
         end = len(_without_comments(body).rstrip().removesuffix(","))
         newline = line_end(body)

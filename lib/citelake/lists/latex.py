@@ -49,6 +49,11 @@ def verbatim(value: str) -> str:
     return re.sub(r"\\url\b|[\\{}]", "", value).strip()
 
 
+def braces_encoded(doi: str) -> str:
+    """Makes a DOI fit a field that is read verbatim, where a lone brace would end the entry."""
+    return doi.replace("{", "%7B").replace("}", "%7D")
+
+
 def escaped(text: str) -> str:
     return text.translate(_ESCAPES)
 

@@ -1,19 +1,16 @@
 """Writes a list of references back, in its own order, with what each was matched to."""
 
 import csv
-import io
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import msgspec
 
-from citelake.errors import CitelakeError, UsageError
 from citelake.lists.cells import escape_formula, tsv_cell
 from citelake.lists.item import EntryList, Item, ReferenceList
 from citelake.lists.json_objects import load_object
-from citelake.storage.location import Location
+from citelake.lists.output import check_writable, writing_text
 
 
 class Result(NamedTuple):
@@ -35,30 +32,14 @@ _BOOLEANS = {True: "true", False: "false", None: ""}
 def check_output(references: ReferenceList, out: Path) -> None:
     """Refuses, before any matching, an output that could not be written."""
     own = [suffix for suffix, name in _ENTRY_FORMATS.items() if name == references.format]
-    *suffixes, last = [".tsv", ".csv", ".jsonl", *own]
-    if out.suffix.lower() not in (*suffixes, last):
-        raise UsageError(
-            f"cannot write {out} from this list: end the name in {', '.join(suffixes)} or {last}"
-        )
-    if not out.parent.is_dir():
-        raise UsageError(f"there is no folder {out.parent}: create it, or write somewhere else")
-    if out.is_dir() or not os.access(out.parent, os.W_OK):
-        raise UsageError(f"cannot write {out}: name a file in a folder that you may write to")
-    if out.exists() and out.samefile(references.path):
-        raise UsageError(f"{out} is the list itself: give the results another name")
+    check_writable(out, [".tsv", ".csv", ".jsonl", *own], references.path)
 
 
 def write_results(references: ReferenceList, results: Iterable[Result], out: Path) -> None:
     """Writes the list with one result for each item. The file appears whole or not at all."""
     check_output(references, out)
-    target = Location.of(out)
-    try:
-        with target.replacing() as raw, io.TextIOWrapper(raw, "utf-8", newline="") as file:
-            _WRITERS[out.suffix.lower()](references, results, file)
-    except OSError as error:
-        raise CitelakeError(
-            f"cannot write {out} ({error.strerror}): close it, or write somewhere else"
-        ) from error
+    with writing_text(out) as file:
+        _WRITERS[out.suffix.lower()](references, results, file)
 
 
 def _write_tsv(references: ReferenceList, results: Iterable[Result], file: TextIO) -> None:

@@ -12,19 +12,19 @@ from citelake.lists.identifiers import is_catalog_name
 from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
-_KEYS = ("lake", "sources", "catalogs", "exact_only", "keep_state", "overrides", "engine", "stages")
+_SWITCHES = ("exact_only", "keep_state", "by_family")
+_KEYS = ("lake", "sources", "catalogs", *_SWITCHES, "overrides", "engine", "stages")
 
 
 @dataclass(frozen=True)
 class Config:
     sources: dict[str, list[Location]]
     lake: Location | None = None
-    exact_only: bool = False
+    switches: dict[str, bool] = field(default_factory=dict)  # settings of stages, where given
     overrides: Path | None = None
     engine: str | None = None
     stages: tuple[str, ...] = ()  # to build besides the usual ones
     catalogs: dict[str, list[Location]] = field(default_factory=dict)
-    keep_state: bool = True
 
 
 def load_config(path: Path, stage_names: Collection[str]) -> Config:
@@ -74,8 +74,8 @@ def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) ->
     if not sources and not catalogs:
         raise UsageError('no sources: add [sources] and a line such as crossref = ["dumps"]')
 
-    exact_only, keep_state = settings.get("exact_only", False), settings.get("keep_state", True)
-    for key, value in {"exact_only": exact_only, "keep_state": keep_state}.items():
+    switches = {key: settings[key] for key in _SWITCHES if key in settings}
+    for key, value in switches.items():
         if not isinstance(value, bool):
             raise UsageError(f"{key} must be true or false, without quotes")
     lake = _location("lake", settings["lake"], base) if "lake" in settings else None
@@ -86,7 +86,7 @@ def _parse(content: dict[str, Any], base: Path, stage_names: Collection[str]) ->
         known_name(str(settings["engine"]), ENGINES, "engine") if "engine" in settings else None
     )
     stages = _stages(settings.get("stages", []), stage_names)
-    return Config(sources, lake, exact_only, overrides, engine, stages, catalogs, keep_state)
+    return Config(sources, lake, switches, overrides, engine, stages, catalogs)
 
 
 def _paths_by_name(

@@ -27,9 +27,11 @@ class Stages:
         """The usual stages, and the optional ones of these names."""
         return [stage for stage in self if not stage.is_optional or stage.name in names]
 
-    def upstream(self, stage: Stage) -> list[Stage]:
-        """The stages that write its inputs."""
-        return [other for other in self if set(other.outputs) & set(stage.inputs)]
+    def upstream(self, stage: Stage, settings: Settings) -> list[Stage]:
+        """The stages that write what it reads with these settings."""
+        asked_for = (table for name, table in stage.optional_inputs.items() if settings.get(name))
+        inputs = {*stage.inputs, *asked_for}
+        return [other for other in self if inputs.intersection(other.outputs)]
 
     def digest(
         self, stage: Stage, folder: LakeFolder, versions: SourceVersions, settings: Settings
@@ -38,7 +40,7 @@ class Stages:
         versions = stage.relevant(versions, settings)
         upstream = [
             self.digest(other, folder, versions, other.settings(folder))
-            for other in self.upstream(stage)
+            for other in self.upstream(stage, settings)
         ]
         parts = [versions, settings, stage.revision, upstream]
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
@@ -63,7 +65,7 @@ class Stages:
     def _is_whole(self, stage: Stage, build: Build, folder: LakeFolder) -> bool:
         """Whether all that the build wrote and read is there."""
         try:
-            for one in (stage, *self.upstream(stage)):
+            for one in (stage, *self.upstream(stage, build.settings)):
                 for table in one.outputs:
                     folder.built(table, build)
         except CitelakeError:

@@ -45,8 +45,8 @@ class Runner:
 
     def build(self, stage: Stage, chosen: Settings | None = None) -> StageResult:
         """Brings the stage up to date, after those that it reads."""
-        folder, inputs = self.folder, self._inputs(stage)
-        settings = stage.settings(folder, chosen)
+        folder, settings = self.folder, stage.settings(self.folder, chosen)
+        inputs = self._inputs(stage, settings)
         versions = stage.relevant(IngestLog(folder).source_versions(), settings)
         last = None if stage in self._to_rebuild else folder.state.last_build(stage.name)
         if last and self.stages.is_current(stage, folder, versions, settings):
@@ -114,10 +114,10 @@ class Runner:
         if self.folder.snapshot(INGEST_LOG) is None:
             write_rows(self.folder.root, INGEST_LOG, [], replace=False)
 
-    def _inputs(self, stage: Stage) -> dict[Table, Snapshot]:
+    def _inputs(self, stage: Stage, settings: Settings) -> dict[Table, Snapshot]:
         """Builds the upstream stages, and opens all their tables, which a build keeps readable."""
         inputs: dict[Table, Snapshot] = {}
-        for other in self.stages.upstream(stage):
+        for other in self.stages.upstream(stage, settings):
             build = self.build(other).build
             inputs |= {table: self.folder.built(table, build) for table in other.outputs}
         return inputs | {t: self.folder.latest(t) for t in stage.inputs if t not in inputs}

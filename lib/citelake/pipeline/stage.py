@@ -45,9 +45,10 @@ class Stage:
     command: str = "run"  # the one that `status` advises
     is_optional: bool = False  # `run` builds it only if the config names it
     defaults: Settings = field(default_factory=dict)  # of the settings that a call may choose
-    # Digests of the files in the lake that configure it.
+    # What the lake itself decides, such as the digest of a file in it.
     stored_settings: Callable[[LakeFolder], Settings] = lambda folder: {}
     sources: Callable[[Settings], Collection[str]] | None = None  # by default, all
+    optional_inputs: Mapping[str, Table] = field(default_factory=dict)  # by the setting that asks
 
     def relevant(self, versions: SourceVersions, settings: Settings) -> SourceVersions:
         """The versions of the sources that the stage looks at."""

@@ -1,13 +1,15 @@
 """Answer the usual questions about citations, as DataFrame transforms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph.citations import doi_of, with_texts
 from citelake.graph.rules import EXTERNAL
+from citelake.schema import tables
 from citelake.schema.columns import REFERENCE
+from citelake.versions.families import between_families
 
 _EDGE = ["citing_id", "cited_id"]
 
@@ -20,6 +22,22 @@ def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
     top = F.broadcast(counts.orderBy(*order).limit(count))
     described = works.select("work_id", "doi", "title", "year", "container")
     return described.join(top, on="work_id", how="inner").orderBy(*order)
+
+
+def rank_works(
+    read: Callable[[tables.Table], DataFrame], count: int, *, by_family: bool, outside: bool
+) -> DataFrame:
+    """Return `most_cited`, with outside works and by family if those are asked for."""
+    versions = read(tables.WORK_VERSIONS) if by_family else None
+    others = read(tables.OUTSIDE_WORKS) if outside else None
+    edges, works = read(tables.CITED_BY), read(tables.WORKS)
+    if others is not None:
+        cited = read(tables.OUTSIDE_CITATIONS)
+        edges = edges.unionByName(outside_edges(cited, others if by_family else None))
+        works = with_outside_works(works, others)
+    if versions is not None:
+        edges = between_families(edges, versions)
+    return most_cited(edges, works, count)
 
 
 def with_outside_works(works: DataFrame, outside: DataFrame) -> DataFrame:
@@ -50,15 +68,6 @@ def references(matches: DataFrame, records: DataFrame) -> DataFrame:
     fields = [name for name in REFERENCE.names if name not in matches.columns]
     rows = with_texts(matches, records)
     return rows.select(*matches.columns, *(f"reference.{name}" for name in fields))
-
-
-def between_families(edges: DataFrame, versions: DataFrame) -> DataFrame:
-    """Return one row per citing and cited family, under the ids of their published versions."""
-    for end in _EDGE:
-        families = versions.select("work_id", "family_id").toDF(end, "family_id")
-        edges = edges.join(families, on=end, how="left")
-        edges = edges.withColumn(end, F.coalesce("family_id", end)).drop("family_id")
-    return edges.where(F.col("citing_id") != F.col("cited_id")).select(_EDGE).distinct()
 
 
 def external_edges(matches: DataFrame) -> DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.lake.sorted_table import SortedTable
 from citelake.lists.identifiers import catalog_identifier, lake_identifier
 from citelake.outside.stage import CITES, HAS_VERSION
+from citelake.queries.edges import Edges
 from citelake.queries.outside import OutsideLookUps
 from citelake.queries.view import LakeView
 from citelake.schema.tables import (
@@ -20,10 +22,12 @@ from citelake.schema.tables import (
     CITED_BY,
     MATCHES,
     OUTSIDE_CITATIONS,
+    OUTSIDE_WORKS,
     WORK_IDENTIFIERS,
     WORK_VERSIONS,
     WORKS,
 )
+from citelake.sources.cleaning.fields import first
 
 _FORMS = "a DOI, PMID, PMCID, ISBN, arXiv or OpenAlex identifier, or <source>:<record_id>"
 _VERDICT = ["status", "reason", "score", "asserted_by"]
@@ -41,7 +45,7 @@ class LookUps:
     def work(self, identifier: str | int, outside: bool = False) -> dict[str, Any]:
         work_id, is_outside = self._resolve(identifier, outside)
         if is_outside:
-            return {"work_id": work_id, "doi": _doi(work_id), **self._outside.work(work_id)}
+            return {"work_id": work_id, "doi": doi_in(work_id), **self._outside.work(work_id)}
         columns = [name for name in WORKS.column_names if name != "work_number"]
         (work,) = self._table(WORKS).rows_with([work_id], columns).to_pylist()
         return dict(work)
@@ -65,30 +69,47 @@ class LookUps:
             ids = self._citing_family(published or work_id, outside)
         else:
             ids = self._citing([work_id], is_outside)
-        columns = {"work_id": ids, "doi": list(map(_doi, ids))}
+        columns = {"work_id": ids, "doi": list(map(doi_in, ids))}
         return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
+
+    def edges(self, outside: bool) -> Edges:
+        return Edges(self._table, outside)
+
+    def find(self, identifiers: Sequence[str], outside: bool) -> list[str | None]:
+        """Returns the id of each identifier's work, or None unless it leads to exactly one."""
+        forms = [_forms(text.strip()) for text in identifiers]
+        columns = WORK_IDENTIFIERS.column_names
+        rows = self._table(WORK_IDENTIFIERS).rows_with(chain(*forms), columns).to_pylist()
+        known = {row["identifier"]: row["work_id"] for row in rows if row["resolves"]}
+        found = [first(map(known.get, own)) for own in forms]
+        if outside:
+            return [
+                one or self._outside.resolve(own) for one, own in zip(found, forms, strict=True)
+            ]
+        return found
 
     def with_titles(self, rows: pa.Table) -> pa.Table:
         ids = rows["work_id"].to_pylist()
         works = self.describe([one for one in ids if one], _DESCRIPTION)
-        if others := {one for one in ids if one and one not in works}:
-            works |= self._outside.describe(others, _DESCRIPTION)
         for name in _DESCRIPTION:
             values = [works[one][name] if one else None for one in ids]
             rows = rows.append_column(name, pa.array(values, WORKS.arrow_schema.field(name).type))
         return rows
 
     def describe(self, work_ids: Sequence[str], columns: list[str]) -> dict[str, dict[str, Any]]:
-        works = self._table(WORKS).rows_with(work_ids, ["work_id", *columns])
-        return {work["work_id"]: work for work in works.to_pylist()}
+        """Returns these fields by work. An outside work has None for those that it lacks."""
+        rows = self._table(WORKS).rows_with(work_ids, ["work_id", *columns])
+        works = {work["work_id"]: work for work in rows.to_pylist()}
+        if others := {one for one in work_ids if one not in works}:
+            known = [name for name in columns if name in OUTSIDE_WORKS.column_names]
+            for one, work in self._outside.describe(others, known).items():
+                works[one] = dict.fromkeys(columns) | work | {"work_id": one, "doi": doi_in(one)}
+        return works
 
     def _resolve(self, identifier: str | int, outside: bool) -> tuple[str, bool]:
         """Return the work's id, and whether it is an outside work. Raises an error with advice."""
         text = str(identifier).strip()
-        doi = normalize_doi(text)
-        # Try the text as written before its repaired form: a few DOIs do end in a dot.
-        known_form = lake_identifier(text) or catalog_identifier(text)
-        forms = [form for form in (text, doi and f"doi:{doi}", known_form) if form]
+        forms = _forms(text)
         if work_id := self._in_lake(forms):
             return work_id, False
         if outside and (outside_id := self._outside.resolve(forms)):
@@ -124,7 +145,7 @@ class LookUps:
         return [
             {
                 "cited_id": one,
-                "cited_doi": _doi(one),
+                "cited_doi": doi_in(one),
                 "status": EXTERNAL,
                 "reason": one.split(":")[0],
             }
@@ -155,5 +176,11 @@ class LookUps:
         return {one: known.get(one, one) for one in work_ids}
 
 
-def _doi(work_id: str) -> str | None:
+def _forms(text: str) -> list[str]:
+    """Lists what to try: the text as written before its repair, since a few DOIs end in a dot."""
+    doi, known_form = normalize_doi(text), lake_identifier(text) or catalog_identifier(text)
+    return [form for form in (text, doi and f"doi:{doi}", known_form) if form]
+
+
+def doi_in(work_id: str) -> str | None:
     return work_id.removeprefix("doi:") if work_id.startswith("doi:") else None

@@ -71,7 +71,7 @@ class LakeView:
         root, stage = self.folder.root, STAGES.producers.get(table)
         if stage:
             self.folder.refuse_edited(stage.name)
-        if stage is None or not STAGES.upstream(stage):
+        if stage is None or not STAGES.upstream(stage, {}):
             raise UsageError(f"{root} has no {table.name}: it has {', '.join(self.versions)}")
         if self.build_of(stage):
             raise UsageError(

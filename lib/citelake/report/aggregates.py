@@ -4,9 +4,20 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.graph.rules import STRONG
+from citelake.identifiers.domain import RESOLVER_HOST
 
 _TEXT_FIELDS = ("doi", "title", "year", "container")
 _LIST_FIELDS = ("authors", "issns", "urls")
+
+
+def sum_hosts(hosts: DataFrame, count: int) -> DataFrame:
+    """Return the top hosts, and apart from them the top resolvers, summed over the sources."""
+    summed = hosts.groupBy("host").agg(F.sum("url_count").alias("url_count"))
+    is_resolver, order = F.col("host").rlike(RESOLVER_HOST), [F.desc("url_count"), F.asc("host")]
+    sites = summed.where(~is_resolver).orderBy(*order).limit(count)
+    resolvers = summed.where(is_resolver).orderBy(*order).limit(count // 3)
+    top = sites.union(resolvers).withColumn("is_resolver", is_resolver)
+    return top.orderBy("is_resolver", *order)
 
 
 def count_fates(matches: DataFrame) -> DataFrame:

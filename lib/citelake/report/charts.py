@@ -1,7 +1,8 @@
 """Draws a lake's summaries. Each chart takes `Lake.summary(name)` and returns a Figure."""
 
 import io
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 
 import matplotlib
 import numpy as np
@@ -12,12 +13,13 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from citelake.graph.rules import STATUSES
 
-__all__ = ["citations_by_year", "containment", "contributions", "fates", "upset"]
+__all__ = ["citations_by_year", "containment", "contributions", "fates", "hosts", "upset"]
 
 # Narrow, so that the labels can still be read on a phone.
 _WIDTH = 5.6
-_INK, _PALE, _BLUE, _ORANGE = "#1f2933", "#dde3ea", "#2166ac", "#e08214"
-_STATUS_COLOURS = (_BLUE, "#67a9cf", "#35978f", "#fdb863", _ORANGE, "#b2182b", "#8073ac", "#b8c0c8")
+_INK, _GREY, _PALE, _BLUE, _ORANGE = "#1f2933", "#b8c0c8", "#dde3ea", "#2166ac", "#e08214"
+_STATUS_COLOURS = (_BLUE, "#67a9cf", "#35978f", "#fdb863", _ORANGE, "#b2182b", "#8073ac", _GREY)
+_LABEL_LENGTH = 44
 _COUNT = EngFormatter(sep="")
 # Rare wrong dates would squeeze all other years into a corner.
 _YEARS_LEFT_OUT = 0.002
@@ -31,7 +33,10 @@ class _Chart(Figure):
 
 def as_svg(figure: Figure) -> str:
     out = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": "citelake"}):
+    # Text stays text, so the browser's fonts draw the scripts that matplotlib's lacks.
+    settings = matplotlib.rc_context({"svg.hashsalt": "citelake", "svg.fonttype": "none"})
+    with settings, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
     return out.getvalue()
 
@@ -66,17 +71,50 @@ def containment(overlap_regions: pd.DataFrame) -> Figure:
     members = np.array([[name in region for name in names] for region in regions], float)
     shared = members.T @ (members * overlap_regions["doi_count"].to_numpy()[:, None])
     shares = shared / shared.diagonal()[:, None]
-    figure = _figure(1.5 + 0.42 * len(names))
+    figure = heat_map(shares, names, names)
+    figure.axes[0].set(xlabel="… this share is also in", ylabel="Of the DOIs in …")
+    return figure
+
+
+def hosts(hosts: pd.DataFrame) -> Figure:
+    """Plot the hosts with the most URLs, and below them the resolvers."""
+    kinds = {"hosts": hosts[~hosts["is_resolver"]], "resolvers": hosts[hosts["is_resolver"]]}
+    groups = {
+        kind: list(zip(rows["host"], rows["url_count"], strict=True))
+        for kind, rows in kinds.items()
+    }
+    return labelled_bars(groups, "Distinct URLs, summed over the sources")
+
+
+def labelled_bars(groups: Mapping[str, Sequence[tuple[str, int]]], unit: str) -> Figure:
+    """Plot one or two groups of counts, each group in its own colour."""
+    figure, axes = _bars([_shortened(label) for rows in groups.values() for label, _ in rows])
+    start = 0
+    for (name, rows), colour in zip(groups.items(), (_BLUE, _GREY), strict=False):
+        if counts := [count for _, count in rows]:
+            bars = axes.barh(range(start, start + len(rows)), counts, 0.7, color=colour, label=name)
+            axes.bar_label(bars, [f"{count:,}" for count in counts], fontsize=9, padding=3)
+            start += len(rows)
+    axes.margins(x=0.2, y=0.02)
+    axes.set(xticks=[], frame_on=False)
+    axes.tick_params(length=0, labelsize=9)
+    figure.supxlabel(unit, size=10)
+    if len(axes.containers) > 1:
+        figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def heat_map(shares: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> Figure:
+    figure = _figure(1.5 + 0.3 * len(rows))
     axes = figure.subplots()
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
     for (row, column), share in np.ndenumerate(shares):
         label = "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
         colour = "white" if share > 0.55 else _INK
         axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", color=colour, size=9)
-    middles = np.arange(len(names)) + 0.5
-    axes.set_xticks(middles, names, rotation=35, ha="right")
-    axes.set_yticks(middles, names)
-    axes.set(xlabel="… this share is also in", ylabel="Of the DOIs in …", frame_on=False)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=35, ha="right")
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.set_frame_on(False)
     axes.invert_yaxis()
     axes.tick_params(length=0)
     return figure
@@ -143,14 +181,19 @@ def _short(count: int) -> str:
     return str(count) if count < 1000 else _COUNT(float(f"{count:.2g}"))
 
 
+def _shortened(label: str) -> str:
+    label = "".join(filter(str.isprintable, label))
+    return label if len(label) <= _LABEL_LENGTH else f"{label[: _LABEL_LENGTH - 1].rstrip()}…"
+
+
 def _figure(height: float) -> Figure:
     return _Chart(figsize=(_WIDTH, height), layout="constrained")
 
 
 def _bars(names: Sequence[str]) -> tuple[Figure, Axes]:
-    figure = _figure(1.3 + 0.32 * len(names))
+    figure = _figure(1.2 + 0.22 * len(names))
     axes = _despine(figure.subplots())
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.invert_yaxis()
     return figure, axes
 

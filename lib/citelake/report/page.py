@@ -5,32 +5,26 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
-from urllib.parse import quote
 
 import jinja2
-import pandas as pd
 
 from citelake import __version__
 from citelake.engine.choice import Engine
 from citelake.engine.session import require_delta
-from citelake.graph.rules import EDGE_STATUSES, STATUSES
+from citelake.graph.rules import EDGE_STATUSES, SELF, STATUSES
+from citelake.identifiers.doi import doi_url
 from citelake.lake.small_tables import read_rows
 from citelake.lists.citing import cite
 from citelake.progress import step
 from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
 from citelake.report import charts
+from citelake.report.pictures import FIELDS, draw_pictures
+from citelake.report.reasons import describe_reason
 from citelake.report.summaries import SUMMARIES, Rows, summarise
 from citelake.schema import tables
 from citelake.schema.web_tables import ENDPOINTS, SEED_LISTS, SITEMAP_SITES
 
-_CHARTS = {
-    "upset": (charts.upset, "overlap_regions"),
-    "containment": (charts.containment, "overlap_regions"),
-    "fates": (charts.fates, "fates"),
-    "contributions": (charts.contributions, "contributions"),
-    "years": (charts.citations_by_year, "years"),
-}
 _CITED_FIELDS = ["authors", "year", "title", "container", "volume", "first_page", "doi"]
 _QUERIES_AT_ONCE = 3
 _FAILED_ENDPOINTS_SHOWN = 20
@@ -40,22 +34,17 @@ def render(view: LakeView, key: str, engine: Engine) -> str:
     """Return the report's HTML. It embeds `key`, by which a current report is recognised."""
     summaries = _summarise_all(view, engine)
     step("Drawing the report")
-    has_edges = bool(summaries["years"])
-    drawn = {
-        name: _data_url(charts.as_svg(draw(pd.DataFrame(summaries[summary]))))
-        for name, (draw, summary) in _CHARTS.items()
-        if summaries[summary] and (has_edges or name != "contributions")
-    }
+    facts = summaries | _graph_facts(view, summaries) | _web_facts(view)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(count="{:,}".format, share=_share, doi_url=_doi_url, cite=cite)
+    environment.filters.update(count="{:,}".format, share=_share, doi_url=doi_url, cite=cite)
     template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(template).render(
-        **summaries,
-        **_graph_facts(view, summaries),
-        **_web_facts(view),
-        charts=drawn,
+        **facts,
+        charts={name: _data_url(charts.as_svg(figure)) for name, figure in draw_pictures(facts)},
+        fields=FIELDS,
+        describe_reason=describe_reason,
         key=key,
         version=__version__,
         name=view.folder.root.name,
@@ -95,11 +84,27 @@ def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
         "by_reason": by_reason,
         "citing_sources": sorted({row["source"] for row in summaries["fates"]}),
         "linked_count": sum(by_status[status] for status in EDGE_STATUSES),
+        "doubtful": _count_doubtful(summaries, by_status),
         "cited_works": LookUps(view).describe(cited, _CITED_FIELDS) if cited else {},
         "work_count": _row_count(view, tables.WORKS),
         "edge_count": _row_count(view, tables.CITATIONS),
         "outside_count": _row_count(view, tables.OUTSIDE_WORKS),
     }
+
+
+def _count_doubtful(summaries: dict[str, Rows], by_status: Counter[str]) -> dict[str, int]:
+    def total(name: str, column: str) -> int:
+        return sum(row[column] for row in summaries[name])
+
+    counts = {
+        "Citations of retracted works": total("retractions", "citation_count"),
+        "Citations of works from the next year": total("years", "of_next_year_count"),
+        "Citations of works from still later": total("years", "of_later_years_count"),
+        "References of a work to itself": by_status[SELF],
+    }
+    if not summaries["self_citations"]:
+        return counts
+    return {"Author self-citations": total("self_citations", "self_citation_count")} | counts
 
 
 def _row_count(view: LakeView, table: tables.Table) -> int:
@@ -126,7 +131,3 @@ def _data_url(svg: str) -> str:
 
 def _share(part: int, whole: int) -> str:
     return f"{part / whole:.1%}" if whole else "–"
-
-
-def _doi_url(doi: str) -> str:
-    return f"https://doi.org/{quote(doi)}"

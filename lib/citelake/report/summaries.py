@@ -34,6 +34,7 @@ class Computed(NamedTuple):
 
 SUMMARIES: dict[str, Stored | Computed] = {
     "top_hosts": Stored((tables.HOSTS,), "top_hosts"),
+    "hosts": Computed((tables.HOSTS,), partial(aggregates.sum_hosts, count=12)),
     "overlap_sources": Stored((tables.OVERLAP_SOURCES,), "sources"),
     "overlap_pairs": Stored((tables.OVERLAP_PAIRS,), "pairs"),
     "overlap_regions": Stored((tables.OVERLAP_REGIONS,), "regions"),
@@ -47,6 +48,7 @@ SUMMARIES: dict[str, Stored | Computed] = {
     "retractions": Computed(
         (tables.WORK_NOTICES, tables.CITATIONS, tables.WORKS), retractions.count_retractions
     ),
+    "self_citations": Stored((tables.WORK_INDICATORS,), "self_citations"),
     "coverage": Computed((tables.RECORDS,), aggregates.count_coverage),
     "rejects": Computed((tables.REJECTS,), aggregates.count_rejects),
 }

@@ -13,7 +13,7 @@ from citelake.schema.web_tables import AUDITS, LINK_CHECKS
 from citelake.storage.location import Location
 
 # Raised whenever the page changes, so that lakes get the new one.
-_REVISION = 3
+_REVISION = 4
 _NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name)
 
 

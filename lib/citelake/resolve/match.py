@@ -97,6 +97,11 @@ def match_list(
     return _with_problems(match_in_spark(batches, works, engine), problems)
 
 
+def match_items(items: list[Item], folder: LakeFolder) -> Iterator[Result]:
+    """Match a short list against the lake, without Spark."""
+    return _match_locally(items, LakeCatalog(folder))
+
+
 def _numbered_tables(rows: Iterator[object], schema: pa.Schema, column: str) -> Iterator[pa.Table]:
     """Batch the structs into tables, and number all rows from 0 in `column`."""
     start = 0

@@ -230,6 +230,23 @@ OUTSIDE_INDEX = Table(
     row_group_bytes=1024 * _KIB,
 )
 
+WORK_INDICATORS = Table(
+    "work_indicators",
+    "a work, with measures of its citations within the lake",
+    (
+        c.WORK_ID,
+        Column("citation_count", LONG, "The works that cite it"),
+        Column("independent_citation_count", LONG, "Those that share no author with it"),
+        Column("citation_3y_count", LONG, "Those of ages 0 to 3; null until that window has ended"),
+        Column("citation_percentile", DOUBLE, "From 0 to 1, among the works of its year and type"),
+        Column("disruption_5y", DOUBLE, "The CD index, from -1 to 1; null with too few references"),
+        Column("cited_work_count", LONG, "The works that it cites, outside works included"),
+        Column("is_disruption_capped", BOOLEAN, "Whether a much cited reference makes it a bound"),
+    ),
+    sort_by=("work_id",),
+    row_group_bytes=256 * _KIB,
+)
+
 WORK_KEYS = Table(
     "work_keys",
     "a key by which the fuzzy matcher finds a work (internal)",

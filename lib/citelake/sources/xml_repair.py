@@ -13,7 +13,7 @@ from lxml import etree
 
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
 _CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))", re.DOTALL)
-_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+ILLEGAL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _AMPERSAND = re.compile(r"((?:&#(?:[0-9]{1,8}|[xX][0-9a-fA-F]{1,6});)+)|&(\w{1,32};)?")
 _BARE_LESS_THAN = re.compile(
     r"""<(?!/?[^\W\d][\w:.-]*(?:\s+[\w:.-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'))*\s*/?>|\?)"""
@@ -103,7 +103,7 @@ def _fix_encoding(data: bytes, encoding: str) -> str:
 
 
 def _fix_characters(text: str) -> str:
-    parts = _CDATA.split(_ILLEGAL.sub("", text))
+    parts = _CDATA.split(ILLEGAL_CHARACTERS.sub("", text))
     parts[::2] = [_AMPERSAND.sub(_fix_entity, _DECLARATION.sub("", p)) for p in parts[::2]]
     return "".join(parts)
 
@@ -119,7 +119,7 @@ def _fix_entity(found: re.Match[str]) -> str:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     else:
         text = html5.get(found[2] or "", found[0])
-    return "".join(f"&#{ord(character)};" for character in _ILLEGAL.sub("", text))
+    return "".join(f"&#{ord(character)};" for character in ILLEGAL_CHARACTERS.sub("", text))
 
 
 def _declare_prefixes(text: str) -> str:

@@ -73,3 +73,13 @@ def _choose_parents(groups: DataFrame, links: DataFrame) -> DataFrame:
     ranking = Window.partitionBy("head").orderBy(F.desc("is_duplicate"), F.desc("score"), "parent")
     ranked = allowed.withColumn("place", F.row_number().over(ranking))
     return ranked.where(F.col("place") == 1).select("head", "parent", "score")
+
+
+def between_families(edges: DataFrame, versions: DataFrame) -> DataFrame:
+    """Returns one row per citing and cited family, under the ids of their published versions."""
+    for end in ("citing_id", "cited_id"):
+        families = versions.select("work_id", "family_id").toDF(end, "family_id")
+        edges = edges.join(families, on=end, how="left")
+        edges = edges.withColumn(end, F.coalesce("family_id", end)).drop("family_id")
+    between = edges.where(F.col("citing_id") != F.col("cited_id"))
+    return between.select("citing_id", "cited_id").distinct()

@@ -184,6 +184,25 @@ def outside(options: Options) -> int:
     return 0
 
 
+@command(
+    "count each work's citations, and rank and score it by them",
+    "indicators --by-family",
+    LAKE,
+    ENGINE,
+    switch("--by-family", "count a family of versions as one work"),
+    REBUILD,
+)
+def indicators(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.indicators.stage import STAGE
+
+    with running(existing_lake(options), options, STAGE) as runner:
+        result = runner.build(STAGE, {"by_family": options.by_family})
+    summaries.note_current({"indicators": result})
+    summaries.show_indicators(result.build)
+    return 0
+
+
 def _run_and_report(
     runner: Runner, config: Config, *, synthetic: bool
 ) -> tuple[list[IngestReport], dict[str, StageResult]]:
@@ -212,6 +231,8 @@ def _show_run(
         summaries.show_versions(results["versions"].build)
     if "outside" in results:
         summaries.show_outside(results["outside"].build)
+    if "indicators" in results:
+        summaries.show_indicators(results["indicators"].build)
     say()
     say(f"The tables are in {folder.root}")
     say(f"The report is {folder.report_file}")

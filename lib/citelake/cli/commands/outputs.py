@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from citelake.cli import maps
 from citelake.cli.arguments import ENGINE, LAKE, Options, command, option, switch
 from citelake.cli.console import counted, say, warn
 from citelake.cli.lakes import chosen_engine, existing_lake
@@ -41,9 +42,13 @@ def report(options: Options) -> int:
 
 
 @command(
-    "write the graph, DOIs or a table as files",
+    "write the graph, a map, DOIs or a table as files",
     "export opencitations --out citations.csv.gz",
-    option("format", "FORMAT", "doi-pairs, biblioref, opencitations, dois, csv or parquet"),
+    option(
+        "format",
+        "FORMAT",
+        "doi-pairs, biblioref, opencitations, vosviewer, graphml, dois, csv or parquet",
+    ),
     LAKE,
     ENGINE,
     option("--out", "PATH", "a folder, or a file such as edges.tsv.gz", required=True),
@@ -51,8 +56,9 @@ def report(options: Options) -> int:
     switch("--include-external", "add cited DOIs that the lake lacks"),
     option("--sources", "A,B", "for dois: those of these sources; default: all others"),
     option("--lacking", "C,D", "for dois: those that all of these sources lack"),
-    switch("--outside", "for dois: those that are cited and not in the lake, the most cited first"),
+    switch("--outside", "for dois: list the cited works that the lake lacks; for maps: add them"),
     option("--build", None, "default: last", choices=["last", "previous"], default="last"),
+    maps.FLAGS,
 )
 def export(options: Options) -> int:
     from citelake.export import job
@@ -62,6 +68,8 @@ def export(options: Options) -> int:
     if options.build == "last" and view.is_behind:
         name = view.stage.name
         warn(f"this build is older than the last ingest: `citelake {name}` brings it up to date")
+    if request.format in maps.SUFFIXES:
+        return maps.export_map(request.format, view, out, options)
     with showing_progress():
         row_count = job.write_export(view, request, out, chosen_engine(options))
     say(f"Wrote {counted(row_count, 'row')} to {out}")
@@ -73,13 +81,14 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
     from citelake.queries.view import LakeView, table_named
     from citelake.schema import tables
 
-    name = _format_name(options.format, list(SUFFIXES))
+    name = _format_name(options.format, [*SUFFIXES, *maps.SUFFIXES])
     flags = {
         "--table": (options.table, TABLE_FORMATS),
         "--include-external": (options.include_external, GRAPH_FORMATS),
         "--sources": (options.sources, ("dois",)),
         "--lacking": (options.lacking, ("dois",)),
-        "--outside": (options.outside, ("dois",)),
+        "--outside": (options.outside, ("dois", *maps.SUFFIXES)),
+        **{f"--{flag}": (getattr(options, flag), (*maps.SUFFIXES,)) for flag in maps.FLAG_NAMES},
     }
     for flag, (value, formats) in flags.items():
         if value and name not in formats:
@@ -93,7 +102,7 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
         )
 
     table = tables.RECORDS if name == "dois" else tables.MATCHES
-    table = tables.OUTSIDE_WORKS if options.outside else table
+    table = tables.OUTSIDE_WORKS if options.outside and name == "dois" else table
     table = table_named(options.table) if options.table else table
     view = LakeView(existing_lake(options), options.build, of=table)
     view.version(table)

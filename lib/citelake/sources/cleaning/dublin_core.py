@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from citelake.identifiers.doi import find_dois, normalize_doi, repair_doi
+from citelake.identifiers.domain import RESOLVER_HOST
 from citelake.identifiers.url import clean_url, find_urls
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
 from citelake.sources.cleaning import abstracts, dates, fields, licenses, people
@@ -12,10 +13,7 @@ from citelake.sources.cleaning.languages import first_language
 from citelake.sources.cleaning.work_types import work_type
 from citelake.sources.model import License, Record
 
-_RESOLVERS = re.compile(
-    r"(?:^|\.)(?:doi\.org|handle\.net|purl\.org|n2t\.net|nbn-resolving\.(?:de|org)|urn\.fi"
-    r"|urn\.kb\.se|identifiers\.org|orcid\.org|creativecommons\.org)$"
-)
+_RESOLVERS = re.compile(rf"{RESOLVER_HOST}|(?:^|\.)(?:orcid|creativecommons)\.org$")
 # OJS writes dc:source as `Journal; Vol. 1 No. 2 (2020): Theme; 10-20`, in many languages.
 _OJS_SOURCE = re.compile(r"([^;]+); ([^;]*[0-9][^;]*)(?:; *(\w+(?: ?[-–] ?\w+)?))?")
 _VOLUME = re.compile(r"\b(?:vol|v|bd|tom|том)\.? ?([0-9]+)", re.IGNORECASE)

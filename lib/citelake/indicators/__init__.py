@@ -1,0 +1,1 @@
+"""Measures each work by its citations."""

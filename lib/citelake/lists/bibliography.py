@@ -1,0 +1,120 @@
+"""Writes works as a table, as RIS or as BibTeX."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from citelake.lists import latex
+from citelake.lists.cells import escape_formula, tsv_cell
+from citelake.lists.output import writing_text
+
+Work = Mapping[str, Any]
+SUFFIXES = (".csv", ".tsv", ".ris", ".bib")
+FIELDS = [
+    *("doi", "pmid", "title", "authors", "year", "container", "volume", "issue"),
+    *("first_page", "last_page", "type", "is_retracted"),
+]
+# By Crossref's type: the type in RIS, and in BibTeX.
+_TYPES = {
+    "journal-article": ("JOUR", "article"),
+    "proceedings-article": ("CPAPER", "inproceedings"),
+    "book-chapter": ("CHAP", "incollection"),
+    "dataset": ("DATA", "misc"),
+    "dissertation": ("THES", "phdthesis"),
+    "report": ("RPRT", "techreport"),
+    **dict.fromkeys(("book", "edited-book", "monograph"), ("BOOK", "book")),
+}
+_RIS_TAGS = {
+    **{"TI": "title", "PY": "year", "T2": "container", "VL": "volume", "IS": "issue"},
+    **{"SP": "first_page", "EP": "last_page", "DO": "doi", "PM": "pmid"},
+}
+
+
+def write_works(works: Iterable[Work], measures: Sequence[str], out: Path) -> None:
+    """Writes works that have `work_id`, the FIELDS, and the measures, which become notes."""
+    suffix = out.suffix.lower()
+    with writing_text(out) as file:
+        if suffix == ".ris":
+            file.writelines(_ris_entry(work, measures) for work in works)
+        elif suffix == ".bib":
+            file.writelines(_bibtex_entry(work, measures, n) for n, work in enumerate(works, 1))
+        else:
+            _write_table(_rows(works, ["work_id", *measures, *FIELDS]), suffix, file)
+
+
+def _write_table(rows: Iterable[list[str]], suffix: str, file: TextIO) -> None:
+    if suffix == ".csv":
+        csv.writer(file).writerows(map(escape_formula, row) for row in rows)
+    else:
+        file.writelines("\t".join(map(tsv_cell, row)) + "\n" for row in rows)
+
+
+def _rows(works: Iterable[Work], columns: list[str]) -> Iterator[list[str]]:
+    yield columns
+    for work in works:
+        cells = {**work, "authors": "; ".join(map(_name, work["authors"] or ()))}
+        yield [_text(cells[name]) for name in columns]
+
+
+def _ris_entry(work: Work, measures: Sequence[str]) -> str:
+    lines = [
+        ("TY", _types(work)[0]),
+        *(("AU", _name(author)) for author in work["authors"] or ()),
+        *((tag, work[field]) for tag, field in _RIS_TAGS.items()),
+        *(("N1", f"citelake {name}: {note}") for name, note in _notes(work, measures).items()),
+    ]
+    return "".join(f"{tag}  - {_text(value)}\n" for tag, value in lines if value) + "ER  - \n\n"
+
+
+def _bibtex_entry(work: Work, measures: Sequence[str], number: int) -> str:
+    kind = _types(work)[1]
+    texts = {
+        "title": work["title"],
+        "year": work["year"],
+        "journal" if kind == "article" else "booktitle": work["container"],
+        "volume": work["volume"],
+        "number": work["issue"],
+        "pages": "--".join(filter(None, [work["first_page"], work["last_page"]])),
+        "pmid": work["pmid"],
+        **{f"citelake_{name}": note for name, note in _notes(work, measures).items()},
+    }
+    fields = {
+        "author": " and ".join(map(_bibtex_name, work["authors"] or ())),
+        **{name: _latex(value) for name, value in texts.items()},
+        "doi": latex.braces_encoded(work["doi"] or ""),
+    }
+    body = "".join(f",\n  {name} = {{{value}}}" for name, value in fields.items() if value)
+    return f"@{kind}{{citelake{number}{body}\n}}\n\n"
+
+
+def _types(work: Work) -> tuple[str, str]:
+    usual = "journal-article" if work["container"] else None
+    return _TYPES.get(work["type"] or usual or "", ("GEN", "misc"))
+
+
+def _notes(work: Work, measures: Sequence[str]) -> dict[str, str]:
+    notes = {"work": work["work_id"], **{name: _text(work[name]) for name in measures}}
+    return notes | ({"retracted": "true"} if work["is_retracted"] else {})
+
+
+def _name(author: Mapping[str, str | None]) -> str:
+    return ", ".join(filter(None, [author["family"], author["given"]]))
+
+
+def _bibtex_name(author: Mapping[str, str | None]) -> str:
+    # Braces keep BibTeX from splitting a name at a comma or an "and" of its own.
+    parts = [_latex(part) for part in (author["family"], author["given"]) if part]
+    is_plain = len(parts) == 2 and not any("," in part or " and " in part for part in parts)
+    return ", ".join(parts if is_plain else (f"{{{part}}}" for part in parts))
+
+
+def _latex(value: object) -> str:
+    escaped = latex.escaped(_text(value))
+    return escaped.replace("~", r"\textasciitilde{}").replace("^", r"\textasciicircum{}")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else " ".join(str(value).split())

@@ -1,0 +1,119 @@
+"""Finds the works that a user has chosen: by identifiers, in a table, or in a list's file."""
+
+import os
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from citelake.errors import UsageError
+from citelake.lists.item import Item, ReferenceList
+from citelake.lists.json_objects import load_object
+from citelake.lists.references import open_references
+from citelake.lists.values import MISSING
+from citelake.queries.look_ups import LookUps
+from citelake.queries.related import MAX_STARTING_WORKS
+from citelake.queries.view import LakeView
+from citelake.sources.cleaning.fields import first
+from citelake.sources.model import Reference
+
+Works = str | int | os.PathLike[str] | Iterable[Any]
+# As `match` and `related` name the column. Of several, the last is theirs.
+_WORK_COLUMN = re.compile(r"(?:matched_)*work|work_id", re.IGNORECASE)
+_LIST_NAME = re.compile(
+    r"(?!10\.)[^:]*\.(?:ris|bib|csv|tsv|txt|jsonl?|xlsx|docx|nbib|enw|xml|gz)", re.IGNORECASE
+)
+_EXAMPLE_LENGTH = 80
+
+
+class Chosen(NamedTuple):
+    work_ids: list[str]  # each once, in the user's order
+    warnings: list[str]
+
+
+def find_works(works: Works, view: LakeView, look_ups: LookUps, outside: bool) -> Chosen:
+    """Leaves out, with a warning, what leads to no work. Raises if nothing does."""
+    warnings: list[str] = []
+    if _is_path(works):
+        references = open_references(Path(str(works)))
+        items = _limited(references.items())
+        names = [_name_of(item) for item in items]
+        found = _find_listed(references, items, view, look_ups, outside)
+        warnings += references.warnings
+    else:
+        names = _limited(_identifiers(works))
+        found = look_ups.find(names, outside)
+
+    unknown = [name for name, work_id in zip(names, found, strict=True) if not work_id]
+    example = f", such as {unknown[0][:_EXAMPLE_LENGTH]!r}" if unknown else ""
+    if len(unknown) == len(names):
+        option = "" if outside else ", or add the outside option for works that it only cites"
+        raise UsageError(
+            f"the lake has none of these works{example}: name some that it has{option}"
+        )
+    if unknown:
+        warnings.append(
+            f"left out {len(unknown):,} of {len(names):,} that lead to no work{example}"
+        )
+    return Chosen(list(dict.fromkeys(filter(None, found))), warnings)
+
+
+def _is_path(works: Works) -> bool:
+    if isinstance(works, str):
+        return bool(_LIST_NAME.fullmatch(works))
+    return isinstance(works, os.PathLike)
+
+
+def _limited(entries: Iterable[Any]) -> list[Any]:
+    head = list(islice(entries, MAX_STARTING_WORKS + 1))
+    if len(head) > MAX_STARTING_WORKS:
+        raise UsageError(f"those are over {MAX_STARTING_WORKS:,} works: give fewer at a time")
+    return head
+
+
+def _identifiers(works: Any) -> Iterable[str]:
+    if isinstance(works, str | int):
+        return [str(works)]
+    if hasattr(works, "columns"):
+        names = [name for name in map(str, works.columns) if _WORK_COLUMN.fullmatch(name)]
+        if not names:
+            raise UsageError("the table has no column work or work_id: pass the column to use")
+        if hasattr(works, "toPandas"):
+            works = works.select(names[-1]).limit(MAX_STARTING_WORKS + 1).toPandas()
+        works = works[names[-1]]
+    texts = (str(one).strip() for one in works)
+    return (text for text in texts if text not in ("", "<NA>", *MISSING))
+
+
+def _find_listed(
+    references: ReferenceList, items: list[Item], view: LakeView, look_ups: LookUps, outside: bool
+) -> list[str | None]:
+    # The matcher is slow to import.
+    from citelake.resolve.local import stated_identifiers
+    from citelake.resolve.match import match_items
+
+    found = look_ups.find([_stated_work(references, item) for item in items], outside)
+    if all(found):
+        return found
+    if view.folder.require_build("graph").summary["keys"]:
+        matched = match_items(items, view.folder)
+        found = [one or result.work for one, result in zip(found, matched, strict=True)]
+    # These lead to outside works, and are all there is in a lake built with --exact-only.
+    stated = [first(stated_identifiers(item.reference or Reference())) or "" for item in items]
+    return [a or b for a, b in zip(found, look_ups.find(stated, outside), strict=True)]
+
+
+def _stated_work(references: ReferenceList, item: Item) -> str:
+    fields: dict[str, Any] = dict(zip(references.columns, item.cells, strict=False))
+    if references.format == "json":
+        fields = load_object(item.raw) or {}
+    values = [str(value) for name, value in fields.items() if _WORK_COLUMN.fullmatch(name.strip())]
+    # A number of the user's own would pass for a PMID.
+    return values[-1] if values and ":" in values[-1] else ""
+
+
+def _name_of(item: Item) -> str:
+    reference = item.reference
+    text = reference and (reference.doi or reference.title or reference.unstructured)
+    return text or f"item {item.id}"

@@ -1,0 +1,72 @@
+import pytest
+
+from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
+from tests.indicators import plain
+
+COLUMNS = "work_id, citation_count, independent_citation_count, citation_3y_count, disruption_5y"
+
+
+def work(name, year, author, *cited, **fields):
+    return crossref_work(
+        name,
+        f"On {name}",
+        issued={"date-parts": [[year]]},
+        author=[{"given": "A", "family": author}],
+        reference=[{"DOI": f"10.5555/{one}"} for one in cited],
+        **fields,
+    )
+
+
+def measures(lake):
+    return {work_id[12:]: rest for work_id, *rest in rows_of(lake, "work_indicators", COLUMNS)}
+
+
+def test_outside_works_and_families_count_where_asked(spark, cli, tmp_path):
+    lake = tmp_path / "lake"
+    published = {"is-preprint-of": [{"id-type": "doi", "id": "10.5555/article"}]}
+    works = [
+        work("draft", 1999, "Alder", type="posted-content", relation=published),
+        work("article", 2000, "Alder", "x", "y", "z", "draft"),
+        work("own", 2001, "Alder", "article"),
+        work("both", 2002, "Birch", "article", "draft"),
+        work("early", 2003, "Cedar", "draft"),
+        work("old", 2005, "Elm", "x"),
+    ]
+    cli("ingest", "crossref", write_lines(tmp_path / "works.jsonl", works), "--lake", lake)
+
+    out = cli("indicators", "--lake", lake).out
+    assert "Author self-citations: 2 of 5 citations (40.0%)" in out
+    assert "run `citelake outside`" in out
+    found = measures(lake)
+    assert (found["article"], found["draft"]) == ([2, 1, 2, None], [3, 2, 2, None])
+    assert (found["both"], found["early"]) == ([0, 0, 0, None], [0, 0, None, None])
+
+    cli("outside", "--lake", lake)
+    assert status(cli, lake)["stale"][-1:] == ["indicators"]
+    assert "run `citelake outside`" not in cli("indicators", "--lake", lake).out
+    assert measures(lake)["article"] == [2, 1, 2, (1 - 1) / 4]
+
+    cli("indicators", "--by-family", "--lake", lake)
+    found = measures(lake)
+    assert found["article"] == found["draft"] == [3, 2, 3, 3 / 4]
+    assert "Already up to date" in cli("indicators", "--by-family", "--lake", lake).out
+
+
+def test_a_lake_with_no_citations_and_no_years(spark, cli, tmp_path):
+    lake, dump = tmp_path / "lake", write_lines(tmp_path / "a.jsonl", [crossref_work("a")])
+    cli("ingest", "crossref", dump, "--lake", lake)
+    assert cli("indicators", "--lake", lake).code == 0
+    assert measures(lake) == {"a": [0, 0, None, None]}
+
+
+def test_the_demos_disruption(demo_lake):
+    edges = {
+        *rows_of(demo_lake, "citations", "citing_id, cited_id"),
+        *rows_of(demo_lake, "outside_citations", "citing_id, outside_id"),
+    }
+    references = plain.neighbours(edges)[0]
+    scores = plain.disruption(edges, dict(rows_of(demo_lake, "works", "work_id, year")))
+    expected = {work: score for work, score in scores.items() if len(references[work]) >= 3}
+    rows = read_table(demo_lake, "work_indicators", where="disruption_5y IS NOT NULL")
+    assert expected
+    assert {row["work_id"]: row["disruption_5y"] for row in rows} == pytest.approx(expected)
