@@ -120,3 +120,13 @@ def test_written_works_stay_text_and_read_back(tmp_path, suffix):
         assert next(csv.DictReader(out.read_text().splitlines()))["title"].startswith("'=")
     if suffix == ".bib":
         assert first.authors[1].family == "Food and Drug Office"
+
+
+@pytest.mark.parametrize("name", ["related.csv", "related.ris", "related.bib"])
+def test_its_output_names_works_that_have_no_identifier(lake, demo_lake, tmp_path, name):
+    (work_id,) = rows_of(demo_lake, "outside_works", "max(outside_id)")[0]
+    write_works(
+        [dict.fromkeys(FIELDS) | {"work_id": work_id, "title": "A book"}], [], tmp_path / name
+    )
+    found = lake.related(tmp_path / name, "citation", outside=True)
+    assert list(found.work_id) == list(lake.cited_by(work_id, outside=True).work_id) != []

@@ -21,6 +21,7 @@ from citelake.sources.model import Reference
 Works = str | int | os.PathLike[str] | Iterable[Any]
 # As `match` and `related` name the column. Of several, the last is theirs.
 _WORK_COLUMN = re.compile(r"(?:matched_)*work|work_id", re.IGNORECASE)
+_WORK_NOTE = re.compile(r"^(?:N1  - citelake work: | *citelake_work = \{)([^}\r\n]+)", re.MULTILINE)
 _LIST_NAME = re.compile(
     r"(?!10\.)[^:]*\.(?:ris|bib|csv|tsv|txt|jsonl?|xlsx|docx|nbib|enw|xml|gz)", re.IGNORECASE
 )
@@ -105,6 +106,8 @@ def _find_listed(
 
 
 def _stated_work(references: ReferenceList, item: Item) -> str:
+    if note := _WORK_NOTE.search(item.raw):
+        return note[1].replace("\\", "")
     fields: dict[str, Any] = dict(zip(references.columns, item.cells, strict=False))
     if references.format == "json":
         fields = load_object(item.raw) or {}
