@@ -28,6 +28,8 @@ from citelake.schema.tables import DOMAINS, HOSTS, RECORDS, URLS
 _TOP_HOSTS = 10
 # Of `records` as it is stored, where a URL can take as little as two bytes.
 _BYTES_PER_SLICE = 8 * 2**20
+# A small batch's table of distinct URLs stays in the processor's cache.
+_RECORDS_PER_BATCH = 1000
 _URLS_PER_PART = 1_000_000
 
 
@@ -67,7 +69,7 @@ def count_domains(hosts: DataFrame) -> DataFrame:
 
 
 def _shuffle_mentions(scratch: Scratch, records: Snapshot, sources: list[str]) -> Shuffled:
-    """Brings equal URLs together. Each slice of records sends a URL once."""
+    """Brings equal URLs together. Each batch of records sends a URL once."""
     slices = [
         (source, one)
         for source in sources
@@ -76,7 +78,8 @@ def _shuffle_mentions(scratch: Scratch, records: Snapshot, sources: list[str]) -
 
     def mentions_in(number: int) -> list[pa.Table]:
         source, one = slices[number]
-        return [list_mentions(one.read_fields(URL_FIELDS), source)]
+        batches = one.read_fields(URL_FIELDS).to_batches(_RECORDS_PER_BATCH)
+        return [pa.concat_tables(list_mentions(pa.table(batch), source) for batch in batches)]
 
     found = write_parts(scratch, len(slices), MENTIONS, mentions_in)
     count = part_count(scratch.spark, found.row_count, _URLS_PER_PART)
