@@ -27,6 +27,7 @@ _MODULES = (
     "citelake.versions.stage",
     "citelake.outside.stage",
     "citelake.indicators.stage",
+    "citelake.preservation.status.stage",
 )
 STAGES = Stages(import_module(name).STAGE for name in _MODULES)
 

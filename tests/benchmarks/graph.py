@@ -14,6 +14,7 @@ from citelake.graph.stage import STAGE
 from citelake.lake.folder import LakeFolder
 from citelake.schema import tables
 from citelake.storage.location import Location
+from tests.benchmarks.dumps import SAMPLES
 from tests.benchmarks.economics import REFERENCES_PER_COPY, copies, copy_of, real_records
 from tests.benchmarks.look_ups import write_dump
 from tests.benchmarks.measuring import (
@@ -146,8 +147,20 @@ def compare_update(rebuild, lake, changes, *flags):
     )
 
 
+def add_distractors(folder, count):
+    """Shows how many real texts a month of new works makes stale."""
+    dump = generated(folder / f"works-{count}", partial(write_dump, count=count))
+    with tempfile.TemporaryDirectory() as lake:
+        # The dump's first file has the real works from which the others were made.
+        for real in (SAMPLES / "crossref" / "economics", dump / "0.jsonl.gz"):
+            ingest(lake, real)
+        citelake("graph", "--lake", lake)
+        ingest(lake, dump)
+        build(f"update after {count:,} distractors", lake, "spark")
+
+
 if __name__ == "__main__":
-    options = parse_options(__doc__, parts=["embedded", "works", "exact", "fuzzy"])
+    options = parse_options(__doc__, parts=["embedded", "works", "exact", "fuzzy", "month"])
     with input_folder(options) as folder:
 
         def lake_of(count):
@@ -175,3 +188,5 @@ if __name__ == "__main__":
             # The folder `lib` of a checkout of the first release.
             if release := os.environ.get("CITELAKE_RELEASE"):
                 compare_with_release(rebuild, copies(folder, count), release)
+        if "month" in options.parts:
+            add_distractors(folder, 2_000_000 if options.full else 250_000)

@@ -33,6 +33,7 @@ def graph_tables(spark, work_count):
     works = spark.range(work_count).select(
         F.concat(F.lit("doi:"), doi_of(number)).alias("work_id"),
         doi_of(number).alias("doi"),
+        F.lit(0).cast("long").alias("work_number"),
         F.sha2(number.cast("string"), 256).alias("title"),
     )
     # A few works get most citations.

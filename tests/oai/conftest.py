@@ -39,6 +39,7 @@ def folder(tmp_path):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content)
         os.utime(root / name, (YEAR_2020, YEAR_2020))
+    (root / "closed" / ".htaccess").write_text("Require all denied")
     for name, target in LINKS.items():
         (root / name).symlink_to(target)
     return root

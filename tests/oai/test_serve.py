@@ -107,8 +107,30 @@ def test_each_error(client):
 
 
 def test_an_empty_folder_has_no_sets(client, folder):
-    (folder / ".htaccess").touch()
+    (folder / ".htaccess").write_text("Deny from all")
     assert ask(client, "verb=ListSets").errors == ["noSetHierarchy"]
+
+
+ACCESS_FILES = {
+    "": True,
+    "# Deny from all\nAddType application/pdf .pdf\r\nOptions -Indexes": True,
+    "<IfModule mod_rewrite.c>\nRewriteEngine On\nRewriteRule ^a$ b [L,R=301]\n</IfModule>": True,
+    "Order allow,deny\nAllow from all": True,
+    "require all granted": True,
+    "Order allow,deny": False,
+    "<Files a.pdf>\n  Require all denied\n</Files>": False,
+    "AuthType Basic\nRequire valid-user": False,
+    "RewriteRule . - \\\n[NC,F]": False,
+    "RewriteCond %{REMOTE_ADDR} !^10\nRewriteRule . /login": False,
+    "ShibRequestSetting requireSession 1": False,
+}
+
+
+def test_only_an_access_file_that_may_restrict_hides_its_folder(client, folder, monkeypatch):
+    monkeypatch.setattr("citelake.oai.serve.folder._SETTLED_SECONDS", -1)
+    for content, is_shown in ACCESS_FILES.items():
+        (folder / "closed" / ".htaccess").write_text(content)
+        assert (FILES + "closed/b/c.pdf" in listed(client, LIST)) == is_shown, content
 
 
 def test_dates_and_sets_select(client, folder):

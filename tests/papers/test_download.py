@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 from citelake.papers import providers
 from citelake.papers.identify import parse_paper_id
 from citelake.web.pacing import RateLimit
-from tests.papers.services import PAYWALL, elsevier_xml, jats
+from tests.papers.services import PAYWALL, elsevier_xml, jats, work
 from tests.servers import CHALLENGE, PDF, Reply, StandIn, redirect
 
 OPEN = ["--allow-private", "--delay", "0"]
@@ -245,3 +246,40 @@ def test_another_tools_corpus_gets_no_twins_and_loses_its_paywall_pages(papers):
     Path("papers/10.1002/a:b.pdf").write_text(PAYWALL)
     assert papers("download", "10.1002/a:b").code == 0
     assert files() == {"papers/10.1002/a:b.pdf": PDF}
+
+
+def test_crossrefs_link_and_europe_pmc_come_last(papers, services):
+    def link(name, application="text-mining"):
+        url = f"{services.url}/wiley/{name}"
+        return {"URL": url, "content-type": "application/pdf", "intended-application": application}
+
+    record = work("10.5555/linked") | {"link": [link("no", "similarity-checking"), link("yes")]}
+    hit = {"doi": "10.5555/in-pmc", "pmcid": "PMC7", "isOpenAccess": "Y"}
+    services.answer.replies |= {
+        "/crossref/works/10.5555%2Flinked": json.dumps({"message": record}),
+        "/europepmc/search": json.dumps({"resultList": {"result": [hit]}}),
+        "/europepmc/PMC7/fullTextXML": jats("10.5555/in-pmc"),
+    }
+    assert papers("download", "10.5555/linked", "10.5555/in-pmc", *OPEN).out.splitlines() == [
+        "10.5555/linked crossref 200 papers/10.5555/linked.pdf",
+        "10.5555/in-pmc europepmc 200 papers/10.5555/in-pmc.xml",
+    ]
+    assert "/wiley/no" not in services.paths
+
+
+def test_a_pmcid_with_no_doi_is_downloaded_and_converted(papers, services):
+    services.answer.replies |= {
+        "/europepmc/search": json.dumps({"resultList": {"result": [{"pmcid": "PMC7"}]}}),
+        "/europepmc/PMC7/fullTextXML": jats(""),
+    }
+    assert papers("download", "PMC7").out == "PMC7 europepmc 200 papers-pmc/PMC7.xml\n"
+    assert papers("download", "PMC7").out == "PMC7 present - papers-pmc/PMC7.xml\n"
+    assert papers("tei-batch", "--ns", "pmc").out.startswith("pmc:PMC7 pub2tei")
+
+
+def test_a_simple_article_comes_with_its_pdf(papers, services):
+    xml = elsevier_xml().replace("article>", "simple-article>")
+    services.answer.replies["/elsevier"] = lambda visit: (
+        PDF if "pdf" in visit.headers["Accept"] else xml
+    )
+    assert papers("download", "10.1016/a").out.endswith("papers/10.1016/a.pdf\n")

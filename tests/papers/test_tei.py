@@ -316,3 +316,15 @@ def test_from_three_dois_to_known_edges(spark, cli, papers, services):
         ("doi:10.1371/one", "doi:10.1002/two/x", "exact", "publisher", "tei"),
     ]
     assert len(rows_of(Path("lake"), "citations", "citing_id")) == 3
+
+
+def test_xml_that_converts_to_nothing_gives_way_to_the_pdf(papers, services):
+    write({"papers/10.1016/a.xml": elsevier_xml().replace("article>", "simple-article>").encode()})
+    services.answer.replies["/pub2tei"] = '<?xml version="1.0" encoding="UTF-8"?>'
+    assert papers("tei-batch", "10.1016").code == 1
+    assert "1 unconvertible" in papers("tei-batch", "10.1016").out
+    (visit,) = services.visits
+    assert b'name="consolidateReferences"\r\n\r\n0' in visit.body
+
+    write({"papers/10.1016/a.pdf": PDF})
+    assert papers("tei-batch", "10.1016").out.startswith("doi:10.1016/a grobid")

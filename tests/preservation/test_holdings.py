@@ -1,76 +1,180 @@
 import bz2
 import gzip
 
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
-from citelake.errors import UsageError
+from citelake.errors import CitelakeError, UsageError
+from citelake.identifiers.surt import surt_key
+from citelake.preservation.holdings import cdx_server, reading
+from citelake.preservation.holdings.cdx_server import CdxServer, Wanted
+from citelake.preservation.holdings.formats import Layout, recognise
+from citelake.preservation.holdings.lines import parse_cdx, parse_crawl_log
+from citelake.preservation.keys import kinds_of
 from citelake.preservation.link_checks.pending import next_host
 from citelake.preservation.seeds import selection
-from citelake.preservation.seeds.cdx_server import captures_under
-from citelake.preservation.seeds.holdings import layout_of, read_captures
+from citelake.preservation.urls import url_of_key
+from citelake.storage.listing import list_files
 from citelake.storage.location import Location
 from citelake.web.addresses import host_of
-from citelake.web.failures import FetchError
+from tests.preservation.holdings import cdx, logged, warc
 from tests.preservation.test_sitemaps import OJS_URLS
-from tests.servers import Reply, StandIn, quick_client
+from tests.servers import PDF, Reply, StandIn, quick_client
 
-pytestmark = pytest.mark.both_engines
-
-LINE = b"org,example)/ 20200101000000 http://example.org/ text/html 200 ABC 1\n"
-
-
-def captures(spark, *files):
-    locations = map(Location.parse, files)
-    return read_captures(spark, [(one, layout_of(one)) for one in locations]).collect()
+HOME = "http://example.org/"
+LINE = cdx(HOME).encode()
 
 
-def test_a_header_names_the_columns(spark, tmp_path):
-    (tmp_path / "a.cdx.gz").write_bytes(gzip.compress(LINE))
-    (tmp_path / "b.cdx").write_text(
-        "\ufeff CDX a s b m\r\n\r\nhttp://example.org/b 404 2020 Text/HTML\r\n"
-    )
-    (tmp_path / "c.cdxj").write_text(
-        'a 2020 {"url": "http://a/", "status": 200, "digest": "sha1:X"}\n'
-        'a 2020 {"url": "http://b/", "is_fuzzy": "1"}'
-    )
-    assert sorted(map(tuple, captures(spark, *tmp_path.iterdir()))) == [
-        ("http://a/", None, "200", "X"),
-        ("http://example.org/", "text/html", "200", "ABC"),
-        ("http://example.org/b", "text/html", "404", None),
+class Captures(list):
+    """Stands in for the writer of the table."""
+
+    def write(self, table, rows):
+        self.extend(rows.to_pylist())
+
+    def values(self, *names):
+        return [tuple(row[name] for name in names) for row in self]
+
+
+def read(file, content=None):
+    if content is not None:
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+    captures, holding = Captures(), recognise(*list_files(Location.parse(file)))
+    readings = [reading.read_split(one, captures) for one in reading.splits_of(holding, "a")]
+    captures.unreadable_count = sum(one.unreadable_count for one in readings)
+    captures.problem = readings[-1].problem
+    return captures
+
+
+def test_a_header_names_the_columns(tmp_path):
+    lines = "\ufeff CDX a s b m\r\n\r\nhttp://example.org/b 200 2020 Text/HTML\r\n"
+    assert read(tmp_path / "b.cdx", lines).values("url", "captured_at", "outcome", "digest") == [
+        ("http://example.org/b", "2020", "html", None)
     ]
 
 
-@pytest.mark.parametrize(("name", "pack"), [("gz", gzip.compress), ("bz2", bz2.compress)])
-def test_every_member_is_read_and_a_stray_byte_ends_nothing(spark, tmp_path, name, pack):
-    file = tmp_path / f"my index [1].cdx.{name}"
-    file.write_bytes(pack(LINE) + pack(LINE.replace(b"org/ ", b"org/\xe9 ")))
-    urls = sorted(row.url for row in captures(spark, file))
-    assert urls == ["http://example.org/", "http://example.org/\ufffd"]
+def test_cdx_and_cdxj_lines(tmp_path):
+    lines = [
+        cdx(HOME + "moved", status=301, redirect="../new?b=1&a=2"),
+        cdx("http://dx.doi.org/10.5555/A", status=302, redirect=HOME + "a.pdf"),
+        cdx(HOME + "a.pdf", "application/octet-stream"),
+        cdx(HOME + "missing", status=404),
+        f"org,example)/short 2020 {HOME}short text/html 302 D 512\n",
+        'a 2020 {"url": "http://a.test/", "status": 200, "digest": "sha1:X"}\n',
+        'a 2020 {"url": "http://b.test/", "status": "200", "is_fuzzy": "1"}\n',
+        'a 2020 {"url": \n',
+        "junk",
+    ]
+    captures = read(tmp_path / "mixed.cdx", "".join(lines))
+    assert captures.values("key", "outcome", "target_key") == [
+        ("org,example)/moved", "redirect", "org,example)/new?a=2&b=1"),
+        ("org,doi)/10.5555/a", "redirect", "org,example)/a.pdf"),
+        ("org,example)/a.pdf", "pdf", None),
+        ("test,a)/", "other", None),
+    ]
+    assert (captures[-1]["digest"], captures.unreadable_count) == ("X", 2)
 
 
-NOT_HOLDINGS = {
-    "urls.txt": (b"http://example.org/\n", "no CDX"),
-    "packed.cdx": (gzip.compress(LINE), "named .gz"),
-    "bare.cdx": (b" CDX N b\n", "lacks the original URL"),
-}
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress])
+def test_every_member_is_read_and_a_stray_byte_ends_nothing(tmp_path, pack):
+    content = pack(LINE) + pack(LINE.replace(b"org/ ", b"org/\xe9 "))
+    assert read(tmp_path / "my index [1]", content).values("url") == [(HOME,), (HOME + "\ufffd",)]
 
 
-@pytest.mark.parametrize("name", NOT_HOLDINGS)
-def test_what_would_be_misread_is_refused(tmp_path, name):
-    content, message = NOT_HOLDINGS[name]
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(UsageError, match=message):
-        layout_of(Location.parse(tmp_path / name))
+@pytest.mark.parametrize("size", [1, len(LINE) + 1, len(LINE) + 2, 200])
+def test_splits_give_each_line_once(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(reading, "_BYTES_PER_SPLIT", size)
+    monkeypatch.setattr(reading, "_BLOCK_BYTES", 50)
+    urls = [f"{HOME}{n}" for n in range(4)]
+    assert read(tmp_path / "a.cdx", "".join(map(cdx, urls))).values("url") == list(zip(urls))
 
 
-def test_real_indexes(spark, samples):
-    folder = samples / "web" / "cdx"
-    assert all(row.url for row in captures(spark, *folder.iterdir()))
-    plain, as_json = (captures(spark, folder / f"iana.{kind}") for kind in ("cdx", "cdxj"))
-    assert sorted((row.url, row.digest) for row in plain) == sorted(
-        (row.url, row.digest) for row in as_json
+def test_a_crawl_log(tmp_path):
+    lines = [
+        logged("dns:example.org", 1, "text/dns", "P", HOME + "seed"),
+        logged(HOME + "seed", 302),
+        logged(HOME + "page", hops="R", via=HOME + "seed"),
+        logged(HOME + "cut.pdf", 200, "application/pdf", "RX", HOME + "page", "3t,lenTrunc"),
+        logged(HOME + "far", -9998, "unknown", "RLL", HOME + "near"),
+    ]
+    captures = read(tmp_path / "crawl.log", "".join(lines))
+    assert captures[0]["captured_at"] == "20240305171208"
+    assert [
+        (row["url"].removeprefix(HOME), row["outcome"], row["is_seed"], row["target_key"])
+        for row in captures
+    ] == [
+        ("seed", "error", True, None),
+        ("page", "html", False, None),
+        ("cut.pdf", "error", False, None),
+        ("far", "blocked", False, None),
+        ("seed", "redirect", None, "org,example)/page"),
+        ("page", "link", None, "org,example)/cut.pdf"),
+    ]
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_a_warc_is_judged_by_its_bytes_and_may_be_cut(tmp_path, packed):
+    content = warc(
+        (HOME + "old", 301, {"Location": "/a"}, b""),
+        (HOME + "a", 200, {"Content-Type": "text/html"}, PDF),
+        (HOME + "wall.pdf", 200, {"Content-Type": "application/pdf"}, b"<!DOCTYPE html><html>"),
+        (HOME + "a", f"via: {HOME}page\r\nhopsFromSeed: X\r\n".encode()),
+        (HOME + "last", 200, {}, bytes(range(256)) * 2),
+        packed=packed,
     )
+    captures = read(tmp_path / "a.warc", content)
+    assert [row["outcome"] for row in captures] == ["redirect", "pdf", "html", "other", "link"]
+    assert (captures[0]["target_key"], captures.problem) == ("org,example)/a", None)
+    cut = read(tmp_path / "a.warc", content[:-100])
+    assert cut.problem
+    assert HOME + "last" not in [row["url"] for row in cut]
+    assert [row["outcome"] for row in cut][:3] == ["redirect", "pdf", "html"]
+
+
+WORDS = [
+    "-",
+    "200",
+    "302",
+    "-6",
+    "R",
+    "2020",
+    "{",
+    '{"url":"é"}',
+    HOME,
+    "http://[",
+    "\n",
+    "\0",
+    "9" * 12,
+]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=30))
+def test_no_line_ends_a_job(words):
+    block = " ".join(words).encode()
+    for captures, unreadable_count in (parse_cdx(block, Layout()), parse_crawl_log(block)):
+        assert captures["key"].null_count == 0 <= unreadable_count
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(HOME, "no CDX"), (" CDX N b\n", "lacks the original URL")]
+)
+def test_what_would_be_misread_is_refused(tmp_path, content, message):
+    with pytest.raises(UsageError, match=message):
+        read(tmp_path / "a.cdx", content)
+
+
+def test_real_indexes(samples):
+    by_name = {file.name: read(file) for file in (samples / "web" / "cdx").iterdir()}
+    assert all(captures and not captures.unreadable_count for captures in by_name.values())
+    plain, as_json = (by_name[f"iana.{kind}"].values("url", "digest") for kind in ("cdx", "cdxj"))
+    assert sorted(plain) == sorted(as_json)
+
+
+def ask(server, urls):
+    wanted = sorted(Wanted(surt_key(url), url) for url in urls)
+    return b"".join(CdxServer(quick_client(), server.url).captures_of(wanted))
 
 
 def test_waybacks_pages_are_followed_and_a_failure_is_no_empty_answer():
@@ -78,21 +182,45 @@ def test_waybacks_pages_are_followed_and_a_failure_is_no_empty_answer():
         return LINE if visit.arguments.get("resumeKey") == "a b" else LINE + b"\na+b\n"
 
     with StandIn(answer) as server:
-        assert list(captures_under(quick_client(), server.url, "example.org/")) == [LINE, LINE]
+        assert ask(server, [HOME]) == LINE * 2
         server.answer = lambda visit: Reply(b"", 503)
-        with pytest.raises(FetchError, match="503"):
-            list(captures_under(quick_client(), server.url, "example.org/"))
+        with pytest.raises(CitelakeError, match="503"):
+            ask(server, [HOME])
 
 
-def test_spark_and_python_agree_on_kinds_and_hosts(spark):
-    urls = [*OJS_URLS, "https://www.example.org:8443/a@b", "http://[::1]:80/"]
-    links = spark.createDataFrame(
-        [(url, []) for url in urls], "url string, redirects array<struct<url: string>>"
-    )
-    found = links.select(selection.kind_of(F.col("url")), next_host()).collect()
-    assert list(map(tuple, found)) == [
-        (OJS_URLS.get(url, ["other"])[0], host_of(url)) for url in urls
+def test_a_cut_answer_is_split_and_few_urls_are_asked_for_singly(monkeypatch):
+    monkeypatch.setattr(cdx_server, "CUT_LINE_COUNT", 60)
+    ours = [f"{HOME}{folder}/{n}" for folder in "ab" for n in range(40)] + [
+        f"{HOME}c?id={n}" for n in range(70)
     ]
+    few = [f"https://github.com/user/{n}" for n in range(6)]
+    index = sorted(map(cdx, [*ours, *few, "https://github.com/other"]))
+
+    def answer(visit):
+        key = surt_key(visit.arguments["url"]) + (
+            "" if visit.arguments["matchType"] == "prefix" else " "
+        )
+        return "".join([line for line in index if line.startswith(key)][:60])
+
+    with StandIn(answer) as server:
+        assert sorted(ask(server, ours + few).decode().splitlines(True)) == sorted(
+            map(cdx, ours + few)
+        )
+    prefixes = [
+        one.arguments["url"] for one in server.visits if one.arguments["matchType"] == "prefix"
+    ]
+    assert prefixes == [HOME, HOME + "a", HOME + "b", HOME + "c"]
+
+
+def test_all_agree_on_kinds_hosts_and_keys(spark):
+    urls = [*OJS_URLS, "https://www.example.org:8443/a@b"]
+    assert kinds_of(pa.array(urls)).to_pylist() == [OJS_URLS.get(url, ["other"])[0] for url in urls]
+    links = spark.createDataFrame(
+        [(url, surt_key(url), []) for url in urls],
+        "url string, key string, redirects array<struct<url: string>>",
+    )
+    for url, host, of_key in links.select(F.col("url"), next_host(), url_of_key()).collect():
+        assert (host, surt_key(of_key)) == (host_of(url), surt_key(url))
 
 
 def test_a_hot_host_is_interleaved_in_buckets(spark, monkeypatch):

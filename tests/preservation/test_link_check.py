@@ -71,3 +71,28 @@ def test_a_later_check_is_conditional(reply, verdict, change):
     asked = {visit.path: visit.headers["If-None-Match"] for visit in site.visits}
     assert (asked["/a"], asked["/b"]) == (None, '"1"')
     assert site.visits[-1].headers["If-Modified-Since"] == validators["Last-Modified"]
+
+
+def page(title):
+    return f"<!DOCTYPE html><html><title>{title}</title></html>"
+
+
+HOME, SOFT = "redirect to the home page", "soft 404"
+SUSPECTS = {
+    "sent home": (redirect("/"), HOME),
+    "sent to a journal's home": (redirect("/index.php/j/index"), HOME),
+    "sent on": (redirect("/papers/404"), None),
+    "sent to a page by its number": (redirect("/?p=12"), None),
+    "sent to an error page": (redirect("/errors/not-found.html"), SOFT),
+    "says so": (page("Page Not Found | A University"), SOFT),
+    "says so by number": (page("A University - 404 - Seite nicht gefunden"), SOFT),
+    "about it": (page("Why 404 errors persist in references"), None),
+    "a paper": (PAGE, None),
+}
+
+
+@pytest.mark.parametrize(("reply", "suspect"), SUSPECTS.values(), ids=SUSPECTS)
+def test_a_page_that_answers_may_be_suspect(reply, suspect):
+    with StandIn(lambda visit: {"/a/1": reply, "/robots.txt": None}.get(visit.path, PAGE)) as site:
+        result = check(f"{site.url}/a/1")
+    assert (result["verdict"], result["suspect"]) == ("html", suspect)

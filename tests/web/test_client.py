@@ -194,3 +194,14 @@ def test_real_robots_files(samples):
     assert not files["robots-with-utf8-bom"].allows("https://example.org/profile")
     # RFC 9309 wants UTF-8, and lines that do not parse say nothing.
     assert files["robots-with-utf16le-bom"].allows("https://example.org/profile")
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_ours"),
+    [("cite", False), ("lake", False), ("citelake2", False), ("CiteLake/1.0 # us", True)],
+)
+def test_only_our_whole_name_chooses_a_group(agent, is_ours):
+    text = f"User-agent: {agent}\rDisallow: /a\rCrawl-delay: 5\r\rUser-agent: *\rDisallow: /b"
+    robots = Robots("http://example.org", text.encode())
+    assert (robots.allows("/a"), robots.allows("/b")) == (not is_ours, is_ours)
+    assert robots.delay() == 5 * is_ours

@@ -169,6 +169,18 @@ class Lake:
         placed = with_journals(self._frame(tables.WORKS))
         return journal_citations(self._frame(tables.CITATIONS), placed)
 
+    def preservation(self, by: str = "journal") -> "DataFrame":
+        """Counts works by their status of preservation, by "journal", "publisher" or "year".
+
+        Journals and publishers come with the largest share at risk first.
+        """
+        from citelake.queries.preservation import GROUPINGS, count_statuses
+
+        grouping = known_name(by, GROUPINGS, "grouping")
+        inputs = (tables.WORK_PRESERVATION, tables.WORKS)
+        statuses, works = map(self._frame, inputs)
+        return count_statuses(statuses, works, grouping)
+
     def dois(self, sources: Sources, lacking: Sources | None = None) -> "DataFrame":
         """Lists the DOIs of `sources` that none of `lacking` has; by default, no other source."""
         from citelake.queries.citations import dois_lacking

@@ -38,6 +38,19 @@ def policy_of(options: Options, contact: str | None = None, *, warns: bool = Tru
     return Policy(contact, options.allow_private, options.delay, options.timeout)
 
 
+def date_of(flag: str, text: str | None) -> str | None:
+    from citelake.oai.protocol import granularity_of
+
+    if text is None:
+        return None
+    # With the year first, other separators are not ambiguous.
+    day = re.fullmatch(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})", text.strip())
+    date = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}" if day else text.strip()
+    if not granularity_of(date):
+        raise UsageError(f"{flag} {text} is no date: write 2024-12-31 or 2024-12-31T18:00:00Z")
+    return date
+
+
 def read_addresses(options: Options) -> list[str]:
     from citelake.lists.addresses import AddressList
 

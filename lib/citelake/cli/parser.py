@@ -11,6 +11,7 @@ from citelake.cli.commands import (
     build,
     evaluate,
     harvest,
+    links,
     matching,
     outputs,
     overlap,
@@ -37,7 +38,8 @@ _GROUPS = {
         evaluate.evaluate,
     ],
     "Find what is not archived": [
-        *(harvest.harvest, preservation.sitemaps, preservation.check_links, preservation.seeds)
+        *(harvest.harvest, links.sitemaps, links.check_links),
+        *(preservation.seeds, preservation.preservation),
     ],
     "Run a repository": [audit.audit, serve.serve],
     "Look after a lake": [upkeep.status, upkeep.compact, upkeep.setup, upkeep.spark_flags],

@@ -9,8 +9,10 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
 from citelake.overlap.tally import Overlap
 from citelake.pipeline.runner import StageResult
+from citelake.preservation.status.stage import STATUSES as PRESERVATION_STATUSES
 from citelake.queries.status import source_counts
 from citelake.schema import tables
+from citelake.schema.web_tables import CAPTURES, KEEPER_COVERAGE, LINK_CHECKS
 
 _FIELD_COUNTS = ("with_doi_count", "with_title_count", "with_references_count")
 
@@ -139,6 +141,31 @@ def show_indicators(build: Build) -> None:
             f"Capped: {counted(facts['hot_count'], 'reference')} with over {facts['max_citers']:,} "
             f"citers. The scores of {counted(facts['capped_count'], 'work')} may be too near to 0."
         )
+
+
+def show_preservation(build: Build) -> None:
+    counts, years = build.summary["work_counts"], build.summary["link_rot"]
+    rows: list[list[Cell]] = [
+        [status, counts.get(status, 0), share(counts.get(status, 0), sum(counts.values()))]
+        for status in PRESERVATION_STATUSES
+    ]
+    show_table("Works by preservation", ["status", "works", "share"], rows)
+    total, checked, dead, rotted = (
+        sum(year[f"{name}_count"] for year in years)
+        for name in ("link", "checked", "dead", "rotted")
+    )
+    say(
+        f"Cited links: {total:,}. Checked: {checked:,}, of which {dead:,} are dead, and {rotted:,} "
+        "are dead and not archived."
+    )
+    lacking = {
+        CAPTURES: "no capture counts: give --holdings",
+        KEEPER_COVERAGE: "only PMC and arXiv count as keepers: give --keepers",
+        LINK_CHECKS: "no cited link is known to be dead: run `citelake check-links`",
+    }
+    for table, advice in lacking.items():
+        if table.name not in build.settings:
+            warn(advice)
 
 
 def _cells(rows: list[dict[str, Any]], columns: list[str]) -> list[list[Any]]:

@@ -10,7 +10,8 @@ from citelake.identifiers.domain import is_git_hosting, registrable_domain
 from citelake.identifiers.url import MENTIONS_URL, find_urls
 from citelake.schema.columns import STRING
 
-URL_FIELDS = ["urls", "refs.list.element.url", "refs.list.element.unstructured"]
+CITED_FIELDS = ["refs.list.element.url", "refs.list.element.unstructured"]
+URL_FIELDS = ["urls", *CITED_FIELDS]
 MENTIONS = pa.schema({"source": STRING, "url": STRING, "in_record": pa.bool_()})
 # A cleaned URL has no credentials, and always a path.
 _HOST = r"^[a-z]+://(?P<host>[^/:]+)"
@@ -20,16 +21,24 @@ _domain_of = lru_cache(maxsize=1 << 18)(registrable_domain)
 
 def list_mentions(records: pa.Table, source: str) -> pa.Table:
     """Returns one row per distinct URL of these records, and whether it is a record's own."""
-    references = pc.list_flatten(records["refs"])
-    texts = pc.struct_field(references, "unstructured")
-    with_urls = texts.filter(pc.match_substring_regex(texts, MENTIONS_URL))
-    in_texts = pa.array(map(find_urls, with_urls.to_pylist()), pa.list_(STRING)).flatten()
-
     own = pc.list_flatten(records["urls"])
-    cited = pc.struct_field(references, "url").drop_null()
-    urls = pa.chunked_array([*own.chunks, *cited.chunks, in_texts], STRING)
+    urls = pa.chunked_array([*own.chunks, cited_urls(records["refs"])[1]], STRING)
     distinct = _distinct(urls, np.arange(len(urls)) < len(own))
     return distinct.append_column("source", pa.repeat(source, len(distinct)))
+
+
+def cited_urls(lists: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
+    """Returns the number of the list and the URL of each mention in a reference's field or text."""
+    whole = lists.combine_chunks()
+    references, owners = whole.flatten(), whole.value_parent_indices()
+    fields, texts = references.field("url"), references.field("unstructured")
+    has_urls = pc.match_substring_regex(texts, MENTIONS_URL)
+    found = pa.array(map(find_urls, texts.filter(has_urls).to_pylist()), pa.list_(STRING))
+    of_texts = owners.filter(has_urls).take(found.value_parent_indices())
+    return (
+        pa.concat_arrays([owners.filter(fields.is_valid()), of_texts]),
+        pa.concat_arrays([fields.drop_null(), found.flatten()]),
+    )
 
 
 def describe_urls(mentions: pa.Table, source: str) -> tuple[pa.Table, pa.Table]:

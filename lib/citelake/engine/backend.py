@@ -4,7 +4,6 @@ Jobs and transforms use these functions, and never ask which engine runs them.
 """
 
 import atexit
-import io
 import re
 import shutil
 import tempfile
@@ -179,15 +178,6 @@ def read_parquet(
     return spark.read.schema(schema).parquet(*paths)
 
 
-def read_lines(spark: SparkSession, files: Sequence[Location]) -> DataFrame:
-    """Reads text files into a column `value`. A file's suffix tells its compression."""
-    if not is_embedded(spark):
-        return spark.read.text([file.spark_pattern for file in files])
-    # Sail's own reader fails on a stray byte, and on a mixture of compressions.
-    names = spark.createDataFrame([(str(file),) for file in files], "file string")
-    return names.mapInArrow(_lines_of_files, "value string")
-
-
 def uri(spark: SparkSession, place: Location) -> str:
     """Names a place to the engine. Sail misreads a path with a space or `[`, and gets a link."""
     if not is_embedded(spark):
@@ -205,14 +195,6 @@ def _link_to(folder: Path) -> Path:
     atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
     link.symlink_to(folder)
     return link
-
-
-def _lines_of_files(batches: Batches) -> Batches:
-    for file in (Location.parse(name) for batch in batches for name in batch[0].to_pylist()):
-        stream = file.filesystem.open_input_stream(file.arrow_path)
-        with io.TextIOWrapper(stream, "utf-8", errors="replace") as text:
-            while lines := text.readlines(2**20):
-                yield pa.record_batch({"value": [line.rstrip("\n") for line in lines]})
 
 
 def _each(work: Callable[[bytes], bytes], batches: Batches) -> Batches:

@@ -22,7 +22,7 @@ _ONE_ENGINE = "a process has one engine at a time"
 
 # Both limits are for a job's input as it is stored. docs/engines.md has the measurements.
 _MEMORY_PER_INPUT_BYTE = 40
-# The embedded engine runs the matcher on one core at a time, so Spark gains on it with each core.
+# The embedded engine runs several steps on one core, so Spark gains on it with each core.
 _FEW_CORES, _MAX_INPUT_BYTES_ON_MANY_CORES = 4, 128 * 2**20
 
 

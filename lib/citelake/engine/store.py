@@ -50,6 +50,11 @@ class Store:
         rows = read_files(self.spark, snapshot.folder, snapshot.data_files(), spark_schema(table))
         return rows.select(*table.column_names)
 
+    def read_if_present(self, table: Table) -> DataFrame:
+        return (
+            self.read(table) if Snapshot.if_present(self.root / table.name) else self.empty(table)
+        )
+
     def read_delta(self, table: Table, version: int | None = None) -> DataFrame:
         """Reads a table through its log, so that a filter can skip files."""
         reader = self.spark.read.format("delta")

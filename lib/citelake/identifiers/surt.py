@@ -16,11 +16,16 @@ _PARTS = re.compile(
 )
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
 _WWW = re.compile(r"^www[0-9]*\.")
-_SESSION = re.compile(r"(?:phpsessid|jsessionid|sid)=[0-9a-z]{32}")
+# Of PHP, Java, ASP and ColdFusion. ASP.NET puts its own before the page's name.
+_SESSION = re.compile(
+    r"(?:^|&)(?:(?:phpsessid|jsessionid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}"
+    r"|cfid=[^&]+&cftoken=[^&]+)(?=&|$)"
+)
+_SESSION_IN_PATH = re.compile(r"/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/.+\.aspx)")
 _SAFE = "".join(chr(code) for code in range(33, 127) if chr(code) not in "#%")
 _MAX_ESCAPINGS = 5
-# No query, escape, port, dot segment or empty segment: only the host needs rewriting.
-_PLAIN = r"^https?://(?P<host>[a-z0-9.-]+)(?P<path>(?:/[a-z0-9_~,:;=+()-][a-z0-9_~,:;=+().-]*)+)/?$"
+# No query, escape, port, session id, dot segment or empty segment: only the host needs rewriting.
+_PLAIN = r"^https?://(?P<host>[a-z0-9.-]+)(?P<path>(?:/[a-z0-9_~,:;=+)-][a-z0-9_~,:;=+().-]*)+)/?$"
 
 
 def surt_key(url: str | None) -> str | None:
@@ -31,8 +36,9 @@ def surt_key(url: str | None) -> str | None:
     port = (parts["port"] or "").lstrip("0")
     authority = host if port in ("", _DEFAULT_PORTS[parts["scheme"].lower()]) else f"{host}:{port}"
     path = "/" + posixpath.normpath("/" + _escaped_once(parts["path"] or "")).lstrip("/")
-    arguments = _escaped_once(parts["query"] or "").split("&")
-    kept = [argument for argument in arguments if not _SESSION.fullmatch(argument)]
+    path = _SESSION_IN_PATH.sub("", path)
+    arguments = _escaped_once(parts["query"] or "")
+    kept = _SESSION.sub("", arguments).split("&")[bool(_SESSION.match(arguments)) :]
     query = "&".join(sorted(kept, key=lambda argument: argument.split("=", 1)))
     return f"{authority}){path}{'?' if query else ''}{query}"
 

@@ -11,7 +11,7 @@ from citelake.oai.protocol import ERROR_CODES
 from citelake.sources.cleaning.elements import text_at
 from citelake.web.bot_challenges import DENIED_STATUSES, raise_for_challenge_or_error
 from citelake.web.client import Client
-from citelake.web.failures import Blocked, FetchError, Transient
+from citelake.web.failures import Blocked, FetchError, Redirect, Transient
 from citelake.web.messages import Request, Response
 
 _MAX_PAGES_OF_SETS = 10_000
@@ -45,6 +45,7 @@ class Repository:
     client: Client
     has_answered: bool = False  # in OAI-PMH, at least once
     token_style: TokenStyle = field(default_factory=TokenStyle)
+    redirects: list[Redirect] = field(default_factory=list)  # that led to its last answer
 
     def identify(self) -> Page:
         return self.ask({"verb": "Identify"}).page
@@ -118,7 +119,7 @@ class Repository:
                 raise Rejected(f"HTTP {response.status}") from None
             # From a working endpoint a stray page is worth a retry. From any other it is final.
             raise failure if self.has_answered else Rejected(str(failure)) from None
-        self.has_answered = True
+        self.has_answered, self.redirects = True, response.redirects
         if not page.is_whole:
             raise BrokenPage(page)
         if unknown := [code for code in page.errors if code not in ERROR_CODES]:

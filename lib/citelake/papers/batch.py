@@ -68,7 +68,11 @@ class Batch:
     def plan(self, papers: Iterable[Paper]) -> Iterator[Task]:
         for paper in papers:
             task = Task(paper, route_for(paper, from_pdf=self.from_pdf))
-            if reason := self._reason_to_skip(task):
+            reason = self._reason_to_skip(task)
+            if reason == GIVEN_UP and task.route == PUB2TEI and paper.has_pdf:
+                task = Task(paper, GROBID)
+                reason = self._reason_to_skip(task)
+            if reason:
                 self.counts[reason] += 1
             else:
                 yield task

@@ -13,14 +13,17 @@ from citelake.web.failures import FetchError, NoSuchHost
 from citelake.web.messages import MIB, Request, Response
 
 GROBID, PUB2TEI = "grobid", "pub2tei"
-_PUB2TEI_OPTIONS = ["segmentSentences", "grobidRefine", "generateIDs", "consolidateReferences"]
+_PUB2TEI_OPTIONS = ["segmentSentences", "grobidRefine", "generateIDs"]
+# Consolidation sends references to Crossref. It is slow, and the graph does its own matching.
 _CALLS = {
     GROBID: (
         "/api/processFulltextDocument",
-        # Consolidation is slow, and the graph does its own matching.
         {"includeRawCitations": "1", "consolidateHeader": "0", "consolidateCitations": "0"},
     ),
-    PUB2TEI: ("/service/processXML", dict.fromkeys(_PUB2TEI_OPTIONS, "1")),
+    PUB2TEI: (
+        "/service/processXML",
+        dict.fromkeys(_PUB2TEI_OPTIONS, "1") | {"consolidateReferences": "0"},
+    ),
 }
 _CODE = re.compile(r"\[([A-Z_]{4,40})\]")
 _PERMANENT = ("NO_BLOCKS", "TOO_MANY_TOKENS", "TOO_MANY_BLOCKS")
@@ -36,7 +39,14 @@ class ConversionFailed(Exception):
 
 
 class UnusableXml(ConversionFailed):
-    """The XML is malformed, or has no article that Pub2TEI could take."""
+    """The XML is malformed, or has no article that Pub2TEI can convert."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, is_permanent=True)
+
+
+class _EmptyResult(ConversionFailed):
+    """The service has answered, but with no TEI that has any text."""
 
 
 class _RetryableFailure(ConversionFailed):
@@ -66,9 +76,10 @@ class Converters:
             return Converted(self._post(route, content))
         try:
             article, is_jats = without_envelope(content)
-        except UnexpectedContent as failure:
+            # Pub2TEI makes nothing of a kind of article that it does not know.
+            return Converted(self._post(route, article), article if is_jats else None)
+        except (UnexpectedContent, _EmptyResult) as failure:
             raise UnusableXml(str(failure)) from None
-        return Converted(self._post(route, article), article if is_jats else None)
 
     def _post(self, route: str, content: bytes) -> bytes:
         until, reason = self._down.get(route, (0, ""))
@@ -111,7 +122,7 @@ def _read_tei(response: Response) -> bytes:
     if response.status == 200 and has_content(body):
         return body
     if response.status in (200, 204):
-        raise ConversionFailed("the result is empty, or is no TEI")
+        raise _EmptyResult("the result is empty, or is no TEI")
     message = " ".join(body[:300].decode(errors="replace").split())
     # GROBID's own code says more than the status that it comes with.
     if code := _CODE.search(message):

@@ -18,7 +18,7 @@ DOI, PMC = "doi", "pmc"
 SHARD_NAMES = {DOI: re.compile(PREFIX), PMC: re.compile("0|[1-9][0-9]*")}
 PMC_BLOCK = 10_000
 _SUFFIXES = (".pdf", ".xml")
-_PMC_FILE = re.compile(r"PMC([1-9][0-9]{0,8})\.pdf")
+_PMC_FILE = re.compile(r"PMC([1-9][0-9]{0,8})\.(pdf|xml)")
 
 PmcDoi = Callable[[str], str | None]
 
@@ -73,8 +73,12 @@ class Corpus:
     def papers(self, shard: str) -> Iterator[Paper]:
         root = str(self.root)
         if self.namespace == PMC:
-            for number in sorted(self._pmc_blocks[shard]):
-                yield Paper(PMC, f"{shard}/PMC{number}", f"{root}/PMC{number}", True, False)
+            pdfs, xmls = (set(self._pmc_blocks[shard][suffix]) for suffix in ("pdf", "xml"))
+            for number in sorted(pdfs | xmls):
+                stem = f"PMC{number}"
+                yield Paper(
+                    PMC, f"{shard}/{stem}", f"{root}/{stem}", number in pdfs, number in xmls
+                )
             return
         for stem_path, has_pdf, has_xml in stems_in(f"{root}/{shard}", _SUFFIXES, f"{shard}/"):
             yield Paper(DOI, stem_path, f"{root}/{stem_path}", has_pdf, has_xml)
@@ -84,12 +88,12 @@ class Corpus:
             raise UsageError(f"{tree} is inside the corpus, which is never written: change --data")
 
     @cached_property
-    def _pmc_blocks(self) -> dict[str, array]:
-        """The PMC numbers by shard. The folder is flat, so it is read once, at 4 bytes a paper."""
-        blocks: dict[int, array] = defaultdict(lambda: array("I"))
+    def _pmc_blocks(self) -> dict[str, dict[str, array]]:
+        """The PMC numbers by shard and suffix. The flat folder is read once, at 4 bytes a file."""
+        blocks: dict[int, dict[str, array]] = defaultdict(lambda: defaultdict(lambda: array("I")))
         with os.scandir(self.root) as entries:
             for entry in entries:
                 if found := _PMC_FILE.fullmatch(entry.name):
                     number = int(found[1])
-                    blocks[number // PMC_BLOCK].append(number)
+                    blocks[number // PMC_BLOCK][found[2]].append(number)
         return {str(block): numbers for block, numbers in blocks.items()}

@@ -29,7 +29,7 @@ def require_pdf(response: Response) -> bytes:
     return body
 
 
-def require_full_text_xml(response: Response, doi: str) -> bytes:
+def require_full_text_xml(response: Response, doi: str | None) -> bytes:
     """Returns the article alone: Springer's envelope can hold others, and echoes the key."""
     root = parse(_body_of(response))
     kind = local_name(root.tag)
@@ -40,7 +40,7 @@ def require_full_text_xml(response: Response, doi: str) -> bytes:
         if not any(map(content, paragraphs)):
             raise UnexpectedContent("the abstract only: not entitled")
         return response.body
-    own = [article for article in root.iter("{*}article") if _is_about(article, doi)]
+    own = [article for article in root.iter("{*}article") if not doi or _is_about(article, doi)]
     if not own:
         raise UnexpectedContent("no article with that DOI")
     if not content(own[0].find("{*}body")):

@@ -24,7 +24,7 @@ _LOOKUP = "biblio lookup"
 _NATURE = re.compile(r"(?:^|[/.])nature\.com/articles/([\w.-]+?)(?:\.pdf|\.epdf)?(?:/|$)", re.I)
 _PII = re.compile(r"(?:sciencedirect\.com|linkinghub\.elsevier\.com)/(?:\S*/)?pii/([\w()-]+)", re.I)
 _OXFORD = "academic.oup.com/"
-_EUROPE_PMC_QUERIES = {"pmid": "EXT_ID:{} AND SRC:MED", "pmc": "PMCID:{}"}
+_EUROPE_PMC_QUERIES = {"pmid": "EXT_ID:{} AND SRC:MED", "pmc": "PMCID:{}", "doi": 'DOI:"{}"'}
 _NO_PAPERS = ("journal", "journal-issue", "journal-volume")
 
 
@@ -36,6 +36,12 @@ class PaperId(NamedTuple):
 class Links(NamedTuple):
     pdfs: list[str]
     pages: list[str]  # which may name a PDF
+
+
+class _Link(Struct, rename="kebab"):
+    url: str | None = field(default=None, name="URL")
+    content_type: str | None = None
+    intended_application: str | None = None
 
 
 class _Work(Struct, rename="kebab"):
@@ -53,6 +59,7 @@ class _Work(Struct, rename="kebab"):
     pmid: str | int | None = None
     pmcid: str | int | None = None
     oa_link: str | None = field(default=None, name="oaLink")
+    link: list[_Link] | None = None
 
 
 class _Crossref(Struct, Generic[Message]):
@@ -63,10 +70,12 @@ class _Items(Struct):
     items: list[_Work] = []
 
 
-class _Hit(Struct):
+class _Hit(Struct, rename="camel"):
     doi: str | None = None
     pmid: str | None = None
     pmcid: str | None = None
+    title: str | None = None
+    is_open_access: str | None = None
 
 
 class _Hits(Struct):
@@ -95,7 +104,7 @@ class NotAPaper(Unavailable):
 class Biblio:
     """A paper's bibliographic metadata."""
 
-    doi: str
+    doi: str | None  # only a paper in PMC can lack one
     publisher: str | None = None
     title: str | None = None
     journal: str | None = None
@@ -103,6 +112,11 @@ class Biblio:
     pmid: str | None = None
     pmcid: str | None = None
     oa_link: str | None = None
+    pdf_links: Sequence[str] = ()  # as the publisher gave them to Crossref
+
+    @property
+    def name(self) -> str:
+        return self.doi or self.pmcid or ""
 
 
 def parse_paper_id(text: str) -> PaperId | None:
@@ -134,9 +148,13 @@ def look_up(paper_id: PaperId, providers: Providers) -> Biblio:
         return providers.ask(
             _LOOKUP, request, lambda one: _biblio(json_of(one, _Work), wanted), _describe
         )
-    if paper_id.kind in _EUROPE_PMC_QUERIES:
+    if paper_id.kind in ("pmid", "pmc"):
         hit = _ask_europe_pmc(paper_id, providers)
-        biblio = look_up(PaperId("doi", hit.doi or ""), providers)
+        biblio = (
+            look_up(PaperId("doi", hit.doi), providers)
+            if hit.doi
+            else Biblio(None, title=plain(hit.title))
+        )
         biblio.pmid, biblio.pmcid = hit.pmid, hit.pmcid
         return biblio
 
@@ -159,6 +177,8 @@ def open_access_links(biblio: Biblio, providers: Providers) -> Links:
     """Returns the open-access links, the best first. Raises Unavailable if there is none."""
     if biblio.oa_link:
         return Links([biblio.oa_link], [])
+    if not biblio.doi:
+        raise Unavailable("oa: it has no DOI")
     if providers.settings.server("glutton"):
         request = providers.request("glutton", f"/service/oa?{urlencode({'doi': biblio.doi})}")
         return providers.ask("oa", request, lambda one: _links([json_of(one, _Work).oa_link]))
@@ -178,8 +198,23 @@ def open_access_links(biblio: Biblio, providers: Providers) -> Links:
     return providers.ask("oa", providers.request("unpaywall", path), read)
 
 
+def open_pmcid(biblio: Biblio, providers: Providers) -> str:
+    """Returns the paper's PMCID, or raises Unavailable if Europe PMC has no open copy."""
+    if biblio.pmcid:
+        return biblio.pmcid
+    hit = _ask_europe_pmc(PaperId("doi", biblio.name), providers)
+    if not hit.pmcid or hit.is_open_access == "N":
+        raise Unavailable("europepmc: no open full text")
+    return hit.pmcid
+
+
 def quoted(publisher: str | None) -> str:
     return json.dumps(publisher or "", ensure_ascii=False)
+
+
+def as_phrase(text: str) -> str:
+    """Escapes the text for a place between quotes in a search."""
+    return re.sub(r'["\\]', r"\\\g<0>", text)
 
 
 def _describe(biblio: Biblio) -> str:
@@ -195,12 +230,15 @@ def _links(pdfs: Sequence[str | None], pages: Sequence[str | None] = ()) -> Link
 def _ask_europe_pmc(paper_id: PaperId, providers: Providers) -> _Hit:
     def read(response: Response) -> _Hit:
         for hit in json_of(response, _EuropePmc).result_list.result:
-            hit.doi = normalize_doi(hit.doi)
-            if hit.doi and paper_id.value in (hit.pmid, hit.pmcid):
+            hit.doi, hit.pmcid = normalize_doi(hit.doi), normalize_pmcid(hit.pmcid)
+            if (hit.doi or hit.pmcid) and paper_id.value in (hit.doi, hit.pmid, hit.pmcid):
                 return hit
-        raise UnexpectedContent("no DOI is known for it")
+        raise UnexpectedContent(
+            f"no {'PMCID' if paper_id.kind == 'doi' else 'DOI'} is known for it"
+        )
 
-    query = {"query": _EUROPE_PMC_QUERIES[paper_id.kind].format(paper_id.value), "format": "json"}
+    phrase = _EUROPE_PMC_QUERIES[paper_id.kind].format(as_phrase(paper_id.value))
+    query = {"query": phrase, "format": "json"}
     request = providers.request("europepmc", f"/search?{urlencode(query)}")
     return providers.ask("id lookup", request, read)
 
@@ -223,7 +261,18 @@ def _biblio(work: _Work, wanted: str | None) -> Biblio:
         pmid=normalize_pmid(str(work.pmid or "")),
         pmcid=normalize_pmcid(str(work.pmcid or "")),
         oa_link=work.oa_link,
+        pdf_links=distinct(link.url for link in work.link or () if _is_pdf_link(link)),
     )
+
+
+def _is_pdf_link(link: _Link) -> bool:
+    """Links for similarity checking are meant for one service alone."""
+    is_pdf = (
+        "pdf" in (link.url or "").lower()
+        if link.content_type in (None, "unspecified")
+        else link.content_type == "application/pdf"
+    )
+    return is_pdf and link.intended_application != "similarity-checking"
 
 
 def _one_text(value: list[str] | str | None) -> str | None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from citelake.identifiers.doi import normalize_doi
 from citelake.papers.documents import UnexpectedContent, require_full_text_xml, require_pdf
-from citelake.papers.identify import Biblio, open_access_links
+from citelake.papers.identify import Biblio, as_phrase, open_access_links, open_pmcid
 from citelake.papers.providers import Providers, json_of
 from citelake.sources.cleaning.fields import arxiv_of
 from citelake.web.addresses import resolve
@@ -23,6 +23,8 @@ from citelake.web.messages import MIB, Request, Response
 PDF, XML = ".pdf", ".xml"
 _PDF_TAG = re.compile(r"<meta\s[^<>]*citation_pdf_url[^<>]*>", re.IGNORECASE)
 _CONTENT = re.compile(r"""\scontent\s*=\s*(["'])(.+?)\1""", re.IGNORECASE)
+# Pub2TEI makes nothing of it.
+_SIMPLE_ARTICLE = re.compile(rb"<(?:\w+:)?simple-article[\s>]")
 _MAX_LINKS = 5
 
 
@@ -60,8 +62,16 @@ class Sources:
         }
         path, keys = f"/content/article/doi/{quote(doi)}", {k: v for k, v in keys.items() if v}
         request = partial(self.providers.request, "elsevier", path, keys)
-        yield partial(self._xml, "elsevier", request("application/xml"), doi)
-        if self.wants_publishers_pdf:
+        is_convertible = True
+
+        def fetch_xml() -> File:
+            nonlocal is_convertible
+            file = self._xml("elsevier", request("application/xml"), doi)
+            is_convertible = not _SIMPLE_ARTICLE.search(file.content)
+            return file
+
+        yield fetch_xml
+        if self.wants_publishers_pdf or not is_convertible:
             yield partial(self._pdf, "elsevier pdf", request("application/pdf"))
 
     def springer(self, doi: str) -> Iterator[Attempt]:
@@ -120,14 +130,21 @@ class Sources:
                     return work.download_url
             raise UnexpectedContent("no file for that DOI")
 
-        phrase = re.sub(r'["\\]', r"\\\g<0>", biblio.doi)
         token = {"Authorization": f"Bearer {self.providers.settings['CORE_API_TOKEN']}"}
-        query = urlencode({"q": f'doi:"{phrase}"'})
+        query = urlencode({"q": f'doi:"{as_phrase(biblio.name)}"'})
         request = self.providers.request("core", f"/v3/search/works/?{query}", token)
         link = self.providers.ask("core search", request, read)
         yield partial(self._linked_pdf, "core download", link)
 
-    def _xml(self, step: str, request: Request, doi: str) -> File:
+    def crossref(self, biblio: Biblio) -> Iterator[Attempt]:
+        for link in biblio.pdf_links[:_MAX_LINKS]:
+            yield partial(self._linked_pdf, "crossref link", link)
+
+    def europe_pmc(self, biblio: Biblio) -> Iterator[Attempt]:
+        path = f"/{open_pmcid(biblio, self.providers)}/fullTextXML"
+        yield partial(self._xml, "europepmc", self.providers.request("europepmc", path), biblio.doi)
+
+    def _xml(self, step: str, request: Request, doi: str | None) -> File:
         read = partial(require_full_text_xml, doi=doi)
         return File(XML, self.providers.ask(step, request, read, _size))
 

@@ -57,7 +57,7 @@ class Runner:
         input_versions = {table.name: snapshot.version for table, snapshot in inputs.items()}
         provenance = {"job": stage.name, "inputs": input_versions, "settings": settings}
         size = sum(inputs[table].size_bytes() for table in stage.inputs)
-        with self.workspace(provenance, size) as workspace:
+        with self.workspace(provenance, size + stage.further_input_bytes(folder)) as workspace:
             previous = None if problem else last
             run = StageRun(folder, workspace, inputs, settings, versions, previous, problem)
             summary = stage.job(run)

@@ -49,6 +49,7 @@ class Stage:
     stored_settings: Callable[[LakeFolder], Settings] = lambda folder: {}
     sources: Callable[[Settings], Collection[str]] | None = None  # by default, all
     optional_inputs: Mapping[str, Table] = field(default_factory=dict)  # by the setting that asks
+    further_input_bytes: Callable[[LakeFolder], int] = lambda folder: 0  # for choosing an engine
 
     def relevant(self, versions: SourceVersions, settings: Settings) -> SourceVersions:
         """The versions of the sources that the stage looks at."""

@@ -12,8 +12,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from citelake.graph.rules import STATUSES
+from citelake.preservation.status.stage import STATUSES as PRESERVATION_STATUSES
 
-__all__ = ["citations_by_year", "containment", "contributions", "fates", "hosts", "upset"]
+__all__ = [
+    "citations_by_year",
+    "containment",
+    "contributions",
+    "fates",
+    "hosts",
+    "link_rot",
+    "preservation",
+    "upset",
+]
 
 # Narrow, so that the labels can still be read on a phone.
 _WIDTH = 5.6
@@ -154,8 +164,7 @@ def citations_by_year(years: pd.DataFrame) -> Figure:
     """Plot the citations that each year's works make and receive."""
     dated = years.dropna(subset="year").astype({"year": int}).set_index("year").sort_index()
     weights = dated["made_count"] + dated["received_count"]
-    figure = _figure(3)
-    axes = _despine(figure.subplots())
+    figure, axes = _years("Year of publication", "Citations within this lake")
     if len(dated):
         is_kept = weights.cumsum() > _YEARS_LEFT_OUT * weights.sum()
         is_kept &= weights[::-1].cumsum()[::-1] > _YEARS_LEFT_OUT**2 * weights.sum()
@@ -164,11 +173,51 @@ def citations_by_year(years: pd.DataFrame) -> Figure:
     for verb, colour in (("made", _BLUE), ("received", _ORANGE)):
         counts = dated[f"{verb}_count"]
         axes.step(dated.index, counts, where="mid", color=colour, label=f"{verb} by its works")
-    axes.set(xlabel="Year of publication", ylabel="Citations within this lake", ylim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    axes.set_ylim(bottom=0)
     axes.yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
+
+
+def preservation(preservation_by_year: pd.DataFrame) -> Figure:
+    """Plot each year's works by their status of preservation."""
+    dated = preservation_by_year.dropna(subset="year").set_index("year").sort_index()
+    dated = dated[dated["work_count"].cumsum() > _YEARS_LEFT_OUT * dated["work_count"].sum()]
+    figure, axes = _years("Year of publication", "Works")
+    bottom = np.zeros(len(dated))
+    for status, colour in zip(
+        PRESERVATION_STATUSES, (_BLUE, "#67a9cf", "#fdb863", "#b2182b"), strict=True
+    ):
+        counts = dated[f"{status}_count"].to_numpy()
+        axes.bar(dated.index, counts, 0.9, bottom, color=colour, label=status.replace("_", " "))
+        bottom += counts
+    axes.yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def link_rot(link_rot: pd.DataFrame) -> Figure:
+    """Plot the share of each year's checked links that are dead, and dead and not archived."""
+    checked = link_rot[link_rot["checked_count"] > 0].dropna(subset="year")
+    figure, axes = _years("Year of citation", "Share of the checked links")
+    for name, colour, label in [
+        ("dead", _GREY, "dead, but archived"),
+        ("rotted", "#b2182b", "rotted"),
+    ]:
+        shares = checked[f"{name}_count"] / checked["checked_count"]
+        axes.bar(checked["year"], shares, 0.9, color=colour, label=label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _years(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    figure = _figure(3)
+    axes = _despine(figure.subplots())
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    axes.ticklabel_format(axis="x", useOffset=False)
+    return figure, axes
 
 
 def _source_names(overlap_regions: pd.DataFrame) -> list[str]:

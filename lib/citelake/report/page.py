@@ -15,6 +15,7 @@ from citelake.graph.rules import EDGE_STATUSES, SELF, STATUSES
 from citelake.identifiers.doi import doi_url
 from citelake.lake.small_tables import read_rows
 from citelake.lists.citing import cite
+from citelake.oai.harvest.history import MARKS
 from citelake.progress import step
 from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
@@ -119,6 +120,10 @@ def _web_facts(view: LakeView) -> dict[str, Any]:
     failed.sort(key=lambda row: (-row["missing_count"], row["url"]))
     return {
         "endpoint_statuses": Counter(row["status"] for row in endpoints),
+        "endpoint_marks": {
+            label: sum(bool(row[mark]) for row in endpoints)
+            for label, mark in zip(("Vanished", "Moved", "Emptied"), MARKS, strict=True)
+        },
         "failed_endpoints": failed[:_FAILED_ENDPOINTS_SHOWN],
         "site_statuses": Counter(row["status"] for row in sites),
         "funnel": max(lists, key=lambda row: row["written_at"], default=None),

@@ -19,6 +19,7 @@ _OF_SUMMARIES = {
     "hosts": (charts.hosts, "hosts"),
     "fates": (charts.fates, "fates"),
     "years": (charts.citations_by_year, "years"),
+    "preservation": (charts.preservation, "preservation_by_year"),
 }
 _FUNNEL = {"raw": "raw", "likely": "likely", "already held": "held", "new": "new"}
 _WORKS_DRAWN = 6
@@ -39,6 +40,8 @@ def draw_pictures(facts: Mapping[str, Any]) -> Iterator[tuple[str, Figure]]:
         shares = [[row[f"with_{f}_count"] / row["record_count"] for f in FIELDS] for row in rows]
         sources = [row["source"] for row in rows]
         yield "coverage", charts.heat_map(np.array(shares), sources, list(FIELDS.values()))
+    if any(row["checked_count"] for row in facts["link_rot"]):
+        yield "link_rot", charts.link_rot(pd.DataFrame(facts["link_rot"]))
     if funnel := facts["funnel"]:
         steps = {label: funnel[f"{name}_count"] for label, name in _FUNNEL.items()}
         yield "funnel", _counts(steps, "URLs")

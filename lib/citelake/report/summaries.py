@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 
 from citelake.queries import citations, retractions
+from citelake.queries.preservation import GROUPINGS, count_statuses
 from citelake.queries.view import LakeView
 from citelake.report import aggregates
 from citelake.schema import tables
@@ -18,6 +19,11 @@ _most_cited = partial(citations.most_cited, count=20)
 _most_cited_missing = partial(citations.most_cited_missing, count=20)
 _most_cited_outside = partial(citations.most_cited_outside, count=20)
 _fuzzy_links = partial(aggregates.sample_fuzzy_links, count=12)
+
+
+def _preservation(statuses: DataFrame, works: DataFrame, by: str) -> DataFrame:
+    counts = count_statuses(statuses, works, by)
+    return counts if by == "year" else counts.limit(20)
 
 
 class Stored(NamedTuple):
@@ -49,6 +55,13 @@ SUMMARIES: dict[str, Stored | Computed] = {
         (tables.WORK_NOTICES, tables.CITATIONS, tables.WORKS), retractions.count_retractions
     ),
     "self_citations": Stored((tables.WORK_INDICATORS,), "self_citations"),
+    **{
+        f"preservation_by_{by}": Computed(
+            (tables.WORK_PRESERVATION, tables.WORKS), partial(_preservation, by=by)
+        )
+        for by in GROUPINGS
+    },
+    "link_rot": Stored((tables.CITED_URLS,), "link_rot"),
     "coverage": Computed((tables.RECORDS,), aggregates.count_coverage),
     "rejects": Computed((tables.REJECTS,), aggregates.count_rejects),
 }

@@ -247,6 +247,43 @@ WORK_INDICATORS = Table(
     row_group_bytes=256 * _KIB,
 )
 
+WORK_PRESERVATION = Table(
+    "work_preservation",
+    "a work, with how well it is preserved",
+    (
+        c.WORK_ID,
+        Column("status", STRING, "The first that fits: full_text, keeper, landing_page or none"),
+        Column("evidence", STRING, "The captured URL, or the keepers"),
+    ),
+    sort_by=("work_id",),
+    row_group_bytes=256 * _KIB,
+)
+
+WORK_URLS = Table(
+    "work_urls",
+    "a URL of a work's own page or file",
+    (
+        c.WORK_ID,
+        Column("url", STRING, "The URL"),
+        c.URL_KEY,
+        Column("kind", STRING, "landing, file, or other where the URL does not tell"),
+        Column("origin", STRING, "record; doi for the DOI's URL; only_doi if it has no other"),
+    ),
+)
+
+CITED_URLS = Table(
+    "cited_urls",
+    "a URL in a work's references",
+    (
+        c.CITING_ID,
+        Column("url", STRING, "The cleaned URL"),
+        Column("live", BOOLEAN, "Whether it worked at its last check; null if that is unknown"),
+        Column("archived", BOOLEAN, "Whether it has a good capture; null without holdings"),
+        Column("days_to_nearest_capture", INT, "From the citing work's date, before or after"),
+        Column("citing_year", INT, "The citing work's year"),
+    ),
+)
+
 WORK_KEYS = Table(
     "work_keys",
     "a key by which the fuzzy matcher finds a work (internal)",

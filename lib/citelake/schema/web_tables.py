@@ -1,8 +1,8 @@
-"""Declares the tables of the jobs that fetch. They hold responses, so no build can redo them."""
+"""Declares the tables of what was fetched or brought in. No build can redo them."""
 
 import pyarrow as pa
 
-from citelake.schema.columns import BOOLEAN, INT, LONG, STRING, STRINGS, Column
+from citelake.schema.columns import BOOLEAN, INT, LONG, STRING, STRINGS, URL_KEY, Column
 from citelake.schema.tables import Table
 
 REDIRECTS = pa.list_(pa.struct({"status": INT, "url": STRING}))
@@ -32,6 +32,22 @@ ENDPOINTS = Table(
         Column("harvested_at", STRING, "When it was last asked"),
         Column("folder", STRING, "Where its raw pages lie, within the lake"),
         Column("page_count", LONG, "The pages there, of all harvests"),
+        Column("vanished_at", STRING, "When it stopped answering, if it has not answered since"),
+        Column("moved_to", STRING, "The base URL to which it redirects for good"),
+        Column("emptied_at", STRING, "When it was first found to have no records any more"),
+    ),
+)
+
+ENDPOINT_CHANGES = Table(
+    "endpoint_changes",
+    "a change that a harvest noticed at an endpoint",
+    (
+        Column("url", STRING, "The base URL"),
+        Column("change", STRING, "vanished, returned, moved, emptied or refilled"),
+        Column("detail", STRING, "What it answered instead, or where it has moved"),
+        Column("metadata_prefix", STRING, "The format that was harvested"),
+        Column("set_spec", STRING, "The set, or null for the whole repository"),
+        Column("noticed_at", STRING, "When"),
     ),
 )
 
@@ -62,6 +78,7 @@ SITEMAP_SITES = Table(
         _PROBLEM,
         Column("problem_count", LONG, "How many problems there were; the first is named"),
         Column("seen_at", STRING, "When the walk began"),
+        Column("vanished_at", STRING, "When it stopped answering, or lost its sitemaps"),
     ),
 )
 
@@ -85,6 +102,7 @@ LINK_CHECKS = Table(
         Column("last_modified", STRING, "The Last-Modified header"),
         Column("digest", STRING, "SHA-256 of the body's first 2 MiB"),
         Column("checked_at", STRING, "When"),
+        Column("suspect", STRING, "Why a page that answers may be gone all the same"),
     ),
 )
 
@@ -97,7 +115,71 @@ SEED_LISTS = Table(
         Column("raw_count", LONG, "Rows of urls and sitemap_urls"),
         Column("likely_count", LONG, "Distinct SURT keys that are no noise, derived files too"),
         Column("held_count", LONG, "Those that the holdings have"),
-        Column("new_count", LONG, "The others: the seeds"),
+        Column("new_count", LONG, "The seeds"),
+        Column("left_out_count", LONG, "Likely URLs that were left out on request"),
+    ),
+)
+
+SEEDED_URLS = Table(
+    "seeded_urls",
+    "a URL of a seed list",
+    (URL_KEY, Column("url", STRING, "The seed"), Column("seeded_at", STRING, "When it was listed")),
+)
+
+SEED_OUTCOMES = Table(
+    "seed_outcomes",
+    "a seed that a crawl has tried",
+    (
+        URL_KEY,
+        Column("url", STRING, "The seed"),
+        Column(
+            "outcome", STRING, "The best that it led to: pdf, other, html, gone, blocked, error"
+        ),
+        Column("status", INT, "Its own last status; Heritrix's failures are negative"),
+        Column("crawled_at", STRING, "When it was last tried, as 14 digits"),
+    ),
+)
+
+HOLDING_FILES = Table(
+    "holding_files",
+    "a file of holdings that was read",
+    (
+        Column("path", STRING, "The file"),
+        Column("size", LONG, "Its bytes"),
+        Column("modified_ns", LONG, "Its modification time"),
+        Column("unreadable_count", LONG, "Its lines that could not be read"),
+        _PROBLEM,
+    ),
+)
+
+CAPTURES = Table(
+    "captures",
+    "a capture of a URL by a web archive, or a crawl's attempt at one",
+    (
+        URL_KEY,
+        Column("url", STRING, "The URL"),
+        Column("captured_at", STRING, "When, as up to 14 digits"),
+        Column(
+            "outcome", STRING, "pdf, other, html, revisit, redirect, link, gone, blocked or error"
+        ),
+        Column("status", INT, "The HTTP status; Heritrix's failures are negative"),
+        Column("mime", STRING, "The media type"),
+        Column("digest", STRING, "The payload's digest"),
+        Column("target_key", STRING, "Where a redirect, or a link on a seed's page, leads"),
+        Column("is_seed", BOOLEAN, "Whether the crawl began at it"),
+        Column("format", STRING, "cdx, crawl-log or warc"),
+        Column("holding", STRING, "The file or CDX server that it came from"),
+    ),
+)
+
+KEEPER_COVERAGE = Table(
+    "keeper_coverage",
+    "a range of a journal's years that a keeper holds",
+    (
+        Column("keeper", STRING, "The keeper, as its file's name gives it"),
+        Column("issn", STRING, "One of the journal's ISSNs"),
+        Column("first_year", INT, "The first year held"),
+        Column("last_year", INT, "The last year held"),
     ),
 )
 
@@ -116,4 +198,7 @@ AUDITS = Table(
     ),
 )
 
-WEB_TABLES = (ENDPOINTS, SITEMAP_URLS, SITEMAP_SITES, LINK_CHECKS, SEED_LISTS, AUDITS)
+WEB_TABLES = (
+    *(ENDPOINTS, ENDPOINT_CHANGES, SITEMAP_URLS, SITEMAP_SITES, LINK_CHECKS),
+    *(SEED_LISTS, SEEDED_URLS, SEED_OUTCOMES, HOLDING_FILES, CAPTURES, KEEPER_COVERAGE, AUDITS),
+)

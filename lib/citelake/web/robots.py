@@ -8,20 +8,22 @@ from citelake.web.addresses import resolve
 from citelake.web.messages import PRODUCT
 
 MAX_BYTES = 512 * 1024
-_AGENT = re.compile(r"^\s*user-?agent\s*:\s*([^#\r\n]*[^#\s])", re.IGNORECASE | re.MULTILINE)
+_AGENT = re.compile(r"(?:^|(?<=\r))[ \t]*user[- ]?agent[ \t]*:[ \t]*([^#\r\n]*[^#\s])", re.I | re.M)
 
 
 class Robots:
     def __init__(self, origin: str, content: bytes = b"") -> None:
         self.origin = origin
         self.text = content[:MAX_BYTES].decode("utf-8-sig", errors="replace")
-        self._rules = Protego.parse(self.text)
+        self._rules = Protego.parse(
+            _AGENT.sub(lambda line: f"User-agent: {_token(line[1])}", self.text)
+        )
 
     def allows(self, url: str, agent: str = PRODUCT) -> bool:
-        return bool(self._rules.can_fetch(url, agent))
+        return bool(self._rules.can_fetch(url, _token(agent)))
 
     def delay(self, agent: str = PRODUCT) -> float:
-        return max(0, self._rules.crawl_delay(agent) or 0)
+        return max(0, self._rules.crawl_delay(_token(agent)) or 0)
 
     @property
     def agents(self) -> list[str]:
@@ -32,3 +34,9 @@ class Robots:
     def sitemaps(self) -> list[str]:
         urls = (resolve(f"{self.origin}/", line) for line in self._rules.sitemaps)
         return list(dict.fromkeys(filter(None, urls)))
+
+
+def _token(agent: str) -> str:
+    """Marks both ends of a name. Protego takes a part of one for a match, and RFC 9309 does not."""
+    name = re.split(r"[\s/]", agent)[0]
+    return name if name == "*" else f"<{name}>"

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from citelake.pipeline.runner import Runner, StageResult
 
 
+_DEMO_STAGES = ("versions", "outside", "indicators")
 _SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}, or a catalog")
 
 
 @command(
-    "generate a small synthetic corpus and run every stage on it",
+    "generate a small synthetic corpus and analyse it",
     "demo --lake demo-lake",
     LAKE,
     ENGINE,
@@ -32,12 +33,11 @@ _SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))},
 def demo(options: Options) -> int:
     from citelake.demo.files import write_corpus
     from citelake.pipeline.config import Config
-    from citelake.stages import STAGES
 
     folder = chosen_lake(options)
     with running(folder, options) as runner:
         runner.keep_demo_apart(synthetic=True)
-        config = Config(write_corpus(folder.root / "_demo_dumps"), stages=STAGES.names)
+        config = Config(write_corpus(folder.root / "_demo_dumps"), stages=_DEMO_STAGES)
         reports, results = _run_and_report(runner, config, synthetic=True)
     exit_code = _show_run(folder, config, reports, results)
     say("This corpus is synthetic: none of its works, people or links are real.")
@@ -233,6 +233,8 @@ def _show_run(
         summaries.show_outside(results["outside"].build)
     if "indicators" in results:
         summaries.show_indicators(results["indicators"].build)
+    if "preservation" in results:
+        summaries.show_preservation(results["preservation"].build)
     say()
     say(f"The tables are in {folder.root}")
     say(f"The report is {folder.report_file}")

@@ -19,7 +19,7 @@ from citelake.cli.arguments import (
     switch,
 )
 from citelake.cli.console import counted, name_problems, say, show_table
-from citelake.cli.fetching import policy_of, read_addresses, show_statuses
+from citelake.cli.fetching import date_of, policy_of, read_addresses, show_statuses
 from citelake.cli.lakes import chosen_lake, running
 from citelake.errors import CitelakeError, UsageError
 
@@ -70,6 +70,7 @@ def harvest(options: Options) -> int:
     if is_lakeless:
         return _take_from(Repository(urls[0], Client(policy)), scope, options)
 
+    from citelake.oai.harvest.history import warnings_of
     from citelake.oai.harvest.job import harvest_endpoints
 
     folder = chosen_lake(options)
@@ -83,6 +84,7 @@ def harvest(options: Options) -> int:
         show_statuses("Endpoints", "endpoints", (row["status"] for row in rows))
     say(f"Received {counted(sum(row['received_count'] for row in rows), 'record')} and deletions.")
     say(f"The raw pages are in {folder.root / rows[0]['folder'].rsplit('/', 2)[0]}")
+    name_problems([line for row in rows for line in warnings_of(row)], ": see endpoint_changes")
     failed = [row for row in rows if row["status"] != COMPLETE]
     problems = [f"{row['url']} is {row['status']}: {row['problem']}" for row in failed]
     return name_problems(problems, ": see the endpoints table")
@@ -92,7 +94,7 @@ def _scope(options: Options) -> Scope:
     from citelake.oai.harvest.mirror import DIDL_PREFIX
     from citelake.oai.harvest.progress import Scope
 
-    since, until = _date("--from", options.since), _date("--until", options.until)
+    since, until = date_of("--from", options.since), date_of("--until", options.until)
     if since and until and len(since) != len(until):
         raise UsageError("--from and --until must both be days, or both have a time")
     if since and until and since > until:
@@ -105,19 +107,6 @@ def _scope(options: Options) -> Scope:
     if not re.fullmatch(r"[A-Za-z0-9_.!~*'()-]{1,100}", prefix):
         raise UsageError(f"{prefix!r} is no metadata prefix: --describe lists a repository's")
     return Scope(prefix, options.set_spec, since, until, options.full)
-
-
-def _date(flag: str, text: str | None) -> str | None:
-    from citelake.oai.protocol import granularity_of
-
-    if text is None:
-        return None
-    # With the year first, other separators are not ambiguous.
-    day = re.fullmatch(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})", text.strip())
-    date = f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}" if day else text.strip()
-    if not granularity_of(date):
-        raise UsageError(f"{flag} {text} is no date: write 2024-12-31 or 2024-12-31T18:00:00Z")
-    return date
 
 
 def _take_from(repository: Repository, scope: Scope, options: Options) -> int:

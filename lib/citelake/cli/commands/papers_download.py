@@ -61,7 +61,7 @@ def identify(options: Options) -> int:
         }
         with suppress(Unavailable):
             details["oa"] = next(iter(open_access_links(biblio, providers).pdfs), None)
-        say(f"{biblio.doi} {quoted(biblio.publisher)} {readiness}")
+        say(f"{biblio.name} {quoted(biblio.publisher)} {readiness}")
         for name, value in details.items():
             if value:
                 say(f"  {name:<8}{value}")
@@ -85,13 +85,14 @@ def download(options: Options) -> int:
 
     providers = _providers(options)
     sources = Sources(providers, options.pdf)
-    folder = Path(providers.settings["CITELAKE_CORPUS"]).expanduser()
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file: -o takes a folder, for the corpus")
+    names = ("CITELAKE_CORPUS", "CITELAKE_PMC_CORPUS")
+    folders = downloading.Folders(*(Path(providers.settings[name]).expanduser() for name in names))
+    if folders.by_doi.is_file():
+        raise UsageError(f"{folders.by_doi} is a file: -o takes a folder, for the corpus")
 
     def fetch(handle: PaperId) -> bool:
-        result = downloading.download(handle, sources, folder, force=options.force)
-        doi = result.biblio.doi if result.biblio else handle.value
+        result = downloading.download(handle, sources, folders, force=options.force)
+        doi = result.biblio.name if result.biblio else handle.value
         for strategy, path in result.saved:
             say(f"{doi} {strategy} {'-' if strategy == downloading.PRESENT else 200} {path}")
         if not result.saved:

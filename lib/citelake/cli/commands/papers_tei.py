@@ -38,7 +38,7 @@ _CONVERSION = (
 )
 def tei(options: Options) -> int:
     from citelake.papers.batch import Task, route_for
-    from citelake.papers.converters import ConversionFailed
+    from citelake.papers.converters import GROBID, ConversionFailed, UnusableXml
 
     settings = settings_of(options)
     if len(options.papers) > 1 and not options.out:
@@ -52,7 +52,13 @@ def tei(options: Options) -> int:
                 raise ConversionFailed(
                     f"another paper's file is also called {task.source.name}: give it its own -o"
                 )
-            content = converters.convert(task.source, task.route).tei
+            try:
+                content = converters.convert(task.source, task.route).tei
+            except UnusableXml:
+                if not paper.has_pdf:
+                    raise
+                task = Task(paper, GROBID)
+                content = converters.convert(task.source, task.route).tei
             written.add(task.source.name)
             _deliver(content, options.out and options.out / f"{task.source.name}.tei.xml")
         except BrokenPipeError:

@@ -1,114 +1,44 @@
-"""`citelake sitemaps`, `check-links` and `seeds`."""
+"""`citelake seeds` and `citelake preservation`."""
 
 from __future__ import annotations
 
-import hashlib
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from citelake.cli.arguments import ENGINE, LAKE, Options, command, count, fetching, option
-from citelake.cli.console import Cell, counted, name_problems, say, share, show_table, warn
-from citelake.cli.fetching import (
-    name_skipped,
-    policy_of,
-    read_addresses,
-    refuse_all_private,
-    show_statuses,
+from citelake.cli.arguments import (
+    ENGINE,
+    LAKE,
+    REBUILD,
+    Options,
+    command,
+    count,
+    fetching,
+    option,
+    section,
+    switch,
 )
-from citelake.cli.lakes import chosen_lake, existing_lake, running
-from citelake.errors import UsageError, known_name
+from citelake.cli.console import counted, name_problems, say, show_table, warn
+from citelake.cli.fetching import date_of, policy_of
+from citelake.cli.lakes import existing_lake, running
+from citelake.cli.url_filter import URL_FILTER, url_filter_of
+from citelake.errors import UsageError
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
-    from citelake.lists.addresses import AddressList
-    from citelake.preservation.link_checks import job as link_checks
-    from citelake.schema.tables import Table
+    from citelake.preservation.holdings.storing import Stored
+    from citelake.storage.listing import ListedFile
 
-
-@command(
-    "find sites' sitemaps and list their URLs",
-    "sitemaps https://journal.example.org",
+_HOLDINGS = (
     option(
-        "addresses",
-        "URL_OR_FILE",
-        "a site, a sitemap, or a list; default: the lake's endpoints",
-        nargs="*",
+        "--holdings",
+        "PATH",
+        "CDX, CDXJ, WARC or crawl.log files, or a CDX server's URL; the lake keeps what they hold",
+        nargs="+",
+        action="extend",
+        default=[],
     ),
-    LAKE,
-    ENGINE,
-    count("--max-sitemaps", 5000, "sitemaps of one site"),
-    count("--max-urls", 10_000_000, "URLs of one site"),
-    fetching(delay=0.5),
+    switch("--replace-holdings", "forget the holdings that were given before"),
 )
-def sitemaps(options: Options) -> int:
-    from citelake.lake.small_tables import read_rows
-    from citelake.oai.harvest.progress import BLOCKED, UNREACHABLE
-    from citelake.preservation.sitemaps.job import walk_sitemaps
-    from citelake.preservation.sitemaps.walk import COMPLETE, NONE, Limits
-    from citelake.schema.web_tables import ENDPOINTS
-
-    if options.addresses:
-        urls, folder = read_addresses(options), chosen_lake(options)
-    else:
-        folder = existing_lake(options)
-        endpoints = read_rows(folder, ENDPOINTS)
-        urls = [row["url"] for row in endpoints if row["status"] not in (BLOCKED, UNREACHABLE)]
-        if not urls:
-            raise UsageError(f"{folder.root} has no endpoints that answer: name sites or sitemaps")
-        refuse_all_private(urls, options)
-    limits, policy = Limits(options.max_sitemaps, options.max_urls), policy_of(options)
-    with running(folder, options) as runner:
-        sites, kinds = walk_sitemaps(runner, urls, limits, policy)
-
-    show_statuses("Sites", "sites", (site["status"] for site in sites))
-    show_table("URLs found", ["kind", "URLs"], sorted(kinds.items()))
-    # A site need not have a sitemap.
-    failed = [site for site in sites if site["problem"] and site["status"] != COMPLETE]
-    problems = [f"{site['site']} is {site['status']}: {site['problem']}" for site in failed]
-    if bare := [site["site"] for site in sites if site["status"] == NONE and not site["problem"]]:
-        say(f"No sitemap was found for {counted(len(bare), 'site')}, such as {bare[0]}")
-    return name_problems(problems, ": see the sitemap_sites table")
-
-
-@command(
-    "find the links that have changed or rotted",
-    "check-links --table sitemap_urls",
-    option("addresses", "URL_OR_FILE", "a link, or a list of them; default: the table", nargs="*"),
-    LAKE,
-    ENGINE,
-    option("--table", "NAME", "urls, the default, or sitemap_urls"),
-    fetching(delay=0.5),
-)
-def check_links(options: Options) -> int:
-    from citelake.lists.addresses import AddressList
-    from citelake.preservation.link_checks import job as link_checks
-    from citelake.schema.tables import URLS
-    from citelake.schema.web_tables import SITEMAP_URLS
-
-    if options.addresses and options.table:
-        raise UsageError("give links or --table, and not both")
-    links: Table | AddressList
-    if options.addresses:
-        links, folder = AddressList(options.addresses), chosen_lake(options)
-        digest = hashlib.sha256()
-        for url in links:
-            digest.update(f"{url}\n".encode(errors="replace"))
-        description = digest.hexdigest()
-        name_skipped(links)
-        refuse_all_private(links, options)
-    else:
-        by_name = {table.name: table for table in (URLS, SITEMAP_URLS)}
-        description = known_name(options.table or URLS.name, by_name, "table of links")
-        links, folder = by_name[description], existing_lake(options)
-        if folder.snapshot(links) is None:
-            command = "domains" if links is URLS else "sitemaps"
-            raise UsageError(f"{folder.root} has no {description}: run `citelake {command}` first")
-    policy = policy_of(options)
-    with running(folder, options) as runner:
-        result = link_checks.check_links(runner, links, description, policy)
-    _show_pass(result)
-    return 0
 
 
 @command(
@@ -117,47 +47,47 @@ def check_links(options: Options) -> int:
     LAKE,
     ENGINE,
     option("--out", "DIR", "the job's folder", type=Path, required=True),
-    option(
-        "--holdings",
-        "CDX",
-        "CDX or CDXJ files, folders or globs, or the URL of a CDX server",
-        nargs="+",
-        action="extend",
-        default=[],
-    ),
+    *_HOLDINGS,
     count("--part-size", 1_000_000, "seeds in one file"),
     count("--max-redirects", 5, "redirects that the crawl follows from a seed"),
+    section(
+        "what to seed",
+        switch("--skip-gone", "leave out what check-links or a crawl found gone"),
+        option("--skip-seeded-since", "DATE", "leave out what was seeded on or after this day"),
+        switch("--unpreserved", "only the URLs of works that have no full text and no keeper"),
+        switch("--add-dois", "add the DOI's URL of each work that has no other"),
+    ),
+    URL_FILTER,
     fetching(delay=0.5),
 )
 def seeds(options: Options) -> int:
+    from citelake.preservation.holdings.storing import store_files
     from citelake.preservation.seeds.heritrix import CONFIGURATION, PARTS, SEEDS
-    from citelake.preservation.seeds.holdings import layout_of
     from citelake.preservation.seeds.job import SeedOptions, write_seeds
-    from citelake.sources.recognition import passed_over
-    from citelake.storage.listing import list_files
-    from citelake.web.addresses import origin_of
+    from citelake.schema.web_tables import CAPTURES
 
     folder = existing_lake(options)
     if options.out.is_file():
         raise UsageError(f"{options.out} is a file: --out takes a folder, for the Heritrix job")
-    servers = [one for one in options.holdings if origin_of(one)]
-    files = [
-        (file.location, layout_of(file.location))
-        for pattern in options.holdings
-        if pattern not in servers
-        for file in list_files(Location.parse(pattern))
-        if not passed_over("", file.path) or file.path == str(Location.parse(pattern))
-    ]
+    files, servers = _holdings(options)
     policy = policy_of(options, warns=bool(servers))
     chosen = SeedOptions(
-        options.out, files, servers, policy, options.part_size, options.max_redirects
+        *(options.out, servers, policy, options.part_size, options.max_redirects),
+        url_filter=url_filter_of(options),
+        skips_gone=options.skip_gone,
+        skips_seeded_since=date_of("--skip-seeded-since", options.skip_seeded_since),
+        is_unpreserved_only=options.unpreserved,
+        adds_dois=options.add_dois,
     )
     with running(folder, options) as runner:
+        stored = store_files(runner, files, replace=options.replace_holdings)
         funnel = write_seeds(runner, chosen)
 
+    _show_holdings(stored)
     steps = {
         "raw": funnel.raw_count,
         "likely": funnel.likely_count,
+        **({"left out as asked": funnel.left_out_count} if funnel.left_out_count else {}),
         "already held": funnel.held_count,
         "new": funnel.new_count,
     }
@@ -165,29 +95,91 @@ def seeds(options: Options) -> int:
     say(f"The job is in {options.out}: {SEEDS} and {CONFIGURATION}")
     if funnel.part_count > 1:
         say(f"Move the files in {options.out / PARTS} into the running job's action folder.")
-    if not options.holdings:
+    if not folder.snapshot(CAPTURES):
         warn("nothing was subtracted: give --holdings for what is already archived")
-    if funnel.unreadable_count:
-        warn(f"left out {counted(funnel.unreadable_count, 'unreadable line')} of the holdings")
+    elif not options.holdings:
+        say("The holdings that the lake has kept were subtracted.")
     if policy.email or not policy.contact:
         warn(f"before you crawl, set operatorContactUrl in {CONFIGURATION} to your web page")
-    return name_problems(funnel.problems)
+    return name_problems(stored.problems + funnel.problems)
 
 
-def _show_pass(result: link_checks.PassResult) -> None:
-    verdicts: Counter[str] = Counter()
-    changes: Counter[str] = Counter()
-    for verdict, change, number in sorted(result.counts, key=str):
-        verdicts[verdict] += number
-        changes.update({change: number} if change else {})
-    rows: list[list[Cell]] = [
-        [verdict, number, share(number, verdicts.total())]
-        for verdict, number in verdicts.most_common()
-    ]
-    title = f"Links in pass {result.number}{', resumed' if result.was_resumed else ''}"
-    show_table(title, ["verdict", "links", "share"], rows)
-    if changes:
-        show_table("Since their last check", ["change", "links"], changes.most_common())
-    if result.examples:
-        show_table("The first that rotted or changed", ["change", "now", "link"], result.examples)
-    say("Every check is in the link_checks table.")
+@command(
+    "say which works are preserved, and which cited links have rotted",
+    "preservation --holdings cdx/ --keepers kbart_CLOCKSS.txt onix.csv",
+    LAKE,
+    ENGINE,
+    *_HOLDINGS,
+    option(
+        "--keepers",
+        "PATH",
+        "KBART files and PKP PN's list; the lake keeps each keeper's latest",
+        nargs="+",
+        action="extend",
+        default=[],
+    ),
+    REBUILD,
+    fetching(delay=0.5),
+)
+def preservation(options: Options) -> int:
+    from citelake.cli import summaries
+    from citelake.lake.ingest_log import IngestLog
+    from citelake.lists.keepers import read_coverage
+    from citelake.preservation.holdings.storing import store_files
+    from citelake.preservation.status.stage import STAGE
+    from citelake.preservation.status.updating import build_preservation, store_coverage
+
+    folder = existing_lake(options)
+    if not IngestLog(folder).source_versions():
+        raise UsageError(f"{folder.root} has no records: run `citelake harvest` or `ingest` first")
+    files, servers = _holdings(options)
+    policy, keepers = policy_of(options, warns=bool(servers)), {}
+    for file in _files(options.keepers):
+        with file.location.as_local_file() as path:
+            keepers[file.path] = read_coverage(path)
+    with running(folder, options, STAGE) as runner:
+        stored = store_files(runner, files, replace=options.replace_holdings)
+        store_coverage(folder, list(keepers.values()))
+        result, problems = build_preservation(runner, servers, policy)
+
+    _show_holdings(stored)
+    for name, coverage in keepers.items():
+        issn_count = len({issn for issn, *_ in coverage.ranges})
+        say(f"Keeper {coverage.keeper}: {counted(issn_count, 'ISSN')}")
+        if lines := coverage.unreadable_lines:
+            warn(f"{name} has {counted(len(lines), 'row')} with no year, first on line {lines[0]}")
+    summaries.note_current({"preservation": result})
+    summaries.show_preservation(result.build)
+    return name_problems(stored.problems + problems)
+
+
+def _holdings(options: Options) -> tuple[list[ListedFile], list[str]]:
+    """Returns the files and the servers."""
+    from citelake.web.addresses import origin_of
+
+    servers = [one for one in options.holdings if origin_of(one)]
+    return _files([one for one in options.holdings if one not in servers]), servers
+
+
+def _files(patterns: list[str]) -> list[ListedFile]:
+    """Lists the files, but the notes and checksums that lie among them."""
+    from citelake.sources.recognition import passed_over
+    from citelake.storage.listing import list_files
+
+    found = {
+        file
+        for pattern in map(Location.parse, patterns)
+        for file in list_files(pattern)
+        if not passed_over("", file.path) or file.path == str(pattern)
+    }
+    return sorted(found)
+
+
+def _show_holdings(stored: Stored) -> None:
+    if stored.read_count or stored.unchanged_count:
+        read = counted(stored.read_count, "file")
+        say(f"Holdings: read {read}; {stored.unchanged_count:,} unchanged since the last time.")
+    if stored.unreadable_count:
+        warn(f"left out {counted(stored.unreadable_count, 'unreadable line')} of the holdings")
+    if stored.seed_outcomes:
+        show_table("What the crawls' seeds led to", ["outcome", "seeds"], stored.seed_outcomes)

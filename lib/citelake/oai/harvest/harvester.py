@@ -3,20 +3,22 @@
 import uuid
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import takewhile
 
 from citelake.clock import stamp
 from citelake.oai.harvest import progress as statuses
-from citelake.oai.harvest.listing import RECORDS, Listing, UnrecoverableList
+from citelake.oai.harvest.listing import IDENTIFIERS, RECORDS, Listing, UnrecoverableList
 from citelake.oai.harvest.position import Position
 from citelake.oai.harvest.progress import EndpointFolder, Progress, Scope
-from citelake.oai.protocol import base_url, parse_datestamp
+from citelake.oai.protocol import base_url, parse_datestamp, repository_of
 from citelake.oai.repository import BrokenPage, Rejected, Repository
 from citelake.web import failures
 from citelake.web.addresses import host_of
-from citelake.web.failures import FetchError, as_fetch_errors
+from citelake.web.failures import FetchError, Redirect, as_fetch_errors
 from citelake.web.rounds import FetchRound
 
 _MAX_HOST_REDIRECTS = 5
+_PERMANENT = (301, 308)
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,11 @@ class HarvestOptions:
 class Endpoint:
     url: str
     folder: str = ""  # within the lake
-    redirects: list[str] = field(default_factory=list)  # base URLs on other hosts that it led to
+    redirects: list[Redirect] = field(default_factory=list)  # up to the last other host
+    host_change_count: int = 0
     logged_page_count: int = 0
+    first_checkpoint: str | None = None  # of a dump, for an endpoint that has none of its own
+    moved_to: str | None = None
     progress: Progress | None = None  # as its last round left it
 
     @property
@@ -42,7 +47,7 @@ class Endpoint:
 
     @property
     def address(self) -> str:
-        return self.redirects[-1] if self.redirects else self.url
+        return base_url(self.redirects[-1].url) if self.redirects else self.url
 
     @property
     def host(self) -> str:
@@ -59,6 +64,7 @@ def harvest(
     """Fetches pages until the round ends. Safe to rerun: the folder says what is left to do."""
     progress = folder.progress
     if progress.command != options.command:
+        progress.checkpoint = progress.checkpoint or endpoint.first_checkpoint
         _start_or_resume(progress, options, ingest_number)
     if progress.status or not progress.position:
         return
@@ -70,9 +76,13 @@ def harvest(
             if not has_answered:
                 progress.name = _name_of(repository) or progress.name
             _follow(Listing(repository, progress.position, seen), folder, fetch_round)
+            endpoint.moved_to = _new_address(endpoint, repository)
+            if progress.status == statuses.COMPLETE:
+                progress.is_empty = _is_empty(repository, progress.position)
     except failures.CrossHostRedirect as moved:
-        endpoint.redirects.append(base_url(moved.url))
-        if len(endpoint.redirects) > _MAX_HOST_REDIRECTS:
+        endpoint.redirects += moved.redirects
+        endpoint.host_change_count += 1
+        if endpoint.host_change_count > _MAX_HOST_REDIRECTS:
             _give_up(progress, FetchError("it redirects from host to host"), repository)
     except FetchError as failure:
         _give_up(progress, failure, repository)
@@ -103,6 +113,7 @@ def _start_or_resume(progress: Progress, options: HarvestOptions, ingest_number:
         progress.first_page, progress.first_ingest_number = progress.page_count, ingest_number
         progress.repairs = set()
     progress.command, progress.status, progress.problem = options.command, None, None
+    progress.is_empty = None
     progress.last_allowed_page = progress.page_count + options.max_pages
 
 
@@ -129,9 +140,37 @@ def _follow(listing: Listing, folder: EndpointFolder, fetch_round: FetchRound) -
         elif progress.page_count + 1 >= progress.last_allowed_page:
             progress.status = statuses.INCOMPLETE
             progress.problem = "stopped at --max-pages: the same command goes on from there"
-        folder.add_page(page)
+        # Else each harvest that finds nothing new would leave a file for each endpoint.
+        if page.items or page.unreadable or not position.is_finished:
+            folder.add_page(page)
         if progress.status or fetch_round.is_over:
             return
+
+
+def _new_address(endpoint: Endpoint, repository: Repository) -> str | None:
+    """Returns where the endpoint has moved for good. Another spelling of its URL is no move."""
+    redirects = [*endpoint.redirects, *repository.redirects]
+    permanent = list(takewhile(lambda one: one.status in _PERMANENT, redirects))
+    address = base_url(permanent[-1].url) if permanent else endpoint.url
+    return None if repository_of(address) == repository_of(endpoint.url) else address
+
+
+def _is_empty(repository: Repository, position: Position) -> bool | None:
+    """An empty list of changes looks like an empty repository, so that takes one more request."""
+    arguments = {
+        name: one for name, one in position.arguments.items() if name not in ("from", "until")
+    }
+    if position.received_count or arguments == position.arguments:
+        return not position.received_count
+    try:
+        page = repository.ask({"verb": IDENTIFIERS, **arguments}).page
+    except FetchError:
+        return None
+    if page.errors:
+        return "noRecordsMatch" in page.errors or None
+    if any(not item.is_deleted for item in page.items):
+        return False
+    return None if page.token else True
 
 
 def _give_up(progress: Progress, failure: FetchError, repository: Repository) -> None:

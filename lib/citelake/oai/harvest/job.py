@@ -11,6 +11,8 @@ from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import HARVEST_FOLDER, IngestLog
 from citelake.lake.small_tables import read_rows, write_rows
 from citelake.oai.harvest.harvester import Endpoint, HarvestOptions
+from citelake.oai.harvest.history import mark_changes
+from citelake.oai.harvest.metha import metha_checkpoints
 from citelake.oai.harvest.position import Position
 from citelake.oai.harvest.progress import COMPLETE, INCOMPLETE, Progress, folder_name
 from citelake.oai.harvest.task import INGESTED_PREFIX, SOURCE, HarvestTask
@@ -19,7 +21,7 @@ from citelake.oai.protocol import repository_of
 from citelake.pipeline.runner import Runner
 from citelake.progress import step
 from citelake.schema.tables import INGEST_LOG, RECORDS
-from citelake.schema.web_tables import ENDPOINTS
+from citelake.schema.web_tables import ENDPOINT_CHANGES, ENDPOINTS
 from citelake.sources.cleaning import dates
 from citelake.web.messages import Policy
 
@@ -39,9 +41,12 @@ def harvest_endpoints(
         (row["metadata_prefix"], folder_name(row["url"], row["set_spec"])): row
         for row in read_rows(folder, ENDPOINTS)
     }
+    earlier = {url: dict(rows.get(keys[url], {})) for url in urls}
+    cached = metha_checkpoints(IngestLog(folder).dump_files(SOURCE), scope.prefix, scope.set_spec)
     endpoints = [
-        _endpoint(url, f"{base_folder}/{keys[url][1]}", rows.get(keys[url])) for url in urls
+        _endpoint(url, f"{base_folder}/{keys[url][1]}", earlier[url], cached) for url in urls
     ]
+    asked: dict[str, Endpoint] = {}
     full_lists: list[FullList] = []
 
     def save_rows() -> None:
@@ -54,7 +59,9 @@ def harvest_endpoints(
         for updated in fetch_in_rounds(workspace, activity, endpoints, policy, INGEST_LOG, task):
             for endpoint in updated:
                 if (progress := endpoint.progress) and (position := progress.position):
-                    rows[keys[endpoint.url]] = _endpoint_row(endpoint, progress, position)
+                    asked[endpoint.url] = endpoint
+                    row = _endpoint_row(endpoint, progress, position)
+                    rows[keys[endpoint.url]] = earlier[endpoint.url] | row
                     if _shows_deletions(progress, position):
                         version = dates.version(position.started_at)
                         full_lists.append((endpoint.folder, progress.first_ingest_number, version))
@@ -71,13 +78,19 @@ def harvest_endpoints(
         counts = _count_records(runner)
         for row in (row for row in rows.values() if row["metadata_prefix"] == INGESTED_PREFIX):
             row["record_count"] = counts.get(row["repository"], 0)
-        save_rows()
+    changes = [
+        change for url in urls for change in mark_changes(rows[keys[url]], earlier[url], asked[url])
+    ]
+    if changes:
+        write_rows(folder.root, ENDPOINT_CHANGES, changes, replace=False)
+    save_rows()
     return [rows[keys[url]] for url in urls]
 
 
-def _endpoint(url: str, folder: str, row: Row | None) -> Endpoint:
-    page_count = row["page_count"] if row and row["folder"] == folder else 0
-    return Endpoint(url, folder, logged_page_count=page_count)
+def _endpoint(url: str, folder: str, earlier: Row, checkpoints: dict[str, str]) -> Endpoint:
+    page_count = earlier["page_count"] if earlier.get("folder") == folder else 0
+    checkpoint = checkpoints.get(repository_of(url))
+    return Endpoint(url, folder, logged_page_count=page_count, first_checkpoint=checkpoint)
 
 
 def _shows_deletions(progress: Progress, position: Position) -> bool:

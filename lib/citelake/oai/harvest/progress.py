@@ -49,6 +49,7 @@ class Progress(msgspec.Struct, rename={"first_ingest_number": "first_reading"}):
     last_allowed_page: int = 0
     status: str | None = None  # None while it goes on
     problem: str | None = None
+    is_empty: bool | None = None  # whether it has no records at all, if that is known
 
 
 def folder_name(endpoint: str, set_spec: str | None) -> str:

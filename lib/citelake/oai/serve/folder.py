@@ -13,9 +13,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from citelake.oai.serve.access_files import ACCESS_FILE, is_open
+
 Names = tuple[str, ...]  # a path within the folder
 
-ACCESS_FILE = ".htaccess"
 # A folder can change again within the tick of its file system's clock.
 _SETTLED_SECONDS = 2
 _LATEST_SECOND = 253_402_300_799
@@ -112,15 +113,17 @@ def _list_folder(path: Path) -> list[tuple[str, bool]]:
     try:
         changed_ns = path.stat().st_ctime_ns
         is_settled = time.time() - changed_ns / 1e9 > _SETTLED_SECONDS
-        return (_read_folder if is_settled else _read_folder.__wrapped__)(path, changed_ns)
+        read = _read_folder if is_settled else _read_folder.__wrapped__
+        entries, has_access_file = read(path, changed_ns)
+        # It is read each time, since editing it does not change the folder.
+        return entries if not has_access_file or is_open(path) else []
     except OSError:
         return []
 
 
 @lru_cache(maxsize=256)
-def _read_folder(path: Path, changed_ns: int) -> list[tuple[str, bool]]:
+def _read_folder(path: Path, changed_ns: int) -> tuple[list[tuple[str, bool]], bool]:
     with os.scandir(path) as scan:
         entries = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in scan)
-    if (ACCESS_FILE, False) in entries:
-        return []
-    return [entry for entry in entries if not entry[0].startswith(".")]
+    visible = [entry for entry in entries if not entry[0].startswith(".")]
+    return visible, (ACCESS_FILE, False) in entries

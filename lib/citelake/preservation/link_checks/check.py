@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from citelake.clock import now
+from citelake.preservation.link_checks.suspects import suspicion
 from citelake.web import failures
 from citelake.web.addresses import host_of
 from citelake.web.bot_challenges import DENIED_STATUSES, is_login_wall, read_checked
@@ -19,7 +20,10 @@ ALIVE = (PDF, HTML, OTHER)
 CONCLUSIVE = (*ALIVE, GONE)
 UNCHANGED, CHANGED, ROTTED, RESTORED = "unchanged", "changed", "rotted", "restored"
 # What a later check needs of an earlier one.
-REMEMBERED = ("verdict", "final_url", "content_type", "size", "etag", "last_modified", "digest")
+REMEMBERED = (
+    *("verdict", "final_url", "content_type", "size"),
+    *("etag", "last_modified", "digest", "suspect"),
+)
 
 _DIGESTED_BYTES = 2 * MIB
 _MAX_HEADER_LENGTH = 500
@@ -60,7 +64,7 @@ def check_link(link: Link, client: Client) -> None:
         found["status"], found["final_url"] = response.status, response.url
         found["redirects"] = [redirect._asdict() for redirect in response.redirects]
         found["content_type"] = response.media_type and response.media_type[:_MAX_HEADER_LENGTH]
-        found.update(_classify(response, link.earlier))
+        found.update(_classify(response, link))
 
     found: Row = {"redirects": [redirect._asdict() for redirect in link.redirects]}
     try:
@@ -83,9 +87,9 @@ def _validators(earlier: Row | None, url: str) -> dict[str, str]:
     return {name: value for name, value in headers.items() if value}
 
 
-def _classify(response: Response, earlier: Row | None) -> Row:
-    if response.status == 304 and earlier:
-        return {name: earlier[name] for name in REMEMBERED}
+def _classify(response: Response, link: Link) -> Row:
+    if response.status == 304 and link.earlier:
+        return {name: link.earlier[name] for name in REMEMBERED}
     body = read_checked(response, _DIGESTED_BYTES).body
     if response.status in DENIED_STATUSES:
         raise Blocked(f"HTTP {response.status}")
@@ -102,6 +106,9 @@ def _classify(response: Response, earlier: Row | None) -> Row:
         "etag": _header(response, "ETag"),
         "last_modified": _header(response, "Last-Modified"),
         "digest": hashlib.sha256(body).hexdigest(),
+        "suspect": suspicion(link.url, response.url, body)
+        if is_page and not is_pdf(body)
+        else None,
     }
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.domains.stage import STAGE as DOMAINS
 from citelake.engine.rounds import round_lengths, task_count
 from citelake.engine.workspace import Workspace
 from citelake.lake.folder import LakeFolder
@@ -16,7 +17,8 @@ from citelake.lake.small_tables import write_rows
 from citelake.pipeline.runner import Runner
 from citelake.preservation.link_checks.check import CHANGED, ROTTED
 from citelake.preservation.link_checks.pending import check_round, next_host, unchecked_links
-from citelake.schema.tables import Table
+from citelake.preservation.urls import UrlFilter, with_derived_files, with_kinds
+from citelake.schema.tables import URLS, Table
 from citelake.schema.web_tables import LINK_CHECKS
 from citelake.web.messages import Policy
 
@@ -36,24 +38,32 @@ class PassResult:
     was_resumed: bool
     counts: list[tuple[str, str | None, int]]  # verdict, change, links
     examples: list[tuple[str, str, str]]  # change, verdict, URL
+    suspects: list[tuple[str, int, str]]  # why, how many links, and the first of them
 
 
 def check_links(
-    runner: Runner, links: Table | Iterable[str], description: str, policy: Policy
+    runner: Runner,
+    links: Table | Iterable[str],
+    description: str,
+    url_filter: UrlFilter,
+    policy: Policy,
 ) -> PassResult:
     """Runs a pass over the links, or resumes an unfinished one with the same `description`."""
     runner.create_lake_if_missing()
     folder = runner.folder
     if folder.snapshot(LINK_CHECKS) is None:
         write_rows(folder.root, LINK_CHECKS, [], replace=False)
+    if links is URLS:
+        runner.build(DOMAINS)
+    if url_filter != UrlFilter():
+        description += f" {url_filter}"
     current, was_resumed = _begin_pass(folder, description)
     size = folder.latest(links).size_bytes() if isinstance(links, Table) else 0
     with runner.workspace({"job": "check-links", "pass": current.number}, size) as workspace:
         store = workspace.store
-        if isinstance(links, Table):
-            urls = store.read(links).where(F.col("url").startswith("http"))
-        else:
-            urls = workspace.scratch.materialize_tables(_as_tables(iter(links)))
+        urls = url_filter.sample(
+            url_filter.narrow(_urls_of(links, workspace)).select("url").distinct()
+        )
         pending = unchecked_links(urls, store.read(LINK_CHECKS), current.number)
         _check_all(workspace, pending, current.number, policy)
         checks = store.read(LINK_CHECKS).where(F.col("pass_number") == current.number)
@@ -61,9 +71,19 @@ def check_links(
         changes = checks.where(F.col("change").isin(ROTTED, CHANGED))
         examples = changes.select("change", "verdict", "url").orderBy(F.desc("change"), "url")
         shown = list(map(tuple, examples.limit(_CHANGES_SHOWN).collect()))
+        by_reason = checks.dropna(subset="suspect").groupBy("suspect")
+        suspects = sorted(map(tuple, by_reason.agg(F.count("*"), F.min("url")).collect()))
     current.is_finished = True
     folder.link_pass_file.replace_bytes(msgspec.json.encode(current))
-    return PassResult(current.number, was_resumed, counts, shown)
+    return PassResult(current.number, was_resumed, counts, shown, suspects)
+
+
+def _urls_of(links: Table | Iterable[str], workspace: Workspace) -> DataFrame:
+    """Returns each `url` with its `kind`."""
+    if not isinstance(links, Table):
+        return with_kinds(workspace.scratch.materialize_tables(_as_tables(iter(links))))
+    rows = workspace.store.read(links).where(F.col("url").startswith("http"))
+    return with_kinds(with_derived_files(rows.select("url"))) if links is URLS else rows
 
 
 def _check_all(workspace: Workspace, pending: DataFrame, number: int, policy: Policy) -> None:

@@ -31,7 +31,7 @@ def unchecked_links(urls: DataFrame, checks: DataFrame, pass_number: int) -> Dat
     check = F.struct("pass_number", F.struct(*REMEMBERED).alias("remembered"))
     latest = F.max(check)["remembered"].alias("earlier")
     earlier = checks.where(F.col("verdict").isin(*CONCLUSIVE)).groupBy("url").agg(latest)
-    pending = urls.select("url").distinct().join(in_this_pass, on="url", how="left_anti")
+    pending = urls.join(in_this_pass, on="url", how="left_anti")
     no_redirects = F.array().cast(from_arrow_schema(_PENDING)["redirects"].dataType)
     return pending.join(earlier, on="url", how="left").withColumn("redirects", no_redirects)
 

@@ -7,147 +7,146 @@ from pathlib import Path
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from rapidfuzz.distance import Prefix
 
 from citelake.clock import now
 from citelake.domains.stage import STAGE as DOMAINS
-from citelake.engine.scratch import Scratch
-from citelake.errors import CitelakeError, UsageError
+from citelake.engine.store import Store
+from citelake.engine.workspace import Workspace
+from citelake.errors import UsageError
 from citelake.lake.ingest_log import IngestLog
 from citelake.lake.small_tables import write_rows
+from citelake.lake.snapshot import Snapshot
+from citelake.lake.state import Build
 from citelake.pipeline.runner import Runner
+from citelake.preservation.holdings.asking import ask_server
+from citelake.preservation.holdings.outcomes import find_holdings, is_held
+from citelake.preservation.holdings.storing import stored_size
 from citelake.preservation.seeds import heritrix, selection
-from citelake.preservation.seeds.cdx_server import captures_under
-from citelake.preservation.seeds.holdings import Layout, held_keys, may_be_held, read_captures
+from citelake.preservation.status.stage import AT_RISK, ONLY_DOI
+from citelake.preservation.status.stage import STAGE as PRESERVATION
+from citelake.preservation.urls import UrlFilter
 from citelake.progress import step
-from citelake.schema.tables import URLS
-from citelake.schema.web_tables import SEED_LISTS, SITEMAP_URLS
-from citelake.storage.location import Location
-from citelake.web.addresses import origin_of
-from citelake.web.client import Client
-from citelake.web.failures import FetchError
+from citelake.schema.tables import URLS, WORK_PRESERVATION, WORK_URLS, Table
+from citelake.schema.web_tables import (
+    CAPTURES,
+    LINK_CHECKS,
+    SEED_LISTS,
+    SEED_OUTCOMES,
+    SEEDED_URLS,
+    SITEMAP_URLS,
+)
+from citelake.web import ojs
 from citelake.web.messages import Policy
-
-_MAX_FAILURES_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)
 class SeedOptions:
     out: Path
-    files: list[tuple[Location, Layout]]
     servers: list[str]
     policy: Policy
     part_size: int
     redirects: int
+    url_filter: UrlFilter
+    skips_gone: bool
+    skips_seeded_since: str | None
+    is_unpreserved_only: bool
+    adds_dois: bool
 
 
 @dataclass(frozen=True)
 class SeedCounts:
     raw_count: int
     likely_count: int
+    held_count: int
     new_count: int
     part_count: int
-    unreadable_count: int  # lines of the holdings
-    problems: list[str]  # sites that a CDX server gave no answer for
+    problems: list[str]  # what a CDX server gave no answer for
 
     @property
-    def held_count(self) -> int:
-        return self.likely_count - self.new_count
+    def left_out_count(self) -> int:
+        return self.likely_count - self.held_count - self.new_count
 
 
 def write_seeds(runner: Runner, options: SeedOptions) -> SeedCounts:
-    folder = runner.folder
-    inputs = [(SITEMAP_URLS, folder.snapshot(SITEMAP_URLS))]
-    if IngestLog(folder).source_versions():
-        inputs.append((URLS, folder.built(URLS, runner.build(DOMAINS).build)))
-    present = {table: snapshot for table, snapshot in inputs if snapshot}
-    if not present:
-        raise UsageError(f"{folder.root} has no URLs: run `citelake harvest` or `sitemaps` first")
+    folder, inputs, written_at = runner.folder, _tables_of_urls(runner), now()
+    needs_works = options.is_unpreserved_only or options.adds_dois
+    works = runner.build(PRESERVATION).build if needs_works else None
 
-    size = sum(snapshot.size_bytes() for snapshot in present.values())
-    size += sum(file.info().size for file, _ in options.files)
+    size = sum(snapshot.size_bytes() for snapshot in inputs.values()) + stored_size(folder)
     with runner.workspace({"job": "seeds"}, size) as workspace:
+        store, materialize = workspace.store, workspace.scratch.materialize
         step("Choosing the likely URLs")
-        frames = [
-            workspace.store.read(table, snapshot.version).select(
-                "url", F.col("kind") if table is SITEMAP_URLS else F.lit(None).alias("kind")
-            )
-            for table, snapshot in present.items()
+        raw = _raw_urls(store, inputs, works if options.adds_dois else None)
+        likely = materialize(selection.likely_urls(raw))
+        wanted = materialize(_as_asked(likely, store, works, options))
+        problems = [
+            problem
+            for server in options.servers
+            for problem in ask_server(workspace, server, wanted, options.policy)
         ]
-        raw = reduce(DataFrame.unionByName, frames)
-        likely = workspace.scratch.materialize(selection.likely_urls(raw))
-        problems: list[str] = []
-        seeds, unreadable_count = _subtract_holdings(likely, options, workspace.scratch, problems)
+        new = _not_held(wanted, workspace) if stored_size(folder) else wanted
+        seeds = (
+            materialize(options.url_filter.sample(new)) if options.url_filter.sample_size else new
+        )
 
         step("Writing the seeds")
         batches = workspace.scratch.stream(selection.interleaved(seeds), ["position", "site"])
-        urls = (url for batch in batches for url in batch["url"].to_pylist())
-        part_count = _write_job(urls, options)
-        raw_count = sum(snapshot.row_count() for snapshot in present.values())
+        part_count = _write_job((url for one in batches for url in one["url"].to_pylist()), options)
+        store.append(SEEDED_URLS, seeds.withColumn("seeded_at", F.lit(written_at)))
+        held_count = wanted.count() - new.count()
         result = SeedCounts(
-            raw_count, likely.count(), seeds.count(), part_count, unreadable_count, problems
+            raw.count(), likely.count(), held_count, seeds.count(), part_count, problems
         )
 
     counts = {name: getattr(result, name) for name in SEED_LISTS.column_names if "_count" in name}
-    row = {"written_at": now(), "folder": str(options.out.resolve()), **counts}
+    row = {"written_at": written_at, "folder": str(options.out.resolve()), **counts}
     write_rows(folder.root, SEED_LISTS, [row], replace=False)
     return result
 
 
-def _subtract_holdings(
-    likely: DataFrame, options: SeedOptions, scratch: Scratch, problems: list[str]
-) -> tuple[DataFrame, int]:
-    policy, servers = options.policy, options.servers
-    answers = [_ask_server(server, likely, policy, scratch, problems) for server in servers]
-    files = options.files + [(file, Layout()) for file in answers]
-    if not files:
-        return likely, 0
+def _tables_of_urls(runner: Runner) -> dict[Table, Snapshot]:
+    folder = runner.folder
+    inputs = [(SITEMAP_URLS, folder.snapshot(SITEMAP_URLS))]
+    if IngestLog(folder).source_versions():
+        inputs.append((URLS, folder.built(URLS, runner.build(DOMAINS).build)))
+    if not (present := {table: snapshot for table, snapshot in inputs if snapshot}):
+        raise UsageError(f"{folder.root} has no URLs: run `citelake harvest` or `sitemaps` first")
+    return present
+
+
+def _raw_urls(store: Store, inputs: dict[Table, Snapshot], works: Build | None) -> DataFrame:
+    frames = []
+    for table, snapshot in inputs.items():
+        is_noise = F.col("kind") == ojs.NOISE if table is SITEMAP_URLS else F.lit(False)
+        frames.append(store.read(table, snapshot.version).select("url", is_noise.alias("is_noise")))
+    if works:
+        dois = store.built(WORK_URLS, works).where(F.col("origin") == ONLY_DOI)
+        frames.append(dois.select("url", F.lit(False).alias("is_noise")))
+    return reduce(DataFrame.union, frames)
+
+
+def _as_asked(
+    likely: DataFrame, store: Store, works: Build | None, options: SeedOptions
+) -> DataFrame:
+    wanted = options.url_filter.narrow(likely)
+    if works and options.is_unpreserved_only:
+        at_risk = store.built(WORK_PRESERVATION, works).where(F.col("status").isin(*AT_RISK))
+        own = store.built(WORK_URLS, works).join(at_risk, on="work_id", how="left_semi")
+        wanted = wanted.join(own, on="key", how="left_semi")
+    if options.skips_gone:
+        gone = selection.gone_keys(*map(store.read_if_present, (LINK_CHECKS, SEED_OUTCOMES)))
+        wanted = wanted.join(gone, on="key", how="left_anti")
+    if since := options.skips_seeded_since:
+        seeded = store.read_if_present(SEEDED_URLS).where(F.col("seeded_at") >= since)
+        wanted = wanted.join(seeded, on="key", how="left_anti")
+    return wanted
+
+
+def _not_held(urls: DataFrame, workspace: Workspace) -> DataFrame:
     step("Subtracting the holdings")
-    is_unreadable = F.col("url").isNull()
-    lines = read_captures(scratch.spark, files).where(is_unreadable | may_be_held())
-    keyed = selection.with_keys(lines).select("*", is_unreadable.alias("is_unreadable")).drop("url")
-    captures = scratch.materialize(keyed)
-    seeds = scratch.materialize(selection.not_held(likely, held_keys(captures, likely)))
-    return seeds, captures.where("is_unreadable").count()
-
-
-def _ask_server(
-    server: str, likely: DataFrame, policy: Policy, scratch: Scratch, problems: list[str]
-) -> Location:
-    """Saves the server's captures to a file. The driver asks serially, as it is all one host."""
-    step("Asking the CDX server, site by site")
-    client, folder = Client(policy), scratch.new_folder()
-    folder.make_folder()
-    file, answered_count = folder / "captures.cdx", 0
-    failures: list[FetchError] = []  # in a row
-    with file.create() as out:
-        for prefix in _prefixes(scratch, likely):
-            try:
-                for lines in captures_under(client, server, prefix):
-                    out.write(lines)
-                answered_count, failures = answered_count + 1, []
-            except FetchError as failure:
-                failures.append(failure)
-                problems.append(f"all of {prefix} counts as new: the CDX server gave {failure}")
-            if len(failures) >= _MAX_FAILURES_IN_A_ROW:
-                break
-    if failures and (not answered_count or len(failures) >= _MAX_FAILURES_IN_A_ROW):
-        raise CitelakeError(
-            f"no seeds were written, as the CDX server at {origin_of(server)} fails "
-            f"({failures[-1]}): check its address, which ends in /cdx, or try later"
-        )
-    return file
-
-
-def _prefixes(scratch: Scratch, likely: DataFrame) -> Iterator[str]:
-    for batch in scratch.stream(selection.site_prefixes(likely), ["site"]):
-        for site in batch.to_pylist():
-            shared = site["first"][: Prefix.similarity(site["first"], site["last"])]
-            name, colon, port = site["site"].partition(":")
-            host = ".".join(reversed(name.split(",")))
-            # A key has lost its last slash, so a site's folder is asked for without it.
-            path = shared.partition(")")[2].partition("?")[0].rpartition("/")[0]
-            yield f"http://{host}{colon}{port}{path or '/'}"
+    materialize = workspace.scratch.materialize
+    best = find_holdings(workspace.store.read(CAPTURES), urls, materialize).best
+    return materialize(urls.join(best, on="key", how="left").where(~is_held()).drop("rank"))
 
 
 def _write_job(urls: Iterator[str], options: SeedOptions) -> int:

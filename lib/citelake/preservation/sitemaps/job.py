@@ -13,7 +13,15 @@ from citelake.engine.rounds import fetch_in_rounds
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite
 from citelake.lake.small_tables import read_rows, write_rows
 from citelake.pipeline.runner import Runner
-from citelake.preservation.sitemaps.walk import Limits, Rows, SiteWalk, Walker, plan_walks
+from citelake.preservation.sitemaps.walk import (
+    NONE,
+    UNREACHABLE,
+    Limits,
+    Rows,
+    SiteWalk,
+    Walker,
+    plan_walks,
+)
 from citelake.progress import step
 from citelake.schema.web_tables import SITEMAP_SITES, SITEMAP_URLS
 from citelake.web.messages import Policy
@@ -58,11 +66,22 @@ def walk_sitemaps(
         store.replace(SITEMAP_URLS, one_row_per_url(store.read(SITEMAP_URLS)))
         kinds = store.read(SITEMAP_URLS).where(F.col("seen_at") == seen_at).groupBy("kind").count()
         counts = {row["kind"]: row["count"] for row in kinds.collect()}
-    names = [name for name in SITEMAP_SITES.column_names if name != "seen_at"]
+    names = [name for name in SITEMAP_SITES.column_names if not name.endswith("_at")]
     done = [{name: getattr(one, name) for name in names} | {"seen_at": seen_at} for one in finished]
-    sites = {row["site"]: row for row in [*read_rows(folder, SITEMAP_SITES), *done]}
+    sites = {row["site"]: row for row in read_rows(folder, SITEMAP_SITES)}
+    for row in done:
+        row["vanished_at"] = _vanished_at(row, sites.get(row["site"]))
+        sites[row["site"]] = row
     write_rows(folder.root, SITEMAP_SITES, [sites[site] for site in sorted(sites)], replace=True)
     return sorted(done, key=lambda row: row["site"]), counts
+
+
+def _vanished_at(row: dict[str, Any], earlier: dict[str, Any] | None) -> str | None:
+    """A site that loses its sitemaps has often become a parked domain."""
+    if not earlier or row["sitemap_count"]:
+        return None
+    is_new = earlier["sitemap_count"] and row["status"] in (NONE, UNREACHABLE)
+    return earlier["vanished_at"] or (row["seen_at"] if is_new else None)
 
 
 def one_row_per_url(found: DataFrame) -> DataFrame:

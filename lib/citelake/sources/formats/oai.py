@@ -73,14 +73,18 @@ def check_page_without_records(page: bytes) -> None:
         raise NotRecords(f"is a response to {verb[1].decode()}")
 
 
-def metha_repository(path: str) -> str | None:
-    """Decodes the endpoint from a folder name that metha wrote: `set#format#URL` in base64."""
+def metha_scope(path: str) -> tuple[str, ...] | None:
+    """Decodes the set, format and endpoint from a folder name that metha wrote."""
     folder = path.rpartition("/")[0].rpartition("/")[2]
     try:
-        url = base64.urlsafe_b64decode(folder + "==").decode().rpartition("#")[2]
+        return tuple(base64.urlsafe_b64decode(folder + "==").decode().rsplit("#", 2))
     except ValueError:
         return None
-    return dublin_core.repository_name(url)
+
+
+def metha_repository(path: str) -> str | None:
+    scope = metha_scope(path)
+    return dublin_core.repository_name(scope[-1]) if scope else None
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,1 @@
+"""Says which works are preserved, and which cited links have rotted."""

@@ -1,0 +1,86 @@
+"""Lists the URLs in references, with what is known of each on the live web and in the archive."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from citelake.domains.urls import CITED_FIELDS, cited_urls
+from citelake.engine.parts import write_parts
+from citelake.engine.scratch import Scratch
+from citelake.lake.file_slices import slice_table
+from citelake.lake.snapshot import Snapshot
+from citelake.preservation.keys import keys_of
+from citelake.preservation.link_checks.check import ALIVE, GONE
+from citelake.schema.columns import STRING
+
+_CITED = pa.schema(dict.fromkeys(["identifier", "url", "key"], STRING))
+_BYTES_PER_SLICE = 16 * 2**20
+
+
+def list_cited(scratch: Scratch, records: Snapshot, sources: list[str]) -> DataFrame:
+    """Returns one row per mention of a URL, with its `key` and its record's `identifier`."""
+    slices = [
+        (source, one)
+        for source in sources
+        for one in slice_table(records, _BYTES_PER_SLICE, source=source)
+    ]
+
+    def cited_in(number: int) -> list[pa.Table]:
+        source, one = slices[number]
+        rows = one.read_fields(["record_id", *CITED_FIELDS])
+        owners, urls = cited_urls(rows["refs"])
+        identifiers = pc.binary_join_element_wise(source, rows["record_id"].take(owners), ":")
+        return [pa.table([identifiers, urls, keys_of(urls)], schema=_CITED)]
+
+    return write_parts(scratch, len(slices), _CITED, cited_in).frame(scratch.spark)
+
+
+def by_citing_work(cited: DataFrame, identifiers: DataFrame, works: DataFrame) -> DataFrame:
+    """Returns one row per citing work and URL, with the work's year and its first `day`."""
+    pairs = cited.join(identifiers, on="identifier", how="inner").select("work_id", "url", "key")
+    date = F.coalesce("published", F.col("year").cast("string"))
+    dated = works.select("work_id", F.col("year").alias("citing_year"), _day(date).alias("day"))
+    return (
+        pairs.distinct()
+        .join(dated, on="work_id", how="inner")
+        .withColumnRenamed("work_id", "citing_id")
+    )
+
+
+def with_liveness(cited: DataFrame, checks: DataFrame) -> DataFrame:
+    """Adds `live` from each URL's last check. A suspect page is neither alive nor gone."""
+    is_alive = F.col("verdict").isin(*ALIVE) & F.col("suspect").isNull()
+    check = F.struct(
+        "pass_number", is_alive.alias("is_alive"), (F.col("verdict") == GONE).alias("is_gone")
+    )
+    last = checks.groupBy("url").agg(F.max(check).alias("last"))
+    live = F.when(F.col("last.is_alive"), True).when(F.col("last.is_gone"), False)
+    return cited.join(last.select("url", live.alias("live")), on="url", how="left")
+
+
+def with_captures(cited: DataFrame, captures: DataFrame) -> DataFrame:
+    """Adds `archived` and `days_to_nearest_capture`. `captures` has those of the cited keys."""
+    held = captures.select("key").distinct().withColumn("archived", F.lit(True))
+    captured = captures.select("key", _day(F.col("captured_at")).alias("day")).dropna()
+    # A join would pair each of a much cited URL's citations with each of its captures.
+    marks = captured.withColumn("capture", F.col("day")).unionByName(
+        cited.select("key", "day").dropna(), allowMissingColumns=True
+    )
+    days = marks.groupBy("key", "day").agg(F.max("capture").alias("capture"))
+    of_key = Window.partitionBy("key")
+    before = F.max("capture").over(of_key.orderBy("day"))
+    after = F.min("capture").over(of_key.orderBy(F.desc("day")))
+    distance = F.least(F.col("day") - before, after - F.col("day"))
+    nearest = days.select("key", "day", distance.alias("days_to_nearest_capture"))
+    rows = cited.join(nearest, on=["key", "day"], how="left").join(held, on="key", how="left")
+    return rows.fillna({"archived": False})
+
+
+def _day(date: Column) -> Column:
+    """Numbers the first day of a date such as 2020-06 or 20200605120000. Null if it is none."""
+    digits = F.substring(F.replace(date, F.lit("-"), F.lit("")), 1, 8)
+    whole = F.concat(digits, F.substr(F.lit("00000101"), F.length(digits) + 1))
+    parts = (F.substring(whole, start, length) for start, length in [(1, 4), (5, 2), (7, 2)])
+    moment = F.try_to_timestamp(F.concat_ws("-", *parts), F.lit("yyyy-MM-dd"))
+    return F.when(date.isNotNull(), F.unix_date(moment.cast("date")))
