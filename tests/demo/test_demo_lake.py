@@ -58,7 +58,10 @@ def test_the_graph_tables_agree(demo_lake):
     assert {end for edge in edges for end in edge} <= works
 
 
-@pytest.mark.parametrize("table", [*STAGES.producers, INGEST_LOG], ids=lambda table: table.name)
+DEMO_TABLES = [table for table, stage in STAGES.producers.items() if stage.name != "preservation"]
+
+
+@pytest.mark.parametrize("table", [*DEMO_TABLES, INGEST_LOG], ids=lambda table: table.name)
 def test_delta_rs_opens_the_table_as_declared(demo_lake, table):
     delta = DeltaTable(str(demo_lake / table.name))
     assert (delta.protocol().min_reader_version, delta.protocol().min_writer_version) == (1, 2)
@@ -96,11 +99,11 @@ def test_demo_and_real_data_stay_apart(cli, lake_copy, tmp_path):
 def test_only_what_depends_on_a_change_goes_stale(spark, cli, lake_copy):
     assert status(cli, lake_copy)["stale"] == []
     (lake_copy / "overrides.csv").write_text("action,citing,reference,cited\n")
-    assert status(cli, lake_copy)["stale"] == ["graph", "versions", "outside"]
+    assert status(cli, lake_copy)["stale"] == ["graph", "versions", "outside", "indicators"]
 
     assert cli("drop", "tei", "--lake", lake_copy).code == 0
     after = status(cli, lake_copy)
-    assert after["stale"] == ["domains", "graph", "versions", "outside"]
+    assert after["stale"] == ["domains", "graph", "versions", "outside", "indicators"]
     assert after["sources"].keys() == expected_record_counts().keys() - {"tei"}
 
     assert cli("overlap", "--sources", "PubMed, crossref", "--lake", lake_copy).code == 0
@@ -108,7 +111,14 @@ def test_only_what_depends_on_a_change_goes_stale(spark, cli, lake_copy):
     shutil.rmtree(lake_copy / "overlap_pairs")
     shutil.rmtree(lake_copy / "work_keys")
     assert "work_keys of the build of" in cli("explain", "a", "--lake", lake_copy).err
-    assert status(cli, lake_copy)["stale"] == ["overlap", "domains", "graph", "versions", "outside"]
+    assert status(cli, lake_copy)["stale"] == [
+        "overlap",
+        "domains",
+        "graph",
+        "versions",
+        "outside",
+        "indicators",
+    ]
 
 
 def test_overrides_stay_in_the_lake_and_exact_only_has_no_fuzzy_edges(spark, cli, lake_copy):

@@ -69,7 +69,8 @@ def assert_same_lake(one, other):
     tables, other_tables = derived_tables(one), derived_tables(other)
     # The demo's dumps lie within its lake, and rejects name them.
     tables["rejects"] = [row.replace(str(one), str(other)) for row in tables["rejects"]]
-    for table in STAGES.producers:
+    assert tables.keys() == other_tables.keys()
+    for table in (table for table in STAGES.producers if table.name in tables):
         assert tables[table.name] == other_tables[table.name], table.name
         assert storage_of(one, table) == storage_of(other, table), table.name
 

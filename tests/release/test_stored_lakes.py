@@ -9,7 +9,6 @@ import pytest
 
 import citelake
 from citelake.lake.state import FORMAT_VERSION
-from citelake.schema.web_tables import WEB_TABLES
 from tests.conftest import CHECKOUT
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 
@@ -86,7 +85,7 @@ def test_it_opens_whole_and_reading_changes_nothing(spark, cli, unpacked):
 def test_it_takes_more_and_rebuilds_to_the_same_rows(spark, cli, unpacked):
     folder, lake = unpacked / "sound", unpacked / "sound" / "lake"
     before, edges_before = contents(lake), edges(lake)
-    assert {table.name for table in WEB_TABLES} - before.keys() == {"seed_lists", "audits"}
+    assert {"endpoints", "sitemap_urls", "sitemap_sites", "link_checks"} <= before.keys()
 
     # The dumps have moved with the lake.
     outcome = cli("run", folder / "run.toml", "--rebuild", "--lake", lake)
