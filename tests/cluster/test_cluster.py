@@ -13,6 +13,7 @@ from citelake.storage.location import Location
 from tests.cluster.conftest import kill_tree
 from tests.helpers import derived_tables, write_config
 from tests.oai.repositories import Archive, link_of, real_server
+from tests.preservation.holdings import cdx
 from tests.preservation.test_sitemaps import urlset
 from tests.servers import FETCHING, PDF, StandIn
 
@@ -83,6 +84,10 @@ def test_job_by_job_with_a_worker_killed(cluster, lake, dumps, local_tables):
     assert derived_tables(lake, PLAIN_HTTP) == local_tables
 
 
+def test_indicators(cluster, lake):
+    assert "Author self-citations" in cluster.run("indicators", "--lake", lake)
+
+
 def test_the_jobs_that_fetch_and_the_outputs(cluster, bucket, tmp_path):
     def answer(visit):
         replies = {"/sitemap.xml": urlset(f"{site.url}/a.pdf"), "/a.pdf": PDF}
@@ -95,11 +100,14 @@ def test_the_jobs_that_fetch_and_the_outputs(cluster, bucket, tmp_path):
         assert "pdf" in cluster.run("check_links", "--table", "sitemap_urls", *flags)
         (tmp_path / "list.txt").write_text(real)
         assert "1 of 1 repositories pass" in cluster.run("audit", tmp_path / "list.txt", *flags)
-    cluster.run("seeds", "--out", tmp_path, *flags)
+    index = f"{bucket}/index.cdx"
+    Location.parse(index).replace_bytes(cdx(link_of(0), "application/pdf").encode())
+    cluster.run("seeds", "--holdings", index, "--out", tmp_path, *flags)
     seeds = (tmp_path / "seeds.txt").read_text().split()
-    assert sorted(seeds) == sorted([f"{site.url}/a.pdf", *map(link_of, range(10))])
+    assert sorted(seeds) == sorted([f"{site.url}/a.pdf", *map(link_of, range(1, 10))])
 
     lake = flags[:2]
+    assert "full_text 1 10.0%" in " ".join(cluster.run("preservation", *lake).split())
     cluster.run("report", *lake)
     assert b"already held" in Location.parse(f"{bucket}/web/report.html").read_bytes()
     export = ["parquet", "--table", "records", "--out", f"{bucket}/records", *lake]

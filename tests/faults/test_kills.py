@@ -29,8 +29,8 @@ POINTS = [
     ("Counting hosts and domains", 2),
     ("Merging records into works", 3),
     ("Linking references by identifier", 1),
-    ("Writing the matches", 0.3),
-    ("Writing the citations", 1.5),
+    ("Matching the other references", 0.3),
+    ("Writing the matches", 0.5),
 ]
 
 
