@@ -51,7 +51,11 @@ def test_pkps_list(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("issn,title\n1234-567X,A", "no KBART"), (f"{HEADER}\nA,{ISSN},,01/07/01,,,", "four digits")],
+    [
+        (HEADER, "no rows"),
+        ("issn,title\n1234-567X,A", "no KBART"),
+        (f"{HEADER}\nA,{ISSN},,01/07/01,,,", "four digits"),
+    ],
 )
 def test_what_would_be_misread_is_refused(tmp_path, text, message):
     (tmp_path / "a.csv").write_text(text)

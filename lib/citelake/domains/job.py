@@ -19,7 +19,7 @@ from citelake.domains.urls import (
 from citelake.engine.blocks import Shuffled, shuffle
 from citelake.engine.parts import Parts, part_count, write_parts
 from citelake.engine.scratch import Scratch
-from citelake.lake.file_slices import slice_table
+from citelake.lake.file_slices import slices_by_source
 from citelake.lake.snapshot import Snapshot
 from citelake.pipeline.stage import StageRun, Summary
 from citelake.progress import step
@@ -36,7 +36,7 @@ _URLS_PER_PART = 1_000_000
 def build(run: StageRun) -> Summary:
     store, scratch = run.workspace.store, run.workspace.scratch
     step("Finding URLs")
-    mentions = _shuffle_mentions(scratch, run.inputs[RECORDS], list(run.source_versions))
+    mentions = _shuffle_mentions(scratch, run.inputs[RECORDS])
 
     step("Counting hosts and domains")
     counts = Parts(scratch.new_folder(), HOSTS.arrow_schema, mentions.count)
@@ -68,13 +68,9 @@ def count_domains(hosts: DataFrame) -> DataFrame:
     )
 
 
-def _shuffle_mentions(scratch: Scratch, records: Snapshot, sources: list[str]) -> Shuffled:
+def _shuffle_mentions(scratch: Scratch, records: Snapshot) -> Shuffled:
     """Brings equal URLs together. Each batch of records sends a URL once."""
-    slices = [
-        (source, one)
-        for source in sources
-        for one in slice_table(records, _BYTES_PER_SLICE, source=source)
-    ]
+    slices = slices_by_source(records, _BYTES_PER_SLICE)
 
     def mentions_in(number: int) -> list[pa.Table]:
         source, one = slices[number]

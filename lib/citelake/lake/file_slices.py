@@ -49,3 +49,8 @@ def slice_table(table: Snapshot, max_bytes: int, **partition: str) -> list[FileS
         max_rows = file["num_records"] * max_bytes // file["size_bytes"] + 1
         slices += slice_file(table.data_file(file["path"]), file["num_records"], max_rows)
     return slices
+
+
+def slices_by_source(table: Snapshot, max_bytes: int) -> list[tuple[str, FileSlice]]:
+    sources = sorted(table.partition_values("source"))
+    return [(name, one) for name in sources for one in slice_table(table, max_bytes, source=name)]

@@ -28,7 +28,7 @@ _COLUMNS = {
 _PKP = "PKP PN"
 # CLOCKSS goes before the name that it contains.
 _KEEPERS = ("CLOCKSS", "LOCKSS", "Portico", "HathiTrust", "JSTOR", "Scholars Portal", "Cariniana")
-_VOLUME_YEARS = re.compile(r"([0-9]{4})(?:/([0-9]{4}))? - ")
+_VOLUME_YEARS = re.compile(r"([0-9]{4})(?:/([0-9]{4}))? [-–—] ")
 _DATE_IN_NAME = re.compile(r"(?<![0-9])(20[0-9]{2})-?[01][0-9]-?[0-3][0-9](?![0-9])")
 _NOT_HELD = re.compile(r"queued|abstracts", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
@@ -72,7 +72,7 @@ def read_coverage(path: Path) -> Coverage:
         issns = fields.issns(value for name, value in row.items() if name.endswith("issn"))
         if not issns or any(_NOT_HELD.match(row.get(name, "")) for name in ("notes", "depth")):
             continue
-        if any(row.get(name) and not dates.year(row[name]) for name in ("first", "published")):
+        if any(_is_unreadable(row.get(name, "")) for name in ("first", "last", "published")):
             coverage.unreadable_lines.append(line)
         else:
             coverage.ranges |= {
@@ -80,7 +80,13 @@ def read_coverage(path: Path) -> Coverage:
             }
     if coverage.unreadable_lines and not coverage.ranges:
         raise UsageError(f"the dates in {path} have no year of four digits: download it again")
+    if line == header.line:
+        raise UsageError(f"{path} has a header and no rows: download it again")
     return coverage
+
+
+def _is_unreadable(date: str) -> bool:
+    return not (dates.year(date) or date.lower() in ("", "present"))
 
 
 def _years(row: dict[str, str], file_year: int) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from citelake.domains.urls import CITED_FIELDS, cited_urls
 from citelake.engine.parts import write_parts
 from citelake.engine.scratch import Scratch
-from citelake.lake.file_slices import slice_table
+from citelake.lake.file_slices import slices_by_source
 from citelake.lake.snapshot import Snapshot
 from citelake.preservation.keys import keys_of
 from citelake.preservation.link_checks.check import ALIVE, GONE
@@ -18,13 +18,9 @@ _CITED = pa.schema(dict.fromkeys(["identifier", "url", "key"], STRING))
 _BYTES_PER_SLICE = 16 * 2**20
 
 
-def list_cited(scratch: Scratch, records: Snapshot, sources: list[str]) -> DataFrame:
+def list_cited(scratch: Scratch, records: Snapshot) -> DataFrame:
     """Returns one row per mention of a URL, with its `key` and its record's `identifier`."""
-    slices = [
-        (source, one)
-        for source in sources
-        for one in slice_table(records, _BYTES_PER_SLICE, source=source)
-    ]
+    slices = slices_by_source(records, _BYTES_PER_SLICE)
 
     def cited_in(number: int) -> list[pa.Table]:
         source, one = slices[number]

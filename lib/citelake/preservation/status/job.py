@@ -26,7 +26,7 @@ def build(run: StageRun) -> Summary:
     own = own_urls(run.read(tables.RECORDS), identifiers, works, materialize)
     store.replace(tables.WORK_URLS, own)
     own = store.read(tables.WORK_URLS)
-    mentions = list_cited(scratch, run.inputs[tables.RECORDS], list(run.source_versions))
+    mentions = list_cited(scratch, run.inputs[tables.RECORDS])
     cited = materialize(by_citing_work(mentions, identifiers, works))
 
     step("Looking them up in the holdings")
