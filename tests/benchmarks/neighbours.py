@@ -23,12 +23,11 @@ REFERENCES = 20
 
 
 def doi_of(number):
-    return F.format_string(
-        "10.%d/j.example.%08x", 1000 + number % 97, F.crc32(number.cast("string"))
-    )
+    suffix = F.lower(F.hex(F.crc32(number.cast("string"))))
+    return F.concat(F.lit("10."), (1000 + number % 97).cast("string"), F.lit("/j.example."), suffix)
 
 
-def graph_tables(spark, work_count):
+def graph_tables(spark, materialize, work_count):
     number = F.col("id")
     works = spark.range(work_count).select(
         F.concat(F.lit("doi:"), doi_of(number)).alias("work_id"),
@@ -50,7 +49,7 @@ def graph_tables(spark, work_count):
     return {
         tables.WORKS: works,
         tables.WORK_IDENTIFIERS: identifiers,
-        **dict.fromkeys([tables.MATCHES, tables.CITATIONS, tables.CITED_BY], edges),
+        **dict.fromkeys([tables.MATCHES, tables.CITATIONS, tables.CITED_BY], materialize(edges)),
     }
 
 
@@ -59,7 +58,9 @@ def write_lake(path, work_count):
     runner = Runner(folder, STAGES, Engine(), ())
     runner.create_lake_if_missing()
     with runner.workspace({}, 500 * work_count) as workspace:
-        for table, rows in graph_tables(workspace.spark, work_count).items():
+        for table, rows in graph_tables(
+            workspace.spark, workspace.scratch.materialize, work_count
+        ).items():
             empty = workspace.store.empty(table)
             workspace.store.replace(table, empty.unionByName(rows, allowMissingColumns=True))
         workspace.spark.stop()
