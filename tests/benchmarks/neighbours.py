@@ -63,7 +63,6 @@ def write_lake(path, work_count):
         ).items():
             empty = workspace.store.empty(table)
             workspace.store.replace(table, empty.unionByName(rows, allowMissingColumns=True))
-        workspace.spark.stop()
     versions = {table.name: 0 for table in (*GRAPH.outputs, tables.RECORDS, tables.REJECTS)}
     folder.state.add_build(GRAPH.name, Build("", now(), {}, {}, {}, versions, {}))
     folder.save_state()

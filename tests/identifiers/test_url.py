@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citelake.identifiers.domain import is_git_hosting, registrable_domain
-from citelake.identifiers.url import MENTIONS_URL, clean_url, find_urls
+from citelake.identifiers.url import MENTIONS_URL, clean_url, find_urls, with_urls_rejoined
 
 CLEANED = {
     " HTTP://Example.ORG ": "http://example.org/",
@@ -82,3 +82,23 @@ def test_registrable_domain(host, domain):
 @pytest.mark.parametrize(("host", "expected"), GIT_HOSTING.items())
 def test_is_git_hosting(host, expected):
     assert is_git_hosting(host) is expected
+
+
+BROKEN = {
+    "https://www.bis.org/ review/r130409c.pdf. Basel": ["https://www.bis.org/review/r130409c.pdf"],
+    "https://doi.org/10.48550/ arXiv.2301.13867": ["https://doi.org/10.48550/arXiv.2301.13867"],
+    "www.example. org/a/long- name.html": ["http://www.example.org/a/long-name.html"],
+    "http://a.org/ Accessed 2020": ["http://a.org/"],
+    "http://a.org/ 12/03/2020.": ["http://a.org/"],
+    "http://a.org/ doi:10.5555/a": ["http://a.org/"],
+    "http://a.org/x. Oxford/New York": ["http://a.org/x"],
+    "http://a.org/ www.b.org/c http://c.org/": [
+        "http://a.org/",
+        "http://www.b.org/c",
+        "http://c.org/",
+    ],
+}
+
+
+def test_a_url_that_a_line_break_has_split():
+    assert {text: find_urls(with_urls_rejoined(text)) for text in BROKEN} == BROKEN

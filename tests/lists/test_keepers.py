@@ -73,3 +73,9 @@ def test_real_files(samples):
     assert ("0148-2076", 2019, 2019) in read["Portico"].ranges
     assert "1873-4502" not in {issn for issn, *_ in read["Portico"].ranges}
     assert ("1893-3211", 2012, 2012) in read["PKP PN"].ranges
+
+
+def test_an_open_range_ends_at_its_moving_wall(tmp_path):
+    file = tmp_path / "JSTOR_Global_2026-01-01.txt"
+    file.write_text(f"print_identifier,date_first_issue_online,embargo_info\n{ISSN},1911,P15Y")
+    assert read_coverage(file).ranges == {(ISSN, 1911, 2011)}

@@ -26,7 +26,8 @@ def work(name, *paths, issn="1111-1111", year=2010, **fields):
     return crossref_work(name, issued={"date-parts": [[year, 6, 15]]}, **journal, **links, **fields)
 
 
-CITED = ["alive", "saved", "rotted", "unchecked", "suspect", "forwarded"]
+CITED = ["alive", "saved", "rotted.pdf", "unchecked", "suspect", "forwarded"]
+CUT_OFF = [{"unstructured": "At http://www.nytimes"}]
 WORKS = [
     work("file", "/file.pdf", issn="2222-2222"),
     work("by-doi#1", issn="2222-2222"),
@@ -36,7 +37,9 @@ WORKS = [
     work("page", "/page", "/page.pdf"),
     work("sent-home", "/sent-home", abstract=f"See {WEB}/saved"),
     work("looping", "/loop"),
-    work("bare", reference=[{"unstructured": f"Online at {WEB}/{name}."} for name in CITED]),
+    work(
+        "bare", reference=[{"unstructured": f"Online at {WEB}/{name}."} for name in CITED] + CUT_OFF
+    ),
 ]
 INDEX = [
     cdx(f"{SITE}/file.pdf", "application/pdf"),
@@ -49,7 +52,7 @@ INDEX = [
     cdx(f"{SITE}/loop", status=302, redirect="/pool"),
     cdx(f"{SITE}/pool", status=302, redirect="/loop"),
     *(cdx(f"{WEB}/saved", at=at) for at in ("20100605235959", "20100618", "2031", "20109999")),
-    cdx(f"{WEB}/rotted", status=404),
+    cdx(f"{WEB}/rotted.pdf"),
     cdx(f"{WEB}/forwarded", status=301, redirect="/saved", at="20100614000000"),
 ]
 
@@ -99,7 +102,7 @@ def test_statuses_and_rot(run, folder):
         ("alive", 1, "gone"),
         ("alive", 2, "html"),
         ("saved", 1, "gone"),
-        ("rotted", 2, "gone"),
+        ("rotted.pdf", 2, "gone"),
     ]
     checks = [{"url": f"{WEB}/{n}", "pass_number": p, "verdict": v} for n, p, v in verdicts]
     checks += [
@@ -120,7 +123,7 @@ def test_statuses_and_rot(run, folder):
     assert {url.removeprefix(f"{WEB}/"): tuple(rest) for url, *rest in links} == {
         "alive": (True, False, None),
         "saved": (False, True, 3),
-        "rotted": (False, False, None),
+        "rotted.pdf": (False, False, None),
         "unchecked": (None, False, None),
         "suspect": (None, False, None),
         "forwarded": (None, True, 1),
@@ -158,16 +161,16 @@ def test_the_lake_keeps_the_evidence_and_answers(run, cli, spark, folder):
 
 def test_seeds_as_asked(run, folder):
     own = ["/article/view/1/2", "/loop", "/page.pdf", "/sent-home", "/too-new"]
-    cited = ["/alive", "/rotted", "/suspect", "/unchecked"]
+    cited = ["/alive", "/rotted.pdf", "/suspect", "/unchecked"]
     assert seeds(run, folder, "--host", "https://WWW.example.com/", "--skip-gone") == [
         "/alive",
         "/suspect",
         "/unchecked",
     ]
-    assert seeds(run, folder, "--skip-seeded-since", "2020/1/5") == sorted([*own, "/rotted"])
+    assert seeds(run, folder, "--skip-seeded-since", "2020/1/5") == sorted([*own, "/rotted.pdf"])
     assert seeds(run, folder, "--skip-seeded-since", "2020-01-05") == []
     assert seeds(run, folder, "--skip-seeded-since", "2099-01-01") == sorted(own + cited)
-    assert seeds(run, folder, "--kind", "File") == ["/page.pdf"]
+    assert seeds(run, folder, "--kind", "File") == ["/page.pdf", "/rotted.pdf"]
     assert len(seeds(run, folder, "--sample", "2")) == 2
     assert seeds(run, folder, "--unpreserved", "--add-dois") == [
         *own[1:],

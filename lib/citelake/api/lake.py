@@ -126,6 +126,8 @@ class Lake:
         """
         by = relation_named(by)
         check_steps(by, steps)
+        if count is not None and count < 0:
+            raise UsageError("a count cannot be negative: leave it out for all works")
         work_ids = self._find(ids, outside)
         rows = rank_related(self._look_ups.edges(outside), work_ids, by, steps)[:count]
         dois = pa.array(map(doi_in, rows["work_id"].to_pylist()), pa.string())

@@ -12,7 +12,7 @@ def _job(run: StageRun) -> Summary:
 
 STAGE = Stage(
     "domains",
-    revision=1,
+    revision=2,
     inputs=(tables.RECORDS,),
     outputs=(tables.URLS, tables.HOSTS, tables.DOMAINS),
     job=_job,

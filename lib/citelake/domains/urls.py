@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from citelake.identifiers.domain import is_git_hosting, registrable_domain
-from citelake.identifiers.url import MENTIONS_URL, find_urls
+from citelake.identifiers.url import MENTIONS_URL, find_urls, with_urls_rejoined
 from citelake.schema.columns import STRING
 
 CITED_FIELDS = ["refs.list.element.url", "refs.list.element.unstructured"]
@@ -33,7 +33,8 @@ def cited_urls(lists: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
     references, owners = whole.flatten(), whole.value_parent_indices()
     fields, texts = references.field("url"), references.field("unstructured")
     has_urls = pc.match_substring_regex(texts, MENTIONS_URL)
-    found = pa.array(map(find_urls, texts.filter(has_urls).to_pylist()), pa.list_(STRING))
+    rejoined = map(with_urls_rejoined, texts.filter(has_urls).to_pylist())
+    found = pa.array(map(find_urls, rejoined), pa.list_(STRING))
     of_texts = owners.filter(has_urls).take(found.value_parent_indices())
     return (
         pa.concat_arrays([owners.filter(fields.is_valid()), of_texts]),

@@ -31,6 +31,16 @@ _IN_TEXT = re.compile(
     )+""",
     re.VERBOSE,
 )
+# Typesetters break a URL after its punctuation, and the break becomes a space.
+_BROKEN = re.compile(
+    r"""(?:(?:https?|ftp)://|www\.)\S*?(?:
+        (?<=doi\.org/)10\.[0-9]+/(?=\ )
+      | (?:[/_=-]|\.(?=\ [a-z]))(?=\ (?!www\.|[0-9/.]+[.,]?(?:\s|$))
+            [\w%~][\w%~.=&?-]*(?:/[^\s:]*(?:\s|$)|\.(?:pdf|html?|aspx?|php)\b))
+    )\ """,
+    re.VERBOSE | re.ASCII,
+)
+_MAX_BREAKS = 4
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _FINAL_PUNCTUATION = ".,;:!?'’*|([\\"
 _AFTER_HOST = re.compile(r"^((?:\w+:/+)?[\w.-]+\.\w+)[,;)\]'].*")
@@ -63,6 +73,15 @@ def find_urls(text: str | None) -> list[str]:
         return []
     urls = (clean_url(_trim(found)) for found in _IN_TEXT.findall(text))
     return list(dict.fromkeys(url for url in urls if url))
+
+
+def with_urls_rejoined(text: str) -> str:
+    """Removes each space in a URL after which a path or a file's name plainly goes on."""
+    for _ in range(_MAX_BREAKS if len(text) <= MAX_URL_LENGTH else 0):
+        text, count = _BROKEN.subn(lambda start: start[0].rstrip(), text)
+        if not count:
+            break
+    return text
 
 
 def hide_urls(text: str) -> str:

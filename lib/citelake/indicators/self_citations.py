@@ -2,14 +2,17 @@
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from citelake.engine.backend import Batches
 from citelake.matching.folding import fold
 
 _NO_NAMES = ["", "anon", "anonymous", "etal", "unknown"]
-_AUTHORS = "work_id string, key string, given string, orcid string"
+# Run together, as in "JA" and "JMK". With a vowel in the middle, three capitals are a name.
+_INITIALS = r"^([A-Z])(?:([A-Z])|([B-DF-HJ-NP-TV-Z])[A-Z])\b"
+_TWO_WORDS = r"^[^a-z]*(?P<first>[a-z]*)[^a-z]*(?P<middle>[a-z]*)"
+_AUTHORS = "work_id string, key string, first_name string, middle_name string, orcid string"
 
 
 def list_authors(works: DataFrame) -> DataFrame:
@@ -25,13 +28,17 @@ def self_citations(edges: DataFrame, authors: DataFrame) -> DataFrame:
     key = F.explode(F.array_intersect("citing_keys", "cited_keys")).alias("key")
     shared = edges.select("citing_id", "cited_id", key)
     for end in ("citing", "cited"):
-        named = authors.toDF(f"{end}_id", "key", f"{end}_given", f"{end}_orcid")
+        named = authors.toDF(f"{end}_id", "key", *(f"{end}_{one}" for one in authors.columns[2:]))
         shared = shared.join(named, on=[f"{end}_id", "key"], how="inner")
 
-    citing, cited = F.col("citing_given"), F.col("cited_given")
-    names_agree = citing.startswith(cited) | cited.startswith(citing)
+    names_agree = _may_be_equal("first_name") & _may_be_equal("middle_name")
     orcids_agree = F.coalesce(F.col("citing_orcid") == F.col("cited_orcid"), F.lit(True))
     return shared.where(names_agree & orcids_agree).select("citing_id", "cited_id").distinct()
+
+
+def _may_be_equal(name: str) -> Column:
+    citing, cited = F.col(f"citing_{name}"), F.col(f"cited_{name}")
+    return citing.startswith(cited) | cited.startswith(citing)
 
 
 def _author_keys(batches: Batches) -> Batches:
@@ -42,17 +49,17 @@ def _author_keys(batches: Batches) -> Batches:
             authors.field(name).cast(pa.string()) for name in ("given", "family", "orcid")
         )
         family = pc.replace_substring_regex(pc.ascii_lower(fold(family)), "[^a-z0-9]", "")
-        given = _first_name(given)
-        names = pc.binary_join_element_wise(family, pc.utf8_slice_codeunits(given, 0, 1), " ")
+        first, middle = _given_names(given)
+        names = pc.binary_join_element_wise(family, pc.utf8_slice_codeunits(first, 0, 1), " ")
 
-        columns = ["work_id", "key", "given", "orcid"]
-        by_name = pa.record_batch([work_ids, names, given, orcids], columns)
+        columns = ["work_id", "key", "first_name", "middle_name", "orcid"]
+        by_name = pa.record_batch([work_ids, names, first, middle, orcids], columns)
         yield by_name.filter(pc.invert(pc.is_in(family, pa.array(_NO_NAMES))))
         any_name = pa.repeat("", len(authors))
-        yield pa.record_batch([work_ids, orcids, any_name, orcids], columns).drop_null()
+        yield pa.record_batch([work_ids, orcids, any_name, any_name, orcids], columns).drop_null()
 
 
-def _first_name(given: pa.Array) -> pa.Array:
-    """Returns the first word in lower case. Of initials that run together, it is the first."""
-    spelt_out = pc.replace_substring_regex(fold(given), r"^([A-Z])[A-Z]{1,2}\b", r"\1")
-    return pc.replace_substring_regex(pc.ascii_lower(spelt_out), r"^[^a-z]*([a-z]*).*", r"\1")
+def _given_names(given: pa.Array) -> list[pa.Array]:
+    """Returns the first two words or initials, in lower case. Either can be empty."""
+    spaced = pc.replace_substring_regex(fold(given), _INITIALS, r"\1 \2\3")
+    return pc.extract_regex(pc.ascii_lower(spaced), _TWO_WORDS).flatten()

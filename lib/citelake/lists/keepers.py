@@ -21,6 +21,7 @@ _COLUMNS = {
     "first": ["datefirstissueonline"],
     "last": ["datelastissueonline"],
     "published": ["published"],  # of one issue, in PKP PN's list
+    "embargo": ["embargoinfo"],
     "depth": ["coveragedepth"],
     "notes": ["notes", "coveragenotes"],
     "issues": ["holdinglist"],
@@ -30,6 +31,7 @@ _PKP = "PKP PN"
 _KEEPERS = ("CLOCKSS", "LOCKSS", "Portico", "HathiTrust", "JSTOR", "Scholars Portal", "Cariniana")
 _VOLUME_YEARS = re.compile(r"([0-9]{4})(?:/([0-9]{4}))? [-–—] ")
 _DATE_IN_NAME = re.compile(r"(?<![0-9])(20[0-9]{2})-?[01][0-9]-?[0-3][0-9](?![0-9])")
+_MOVING_WALL = re.compile(r"P([0-9]{1,2})Y")
 _NOT_HELD = re.compile(r"queued|abstracts", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 
@@ -96,7 +98,12 @@ def _years(row: dict[str, str], file_year: int) -> Iterator[tuple[int, int]]:
     elif published := dates.year(row.get("published")):
         yield published, published
     elif first := dates.year(row.get("first")):
-        yield _in_order(first, dates.year(row.get("last")) or max(file_year, first))
+        moving_wall = _MOVING_WALL.search(row.get("embargo", ""))
+        newest = file_year - int(moving_wall[1] if moving_wall else 0)
+        if last := dates.year(row.get("last")):
+            yield _in_order(first, last)
+        elif first <= newest or not moving_wall:
+            yield first, max(first, newest)
 
 
 def _in_order(first: int, last: int) -> tuple[int, int]:

@@ -50,6 +50,8 @@ def find_works(works: Works, view: LakeView, look_ups: LookUps, outside: bool) -
     example = f", such as {unknown[0][:_EXAMPLE_LENGTH]!r}" if unknown else ""
     if len(unknown) == len(names):
         option = "" if outside else ", or add the outside option for works that it only cites"
+        if _is_path(works) and not _can_match_texts(view):
+            option += "; a lake built with --exact-only finds works by their identifiers alone"
         raise UsageError(
             f"the lake has none of these works{example}: name some that it has{option}"
         )
@@ -64,6 +66,10 @@ def _is_path(works: Works) -> bool:
     if isinstance(works, str):
         return bool(_LIST_NAME.fullmatch(works))
     return isinstance(works, os.PathLike)
+
+
+def _can_match_texts(view: LakeView) -> bool:
+    return bool(view.folder.require_build("graph").summary["keys"])
 
 
 def _limited(entries: Iterable[Any]) -> list[Any]:
@@ -97,7 +103,7 @@ def _find_listed(
     found = look_ups.find([_stated_work(references, item) for item in items], outside)
     if all(found):
         return found
-    if view.folder.require_build("graph").summary["keys"]:
+    if _can_match_texts(view):
         matched = match_items(items, view.folder)
         found = [one or result.work for one, result in zip(found, matched, strict=True)]
     # These lead to outside works, and are all there is in a lake built with --exact-only.

@@ -27,13 +27,14 @@ class Holdings:
     responses: DataFrame  # key, captured_at and rank
     steps: DataFrame  # the redirects and links: key, captured_at, target_key and outcome
 
-    def good_captures(self) -> DataFrame:
-        """Returns `key` and `captured_at` of each good capture, or redirect that leads to one."""
-        held = self.best.where(F.col("rank") >= _PAGE).select(F.col("key").alias("target_key"))
+    def good_captures(self, wanted: DataFrame) -> DataFrame:
+        """Returns each capture or redirect by which a `key` of this `kind` is held."""
         redirects = self.steps.where(F.col("outcome") == REDIRECT)
-        leading = redirects.join(held, on="target_key", how="left_semi")
-        direct = self.responses.where(F.col("rank") >= _PAGE)
-        return direct.select("key", "captured_at").union(leading.select("key", "captured_at"))
+        targets = self.best.withColumnRenamed("key", "target_key")
+        leading = redirects.join(targets, on="target_key", how="inner")
+        captures = self.responses.union(leading.select(self.responses.columns))
+        kinds = wanted.groupBy("key").agg(F.min("kind").alias("kind"))
+        return captures.join(kinds, on="key", how="inner").where(is_held())
 
 
 def find_holdings(captures: DataFrame, wanted: DataFrame, materialize: Materialize) -> Holdings:

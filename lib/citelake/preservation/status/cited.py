@@ -1,5 +1,8 @@
 """Lists the URLs in references, with what is known of each on the live web and in the archive."""
 
+import re
+from functools import lru_cache
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, Window
@@ -8,18 +11,22 @@ from pyspark.sql import functions as F
 from citelake.domains.urls import CITED_FIELDS, cited_urls
 from citelake.engine.parts import write_parts
 from citelake.engine.scratch import Scratch
+from citelake.identifiers.domain import registrable_domain
 from citelake.lake.file_slices import slices_by_source
 from citelake.lake.snapshot import Snapshot
-from citelake.preservation.keys import keys_of
-from citelake.preservation.link_checks.check import ALIVE, GONE
+from citelake.preservation.keys import keys_of, kinds_of
+from citelake.preservation.link_checks.check import ALIVE, GONE, HTML, ROTTED
 from citelake.schema.columns import STRING
+from citelake.web import ojs
 
-_CITED = pa.schema(dict.fromkeys(["identifier", "url", "key"], STRING))
+_CITED = pa.schema(dict.fromkeys(["identifier", "url", "key", "kind"], STRING))
+_BARE_RESOLVER = re.compile(r"\w+://(?:dx\.|www\.)?doi\.org/(?:10(?:\.[0-9]*/?)?)?")
+_IP_ADDRESS = re.compile(r"[0-9]+(?:\.[0-9]+){3}")
 _BYTES_PER_SLICE = 16 * 2**20
 
 
 def list_cited(scratch: Scratch, records: Snapshot) -> DataFrame:
-    """Returns one row per mention of a URL, with its `key` and its record's `identifier`."""
+    """Returns one row per mention of a URL, with its key, its kind and its record's identifier."""
     slices = slices_by_source(records, _BYTES_PER_SLICE)
 
     def cited_in(number: int) -> list[pa.Table]:
@@ -27,14 +34,15 @@ def list_cited(scratch: Scratch, records: Snapshot) -> DataFrame:
         rows = one.read_fields(["record_id", *CITED_FIELDS])
         owners, urls = cited_urls(rows["refs"])
         identifiers = pc.binary_join_element_wise(source, rows["record_id"].take(owners), ":")
-        return [pa.table([identifiers, urls, keys_of(urls)], schema=_CITED)]
+        mentions = pa.table([identifiers, urls, keys_of(urls), kinds_of(urls)], schema=_CITED)
+        return [mentions.filter(pa.array(map(_is_whole, urls.to_pylist()), pa.bool_()))]
 
     return write_parts(scratch, len(slices), _CITED, cited_in).frame(scratch.spark)
 
 
 def by_citing_work(cited: DataFrame, identifiers: DataFrame, works: DataFrame) -> DataFrame:
     """Returns one row per citing work and URL, with the work's year and its first `day`."""
-    pairs = cited.join(identifiers, on="identifier", how="inner").select("work_id", "url", "key")
+    pairs = cited.join(identifiers, on="identifier", how="inner").drop("identifier")
     date = F.coalesce("published", F.col("year").cast("string"))
     dated = works.select("work_id", F.col("year").alias("citing_year"), _day(date).alias("day"))
     return (
@@ -46,13 +54,14 @@ def by_citing_work(cited: DataFrame, identifiers: DataFrame, works: DataFrame) -
 
 def with_liveness(cited: DataFrame, checks: DataFrame) -> DataFrame:
     """Adds `live` from each URL's last check. A suspect page is neither alive nor gone."""
-    is_alive = F.col("verdict").isin(*ALIVE) & F.col("suspect").isNull()
-    check = F.struct(
-        "pass_number", is_alive.alias("is_alive"), (F.col("verdict") == GONE).alias("is_gone")
-    )
+    is_doubtful = F.col("suspect").isNotNull() | F.col("change").eqNullSafe(ROTTED)
+    check = F.struct("pass_number", "verdict", is_doubtful.alias("is_doubtful"))
     last = checks.groupBy("url").agg(F.max(check).alias("last"))
-    live = F.when(F.col("last.is_alive"), True).when(F.col("last.is_gone"), False)
-    return cited.join(last.select("url", live.alias("live")), on="url", how="left")
+    verdict = F.col("last.verdict")
+    is_page_for_file = (verdict == HTML) & (F.col("kind") == ojs.FILE)
+    is_alive = verdict.isin(*ALIVE) & ~F.col("last.is_doubtful") & ~is_page_for_file
+    live = F.when(is_alive, True).when(verdict == GONE, False)
+    return cited.join(last, on="url", how="left").withColumn("live", live).drop("last")
 
 
 def with_captures(cited: DataFrame, captures: DataFrame) -> DataFrame:
@@ -71,6 +80,18 @@ def with_captures(cited: DataFrame, captures: DataFrame) -> DataFrame:
     nearest = days.select("key", "day", distance.alias("days_to_nearest_capture"))
     rows = cited.join(nearest, on=["key", "day"], how="left").join(held, on="key", how="left")
     return rows.fillna({"archived": False})
+
+
+def _is_whole(url: str) -> bool:
+    """A URL that was cut off in its host, or before its DOI, would pass for a dead link."""
+    host = url.split("/", 3)[2]
+    return _is_possible_host(host) and not _BARE_RESOLVER.fullmatch(url)
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_possible_host(authority: str) -> bool:
+    host = authority.partition(":")[0]
+    return bool(registrable_domain(host) or _IP_ADDRESS.fullmatch(host))
 
 
 def _day(date: Column) -> Column:

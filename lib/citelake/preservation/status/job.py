@@ -36,7 +36,7 @@ def build(run: StageRun) -> Summary:
     store.replace(tables.WORK_PRESERVATION, materialize(statuses))
 
     step("Finding the cited links that have rotted")
-    captures = materialize(holdings.good_captures().join(cited, on="key", how="left_semi"))
+    captures = materialize(holdings.good_captures(cited))
     links = with_liveness(with_captures(cited, captures), store.read_if_present(LINK_CHECKS))
     if CAPTURES.name not in run.settings:
         links = links.withColumn("archived", F.lit(None).cast("boolean"))

@@ -18,7 +18,7 @@ def _digests_of_evidence(folder: LakeFolder) -> Settings:
     """No stage writes these tables, so their files say when they have changed."""
     digests = {}
     for table in (CAPTURES, KEEPER_COVERAGE, LINK_CHECKS):
-        if snapshot := folder.snapshot(table):
+        if (snapshot := folder.snapshot(table)) and len(snapshot.files):
             names = " ".join(sorted(snapshot.files["path"].to_pylist()))
             digests[table.name] = hashlib.sha256(names.encode()).hexdigest()[:16]
     return digests

@@ -20,7 +20,7 @@ from citelake.web.messages import Policy
 def store_coverage(folder: LakeFolder, files: Sequence[Coverage]) -> None:
     """Replaces what the lake knows of these files' keepers."""
     stored = {tuple(row.values()) for row in read_rows(folder, KEEPER_COVERAGE)}
-    keepers = {file.keeper for file in files}
+    keepers = {file.keeper for file in files if file.ranges}
     rows = {row for row in stored if row[0] not in keepers}
     rows |= {(file.keeper, *years) for file in files for years in file.ranges}
     if rows != stored:

@@ -31,7 +31,9 @@ def own_urls(
     shared = distinct.groupBy("key").count().where(F.col("count") > MAX_WORKS_PER_URL)
     own = distinct.join(materialize(shared), on="key", how="left_anti")
 
-    has_other = own.select("work_id").distinct().withColumn("origin", F.lit(stage.DOI))
+    # `urls`, and so a seed list, has no URL on an IP address.
+    named = own.where(~F.col("key").rlike(r"^[0-9,:]+\)"))
+    has_other = named.select("work_id").distinct().withColumn("origin", F.lit(stage.DOI))
     dois = works.where(F.col("doi").isNotNull()).select("work_id", _doi_url().alias("url"))
     dois = with_keys(dois.join(has_other, on="work_id", how="left").fillna(stage.ONLY_DOI))
     return own.withColumn("origin", F.lit(stage.RECORD)).unionByName(
