@@ -36,7 +36,8 @@ def graph_tables(spark, materialize, work_count):
         F.sha2(number.cast("string"), 256).alias("title"),
     )
     # A few works get most citations.
-    cited = doi_of((F.pow(F.rand(0), 3) * work_count).cast("long"))
+    uniform = F.pmod(F.xxhash64(number), F.lit(2**40)) / 2**40
+    cited = doi_of((F.pow(uniform, 3) * work_count).cast("long"))
     edges = spark.range(work_count * REFERENCES).select(
         F.concat(F.lit("doi:"), doi_of(number % work_count)).alias("citing_id"),
         F.concat(F.lit("doi:"), cited).alias("cited_id"),
