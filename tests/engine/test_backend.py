@@ -6,6 +6,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from citelake.engine import backend
+from citelake.engine.backend import empty_frame, map_sorted
 
 pytestmark = pytest.mark.both_engines
 
@@ -45,3 +46,9 @@ def test_a_function_gets_each_key_whole_and_in_order(spark, hash_partitions):
         hash_partitions=hash_partitions,
     )
     assert sorted(map(tuple, runs.collect())) == [(key, True) for key in range(7)]
+
+
+def test_a_union_with_an_empty_frame_is_still_sorted(spark):
+    rows = spark.range(5).select((10 - F.col("id")).alias("n"))
+    both = empty_frame(spark, rows.schema).union(rows)
+    assert [row.n for row in map_sorted(both, ["n"], iter, "n long").collect()] == [6, 7, 8, 9, 10]

@@ -128,6 +128,16 @@ def map_repeatably(
     return map_sorted(frame, order, work, schema)
 
 
+def empty_frame(spark: SparkSession, schema: StructType) -> DataFrame:
+    # In a union with the frame below, Sail takes every column for constant, and drops sorts.
+    if is_embedded(spark):
+        return spark.createDataFrame([], schema)
+    # Spark knows this one to be empty, and so starts no task for it.
+    return (
+        spark.range(1).select([F.lit(None).cast(f.dataType).alias(f.name) for f in schema]).limit(0)
+    )
+
+
 def widened(frame: DataFrame, schema: StructType) -> DataFrame:
     """Gives a frame this schema, with nulls for the columns and nested fields that it lacks."""
     if not is_embedded(frame.sparkSession):

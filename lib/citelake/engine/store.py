@@ -9,7 +9,15 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
-from citelake.engine.backend import Batches, is_embedded, map_sorted, read_files, uri, widened
+from citelake.engine.backend import (
+    Batches,
+    empty_frame,
+    is_embedded,
+    map_sorted,
+    read_files,
+    uri,
+    widened,
+)
 from citelake.engine.parts import for_each_part
 from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.lake.data_files import (
@@ -131,8 +139,7 @@ class Store:
         commit_files(self.root, table, files, self.provenance, replace=replace, sources=sources)
 
     def empty(self, table: Table) -> DataFrame:
-        nulls = [F.lit(None).cast(f.dataType).alias(f.name) for f in spark_schema(table)]
-        return self.spark.range(1).select(nulls).limit(0)
+        return empty_frame(self.spark, spark_schema(table))
 
 
 def _write_partition(
