@@ -51,4 +51,10 @@ def test_a_function_gets_each_key_whole_and_in_order(spark, hash_partitions):
 def test_a_union_with_an_empty_frame_is_still_sorted(spark):
     rows = spark.range(5).select((10 - F.col("id")).alias("n"))
     both = empty_frame(spark, rows.schema).union(rows)
-    assert [row.n for row in map_sorted(both, ["n"], iter, "n long").collect()] == [6, 7, 8, 9, 10]
+    assert [row.n for row in map_sorted(both, ["n"], lambda rows: rows, "n long").collect()] == [
+        6,
+        7,
+        8,
+        9,
+        10,
+    ]

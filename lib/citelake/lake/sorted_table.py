@@ -14,7 +14,7 @@ from citelake.schema.tables import Table
 
 Bounds = tuple[Any, Any] | None  # None where the writer gave none
 # Rows that are not asked for are dropped after each such batch.
-_GROUPS_PER_READ = 64
+_GROUPS_PER_READ = 16
 
 
 class SortedTable:
@@ -50,8 +50,10 @@ class SortedTable:
                 rows = self._read(
                     parquet, groups[start : start + _GROUPS_PER_READ], {key, *columns}
                 )
-                found = rows.filter(pc.is_in(rows[key], value_set))
-                yield conform(found, schema)
+                # A hash table of just the values that can occur is quicker to build and to ask.
+                least, greatest = pc.min_max(rows[key]).as_py().values()
+                possible = value_set[bisect_left(wanted, least) : bisect_right(wanted, greatest)]
+                yield conform(rows.filter(pc.is_in(rows[key], possible)), schema)
 
     def keys_near(self, value: str, count: int = 200) -> list[str]:
         """Returns the keys on either side of where the value would stand."""
