@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from citelake.engine import backend
 from citelake.engine.backend import empty_frame, map_sorted
+from citelake.engine.parts import for_each_part
 
 pytestmark = pytest.mark.both_engines
 
@@ -58,3 +59,7 @@ def test_a_union_with_an_empty_frame_is_still_sorted(spark):
         9,
         10,
     ]
+
+
+def test_the_results_of_parts_come_in_order(spark):
+    assert for_each_part(spark, 50, lambda number: number, int) == list(range(50))

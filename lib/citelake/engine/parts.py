@@ -84,7 +84,7 @@ def split(scratch: Scratch, frame: DataFrame, count: int) -> Parts:
 def for_each_part(
     spark: SparkSession, count: int, work: Callable[[int], Result], result_type: type[Result]
 ) -> list[Result]:
-    """Runs `work` for each number, in tasks. The results come to the driver, so must be small."""
+    """Runs `work` for each number, in tasks. The results come back in order, and must be small."""
     if not count:
         return []
     results = run_tasks(
@@ -93,7 +93,7 @@ def for_each_part(
         lambda numbers: list(map(work, numbers)),
         list[result_type],  # type: ignore[valid-type]
     )
-    return [result for group in results for result in group]
+    return [results[number % len(results)][number // len(results)] for number in range(count)]
 
 
 def task_groups(spark: SparkSession, count: int) -> list[list[int]]:
