@@ -14,6 +14,8 @@ JOB_SETTINGS = {
     "spark.sql.adaptive.enabled": "true",
     # A hash join saves sorting both sides, where each partition of one is this small.
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
+    # Spark broadcasts what is small on disk, and a sorted table can unpack to gigabytes.
+    "spark.sql.sources.fileCompressionFactor": "4",
     # These tables have short logs, for which Delta's 50 partitions only cost seconds a commit.
     "spark.databricks.delta.snapshotPartitions": "1",
 }
