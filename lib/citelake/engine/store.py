@@ -51,10 +51,10 @@ class Store:
     def read(self, table: Table, version: int | None = None) -> DataFrame:
         """Reads a table for a job. Spark needs seconds to read a log, so it is given the files."""
         snapshot = Snapshot(self.root / table.name, version)
-        if not len(snapshot.files):
-            return self.empty(table)
         if is_embedded(self.spark):
             return self.read_delta(table, snapshot.version)
+        if not len(snapshot.files):
+            return self.empty(table)
         rows = read_files(self.spark, snapshot.folder, snapshot.data_files(), spark_schema(table))
         return rows.select(*table.column_names)
 
