@@ -6,6 +6,7 @@ from tests.helpers import write_config
 
 TEI = """<TEI xmlns="http://www.tei-c.org/ns/1.0"><teiHeader><fileDesc><titleStmt>
 <title level="a" type="main">Hedges</title></titleStmt></fileDesc></teiHeader></TEI>"""
+OPTIONAL_STAGES = ["versions", "outside", "indicators --by-family", "preservation"]
 
 
 def row_counts(cli, lake):
@@ -23,7 +24,13 @@ def test_no_dois_links_or_references_and_then_no_records(spark, cli, tmp_path):
     assert counts.keys() == {"ingest_log", "records", "works", "work_identifiers", "work_keys"}
     assert counts["works"] == 1
 
+    for command in OPTIONAL_STAGES:
+        assert cli(*command.split(), "--lake", lake).code == 0
+    assert row_counts(cli, lake).keys() - counts.keys() == {"work_indicators", "work_preservation"}
+
     assert cli("drop", "tei", "--lake", lake).code == 0
-    assert cli("graph", "--lake", lake).code == 0
+    for command in ["graph", *OPTIONAL_STAGES]:
+        # `preservation` asks for records first.
+        assert cli(*command.split(), "--lake", lake).code == (2 if command == "preservation" else 0)
     assert row_counts(cli, lake) == {}
     assert "Verdict: unmatched" in cli("explain", "Wren W. Hedges. 1950.", "--lake", lake).out
