@@ -100,6 +100,7 @@ def test_real_records_give_the_same_lake(spark, cli, samples, tmp_path):
     assert_same_lake(tmp_path / "spark", tmp_path / "embedded")
 
 
+@pytest.mark.parity
 def test_each_engine_goes_on_with_the_lake_of_the_other(cli, tmp_path):
     lake = ["--lake", tmp_path / "lake"]
     for number, run in enumerate([run_embedded, cli, run_embedded]):
