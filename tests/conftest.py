@@ -17,7 +17,8 @@ settings.load_profile("seeded")
 CHECKOUT = Path(__file__).parent.parent
 SAMPLES = Path(os.environ.get("CITELAKE_SAMPLES", CHECKOUT.parent / "shared" / "data"))
 # Small jobs end before the optimising compiler pays, and it takes a core from the other worker.
-os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+# Without it, Java shrinks the cache of compiled code to a size that Spark fills in a minute.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m")
 # A process has one engine, so `make test` runs pytest once for each.
 ENGINE = os.environ.setdefault("CITELAKE_ENGINE", "embedded")
 SMALL_PARTITIONS = {
