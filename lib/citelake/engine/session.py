@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 import time
 from functools import cache
 from pathlib import Path
@@ -75,8 +77,21 @@ def local_session(*, with_s3: bool = False) -> SparkSession:
     gateway = _launch_jvm(conf)
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
-    SparkContext(conf=conf, gateway=gateway)
+    _cancel_jobs_on_ctrl_c(SparkContext(conf=conf, gateway=gateway))
     return SparkSession.builder.getOrCreate()
+
+
+def _cancel_jobs_on_ctrl_c(context: SparkContext) -> None:
+    """PySpark 3.5's own handler loses the interrupt if it comes during a call to the JVM."""
+
+    def interrupt(*_: object) -> None:
+        try:
+            context.cancelAllJobs()
+        finally:
+            raise KeyboardInterrupt
+
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, interrupt)
 
 
 def _launch_jvm(conf: SparkConf) -> JavaGateway:

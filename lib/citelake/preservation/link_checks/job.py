@@ -92,7 +92,8 @@ def _check_all(workspace: Workspace, pending: DataFrame, number: int, policy: Po
     pending = scratch.read(place, pending.schema)
     # A lambda, since each round rebinds `pending`.
     for seconds in round_lengths("Checking links", lambda: pending.count()):  # noqa: B023
-        host_count = pending.agg(F.approx_count_distinct(next_host())).collect()[0][0]
+        hosts = pending.select(next_host().alias("host"))
+        host_count = hosts.agg(F.approx_count_distinct("host")).collect()[0][0]
         outcome = check_round(pending, policy, seconds, task_count(workspace.spark, host_count))
         earlier_place, place = place, scratch.write(outcome)
         earlier_place.remove_folder()
