@@ -1,7 +1,9 @@
-"""Look-ups and related works, in a synthetic graph that the real writer sorts."""
+"""Look-ups and related works in a synthetic graph, and look-ups after updates of a real one."""
 
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from random import Random
 
 import pyarrow as pa
@@ -17,9 +19,13 @@ from citelake.pipeline.runner import Runner
 from citelake.schema import tables
 from citelake.stages import STAGES
 from citelake.storage.location import Location
-from tests.benchmarks.measuring import generated, input_folder, parse_options
+from tests.benchmarks import measuring
+from tests.benchmarks.economics import copies, copy_of, real_records
+from tests.benchmarks.measuring import generated, input_folder, parse_options, report_ratio
+from tests.helpers import write_lines
 
 REFERENCES = 20
+UPDATES = 12
 
 
 def doi_of(number):
@@ -82,11 +88,30 @@ def time_look_ups(path):
         answers = lake.work(work_id), lake.cites(work_id), lake.cited_by(work_id)
         times.append((time.monotonic() - start, len(answers[2])))
     times.sort()
+    median = times[len(times) // 2][0]
     print(
         f"{edges.row_count():,} edges, all three look-ups of {len(times)} works: "
-        f"median {times[len(times) // 2][0]:.2f} s, worst {times[-1][0]:.2f} s (target: 1); "
+        f"median {median:.3f} s, worst {times[-1][0]:.2f} s (target: 1); "
         f"the most cited has {max(count for _, count in times):,} citations"
     )
+    return median
+
+
+def time_look_ups_after_updates(dump):
+    """Each update adds a twelfth of another copy of the economics sample."""
+    added = list(copy_of(list(real_records()), 999))
+    with tempfile.TemporaryDirectory() as temporary:
+        lake = Path(temporary) / "lake"
+
+        def add(path):
+            for command in (["ingest", "crossref", path], ["graph", "--exact-only"]):
+                measuring.citelake(*command, "--lake", lake, "--engine", "embedded")
+
+        add(dump)
+        before = time_look_ups(lake)
+        for number in range(UPDATES):
+            add(write_lines(lake.with_name(f"{number}.jsonl"), added[number::UPDATES]))
+        report_ratio(f"after {UPDATES} updates / before", time_look_ups(lake) / before, "about 1")
 
 
 def time_related(path):
@@ -109,9 +134,12 @@ def time_related(path):
 
 
 if __name__ == "__main__":
-    options = parse_options(__doc__)
+    options = parse_options(__doc__, parts=["synthetic", "updates"])
     count = 1_000_000 if options.full else 50_000
     with input_folder(options) as folder:
-        lake = generated(folder / f"graph-{count}", partial(write_lake, work_count=count))
-        time_look_ups(lake)
-        time_related(lake)
+        if "synthetic" in options.parts:
+            lake = generated(folder / f"graph-{count}", partial(write_lake, work_count=count))
+            time_look_ups(lake)
+            time_related(lake)
+        if "updates" in options.parts:
+            time_look_ups_after_updates(copies(folder, 10 if options.full else 1))
