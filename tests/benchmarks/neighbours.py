@@ -97,21 +97,22 @@ def time_look_ups(path):
     return median
 
 
-def time_look_ups_after_updates(dump):
-    """Each update adds a twelfth of another copy of the economics sample."""
+def add_to_graph(lake, *dumps):
+    for command in (["ingest", "crossref", *dumps], ["graph", "--exact-only"]):
+        measuring.citelake(*command, "--lake", lake, "--engine", "embedded")
+
+
+def compare_look_ups_after_updates(dump):
+    """Each update adds a twelfth of another copy. The other lake gets the same records at once."""
     added = list(copy_of(list(real_records()), 999))
     with tempfile.TemporaryDirectory() as temporary:
-        lake = Path(temporary) / "lake"
-
-        def add(path):
-            for command in (["ingest", "crossref", path], ["graph", "--exact-only"]):
-                measuring.citelake(*command, "--lake", lake, "--engine", "embedded")
-
-        add(dump)
-        before = time_look_ups(lake)
-        for number in range(UPDATES):
-            add(write_lines(lake.with_name(f"{number}.jsonl"), added[number::UPDATES]))
-        report_ratio(f"after {UPDATES} updates / before", time_look_ups(lake) / before, "about 1")
+        folder = Path(temporary)
+        parts = [write_lines(folder / f"{n}.jsonl", added[n::UPDATES]) for n in range(UPDATES)]
+        for part in (dump, *parts):
+            add_to_graph(folder / "updated", part)
+        add_to_graph(folder / "built", dump, *parts)
+        ratio = time_look_ups(folder / "updated") / time_look_ups(folder / "built")
+    report_ratio(f"after {UPDATES} updates / after one build", ratio, "about 1")
 
 
 def time_related(path):
@@ -142,4 +143,4 @@ if __name__ == "__main__":
             time_look_ups(lake)
             time_related(lake)
         if "updates" in options.parts:
-            time_look_ups_after_updates(copies(folder, 10 if options.full else 1))
+            compare_look_ups_after_updates(copies(folder, 1))
