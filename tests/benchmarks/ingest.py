@@ -126,7 +126,7 @@ def compare_with_duckdb(folder, size):
         theirs = report("DuckDB read_json", peer(duckdb_ingest, files, out))
     assert int(theirs.output) == record_count
     print(f"{record_count:,} records")
-    report_ratio("citelake / DuckDB", ours.seconds / theirs.seconds, "at most 2")
+    report_ratio("citelake / DuckDB", ours.seconds / theirs.seconds, "at most 1.5")
 
 
 def compare_packagings(folder, source, size, write_files, *write_streams):

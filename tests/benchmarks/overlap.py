@@ -83,7 +83,7 @@ def checked_overlap(lists, divisor):
 
 
 PEERS = {
-    "one-pass": (duckdb_one_pass, "at least 0.5"),
+    "one-pass": (duckdb_one_pass, "at least 0.67"),
     "set-queries": (duckdb_set_queries, "at least 2"),
 }
 
