@@ -26,10 +26,10 @@ from citelake.engine.backend import task_slots
 from citelake.engine.scratch import Scratch
 from citelake.engine.session import job_settings, local_session
 from citelake.graph.fuzzy import match_fuzzily
-from citelake.graph.index import index_works
 from citelake.matching.references import REFERENCE_SCHEMA
 from citelake.matching.works import as_batch
 from tests.benchmarks.distractors import make_distractors, real_works
+from tests.graph.indexes import index_of
 from tools.fit_matcher.styles import as_string
 
 SEARCHED_COUNT = 20_000
@@ -67,11 +67,10 @@ def time_spark(folder: Path, count: int) -> tuple[float, float, int]:
     size = sum(path.stat().st_size for path in folder.glob("*.parquet"))
     with job_settings(spark, size):
         scratch = Scratch(spark, str(folder / "scratch"))
-        works = spark.read.parquet(str(folder / "works.parquet"))
-        keys = index_works(works, scratch)
+        index = index_of(pq.read_table(folder / "works.parquet"), scratch).texts
         indexed, index_bytes = time.perf_counter() - wall, shuffled_bytes(spark)
         references = spark.read.parquet(str(folder / "references.parquet"))
-        matches = match_fuzzily(references, works, keys, scratch)
+        matches = match_fuzzily(references, index, scratch)
     wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
 
     match_bytes = shuffled_bytes(spark) - index_bytes

@@ -3,9 +3,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from citelake.graph.fuzzy import match_fuzzily
-from citelake.graph.index import index_works
 from citelake.matching.keys import MAX_BLOCK
 from citelake.matching.search import MemoryIndex, match_references
+from tests.graph.indexes import index_of
 from tests.matching.tables import people, references_table, works_table
 from tools.labelled import read_labelled_set
 
@@ -23,9 +23,9 @@ def frame(spark, tmp_path):
 
 def match_in_spark(references, works, frame, scratch):
     numbered = references.append_column("place", pa.array(range(references.num_rows)))
-    works = frame(works, "works")
-    keys = index_works(works, scratch)
-    matches = match_fuzzily(frame(numbered, "references"), works, keys, scratch)
+    index = index_of(works, scratch).texts
+    matches = match_fuzzily(frame(numbered, "references"), index, scratch)
+    keys = pq.read_table([file.location.path for file in index.keys])
     assert matches.columns == ["place", *VERDICT]
     return [tuple(row)[1:] for row in sorted(matches.collect(), key=lambda row: row.place)], keys
 
@@ -57,11 +57,11 @@ def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, scratc
         ("moss", "strong", "title_author"),
     ]
     assert verdicts == match_in_memory(references, works)
-    overfull = keys.where("work_number IS NULL").collect()
-    assert [row.work_count for row in overfull] == [MAX_BLOCK + 1]
+    assert keys["work_count"].filter(keys["work_number"].is_null()).to_pylist() == [MAX_BLOCK + 1]
 
 
-def test_spark_and_memory_agree_on_real_references(samples, frame, scratch):
+def test_spark_and_memory_agree_on_real_references(samples, frame, scratch, monkeypatch):
+    monkeypatch.setattr("citelake.graph.fuzzy.TEXTS_PER_PART", 1000)
     labelled = read_labelled_set(samples / "matching" / "econ")
     references = labelled.references.drop_columns("id")
     verdicts, _ = match_in_spark(references, labelled.works, frame, scratch)

@@ -2,21 +2,19 @@
 
 import pyarrow as pa
 import pytest
-from pyspark.sql import functions as F
 
 from citelake.engine.scratch import Scratch
 from citelake.graph import rules, tables
-from citelake.graph.index import SparkIndex, index_works
 from citelake.graph.links import link_references
 from citelake.graph.matches import as_matches, distinct_edges, in_order
 from citelake.graph.overrides import apply_overrides, override_warnings, resolve_overrides
 from citelake.graph.references import write_references
-from citelake.graph.works.identity import list_identifiers
 from citelake.lists.overrides import Override
 from citelake.resolve.local import FileIndex, link_locally
 from citelake.schema.arrow import columns_of, table_of
 from citelake.schema.columns import REFERENCE
 from citelake.schema.record import Author, Reference
+from tests.graph.indexes import index_of
 from tests.helpers import frame_of
 
 
@@ -131,15 +129,8 @@ def scratch(spark, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def index(spark, scratch):
-    ordered = sorted(WORKS, key=lambda one: one["work_id"])
-    rows = [one | {"work_number": number} for number, one in enumerate(ordered)]
-    works = scratch.materialize(frame_of(spark, tables.WORKS, rows))
-    as_records = works.withColumns({"source": F.lit("crossref"), "record_id": F.col("doi")})
-    nothing = F.lit(None).cast("array<string>")
-    as_records = as_records.withColumns({"aliases": nothing, "isbns": nothing})
-    identifiers = scratch.materialize(list_identifiers(as_records))
-    return SparkIndex(works, identifiers, index_works(works, scratch))
+def index(scratch):
+    return index_of(WORKS, scratch)
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +200,7 @@ def test_an_edge_stands_once_with_all_its_sources(linked):
 
 
 def test_overrides_find_references_by_their_words(spark, linked, index):
-    citing = "crossref:10.1234/citing"
+    citing = "works:doi:10.1234/citing"
     overrides = [
         Override(2, "force", citing, "WREN, field guide (1950)", "pmid:1"),
         Override(3, "forbid", citing, None, "tei:old"),

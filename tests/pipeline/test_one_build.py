@@ -90,7 +90,7 @@ def test_references_are_counted_in_and_out(cli, lake, monkeypatch):
     shuffle = matches.shuffle
 
     def losing_a_row(scratch, count, produce, *rest):
-        return shuffle(scratch, count, lambda number: produce(number)[1:], *rest)
+        return shuffle(scratch, count, lambda number: [produce(number)[0][1:]], *rest)
 
     monkeypatch.setattr(matches, "shuffle", losing_a_row)
     outcome = cli("graph", "--rebuild", "--lake", lake)

@@ -51,7 +51,7 @@ def shuffle_mentions(scratch: Scratch, records: Snapshot) -> Shuffled:
         hashes = np.fromiter(map(xxh3_64_intdigest, urls), np.uint64, len(urls))
         return (hashes % count).astype(np.int32)
 
-    return shuffle(scratch, found.count, found.read, MENTIONS, count, by_url)
+    return shuffle(scratch, found.count, lambda n: [found.read(n)], MENTIONS, count, by_url)
 
 
 def list_mentions(records: pa.Table, source: str) -> pa.Table:

@@ -63,6 +63,8 @@ JOB_SETTINGS = {
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
     # Spark broadcasts what is small on disk, and a sorted table can unpack to gigabytes.
     "spark.sql.sources.fileCompressionFactor": "4",
+    # Loading ICU's tables takes each JVM seconds, and Spark 3.5 does without them too.
+    "spark.sql.icu.caseMappings.enabled": "false",
     # These tables have short logs, for which Delta's 50 partitions only cost seconds a commit.
     "spark.databricks.delta.snapshotPartitions": "1",
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +12,16 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.engine.blocks import Shuffled, shuffle
-from citelake.engine.parts import part_count, write_parts
+from citelake.engine.parts import for_each_part, part_count
 from citelake.engine.scratch import Scratch
-from citelake.engine.store import Store
+from citelake.engine.store import Store, spark_schema
 from citelake.graph import tables
 from citelake.graph.sorted_batches import reduce_groups
-from citelake.graph.works.identity import NO_CANDIDATES
+from citelake.graph.works.build import write_numbered
+from citelake.graph.works.identity import NO_CANDIDATES, list_identifiers
+from citelake.lake.data_files import DataFile, DataFileWriter, pending_write
 from citelake.lake.snapshot import Snapshot, slice_file
+from citelake.lake.sorted_files import SortedFile, sorted_files, uncommitted_files
 from citelake.lake.state import Build
 from citelake.matching import ragged
 from citelake.matching.keys import MAX_BLOCK, work_keys
@@ -25,7 +29,6 @@ from citelake.matching.search import in_batches
 from citelake.matching.works import WORK_SCHEMA, Works
 from citelake.pipeline.stage import StageRun
 from citelake.progress import step
-from citelake.storage.location import Location
 
 POSTINGS = pa.schema({"key": pa.int64(), "work_number": pa.int64()})
 _WORKS_PER_SLICE = 50_000
@@ -34,41 +37,73 @@ _WORKS_PER_PART = 100_000
 
 
 @dataclass(frozen=True)
+class TextIndex:
+    """The files of the works and of their keys, which the matcher's tasks read by themselves."""
+
+    works: list[SortedFile]
+    keys: list[SortedFile]
+
+    @classmethod
+    def of(cls, works: Snapshot, keys: Snapshot) -> "TextIndex":
+        return cls(sorted_files(works, "work_number"), sorted_files(keys, "key"))
+
+
+@dataclass(frozen=True)
 class SparkIndex:
     works: DataFrame
     identifiers: DataFrame
-    keys: DataFrame | None  # None turns fuzzy matching off
+    texts: TextIndex | None  # None turns fuzzy matching off
 
 
 def built_index(store: Store, build: Build) -> SparkIndex:
     """Opens the works, identifiers and keys that this build wrote."""
-    inputs = (tables.WORKS, tables.WORK_IDENTIFIERS, tables.WORK_KEYS)
-    return SparkIndex(*(store.built(table, build) for table in inputs))
+    works, keys = (
+        Snapshot(store.root / table.name, build.version_of(table.name))
+        for table in (tables.WORKS, tables.WORK_KEYS)
+    )
+    identifiers = store.built(tables.WORK_IDENTIFIERS, build)
+    return SparkIndex(store.built(tables.WORKS, build), identifiers, TextIndex.of(works, keys))
 
 
 def write_index(run: StageRun, exact_only: bool) -> SparkIndex:
     """Writes the keys of the works that have just been written."""
-    store, keys = run.workspace.store, None
+    store, texts = run.workspace.store, None
     if exact_only:
         # Keys of an earlier build would name the wrong works.
         store.commit(tables.WORK_KEYS, [], replace=True)
     else:
         step("Indexing the works")
         works = run.folder.latest(tables.WORKS)
-        counts = dict(zip(works.data_files(), works.files["num_records"].to_pylist(), strict=True))
-        postings = _shuffle_postings(run.workspace.scratch, counts)
+        postings = _shuffle_postings(run.workspace.scratch, sorted_files(works, "work_number"))
         store.replace_parts(tables.WORK_KEYS, postings.count, partial(_sorted_keys, postings))
-        keys = store.read(tables.WORK_KEYS)
-    return SparkIndex(store.read(tables.WORKS), store.read(tables.WORK_IDENTIFIERS), keys)
+        texts = TextIndex.of(works, run.folder.latest(tables.WORK_KEYS))
+    return SparkIndex(store.read(tables.WORKS), store.read(tables.WORK_IDENTIFIERS), texts)
 
 
-def index_works(works: DataFrame, scratch: Scratch) -> DataFrame:
-    """Returns the rows of `work_keys` for works that are no table of the lake."""
-    files = scratch.files_in(scratch.write(works.select(*WORK_SCHEMA.names)))
-    counts = {file: Snapshot.open(file).metadata.num_rows for file in files}
-    postings, schema = _shuffle_postings(scratch, counts), tables.WORK_KEYS.arrow_schema
-    keys = write_parts(scratch, postings.count, schema, partial(_sorted_keys, postings))
-    return keys.frame(scratch.spark)
+def index_works(listed: DataFrame, scratch: Scratch) -> SparkIndex:
+    """Indexes works that are no table of the lake. They have `isbns`, and no `work_number`."""
+    folder = scratch.new_folder()
+
+    def write_keys(number: int) -> list[DataFile]:
+        writer = DataFileWriter(write)
+        for rows in _sorted_keys(postings, number):
+            writer.write(tables.WORK_KEYS, rows)
+        return writer.finish()
+
+    with pending_write(folder, tables.WORKS, tables.WORK_KEYS) as write:
+        files = write_numbered(listed.drop("isbns"), ["work_id"], iter, write, scratch)
+        work_files = uncommitted_files(folder, files, "work_number")
+        postings = _shuffle_postings(scratch, work_files)
+        keys = chain(*for_each_part(scratch.spark, postings.count, write_keys, list[DataFile]))
+    texts = TextIndex(work_files, uncommitted_files(folder, keys, "key"))
+
+    written = scratch.note_size(folder / tables.WORKS.name, files)
+    no_aliases = F.lit(None).cast("array<string>")
+    as_records = listed.withColumns(
+        {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}
+    )
+    identifiers = scratch.materialize(list_identifiers(as_records))
+    return SparkIndex(scratch.read(written, spark_schema(tables.WORKS)), identifiers, texts)
 
 
 def count_overfull(keys: DataFrame) -> tuple[int, int]:
@@ -108,15 +143,15 @@ def _capped(rows: pa.RecordBatch) -> pa.RecordBatch:
     return counted.filter(is_start | ~is_overfull)
 
 
-def _shuffle_postings(scratch: Scratch, row_counts: dict[Location, int]) -> Shuffled:
+def _shuffle_postings(scratch: Scratch, works: list[SortedFile]) -> Shuffled:
     """Deals the postings of these files of works out into equal ranges of keys."""
     slices = []
-    for file, row_count in row_counts.items():
-        slices += slice_file(file, row_count, _WORKS_PER_SLICE)
-    count = part_count(scratch.spark, sum(row_counts.values()), _WORKS_PER_PART)
+    for file in works:
+        slices += slice_file(file.location, file.row_count, _WORKS_PER_SLICE)
+    count = part_count(scratch.spark, sum(file.row_count for file in works), _WORKS_PER_PART)
 
-    def postings_of(number: int) -> pa.Table:
-        return pa.Table.from_batches(list_postings([slices[number].read(WORK_SCHEMA)]), POSTINGS)
+    def postings_of(number: int) -> Iterator[pa.Table]:
+        return map(pa.table, list_postings([slices[number].read(WORK_SCHEMA)]))
 
     def by_range(postings: pa.Table) -> np.ndarray:
         return ((postings["key"].to_numpy() >> 32) + 2**31) * count >> 32

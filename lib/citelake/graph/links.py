@@ -1,7 +1,6 @@
 """Links references to works: by identifier where that works, else by fuzzy matching."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +11,11 @@ from pyspark.sql import functions as F
 from citelake.engine.blocks import Shuffled, shuffle
 from citelake.engine.parts import Parts, part_count, split, write_parts
 from citelake.engine.scratch import Scratch
+from citelake.graph.candidates import fetch_works
 from citelake.graph.conflicts import compared_hits
 from citelake.graph.fuzzy import TEXT_DIGEST, TEXTS_PER_PART, match_texts
-from citelake.graph.index import SparkIndex
+from citelake.graph.index import SparkIndex, TextIndex
+from citelake.graph.sorted_join import PART, by_part
 from citelake.graph.verdicts import (
     BELIEVED,
     FUZZY,
@@ -26,11 +27,8 @@ from citelake.graph.verdicts import (
     with_verdicts,
 )
 from citelake.matching.references import REFERENCE_SCHEMA
-from citelake.matching.works import MAX_AUTHORS, WORK_SCHEMA
 from citelake.progress import step
 from citelake.schema.arrow import columns_of
-
-_PART = pa.field("part", pa.int32())
 
 
 @dataclass(frozen=True)
@@ -63,20 +61,21 @@ def link_references(references: Parts, index: SparkIndex, scratch: Scratch) -> L
     """Links references that `graph.references.write_references` wrote."""
     step("Linking references by identifier")
     hits = split(scratch, _find_hits(references.frame(scratch.spark), index), references.count)
-    if index.keys is None:
+    if index.texts is None:
         return Links(references, hits)
 
     step("Comparing those references with their identifiers' works")
-    hits = _compare(references, hits, index.works, scratch)
+    hits = _compare(references, hits, index.texts, scratch)
 
     step("Matching the other references by their text")
     texts = _open_texts(references, hits, scratch)
-    matcher = match_texts(texts, index.works, index.keys, scratch)
-    schema = pa.schema([_PART, TEXT_DIGEST, *FUZZY])
-    read = partial(matcher.read, columns=schema.names)
-    fuzzy = shuffle(
-        scratch, texts.count, read, schema, references.count, lambda rows: rows["part"].to_numpy()
-    )
+    matcher = match_texts(texts, index.texts, scratch)
+    schema = pa.schema([PART, TEXT_DIGEST, *FUZZY])
+
+    def verdicts_of(number: int) -> list[pa.Table]:
+        return [matcher.read(number, schema.names)]
+
+    fuzzy = shuffle(scratch, texts.count, verdicts_of, schema, references.count, by_part)
     return Links(references, hits, fuzzy, matcher.keys)
 
 
@@ -85,7 +84,8 @@ def _find_hits(references: DataFrame, index: SparkIndex) -> DataFrame:
     # With no aggregation right before the join, Spark can split a much cited identifier's rows.
     shared = index.identifiers.where(~F.col("resolves")).select("identifier").distinct()
     resolving = index.identifiers.where("resolves").select("identifier", "work_id")
-    dated = resolving.join(index.works.select("work_id", "year"), on="work_id", how="inner")
+    works = index.works.select("work_id", "work_number", "year")
+    dated = resolving.join(works, on="work_id", how="inner")
     targets = dated.unionByName(shared, allowMissingColumns=True)
     tried = references.select(
         "part", "position", "has_text", F.posexplode("identifiers").alias("at", "identifier")
@@ -94,14 +94,14 @@ def _find_hits(references: DataFrame, index: SparkIndex) -> DataFrame:
     return hits.withColumn("doubt", F.lit(BELIEVED))
 
 
-def _compare(references: Parts, hits: Parts, works: DataFrame, scratch: Scratch) -> Parts:
-    """Returns the hits with their `doubt`. A part gets a work once, however often it cites it."""
-    with_text = hits.frame(scratch.spark).where("has_text").select("part", "work_id").dropna()
-    fields = works.select(WORK_SCHEMA.names)
-    fields = fields.withColumn("authors", F.slice("authors", 1, MAX_AUTHORS))
-    # One shuffle serves both the removal of duplicates and the join.
-    wanted = with_text.repartition("work_id").distinct()
-    described = split(scratch, wanted.join(fields, on="work_id", how="inner"), hits.count)
+def _compare(references: Parts, hits: Parts, index: TextIndex, scratch: Scratch) -> Parts:
+    """Returns the hits with their `doubt`."""
+
+    def works_of_texts(number: int) -> pa.ChunkedArray:
+        rows = hits.read(number, ["has_text", "work_number"])
+        return rows["work_number"].filter(rows["has_text"])
+
+    described = fetch_works(hits.count, works_of_texts, index, scratch)
     columns = ["identifiers", "has_text", *REFERENCE_SCHEMA.names]
 
     def compare_part(number: int) -> list[pa.Table]:
@@ -113,17 +113,17 @@ def _compare(references: Parts, hits: Parts, works: DataFrame, scratch: Scratch)
 
 def _open_texts(references: Parts, hits: Parts, scratch: Scratch) -> Shuffled:
     """Brings equal texts together. Each part sends a text once, however often it has it."""
-    stored = pa.schema([_PART, TEXT_DIGEST, PARSED.field("identifiers"), *REFERENCE_SCHEMA])
+    stored = pa.schema([PART, TEXT_DIGEST, PARSED.field("identifiers"), *REFERENCE_SCHEMA])
     schema = stored.append(HITS.field("doubt"))
     count = part_count(scratch.spark, references.row_count, TEXTS_PER_PART)
 
-    def distinct_texts(number: int) -> pa.Table:
+    def distinct_texts(number: int) -> list[pa.Table]:
         rows = references.read(number, ["has_text", *stored.names])
         exact = best_hits(hits.read(number), len(rows))
         changes = {"identifiers": binding_identifiers(rows, exact), "doubt": exact["doubt"]}
         texts = pa.table(columns_of(rows) | changes).filter(needs_matching(rows, exact))
         digests = texts[TEXT_DIGEST.name]
-        return texts.take(pc.index_in(digests.unique(), digests))
+        return [texts.take(pc.index_in(digests.unique(), digests))]
 
     def by_digest(texts: pa.Table) -> np.ndarray:
         first_bytes = pc.binary_slice(texts[TEXT_DIGEST.name], 0, 4).cast(pa.binary(4))

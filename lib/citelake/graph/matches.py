@@ -6,14 +6,11 @@ In an update, each range's references that were linked again take their places a
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
@@ -40,6 +37,7 @@ from citelake.graph.update import Update
 from citelake.graph.verdicts import LINKABLE
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite, pending_write
 from citelake.lake.snapshot import Snapshot
+from citelake.lake.sorted_files import SortedFile, overlapping, sorted_files
 from citelake.matching import ragged
 from citelake.pipeline.stage import StageRun
 from citelake.schema.arrow import columns_of
@@ -64,13 +62,6 @@ class Written(msgspec.Struct):
     lost_count: int
 
 
-class SortedFile(NamedTuple):
-    least: str
-    greatest: str
-    row_count: int
-    location: Location
-
-
 @dataclass(frozen=True)
 class Ranges:
     borders: list[str]  # the `citing_id` at which each range but the first begins
@@ -84,19 +75,11 @@ class Ranges:
     def read_earlier(self, number: int, table: Table, columns: list[str]) -> pa.Table:
         """Reads these columns of a range of the earlier build's table, in the table's order."""
         start, end = ["", *self.borders, None][number : number + 2]
-        is_inside = pc.field("citing_id") >= start
-        if end is not None:
-            is_inside &= pc.field("citing_id") < end
-        files = [
-            one.location
-            for one in self.earlier_files[table]
-            if one.greatest >= (start or "") and (end is None or one.least < end)
-        ]
-        read = partial(pq.read_table, columns=columns, filters=is_inside, use_threads=False)
-        pieces = [table.arrow_schema.empty_table().select(columns)]
-        for file in sorted(files, key=partial(_first_key, table)):
-            pieces.append(read(file.arrow_path, filesystem=file.filesystem).cast(pieces[0].schema))
-        return pa.concat_tables(pieces)
+        files = overlapping(self.earlier_files[table], start, end)
+        files.sort(key=lambda file: _first_key(table, file.location))
+        schema = pa.schema(map(table.arrow_schema.field, columns))
+        pieces = (file.read("citing_id", start, end, schema) for file in files)
+        return pa.concat_tables([schema.empty_table(), *pieces])
 
 
 def write_matches(
@@ -115,10 +98,10 @@ def write_matches(
     ranges = Ranges(_choose_borders(store.spark, references, old_files), files)
     count, keeps_state = len(ranges.borders) + 1, run.settings.keep_state
 
-    def read_linked(number: int) -> pa.Table:
+    def read_linked(number: int) -> list[pa.Table]:
         texts = TEXT_COLUMNS if overrides.by_citing_id else []
         rows = links.read(number, [*_PASSED, *LINKABLE.names, *texts])
-        return as_matches(apply_overrides(rows, overrides)).select(_LINKED.names)
+        return [as_matches(apply_overrides(rows, overrides))]
 
     def with_ranges(batches: Batches) -> Batches:
         for batch in batches:
@@ -211,18 +194,11 @@ def _earlier_files(
     run: StageRun, update: Update | None, last: LastBuild
 ) -> dict[Table, list[SortedFile]]:
     if update:
-        return {one: _sorted_files(run.folder.built(one, update.previous)) for one in _TABLES}
+        built = {one: run.folder.built(one, update.previous) for one in _TABLES}
+        return {one: sorted_files(built[one], "citing_id") for one in _TABLES}
     if last.build and CITATIONS in last.snapshots:
-        return {CITATIONS: _sorted_files(last.snapshots[CITATIONS])}
+        return {CITATIONS: sorted_files(last.snapshots[CITATIONS], "citing_id")}
     return {}
-
-
-def _sorted_files(table: Snapshot) -> list[SortedFile]:
-    return [
-        SortedFile(one["min.citing_id"], one["max.citing_id"], one["num_records"], file)
-        for one, file in zip(table.files.to_pylist(), table.data_files(), strict=True)
-        if one["num_records"]
-    ]
 
 
 def _first_key(table: Table, file: Location) -> list[object]:

@@ -88,7 +88,8 @@ def _places(scratch: Scratch, records: Snapshot, slices: list[FileSlice]) -> Dat
 
 def _chosen_references(records: FileSlice, chosen: pa.Table) -> pa.Table:
     stored = records.read(_LISTS) if len(chosen) else _LISTS.empty_table()
-    lists = stored["refs"].take(chosen["row"]).combine_chunks()
+    chosen = chosen.sort_by("row")
+    lists = _lists_at(stored["refs"].combine_chunks(), chosen["row"].to_numpy())
     owners = lists.value_parent_indices().to_numpy()
     references = _completed(pa.Table.from_struct_array(lists.flatten()), owners)
     indexes = ragged.rank(owners) + 1
@@ -103,6 +104,14 @@ def _chosen_references(records: FileSlice, chosen: pa.Table) -> pa.Table:
     for name in set(chosen.column_names) - {"part", "row", "ref_indexes"}:
         references = references.append_column(name, chosen[name].take(owners))
     return references.append_column("ref_index", pa.array(indexes))
+
+
+def _lists_at(lists: pa.ListArray, rows: np.ndarray) -> pa.ListArray:
+    """Takes these sorted rows. If the others are empty, as in a rebuild, nothing is copied."""
+    offsets = lists.offsets.to_numpy()
+    if np.diff(offsets)[rows].sum() < offsets[-1] - offsets[0]:
+        return lists.take(rows)
+    return pa.ListArray.from_arrays(np.append(offsets[rows], offsets[-1]), lists.values)
 
 
 def _completed(references: pa.Table, owners: np.ndarray) -> pa.Table:

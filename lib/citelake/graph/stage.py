@@ -196,7 +196,7 @@ def _build(
             rebuild_reason = "too many records have changed for an update to pay"
 
     step("Reading the references")
-    with_texts = index.keys is not None or bool(overrides.by_citing_id)
+    with_texts = index.texts is not None or bool(overrides.by_citing_id)
     references = read_references(scratch, run.snapshot(RECORDS), chosen, with_texts=with_texts)
     links = link_references(references, index, scratch)
 
@@ -206,8 +206,8 @@ def _build(
         updates.replace_text_keys(store, links.text_keys if keeps_state else None)
 
     keys = None
-    if index.keys is not None:
-        keys = KeyCounts(KEY_SCHEME, MAX_BLOCK, *count_overfull(index.keys))
+    if index.texts is not None:
+        keys = KeyCounts(KEY_SCHEME, MAX_BLOCK, *count_overfull(store.read(tables.WORK_KEYS)))
     return GraphSummary(
         verdicts=[VerdictCount(*row) for row in written.verdicts],
         keys=keys,

@@ -14,9 +14,16 @@ from citelake.engine.parts import Parts
 from citelake.engine.store import Store
 from citelake.engine.workspace import Workspace
 from citelake.graph import rules
-from citelake.graph.index import POSTINGS, SparkIndex, built_index, list_postings
+from citelake.graph.index import POSTINGS, SparkIndex, list_postings
 from citelake.graph.overrides import ResolvedOverrides
-from citelake.graph.tables import MATCHES, REFERENCE_LINKS, TEXT_KEYS
+from citelake.graph.tables import (
+    MATCHES,
+    REFERENCE_LINKS,
+    TEXT_KEYS,
+    WORK_IDENTIFIERS,
+    WORK_KEYS,
+    WORKS,
+)
 from citelake.lake.state import Build
 from citelake.matching.works import WORK_SCHEMA
 from citelake.pipeline.stage import StageRun
@@ -126,21 +133,23 @@ def _stale_references(
 ) -> DataFrame:
     """Returns a row for each reference that has an identifier or a text whose works changed."""
     store, materialize = workspace.store, workspace.scratch.materialize
-    old = built_index(store, previous)
-    changed = materialize(_changed_works(old.works, new.works))
-    reassigned = _difference(old.identifiers, new.identifiers)
+    old_works = store.built(WORKS, previous)
+    changed = materialize(_changed_works(old_works, new.works))
+    reassigned = _difference(store.built(WORK_IDENTIFIERS, previous), new.identifiers)
     of_changed = new.identifiers.join(changed, on="work_id", how="left_semi")
     touched = materialize(reassigned.select("identifier").union(of_changed.select("identifier")))
     stated = links.select(*_REFERENCE, F.explode("identifiers").alias("identifier"))
     stale = stated.join(touched, on="identifier", how="left_semi").select(*_REFERENCE)
-    if new.keys is None:
+    if new.texts is None:
         return stale
 
     # These were refused for what another source's list says, and that may have changed.
     copied = links.where(F.col("refused_id").isNotNull() & ~F.col("has_text"))
     stale = stale.union(copied.select(*_REFERENCE))
     keys = store.built(TEXT_KEYS, previous).select("text_digest", F.explode("keys").alias("key"))
-    found = keys.join(materialize(_touched_keys(old, new, changed)), on="key", how="left_semi")
+    works = old_works.union(new.works).join(changed, on="work_id", how="left_semi")
+    of_works = _keys_of(works, store.built(WORK_KEYS, previous), store.read(WORK_KEYS))
+    found = keys.join(materialize(of_works), on="key", how="left_semi")
     texts = materialize(found.select("text_digest").distinct())
     return stale.union(links.join(texts, on="text_digest", how="left_semi").select(*_REFERENCE))
 
@@ -152,13 +161,10 @@ def _changed_works(old: DataFrame, new: DataFrame) -> DataFrame:
     return changed.select("work_id")
 
 
-def _touched_keys(old: SparkIndex, new: SparkIndex, changed: DataFrame) -> DataFrame:
-    """Returns the old and new keys of the changed works, except those that stay overfull."""
-    assert old.keys is not None
-    assert new.keys is not None
-    works = old.works.union(new.works).join(changed, on="work_id", how="left_semi")
+def _keys_of(works: DataFrame, old_keys: DataFrame, new_keys: DataFrame) -> DataFrame:
+    """Returns the keys of these works, except those that stay overfull."""
     keys = works.select(WORK_SCHEMA.names).mapInArrow(list_postings, from_arrow_schema(POSTINGS))
-    was_overfull, is_overfull = (one.where(F.isnull("work_number")) for one in (old.keys, new.keys))
+    was_overfull, is_overfull = (one.where(F.isnull("work_number")) for one in (old_keys, new_keys))
     ignored = was_overfull.join(is_overfull, on="key", how="left_semi")
     return keys.select("key").join(ignored, on="key", how="left_anti")
 

@@ -50,6 +50,7 @@ _MARKUP = r"</?[a-zA-Z][a-zA-Z:]*( [a-z:]+=[^<>]*)?/?>|\\(text|math)[a-z]+|\\[\"
 _ENTITY = r"&#?[a-zA-Z0-9]+;"
 _OTHER_SCRIPT = r"[\x{370}-\x{1DFF}\x{3040}-\x{D7AF}]{4}"
 _CONTROL = r"[\x00-\x1f]"
+_NOT_PLAIN = r"[^ -~]|[&<\\]"
 
 
 def fold(texts: pa.Array) -> pa.Array:
@@ -58,6 +59,13 @@ def fold(texts: pa.Array) -> pa.Array:
         return texts.fill_null("")
     texts = texts.fill_null("")
     texts = _change(texts, pc.greater(pc.binary_length(texts), HEAD_LENGTH + TAIL_LENGTH), _cap)
+    is_odd = pc.match_substring_regex(texts, _NOT_PLAIN)
+    if not is_odd.true_count:
+        return texts
+    return pc.replace_with_mask(texts, is_odd, _fold_odd(texts.filter(is_odd)))
+
+
+def _fold_odd(texts: pa.Array) -> pa.Array:
     texts = _change(texts, pc.match_substring_regex(texts, _ENTITY), html.unescape)
     # The dash of a page range is all that keeps many references from being ASCII already.
     texts = pc.replace_substring(texts, "–", "-")

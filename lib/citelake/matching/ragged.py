@@ -73,6 +73,16 @@ def lead(values: ndarray, default: int = 0) -> ndarray:
     return np.concatenate([values, np.array([default], values.dtype)])[1:]
 
 
+def ranges_of(ordered: ndarray, values: ndarray) -> tuple[ndarray, ndarray]:
+    """Return where each value starts and ends in a sorted array."""
+    starts = np.searchsorted(ordered, values)
+    # Most of a reference's keys are no work's, and need no second search.
+    found = np.flatnonzero(take(ordered, np.minimum(starts, len(ordered) - 1)) == values)
+    ends = starts.copy()
+    ends[found] = np.searchsorted(ordered, values[found], "right")
+    return starts, ends
+
+
 def isin(values: ndarray, others: ndarray) -> ndarray:
     """Do `np.isin` for 64-bit integers by a hash table, which is several times faster."""
     if len(others) < _MIN_HASHED:

@@ -1,7 +1,7 @@
 """Search an index for each reference's few candidates, and judge them, in one process.
 
 A shared key is a vote of its type's weight // (works with that key + DAMPING). Candidates are the
-works with the most votes, then the lowest number. `graph.fuzzy` applies the same rule in Spark.
+works with the most votes, then the lowest number.
 """
 
 from collections.abc import Iterator
@@ -79,12 +79,12 @@ class MemoryIndex:
         self._keys, self._numbers = all_keys[order], np.concatenate(numbers)[order]
 
     def postings(self, keys: ndarray) -> pa.Table:
-        starts, ends = _ranges(self._keys, keys)
+        starts, ends = ragged.ranges_of(self._keys, keys)
         _, rows = ragged.explode(starts, np.where(ends - starts > MAX_BLOCK, starts, ends))
         return pa.table({"key": self._keys[rows], "work_number": self._numbers[rows]})
 
     def works(self, numbers: ndarray) -> pa.Table:
-        _, rows = ragged.explode(*_ranges(self._sorted_numbers, numbers))
+        _, rows = ragged.explode(*ragged.ranges_of(self._sorted_numbers, numbers))
         return pa.table(self._works.take(self._order[rows]))
 
 
@@ -121,7 +121,7 @@ def match_pairs(pairs: Pairs) -> MatchResult:
 
 def find_pairs(table: pa.Table | pa.RecordBatch, index: WorkIndex) -> Pairs:
     references = References(table)
-    rows, numbers = _top_candidates(*_votes(references, index))
+    rows, numbers = top_candidates(*_votes(references, index))
     distinct, work = np.unique(numbers, return_inverse=True)
     return shortlist(references, index.works(distinct).sort_by("work_number"), rows, work)
 
@@ -137,20 +137,26 @@ def _votes(references: References, index: WorkIndex) -> tuple[ndarray, ndarray, 
     order = np.argsort(keys)
     rows, keys = rows[order], keys[order]
     postings = index.postings(keys[ragged.starts_group(keys)]).sort_by("key")
-    starts, ends = _ranges(postings["key"].to_numpy(), keys)
+    starts, ends = ragged.ranges_of(postings["key"].to_numpy(), keys)
     which, posting = ragged.explode(starts, ends)
-    votes = np.array(WEIGHTS)[keys & KEY_TYPE_MASK] // (ends - starts + DAMPING)
+    votes = vote_of(keys, ends - starts)
     return rows[which], postings["work_number"].to_numpy()[posting], votes[which]
 
 
-def _top_candidates(rows: ndarray, numbers: ndarray, votes: ndarray) -> tuple[ndarray, ndarray]:
-    """Sum each pair's votes, and return the best as sorted reference rows and work numbers."""
-    order = np.lexsort((numbers, rows))
-    rows, numbers = rows[order], numbers[order]
-    firsts = np.flatnonzero(ragged.starts_group(rows) | ragged.starts_group(numbers))
-    rows, numbers, votes = rows[firsts], numbers[firsts], np.add.reduceat(votes[order], firsts)
+def vote_of(keys: ndarray, work_counts: ndarray) -> ndarray:
+    return np.array(WEIGHTS)[keys & KEY_TYPE_MASK] // (work_counts + DAMPING)
 
-    order = np.lexsort((numbers, -votes, rows))
+
+def top_candidates(rows: ndarray, numbers: ndarray, votes: ndarray) -> tuple[ndarray, ndarray]:
+    """Sum each pair's votes, and return the best as sorted reference rows and work numbers."""
+    # Sorting one integer for two columns is several times faster than `lexsort`.
+    pairs = rows.astype(np.int64) << 32 | numbers
+    order = np.argsort(pairs)
+    firsts = np.flatnonzero(ragged.starts_group(pairs[order]))
+    rows, numbers = np.divmod(pairs[order[firsts]], 1 << 32)
+    votes = np.add.reduceat(votes[order].astype(np.int64), firsts)
+
+    order = np.argsort((rows << 32) - votes, kind="stable")
     place, votes = ragged.rank(rows[order]), votes[order]
     best_votes = votes[np.arange(len(order)) - place]
     has_enough = (votes >= MIN_VOTES) & (votes * MAX_VOTE_RATIO >= best_votes)
@@ -164,8 +170,7 @@ def shortlist(
     """Keep the pairs whose titles or numbers overlap. `reference` and `work` are their rows."""
     pairs = Pairs(references, Works(works), reference, work)
     is_kept = _titles_overlap(pairs) | _numbers_overlap(pairs)
-    rows, work = np.unique(work[is_kept], return_inverse=True)
-    return Pairs(references, Works(pairs.works.table.take(rows)), reference[is_kept], work)
+    return Pairs(references, pairs.works, reference[is_kept], work[is_kept])
 
 
 def _titles_overlap(pairs: Pairs) -> ndarray:
@@ -200,12 +205,3 @@ def _numbers_overlap(pairs: Pairs) -> ndarray:
     has_volume |= is_cited(works.issue_as_volume) & is_cited(works.page)
     count = is_cited(works.year) * 1 + has_volume + is_cited(works.page)
     return (count >= 2) | is_cited(works.report_number)
-
-
-def _ranges(ordered: ndarray, values: ndarray) -> tuple[ndarray, ndarray]:
-    starts = np.searchsorted(ordered, values)
-    # Most of a reference's keys are no work's, and need no second search.
-    found = np.flatnonzero(ragged.take(ordered, np.minimum(starts, len(ordered) - 1)) == values)
-    ends = starts.copy()
-    ends[found] = np.searchsorted(ordered, values[found], "right")
-    return starts, ends

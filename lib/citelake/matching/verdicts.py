@@ -1,7 +1,7 @@
 """Score a reference's candidates with boosted trees, and turn the scores into one verdict."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +41,7 @@ _REASONS = list(STATUS_OF_REASON)
 
 # Evidence and leaves are whole thousandths, so no sum depends on the order of its terms.
 SCALE = 1000
-_BLOCK = 256  # pairs whose paths through all trees fit in the processor's cache
+_BLOCK = 1024  # pairs whose paths through all trees fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -60,16 +60,24 @@ class Trees:
         return (np.concatenate([np.zeros(0, np.int64), *sums]) + self.bias) / SCALE
 
     def _sum(self, matrix: ndarray) -> ndarray:
-        count, inner = self.features.shape
-        tree = np.arange(count)
-        root, row_start = tree * inner, np.arange(len(matrix))[:, None] * matrix.shape[1]
-        node = (matrix[:, self.features[:, 0]] > self.thresholds[:, 0]) + (root + 1)
-        for _ in range(inner.bit_length() - 1):
-            values = matrix.take(self.features.take(node) + row_start)
-            goes_right = values > self.thresholds.take(node)
-            node += node - (root - 1)
-            node += goes_right
-        return self.leaves.take(node + (tree - inner)).sum(axis=1)
+        """Walks all trees a level at a time. Each node has a bit for each pair that reaches it."""
+        (features, thresholds), split_of_node = self._splits
+        goes_right = np.packbits(matrix.T.copy()[features] > thresholds[:, None], axis=1)
+        count, width = len(self.leaves), goes_right.shape[1]
+        reached = np.full((count, 1, width), 255, np.uint8)
+        leaf = np.zeros((count, len(matrix)), np.uint8)
+        while (nodes := reached.shape[1]) < self.leaves.shape[1]:
+            right = reached & goes_right[split_of_node[:, nodes - 1 : 2 * nodes - 1]]
+            leaf += leaf + np.unpackbits(np.bitwise_or.reduce(right, 1), 1, len(matrix))
+            reached = np.stack([reached ^ right, right], axis=2).reshape(count, -1, width)
+        return self.leaves.take(leaf + np.arange(count)[:, None] * nodes).sum(axis=0)
+
+    @cached_property
+    def _splits(self) -> tuple[ndarray, ndarray]:
+        """Lists the distinct features and thresholds of the nodes, and which each node has."""
+        nodes = np.array([self.features.ravel(), self.thresholds.ravel()], np.int32)
+        splits, split_of_node = np.unique(nodes, axis=1, return_inverse=True)
+        return splits, split_of_node.reshape(self.features.shape)
 
     @classmethod
     def from_model(cls, model: Model) -> "Trees":

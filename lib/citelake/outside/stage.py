@@ -82,6 +82,7 @@ class OutsideSummary(Summary, frozen=True):
 def build(run: StageRun[Settings]) -> OutsideSummary:
     from pyspark.sql import functions as F
 
+    from citelake.graph.index import TextIndex
     from citelake.outside import identity
     from citelake.outside.works import count_works, find_versions, list_works
     from citelake.outside.wrong_identifiers import without_wrong_identifiers
@@ -104,7 +105,8 @@ def build(run: StageRun[Settings]) -> OutsideSummary:
 
     step("Describing the outside works")
     works = materialize(list_works(references))
-    versions = materialize(find_versions(works, run.read(WORKS), run.read(WORK_KEYS), scratch))
+    texts = TextIndex.of(run.snapshot(WORKS), run.snapshot(WORK_KEYS))
+    versions = materialize(find_versions(works, run.read(WORKS), texts, scratch))
     described = works.join(versions, on="outside_id", how="left")
     store.replace(OUTSIDE_WORKS, described, row_count=works.count())
 

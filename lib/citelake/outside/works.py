@@ -18,6 +18,7 @@ from citelake.engine.backend import Batches
 from citelake.engine.scratch import Scratch
 from citelake.graph.citations import REFERENCE_KEY
 from citelake.graph.fuzzy import match_fuzzily
+from citelake.graph.index import TextIndex
 from citelake.lists.bibliography import cite
 from citelake.lists.values import split_authors
 from citelake.matching import words
@@ -82,7 +83,7 @@ def list_works(references: DataFrame) -> DataFrame:
 
 
 def find_versions(
-    outside: DataFrame, works: DataFrame, keys: DataFrame, scratch: Scratch
+    outside: DataFrame, works: DataFrame, index: TextIndex, scratch: Scratch
 ) -> DataFrame:
     """Returns one row per outside work that has the title and an author of a work of the lake."""
     # The year and the journal are left out, since they are what differs between versions.
@@ -95,7 +96,7 @@ def find_versions(
         _count_notice_words("title").alias("notice_word_count"),
         *(F.lit(None).cast(kind).alias(name) for name, kind in (absent | {"year": "int"}).items()),
     )
-    verdicts = match_fuzzily(sought, works, keys, scratch)
+    verdicts = match_fuzzily(sought, index, scratch)
     sure = verdicts.where(
         (F.col("reason") == "title_author") & (F.col("score") >= MIN_VERSION_SCORE)
     )

@@ -10,15 +10,12 @@ from citelake.engine.choice import Engine
 from citelake.engine.parts import write_parts
 from citelake.engine.scratch import Scratch, temporary_folder, write_tables
 from citelake.engine.session import require_delta
-from citelake.engine.store import Store, spark_schema
+from citelake.engine.store import Store
 from citelake.graph import tables
 from citelake.graph.index import SparkIndex, built_index, index_works
 from citelake.graph.links import link_references
 from citelake.graph.references import write_references
 from citelake.graph.verdicts import LINKABLE, VERDICTS
-from citelake.graph.works.build import write_numbered
-from citelake.graph.works.identity import list_identifiers
-from citelake.lake.data_files import pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lake.snapshot import Snapshot, slice_file
 from citelake.lists.results import Result
@@ -65,17 +62,7 @@ def _index(listed: DataFrame, scratch: Scratch) -> SparkIndex:
     place = F.row_number().over(Window.partitionBy("work_id").orderBy("line"))
     distinct = listed.withColumn("place", place).where(F.col("place") == 1).drop("place", "line")
     distinct = scratch.materialize(distinct.withColumn("reference_count", F.lit(0)))
-    folder = scratch.new_folder()
-    with pending_write(folder, tables.WORKS) as write:
-        files = write_numbered(distinct.drop("isbns"), ["work_id"], iter, write, scratch)
-    written = scratch.note_size(folder / tables.WORKS.name, files)
-    works = scratch.read(written, spark_schema(tables.WORKS))
-    no_aliases = F.lit(None).cast("array<string>")
-    as_records = distinct.withColumns(
-        {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}
-    )
-    identifiers = scratch.materialize(list_identifiers(as_records))
-    return SparkIndex(works, identifiers, index_works(works, scratch))
+    return index_works(distinct, scratch)
 
 
 def _link(file: Location, catalog: SparkIndex, scratch: Scratch) -> DataFrame:

@@ -60,8 +60,8 @@ def _check(
     table = as_table([hidden[at] for at in usable.values()])
     table = table.append_column("id", pa.array(list(usable), pa.string()))
     references = scratch.materialize_tables([table])
-    assert catalog.keys is not None
-    verdicts = match_fuzzily(references, catalog.works, catalog.keys, scratch)
+    assert catalog.texts is not None
+    verdicts = match_fuzzily(references, catalog.texts, scratch)
     links = {row.id: row.work_id for row in verdicts.select("id", "work_id").collect()}
 
     truths: dict[tuple[str, str], Truth] = defaultdict(dict)
