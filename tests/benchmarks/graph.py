@@ -121,7 +121,7 @@ def compare_with_duckdb(lake, engine):
         theirs = report("DuckDB", peer(duckdb_graph, out, *files))
     edge_count = open_lake(lake).latest(CITATIONS).row_count()
     print(f"edges: {edge_count:,} and {int(theirs.output):,}")
-    target = "at most 5" if engine == "spark" else "at most 2.5"
+    target = "at most 2" if engine == "spark" else "at most 2.5"
     report_ratio("citelake / DuckDB", ours.seconds / theirs.seconds, target)
     return ours
 

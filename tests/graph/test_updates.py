@@ -131,6 +131,7 @@ def test_an_update_across_many_parts(run, tmp_path, monkeypatch):
     monkeypatch.setattr("citelake.graph.matches._REFERENCES_PER_RANGE", 80)
     monkeypatch.setattr("citelake.graph.references._BYTES_PER_PART", 10_000)
     monkeypatch.setattr("citelake.graph.links.TEXTS_PER_PART", 100)
+    monkeypatch.setattr("citelake.engine.blocks._MAX_DIRECT_FILES", 0)
     monkeypatch.setattr("citelake.graph.update._UPDATES_PER_CLEANING", 1)
     corpus = Corpus(tmp_path, Random(0))
     ingest(corpus, run)

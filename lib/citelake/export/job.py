@@ -20,6 +20,7 @@ from citelake.graph.tables import CITATIONS
 from citelake.progress import step
 from citelake.queries.view import LakeView
 from citelake.schema.tables import RECORDS, Table
+from citelake.storage.listed_files import move_files, remove_files
 from citelake.storage.location import Location
 
 # Readers of a folder of data pass over a name that starts with an underscore.
@@ -112,12 +113,13 @@ def _names_in(folder: Location) -> list[str]:
 
 def _publish(out: Location, parts: list[Part], suffix: str, description: dict[str, Any]) -> None:
     """Swap in the staged parts. The manifest goes first and comes last, so it is never wrong."""
-    for name in _names_in(out):
-        if name != _STAGING:
-            (out / name).remove_file()
+    (out / MANIFEST).remove_file()
+    remove_files(out / name for name in _names_in(out) if name != _STAGING)
+    moves = {}
     for number, part in enumerate(parts):
         staged, part.name = out / _STAGING / part.name, f"part-{number:05}{suffix}"
-        staged.move_to(out / part.name)
+        moves[staged] = out / part.name
+    move_files(moves)
     (out / _STAGING).remove_folder()
     manifest = {**description, "row_count": sum(part.row_count for part in parts), "files": parts}
     (out / MANIFEST).replace_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")

@@ -28,7 +28,7 @@ class SortedSide:
     files: list[SortedFile]
     schema: pa.Schema  # of the columns to read, of which the first is the key
     rows_per_range: int
-    prepare: Callable[[pa.Table], pa.Table]  # may change, add or drop rows' values, but no order
+    prepare: Callable[[pa.Table], pa.Table]  # of a range's rows, which it keeps in order
 
     def read(self, start: int, end: int | None) -> pa.Table:
         key = self.schema.names[0]
@@ -61,7 +61,7 @@ def join_sorted(
     sought = shuffle(scratch, count, marked_rows, schema.append(PART), len(starts), by_range)
 
     def join_range(number: int) -> Iterator[pa.Table]:
-        stored = table.read(*[*starts, None][number : number + 2])
+        stored = table.read(starts[number], [*starts, None][number + 1])
         for rows in gathered(sought.stream(number), _SOUGHT_BYTES):
             yield from _joined(rows.combine_chunks(), stored, key)
 

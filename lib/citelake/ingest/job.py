@@ -25,7 +25,7 @@ from citelake.lake.ingest_log import READER_REVISION, FileRow, IngestLog, Kind, 
 from citelake.pipeline.runner import Runner, commit_note
 from citelake.progress import step
 from citelake.schema.tables import INGEST_LOG
-from citelake.storage.listed_files import ListedFile
+from citelake.storage.listed_files import ListedFile, remove_files
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
@@ -152,8 +152,7 @@ def _resume(selection: Selection) -> _Replacement:
 
 def _discard(folder: LakeFolder, replacement: _Replacement) -> None:
     folder.replacement_file.remove_file()
-    for file in replacement.files:
-        file.location(folder.root).remove_file()
+    remove_files(file.location(folder.root) for file in replacement.files)
 
 
 def _count_records(workspace: "Workspace", parts: list[Location]) -> int:

@@ -14,7 +14,7 @@ from pyarrow import fs
 from citelake.errors import UsageError
 from citelake.storage.location import Location
 
-_REMOVING_THREADS = 32
+_REQUESTS_AT_ONCE = 32
 
 
 class ListedFile(NamedTuple):
@@ -70,8 +70,13 @@ def files_below(location: Location, *, refuses_broken_links: bool = False) -> It
 
 def remove_files(files: Iterable[Location]) -> None:
     """Removes many at a time, since each takes several requests on an object store."""
-    with ThreadPoolExecutor(_REMOVING_THREADS) as pool:
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
         list(pool.map(Location.remove_file, files))
+
+
+def move_files(targets: dict[Location, Location]) -> None:
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        list(pool.map(Location.move_to, targets, targets.values()))
 
 
 def _expand(pattern: Location) -> Iterator[Location]:
