@@ -15,6 +15,11 @@ def warn(message: str) -> None:
     print(f"citelake: {plain(message)}", file=sys.stderr)
 
 
+def note(message: str) -> None:
+    """Prints what a job is about to do. Unlike a step, it stays on the screen."""
+    print(plain(message), file=sys.stderr, flush=True)
+
+
 def name_problems(problems: Sequence[str], where: str = "", total: int = 0) -> int:
     """Prints the first problems, and returns the exit code. `total` counts any not listed."""
     for problem in problems[:_MAX_PROBLEMS_NAMED]:

@@ -3,8 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 from citelake.engine.choice import Engine
+from citelake.errors import CitelakeError
+from citelake.fetch.job import FetchReport, fetch
+from citelake.fetch.selection import Selection, parse_selection
 from citelake.ingest.catalogs import ingest_catalog
 from citelake.ingest.job import ingest_dumps
 from citelake.ingest.report import IngestReport
@@ -15,9 +19,11 @@ from citelake.oai.key_removal import remove_keys
 from citelake.pipeline.config import Config
 from citelake.pipeline.runner import Runner, StageResult
 from citelake.pipeline.stage import AnyStage
-from citelake.schema.tables import RECORDS
+from citelake.schema.tables import INGEST_LOG, RECORDS
 from citelake.stages import STAGES
 from citelake.storage.location import Location
+from citelake.web.contact import chosen_contact
+from citelake.web.messages import Policy
 
 
 @contextmanager
@@ -59,19 +65,36 @@ def ingest_source(
     return reports
 
 
-def run_all(
-    runner: Runner, config: Config, *, synthetic: bool = False
-) -> tuple[list[IngestReport], list[StageResult]]:
-    """Ingests the config's dumps, and builds its stages."""
+class RunResult(NamedTuple):
+    fetches: list[FetchReport]
+    ingests: list[IngestReport]
+    stages: list[StageResult]
+
+
+def run_all(runner: Runner, config: Config, *, synthetic: bool = False) -> RunResult:
+    """Ingests the config's dumps, fetches what it lists, and builds its stages."""
+    selections = [parse_selection(one, config.folder) for one in config.fetches]
     stages = _stages_to_run(runner.folder, config.stages)
     # This mistake should not wait for the ingest to end.
     require_own_folders(runner.folder.root, [table for one in stages for table in one.outputs])
 
     reports = [_ingest_catalog(runner, name, paths) for name, paths in config.catalogs.items()]
-    reports += ingest_dumps(runner, config.sources, select_files, synthetic=synthetic)
+    if config.sources:
+        reports += ingest_dumps(runner, config.sources, select_files, synthetic=synthetic)
     runner.log.note_problems([problem for report in reports for problem in report.problems])
-    settings = {stage: stage.settings() for stage in STAGES} | config.settings
-    return reports, runner.build_all(stages, settings)
+    fetches = [_fetch_or_report(runner, selection) for selection in selections]
+    if runner.folder.snapshot(INGEST_LOG) is None:
+        raise CitelakeError(next(problem for one in fetches for problem in one.problems))
+    return RunResult(fetches, reports, runner.build_all(stages, config.settings))
+
+
+def _fetch_or_report(runner: Runner, selection: Selection) -> FetchReport:
+    """One service's failure should not keep the others' records out of date."""
+    try:
+        return fetch(runner, selection, Policy(chosen_contact()))
+    except CitelakeError as error:
+        runner.log.note_problems([str(error)])
+        return FetchReport([], [str(error)])
 
 
 def _ingest_catalog(

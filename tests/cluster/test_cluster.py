@@ -13,7 +13,9 @@ from citelake.demo.files import write_corpus
 from citelake.storage.listed_files import files_below
 from citelake.storage.location import Location
 from tests.cluster.conftest import kill_tree
-from tests.helpers import derived_tables, run_citelake, write_config
+from tests.fetch.publishers import Files, pubmed_file, pubmed_site
+from tests.fetch.services import Crossref
+from tests.helpers import crossref_work, derived_tables, run_citelake, write_config
 from tests.lake.test_folder import HOLD_THE_LOCK
 from tests.oai.repositories import Archive, link_of, real_server
 from tests.preservation.holdings import cdx
@@ -153,6 +155,22 @@ def test_the_jobs_that_fetch_and_the_outputs(cluster, network, bucket, tmp_path)
     cluster.run("export", *export)
     manifest = Location.parse(f"{bucket}/records/_manifest.json").read_bytes()
     assert json.loads(manifest)["row_count"] == 10
+
+
+def test_fetch(cluster, network, bucket, monkeypatch):
+    dump = {f"/baseline/pubmed26n000{n}.xml.gz": pubmed_file(n) for n in (1, 2, 3)}
+    works = [crossref_work("a", ISSN=["0002-8282"], reference=[{"DOI": "10.5555/b"}])]
+    service, lake = Crossref([*works, crossref_work("b")]), ["--lake", f"{bucket}/fetched"]
+    with (
+        StandIn(Files(pubmed_site(dump)), network.host) as site,
+        StandIn(service, network.host) as api,
+    ):
+        monkeypatch.setenv("CITELAKE_PUBMED_URL", site.url)
+        monkeypatch.setenv("CITELAKE_CROSSREF_URL", api.url)
+        assert "pubmed 3 " in " ".join(cluster.run("fetch", "pubmed", *lake).split())
+        assert "has all files" in cluster.run("fetch", "pubmed", *lake)
+        output = cluster.run("fetch", "crossref", "--issn", "0002-8282", "--cited", *lake)
+    assert "crossref 2 " in " ".join(output.split())
 
 
 def test_the_secret_is_in_no_log(cluster, lake):

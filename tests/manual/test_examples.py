@@ -11,9 +11,11 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import citelake
 from tests.conftest import CHECKOUT
-from tests.helpers import rows_of
+from tests.fetch.services import Crossref
+from tests.helpers import crossref_work, rows_of
 from tests.manual.pages import PAGES, blocks_of, pages_with
 from tests.manual.reader import Reader
+from tests.servers import StandIn
 
 NOTEBOOK_GUIDE = "docs/guides/notebook.md"
 
@@ -70,6 +72,17 @@ def test_a_first_lake(reader):
     versions = citelake.Lake("my-lake").versions
     citelake.Pipeline("my-lake").run("my.toml")
     assert citelake.Lake("my-lake").versions == versions
+
+
+def test_your_journal(reader, monkeypatch):
+    """A stand-in has a small journal, so the output differs from the guide's."""
+    fields = {"ISSN": ["0002-8282"], "issued": {"date-parts": [[2020]]}}
+    article = crossref_work("a", reference=[{"DOI": "10.5555/b"}], **fields)
+    with StandIn(Crossref([article, crossref_work("b")])) as service:
+        monkeypatch.setenv("CITELAKE_CROSSREF_URL", service.url)
+        reader.follow(PAGES["docs/guides/journal.md"], compares_output=False)
+    assert "Graph: 2 works, 1 reference" in reader.printed
+    assert "What is cited most" in Path("journal/report.html").read_text()
 
 
 def test_checking_a_reference_list(reader):

@@ -9,6 +9,7 @@ import pytest
 
 import citelake
 from citelake.cli.parser import build_parser
+from citelake.fetch.selection import parse_selection
 from citelake.pipeline.config import load_config
 from citelake.report.summaries import SUMMARIES
 from citelake.stages import STAGES
@@ -19,7 +20,7 @@ from tests.manual.pages import FENCE, PAGES, blocks_of, pages_with
 def citelake_arguments(command):
     """Gives the arguments that a line passes to citelake, itself or through a script of jobs/."""
     words = shlex.split(command.removesuffix("&"), comments=True)
-    if words[0] == "citelake":
+    if Path(words[0]).name == "citelake":
         return words[1:]
     for place, word in enumerate(words):
         if word.startswith("jobs/"):
@@ -51,7 +52,7 @@ def test_configs_load(page, tmp_path):
     for block in blocks_of(PAGES[page], "toml"):
         (tmp_path / "config.toml").write_text(block.text)
         config = load_config(tmp_path / "config.toml", STAGES)
-        assert config.sources or config.catalogs
+        assert config.sources or config.catalogs or [*map(parse_selection, config.fetches)]
 
 
 def test_the_page_on_python_has_the_methods_of_lake():

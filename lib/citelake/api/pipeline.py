@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
+from citelake.fetch.job import fetch
+from citelake.fetch.selection import parse_selection
 from citelake.ingest.report import IngestReport
 from citelake.lake.folder import LakeFolder
 from citelake.pipeline.config import catalog_name, load_config, source_name
@@ -15,6 +17,8 @@ from citelake.pipeline.stage import AnyStage, Summary
 from citelake.runs import ingest_source, run_all, running
 from citelake.stages import STAGES
 from citelake.storage.location import Location
+from citelake.web.contact import chosen_contact
+from citelake.web.messages import Policy
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -43,7 +47,18 @@ class Pipeline:
         is_configured = loaded.engine and not self._has_own_engine
         engine = Engine(loaded.engine) if is_configured else self._engine
         with running(LakeFolder(self._root), engine, "run") as runner:
-            _raise_problems(run_all(runner, loaded)[0])
+            result = run_all(runner, loaded)
+            _raise_first([problem for one in result.fetches for problem in one.problems])
+            _raise_problems(result.ingests)
+
+    def fetch(self, source: str, **selection: Any) -> None:
+        """Takes the command's flags by name, as in `fetch("crossref", issn="0002-8282")`.
+
+        If it has to stop, it raises after what has come has been ingested.
+        """
+        parsed = parse_selection({"source": source, **selection})
+        with running(LakeFolder(self._root), self._engine, "fetch") as runner:
+            _raise_first(fetch(runner, parsed, Policy(chosen_contact())).problems)
 
     def ingest(
         self,
@@ -94,9 +109,13 @@ def _stage_method(stage: AnyStage) -> Callable[..., Summary]:
 
 
 def _raise_problems(reports: Sequence[IngestReport]) -> None:
-    if problems := [problem for report in reports for problem in report.problems]:
-        count = sum(report.problem_count for report in reports)
-        more = f" (and {count - 1:,} more)" if problems[1:] else ""
+    problems = [problem for report in reports for problem in report.problems]
+    _raise_first(problems, sum(report.problem_count for report in reports))
+
+
+def _raise_first(problems: Sequence[str], total: int = 0) -> None:
+    if problems:
+        more = f" (and {max(total, len(problems)) - 1:,} more)" if problems[1:] else ""
         raise CitelakeError(problems[0] + more)
 
 

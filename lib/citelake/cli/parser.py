@@ -34,6 +34,7 @@ def command_groups() -> dict[str, list[Command]]:
     from citelake.cli.commands import (
         audit,
         build,
+        fetch,
         harvest,
         links,
         match,
@@ -51,7 +52,7 @@ def command_groups() -> dict[str, list[Command]]:
     extended = (overlap.overlap.name, preservation.preservation.name)
     derived = [stage_command(one) for one in STAGES if not (one.built_by or one.name in extended)]
     return {
-        "Build a lake": [build.demo, build.run, build.ingest, build.drop],
+        "Build a lake": [build.demo, fetch.fetch, build.run, build.ingest, build.drop],
         "Analyse it": [overlap.overlap, *derived, outputs.report, outputs.export],
         "Match your own references": [
             match.match,

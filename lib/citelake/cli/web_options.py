@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -12,25 +11,17 @@ from typing import TYPE_CHECKING
 from citelake.cli.arguments import Options
 from citelake.console import counted, show_table, warn
 from citelake.errors import UsageError
+from citelake.web.contact import chosen_contact
 
 if TYPE_CHECKING:
     from citelake.lists.addresses import AddressList
     from citelake.web.messages import Policy
 
-_CONTACT = re.compile(r"[!-~]+@[!-~]+\.[!-~]+|https?://[!-~]+")
-
-
-def contact_of(options: Options, configured: str | None = None) -> str | None:
-    contact = (options.contact or os.environ.get("CITELAKE_CONTACT") or configured or "").strip()
-    if contact and not _CONTACT.fullmatch(contact):
-        raise UsageError(f"the contact {contact!r} is no e-mail address or URL: give one, in ASCII")
-    return contact.removeprefix("mailto:") or None
-
 
 def policy_of(options: Options, contact: str | None = None, *, warns: bool = True) -> Policy:
     from citelake.web.messages import Policy
 
-    contact = contact_of(options, contact)
+    contact = chosen_contact(options.contact, contact)
     if warns and not contact:
         warn("sites cannot tell who is asking: give --contact, or set CITELAKE_CONTACT")
     if not options.timeout:

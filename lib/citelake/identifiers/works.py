@@ -93,6 +93,11 @@ def normalize_issn(text: str | None) -> str | None:
     return f"{found[1]}-{found[2].upper()}" if found else None
 
 
+def has_issn_check_digit(issn: str) -> bool:
+    digits = ("0123456789X".index(digit) for digit in issn.replace("-", ""))
+    return sum((8 - place) * digit for place, digit in enumerate(digits)) % 11 == 0
+
+
 def normalize_orcid(text: str | None) -> str | None:
     """Returns an ORCID iD without its URL."""
     found = _ORCID.fullmatch(text.strip()) if text else None
@@ -103,6 +108,13 @@ def normalize_ror(text: str | None) -> str | None:
     """Returns a ROR id without its URL: `05dxps055`."""
     found = _ROR.fullmatch(text.strip().lower()) if text else None
     return found[1] if found else None
+
+
+def has_ror_check_digits(ror: str) -> bool:
+    """Tests ISO 7064's MOD 97-10 of the number that the rest spells in Crockford's base 32."""
+    digits = ("0123456789abcdefghjkmnpqrstvwxyz".index(digit) for digit in reversed(ror[:-2]))
+    number = sum(digit * 32**place for place, digit in enumerate(digits))
+    return (number * 100 + int(ror[-2:])) % 97 == 1
 
 
 def normalize_isbn(text: str | None) -> str | None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from citelake.errors import CitelakeError
 from citelake.ingest.file_index import FileIndex, KnownFile
 from citelake.ingest.selection import Selection, no_records_message
+from citelake.lake.folder import FETCHED_FOLDER
 from citelake.lake.ingest_log import IngestLog, Kind, Outcome
 from citelake.lake.snapshot import Snapshot
 from citelake.storage.location import Location
@@ -52,8 +53,14 @@ def report_on(selection: Selection) -> IngestReport:
         selection.read_count,
         problems,
         problem_count,
-        *_first_and_count(index.unlisted(), _MAX_UNLISTED_NAMED),
+        *_first_and_count(_unlisted(selection), _MAX_UNLISTED_NAMED),
     )
+
+
+def _unlisted(selection: Selection) -> Iterator[str]:
+    """Leaves out what `fetch` has stored, which no call needs to list."""
+    own = tuple(f"{root}/{FETCHED_FOLDER}/" for root in selection.folder.state.roots)
+    return (path for path in selection.index.unlisted() if not path.startswith(own))
 
 
 def problems_of(selection: Selection) -> Iterator[str]:

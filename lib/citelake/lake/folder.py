@@ -12,6 +12,7 @@ from citelake.schema.tables import INGEST_LOG, Table
 from citelake.storage.location import Location
 
 HARVEST_FOLDER = "harvest"
+FETCHED_FOLDER = "fetched"
 _SCRATCH = "_citelake_scratch"
 
 
@@ -26,6 +27,8 @@ class LakeFolder:
         self.link_pass_file = root / "link-pass.json"
         # Parts of large streams, which a killed ingest leaves for the next.
         self.staging_folder = root / "_citelake_staging"
+        self.fetched_folder = root / FETCHED_FOLDER
+        self.fetch_progress_folder = self.fetched_folder / "_progress"
         self.replacement_file = root / "_citelake_replacement.json"
         self.running_file = root / "_citelake_running.json"
         self.report_file = root / "report.html"
@@ -103,7 +106,11 @@ class LakeFolder:
         name = str(out).removeprefix(f"{self.root}/").partition("/")[0]
         is_in_table = (self.root / name / "_delta_log").exists()
         others = (file for file in self.loose_files if file != self.report_file)
-        if is_in_table or name == HARVEST_FOLDER or any(map(out.is_same_file, others)):
+        if (
+            is_in_table
+            or name in (HARVEST_FOLDER, FETCHED_FOLDER)
+            or any(map(out.is_same_file, others))
+        ):
             raise UsageError(f"{out} is part of the lake: write somewhere else")
 
     def require_build(self, stage: str) -> Build:

@@ -22,6 +22,7 @@ OWN_KEYS = {
     "stages": "the optional stages to build; by default, all",
     "sources": "a table with a list of files, folders, globs or URIs for each source",
     "catalogs": "a table with the files of each list of your own, under a name of your choice",
+    "fetch": "a table [[fetch]] for each thing to fetch, with `source` and that command's flags",
 }
 
 
@@ -32,7 +33,10 @@ class Config:
     lake: Location | None = None
     engine: str | None = None
     stages: list[str] | None = None  # the optional stages, if the config names them
+    # A stage that has none keeps those of its last build.
     settings: dict[AnyStage, Settings] = field(default_factory=dict)
+    fetches: list[dict[str, Any]] = field(default_factory=list)  # for `fetch.selection`
+    folder: Path | None = None  # at which their paths start
 
 
 def keys_of_settings(stages: Stages) -> dict[AnyStage, dict[str, str]]:
@@ -92,7 +96,13 @@ def _parse(content: dict[str, Any], base: Path, stages: Stages) -> Config:
 
     sources = _paths_by_name(given, "sources", keys, base, source_name)
     catalogs = _paths_by_name(given, "catalogs", keys, base, catalog_name)
-    if not sources and not catalogs:
+    fetches = given.get("fetch", [])
+    fetches = fetches if isinstance(fetches, list) else [fetches]
+    if not all(isinstance(one, dict) and "source" in one for one in fetches):
+        raise UsageError(
+            'write each fetch as [[fetch]], and below it lines such as source = "dblp"'
+        )
+    if not (sources or catalogs or fetches):
         raise UsageError('no sources: add [sources] and a line such as crossref = ["dumps"]')
 
     lake = parse_location("lake", given["lake"], base) if "lake" in given else None
@@ -105,7 +115,7 @@ def _parse(content: dict[str, Any], base: Path, stages: Stages) -> Config:
         stage: stage.settings.parse({name: given.get(key) for name, key in own.items()}, base)
         for stage, own in stage_keys.items()
     }
-    return Config(sources, catalogs, lake, engine, named, settings)
+    return Config(sources, catalogs, lake, engine, named, settings, fetches, base)
 
 
 def _paths_by_name(

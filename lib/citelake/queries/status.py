@@ -10,12 +10,14 @@ from citelake.graph.stage import STAGE as GRAPH
 from citelake.ingest.file_index import FileIndex
 from citelake.ingest.stage import STAGE as RECORDS_STAGE
 from citelake.ingest.upgrade import gain_of_rereading, has_older_files
+from citelake.lake.data_files import read_rows
 from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import IngestLog, Outcome
 from citelake.lake.state import FETCHED, Build
 from citelake.pipeline.run_log import last_runs
 from citelake.pipeline.stage import AnyStage, IngestNumbers
 from citelake.schema.tables import REJECTS
+from citelake.schema.web_tables import SELECTIONS
 from citelake.stages import STAGES
 from citelake.storage.location import Location
 
@@ -47,6 +49,7 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
             for name, builds in folder.state.kept.items()
         },
         "sources": source_counts(folder),
+        "selections": read_rows(folder, SELECTIONS),
         "tables": {
             table.name: {
                 "version": snapshot.version,

@@ -205,7 +205,34 @@ AUDITS = Table(
     ),
 )
 
+SELECTIONS = Table(
+    "selections",
+    "a part of what `fetch` was asked for",
+    (
+        Column("source", STRING, "The source"),
+        Column("selection", STRING, "The flags that select the works; null for a whole dump"),
+        Column("part", STRING, "works for those selected, cited, citing, or dump"),
+        Column("is_complete", BOOLEAN, "Whether the last fetch got all that the publisher counted"),
+        Column("fetched_at", STRING, "When the last fetch began"),
+        Column("complete_at", STRING, "When the last complete one began"),
+        _PROBLEM,
+        Column("work_count", LONG, "The distinct works that were received; null for a dump"),
+        Column(
+            "expected_count", LONG, "The works that were counted or listed, if all were asked for"
+        ),
+        Column("missing_count", LONG, "The identifiers that the last fetch asked for in vain"),
+        Column("issns", STRINGS, "The selected journals"),
+        Column("rors", STRINGS, "The selected institutions"),
+        Column("first_year", INT, "The first of the selected years"),
+        Column("last_year", INT, "The last of them"),
+        Column("filter", STRING, "The filter in the service's syntax, if one was given"),
+        Column("release", STRING, "The dump's last release that was fetched whole"),
+        Column("folder", STRING, "Where the files lie, within the lake's fetched/SOURCE"),
+    ),
+)
+
 WEB_TABLES = (
     *(ENDPOINTS, ENDPOINT_CHANGES, SITEMAP_URLS, SITEMAP_SITES, LINK_CHECKS),
     *(SEED_LISTS, SEEDED_URLS, SEED_OUTCOMES, HOLDING_FILES, CAPTURES, KEEPER_COVERAGE, AUDITS),
+    SELECTIONS,
 )

@@ -212,7 +212,9 @@ class Client:
         rate_limit = self._rate_limit_for(request, service)
         with self._lock:
             throttle = self._throttles[service.name if service else host_of(request.url)]
-        allow_private = self.policy.allow_private or service is not None
+        allow_private = self.policy.allow_private or (
+            service is not None and service.may_be_private
+        )
         timeout = request.timeout or self.policy.timeout
 
         with throttle.request_slot(rate_limit), Deadline(timeout) as deadline:

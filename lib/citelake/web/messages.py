@@ -46,11 +46,12 @@ class RateLimit(NamedTuple):
 
 
 class Service(NamedTuple):
-    """A server that the user has chosen. It may be private, and has its own rate limit."""
+    """A server that the user has chosen. It has its own rate limit."""
 
     origin: str
     name: str
     rate_limit: RateLimit | None = None  # None lets requests run side by side
+    may_be_private: bool = True
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict
+
 from citelake.cli.arguments import ENGINE, LAKE, REBUILD, Options, command, option, switch
-from citelake.cli.commands.upkeep import show_sources
+from citelake.cli.commands.upkeep import show_selections, show_sources
 from citelake.cli.lakes import chosen_lake, existing_lake, running
 from citelake.cli.stage_commands import show_results
 from citelake.console import counted, name_problems, say, warn
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
     from citelake.ingest.report import IngestReport
     from citelake.lake.folder import LakeFolder
     from citelake.pipeline.config import Config
-    from citelake.pipeline.runner import Runner, StageResult
+    from citelake.pipeline.runner import Runner
+    from citelake.runs import RunResult
 
 
 _SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}, or a catalog")
@@ -39,29 +42,30 @@ def demo(options: Options) -> int:
     folder = chosen_lake(options)
     with running(folder, options) as runner:
         runner.keep_demo_apart(synthetic=True)
-        config = Config(write_corpus(folder.root / "_demo_dumps"))
-        reports, results = _run_and_report(runner, config, synthetic=True)
-    exit_code = _show_run(folder, config, reports, results)
+        settings = {stage: stage.settings() for stage in STAGES}
+        config = Config(write_corpus(folder.root / "_demo_dumps"), settings=settings)
+        result = _run_and_report(runner, config, synthetic=True)
+    exit_code = _show_run(folder, config, result)
     say("This corpus is synthetic: none of its works, people or links are real.")
     return exit_code
 
 
 @command(
-    "ingest the dumps that a config lists, then build the stages and the report",
+    "ingest and fetch what a config lists, then build the stages and the report",
     "run my.toml",
-    option("config", "CONFIG", "a TOML file", type=Path),
+    option("config", "CONFIG", "a TOML file; without one, only build", type=Path, nargs="?"),
     LAKE,
     ENGINE,
     REBUILD,
 )
 def run(options: Options) -> int:
-    from citelake.pipeline.config import load_config
+    from citelake.pipeline.config import Config, load_config
 
-    config = load_config(options.config, STAGES)
-    folder = chosen_lake(options, config.lake)
+    config = load_config(options.config, STAGES) if options.config else Config({})
+    folder = chosen_lake(options, config.lake) if options.config else existing_lake(options)
     with running(folder, options, *STAGES, engine=config.engine) as runner:
-        reports, results = _run_and_report(runner, config, synthetic=False)
-    return _show_run(folder, config, reports, results)
+        result = _run_and_report(runner, config, synthetic=False)
+    return _show_run(folder, config, result)
 
 
 @command(
@@ -100,6 +104,7 @@ def ingest(options: Options) -> int:
 
 @command("remove a source from the lake", "drop dblp", _SOURCE, LAKE, ENGINE)
 def drop(options: Options) -> int:
+    from citelake.fetch.coverage import forget_coverage
     from citelake.ingest.upkeep import drop_source
     from citelake.lake.ingest_log import IngestLog
     from citelake.pipeline.config import source_name
@@ -107,15 +112,14 @@ def drop(options: Options) -> int:
     folder = existing_lake(options)
     source = source_name(options.source, IngestLog(folder).sources())
     with running(folder, options) as runner:
+        forget_coverage(folder, source)
         drop_source(runner, source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
     show_sources(folder)
     return 0
 
 
-def _run_and_report(
-    runner: Runner, config: Config, *, synthetic: bool
-) -> tuple[list[IngestReport], list[StageResult]]:
+def _run_and_report(runner: Runner, config: Config, *, synthetic: bool) -> RunResult:
     from citelake.queries.view import LakeView
     from citelake.report.job import require_own_report, write_report
     from citelake.runs import run_all
@@ -126,23 +130,27 @@ def _run_and_report(
     return outcome
 
 
-def _show_run(
-    folder: LakeFolder, config: Config, reports: list[IngestReport], results: list[StageResult]
-) -> int:
-    _show_ingest(folder, reports)
+def _show_run(folder: LakeFolder, config: Config, result: RunResult) -> int:
+    if rows := [asdict(row) for one in result.fetches for row in one.rows]:
+        show_selections(rows)
+    _show_ingest(folder, result.ingests)
     # The ingest has just brought the records up to date.
-    show_results([result for result in results if not result.stage.built_by])
+    show_results([one for one in result.stages if not one.stage.built_by])
     say()
     say(f"The tables are in {folder.root}")
     say(f"The report is {folder.report_file}")
-    _name_unlisted(folder, config, reports)
-    return _name_problems(reports)
+    if config.sources or config.catalogs or config.fetches:
+        _name_unlisted(folder, config, result.ingests)
+    exit_code = name_problems([problem for one in result.fetches for problem in one.problems])
+    return _name_problems(result.ingests) or exit_code
 
 
 def _show_ingest(folder: LakeFolder, reports: Sequence[IngestReport]) -> None:
     read_count = sum(report.read_count for report in reports)
     unchanged_count = sum(report.listed_count for report in reports) - read_count
-    say(f"Read {counted(read_count, 'file')}; {unchanged_count:,} unchanged since the last ingest.")
+    if reports:
+        read = counted(read_count, "file")
+        say(f"Read {read}; {unchanged_count:,} unchanged since the last ingest.")
     for report in reports:
         if report.renamed:
             say(
@@ -160,6 +168,7 @@ def _name_problems(reports: Sequence[IngestReport]) -> int:
 
 def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestReport]) -> None:
     """Warns of files and sources that the config no longer lists: a run never removes records."""
+    from citelake.fetch.coverage import read_coverage
     from citelake.queries.status import source_counts
     from citelake.schema.web_tables import ENDPOINTS
 
@@ -173,9 +182,10 @@ def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestR
                 f"config does not list ({named}{rest}): `citelake ingest {report.source} PATH "
                 f"{flag}--replace` removes them"
             )
-    harvested = {"oai"} if folder.snapshot(ENDPOINTS) else set()
+    fetched = {row.source for row in read_coverage(folder)}
+    fetched |= {"oai"} if folder.snapshot(ENDPOINTS) else set()
     for source in sorted(
-        source_counts(folder).keys() - {*config.sources, *config.catalogs, *harvested}
+        source_counts(folder).keys() - {*config.sources, *config.catalogs, *fetched}
     ):
         warn(
             f"the lake keeps {source}, which the config does not list: "

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import Options, command, count, option
-from citelake.cli.web_options import contact_of
 from citelake.console import say, warn
 from citelake.errors import CitelakeError, UsageError
+from citelake.web.contact import chosen_contact
 
 if TYPE_CHECKING:
     from citelake.oai.serve.application import Application
@@ -90,7 +90,7 @@ def _application(options: Options) -> Application:
         if not origin_of(url) or not url.isprintable() or set(url) & set("?# "):
             raise UsageError(f"--base-url {url} is not like https://example.org/repository")
         root_url = url.rstrip("/").removesuffix("/oai") + "/"
-    email = contact_of(options)
+    email = chosen_contact(options.contact)
     if not email or "://" in email:
         warn(f"adminEmail is {_NO_EMAIL}: give --contact, or set CITELAKE_CONTACT")
         email = _NO_EMAIL

@@ -37,6 +37,8 @@ def status(options: Options) -> int:
 
     say(f"Lake: {report['lake']}{' (synthetic demo corpus)' if report['synthetic'] else ''}")
     show_sources(folder)
+    if report["selections"]:
+        show_selections(report["selections"])
     rows = [
         [name, table["version"], table["row_count"], decimal(table["size_bytes"]), table["state"]]
         for name, table in report["tables"].items()
@@ -85,6 +87,20 @@ def _show_builds(report: dict[str, Any]) -> None:
     for name, kept in report["kept"].items():
         graph = f" (build {kept['build_number']} of the graph)" if kept["build_number"] else ""
         say(f"Kept as {name} on {kept['kept_at']}: {', '.join(kept['stages'])}{graph}")
+
+
+def show_selections(selections: list[dict[str, Any]]) -> None:
+    rows = [
+        [
+            *(one["source"], one["selection"] or one["release"], one["part"]),
+            *(one["work_count"], one["missing_count"], one["fetched_at"][:10]),
+            "yes" if one["is_complete"] else "no",
+        ]
+        for one in selections
+    ]
+    show_table(
+        "Fetched", ["source", "selection", "part", "works", "not found", "date", "complete"], rows
+    )
 
 
 def show_sources(folder: LakeFolder) -> None:

@@ -119,6 +119,7 @@ class Work(Struct, gc=False):
     title: str | None = None
     display_name: str | None = None
     authorships: list[Authorship] | None = None
+    is_authors_truncated: bool | None = None  # as the API's lists do after 100
     publication_year: int | str | None = None
     publication_date: str | None = None
     biblio: Biblio | None = None
@@ -139,7 +140,7 @@ class Work(Struct, gc=False):
 
 
 def read(work: Work) -> Entry | None:
-    record_id = _short_id(work.id)
+    record_id = short_id(work.id)
     if record_id is None or _describes_no_work(work):
         return None
     if record_id == PLACEHOLDER:
@@ -158,7 +159,8 @@ def read(work: Work) -> Entry | None:
     )
     record = Record(
         record_id=record_id,
-        version=dates.version(work.updated_date),
+        # With no version, it replaces no record that has all the authors.
+        version="" if work.is_authors_truncated else dates.version(work.updated_date),
         doi=doi,
         pmid=normalize_pmid(ids.pmid),
         pmcid=normalize_pmcid(ids.pmcid) or _pmcid_in(locations),
@@ -197,11 +199,11 @@ def read_deletion(row: dict[str, str]) -> Deletion | None:
     """Reads a row of a list of deleted or merged works."""
     if "deleted_date" in row and re.fullmatch(r"(?!work|openalex)[a-z_]+_id", next(iter(row))):
         return None  # another entity's list
-    record_id = _short_id(row.get("work_id") or row.get("id"))
+    record_id = short_id(row.get("work_id") or row.get("id"))
     if record_id is None:
         raise BadRecord(BAD_ROW)
     version = _deletion_version(row.get("deleted_date") or row.get("merge_date") or "")
-    return Deletion(record_id, version, merged_into=_short_id(row.get("merge_into_id")))
+    return Deletion(record_id, version, merged_into=short_id(row.get("merge_into_id")))
 
 
 @lru_cache(maxsize=1 << 12)
@@ -218,7 +220,7 @@ def _describes_no_work(work: Work) -> bool:
     return work.references is not None or (is_bare and work.updated_date is not None)
 
 
-def _short_id(value: str | None) -> str | None:
+def short_id(value: str | None) -> str | None:
     found = _WORK_ID.fullmatch(value) if value else None
     return found[1] if found else None
 
@@ -289,16 +291,16 @@ def _license(place: Location) -> License | None:
 
 
 def _reference(cited: str) -> Reference:
-    short_id = _short_id(cited)
-    if short_id == PLACEHOLDER:
+    record_id = short_id(cited)
+    if record_id == PLACEHOLDER:
         return Reference()  # something was cited, but nothing is known of it
-    if short_id:
-        return Reference(target=f"openalex:{short_id}", asserted_by="openalex")
+    if record_id:
+        return Reference(target=f"openalex:{record_id}", asserted_by="openalex")
     return Reference(unstructured=text(cited))
 
 
 def _is_work(value: Json) -> bool:
-    return _short_id(str(value.get("id"))) is not None
+    return short_id(str(value.get("id"))) is not None
 
 
 def _is_other_entity(value: Json) -> bool:

@@ -1,0 +1,8 @@
+"""`citelake fetch` for spark-submit, with the same arguments."""
+
+import sys
+
+from citelake.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["fetch", *sys.argv[1:]]))
