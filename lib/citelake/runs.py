@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from citelake.engine.choice import Engine
 from citelake.errors import CitelakeError
+from citelake.fetch.coverage import forget_coverage
 from citelake.fetch.job import FetchReport, fetch
 from citelake.fetch.selection import Selection, parse_selection
 from citelake.ingest.catalogs import ingest_catalog
@@ -61,6 +62,7 @@ def ingest_source(
         reports = ingest_dumps(runner, {name: paths}, select, replace=replace, force=force)
     if replace and any(report.read_count for report in reports):
         runner.note_replaced(name)
+        forget_coverage(runner.folder, name)
     runner.log.note_problems([problem for report in reports for problem in report.problems])
     return reports
 

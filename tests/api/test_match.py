@@ -79,6 +79,17 @@ def test_a_table_keeps_its_index_its_columns_and_its_empty_rows(lake, work):
     assert found["matched_title"].iloc[1] == work["title"]
 
 
+def test_columns_in_a_dict_and_a_row_of_a_table(lake, work):
+    table = pd.DataFrame({"doi": ["10.5555/none", work["doi"]], "year": [1950, work["year"]]})
+    for columns in (table.to_dict("list"), table.to_dict()):
+        assert lake.match(columns)["status"].tolist() == ["external", "exact"]
+    assert lake.match(table.iloc[1])["work"].tolist() == [work["work_id"]]
+
+
+def test_a_reference_may_end_like_a_file(lake):
+    assert lake.match("Wren W. Hedges. www.example.org/report.xml")["status"][0] == "unmatched"
+
+
 def test_missing_values_are_rejected_in_their_place(lake, work):
     column = pd.Series([None, text_of(work), float("nan"), ""], list("abcd"))
     statuses = {"a": "rejected", "b": "strong", "c": "rejected", "d": "rejected"}

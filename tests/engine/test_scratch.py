@@ -42,7 +42,7 @@ def test_the_files_of_a_tasks_other_runs_are_not_read(scratch):
 def test_another_runs_file_hides_no_loss(scratch):
     parts = write_parts(scratch, 1, ROWS.schema, lambda _: [ROWS])
     write_file(parts.folder, 0, ROWS.schema, [ROWS])
-    scratch.files_in(parts.folder)[0].remove_file()
+    (parts.folder / parts.paths[0][0]).remove_file()
     with pytest.raises(CitelakeError, match="were deleted"), scratch.checked():
         parts.frame(scratch.spark).collect()
 

@@ -105,8 +105,13 @@ def test_pubmed_gains_updates_and_then_a_new_baseline(fetch, serve, lake):
     assert downloads(server) == [SECOND, update]
 
     (lake / "fetched" / "pubmed" / "dump" / "README.txt").write_text("Mine")
-    files.update(pubmed_site({"/baseline/pubmed27n0001.xml.gz": pubmed_file(2, 4, 5), **dump}))
-    assert (fetch("pubmed").code, ids_in(lake)) == (0, {"2", "4", "5"})
+    files.update(pubmed_site(dump))
+    assert "offers pubmed26n0002, and the lake has pubmed26n0003" in fetch("pubmed").err
+
+    files.update(pubmed_site({"/baseline/pubmed27n0001.xml.gz": pubmed_file(2, 5), **dump}))
+    assert "add --force" in fetch("pubmed").err
+    assert len(files_in(lake)) == 5
+    assert (fetch("pubmed", "--force").code, ids_in(lake)) == (0, {"2", "5"})
     assert files_in(lake) == ["README.txt", "pubmed27n0001.xml.gz"]
     assert rows_of(lake, "selections", "is_complete, release") == [(True, "pubmed27n0001")]
 
@@ -130,9 +135,11 @@ def test_openalex_gives_only_its_newer_partitions(fetch, serve, lake, monkeypatc
 
     files.clear()
     moved = three | {"updated_date": "2026-07-01"}
-    files.update(openalex_bucket("2026-07-08", {old: [one], new: [moved, four]}, deleted=[2]))
-    assert (fetch("openalex").code, ids_in(lake)) == (0, {"W1", "W3", "W4"})
-    assert downloads(server) == ["deleted_ids.csv.gz", new]
+    unseen = old.replace("0000", "0001")
+    parts = {old: [one], unseen: [openalex_work(5)], new: [moved, four]}
+    files.update(openalex_bucket("2026-07-08", parts, deleted=[2]))
+    assert (fetch("openalex").code, ids_in(lake)) == (0, {"W1", "W3", "W4", "W5"})
+    assert downloads(server) == ["deleted_ids.csv.gz", unseen, new]
     assert not (lake / "fetched" / "openalex" / "dump" / last).exists()
 
 
@@ -157,9 +164,14 @@ def test_dblp_is_replaced_by_its_next_release(fetch, serve, lake):
 def test_retraction_watch(fetch, serve, lake):
     header = "Record ID,OriginalPaperDOI,RetractionNature,OriginalPaperDate,RetractionDate\n"
     rows = "7,10.5555/a,Retraction,1/30/2020 0:00,1/30/2021 0:00\n"
-    serve("retractionwatch", Files({"/retraction_watch.csv": (header + rows).encode()}))
+    files = Files({"/retraction_watch.csv": (header + rows).encode()})
+    serve("retractionwatch", files)
     outcome = fetch("retractionwatch")
     assert (outcome.code, ids_in(lake)) == (0, {"7"}), outcome.err
+
+    files["/retraction_watch.csv"] = b"<html>Down for maintenance</html>"
+    assert "(it is no table)" in fetch("retractionwatch").err
+    assert next(lake.glob("fetched/*/dump/*.csv")).read_text() == header + rows
 
 
 def test_a_large_download_needs_a_yes_and_room(fetch, serve, lake, monkeypatch):

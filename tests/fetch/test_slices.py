@@ -62,7 +62,8 @@ def test_a_journal_is_fetched_kept_current_and_rebuilt_without_the_network(
     assert cli("ingest", "crossref", lake / "fetched" / "crossref", "--lake", copy).code == 0
     assert rows_of(copy, "records", CONTENT) == rows_of(lake, "records", CONTENT)
 
-    assert cli("drop", "crossref", "--lake", lake).code == 0
+    dump = write_lines(tmp_path / "dump", [article("a")])
+    assert cli("ingest", "crossref", dump, "--replace", "--force", "--lake", lake).code == 0
     assert coverage(lake) == []
 
 
@@ -88,6 +89,19 @@ def test_a_spent_budget_is_resumed_at_its_cursor(fetch, serve, lake):
     for file in filter(lambda path: path.is_file(), lake.rglob("*")):
         content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
         assert KEY.encode() not in content
+
+
+def test_another_command_does_not_go_on_from_finished_works(fetch, serve, cli, lake):
+    service = OpenAlex([of_institution(1, cites=[2]), openalex_work(2)])
+    serve("openalex", service)
+    service.budget = 2
+    assert fetch("openalex", "--ror", ROR, "--cited").code == 1
+
+    service.budget, service.works = None, [*service.works, of_institution(3)]
+    assert "all is fetched again" in fetch("openalex", "--ror", ROR).err
+    assert ids_in(lake) == {"W1", "W3"}
+    assert "Its files stay in" in cli("drop", "openalex", "--lake", lake).out
+    assert coverage(lake) == []
 
 
 def test_an_interrupted_fetch_asks_for_no_page_twice(fetch, serve, lake, monkeypatch):
@@ -132,18 +146,20 @@ def test_a_list_needs_no_key_and_a_cut_work_replaces_no_whole_one(
 
 
 def test_a_config_fetches_and_then_builds(cli, spark, serve, lake, tmp_path):
-    journal = [article("a", "xyz"), article("b", "yz"), article("c", "z")]
+    journal = [article("a", "xyzq"), article("b", "yzq"), article("c", "zq")]
     serve("crossref", Crossref([*journal, *map(crossref_work, "xyz")]))
     config = tmp_path / "my.toml"
     config.write_text(
         f'stages = []\n[[fetch]]\nsource = "crossref"\nissn = "{ISSN}"\n'
         '[[fetch]]\nsource = "retractionwatch"\n'
+        '[[fetch]]\nsource = "crossref"\noutside = 1\n'
         '[[fetch]]\nsource = "crossref"\noutside = 2\n'
     )
     outcome = cli("run", config, "--lake", lake)
 
-    assert (outcome.code, outcome.err.count("citelake: ")) == (1, 1)
+    assert (outcome.code, outcome.err.count("citelake: ")) == (1, 2)
     assert "citelake: Retraction Watch failed" in outcome.err
+    assert "citelake: Crossref has no works for --outside 1" in outcome.err
     assert ids_in(lake) == {f"10.5555/{name}" for name in "abcyz"}
     assert len(read_table(lake, "citations")) == 5
 

@@ -124,6 +124,14 @@ def test_named_works_come_in_batches_and_odd_ones_alone(serve, walk):
     assert all(path.startswith("/works") for path in server.paths)
 
 
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_block_is_not_taken_for_unknown_works(serve, walk, status):
+    server, api = serve("crossref", lambda _: Reply("No", status)), apis.Crossref(client())
+    with pytest.raises(FetchError, match=f"HTTP {status}"):
+        walk(api, in_batches(api, ["doi:10.5555/a", "doi:10.5555/b"]))
+    assert len(server.visits) == 1
+
+
 def test_unknown_dois_are_not_all_asked_for_alone(serve, walk):
     server, api = serve("crossref", Crossref([])), apis.Crossref(client())
     progress, _ = walk(api, in_batches(api, [f"doi:10.5555/{n:04}" for n in range(1000)]))

@@ -62,6 +62,7 @@ def test_every_reference_gets_a_row_and_overfull_keys_are_reported(frame, scratc
 
 def test_spark_and_memory_agree_on_real_references(samples, frame, scratch, monkeypatch):
     monkeypatch.setattr("citelake.graph.fuzzy.TEXTS_PER_PART", 1000)
+    monkeypatch.setattr("citelake.graph.candidates._VOTE_BYTES_PER_PASS", 20_000)
     labelled = read_labelled_set(samples / "matching" / "econ")
     references = labelled.references.drop_columns("id")
     verdicts, _ = match_in_spark(references, labelled.works, frame, scratch)

@@ -45,15 +45,15 @@ def read_csv(path):
 
 def delete_after_write(monkeypatch, number, delete):
     """Calls `delete` with the folder that is written to scratch as that number, once it is."""
-    note_size, written = scratch.Scratch.note_size, []
+    note_files, written = scratch.Scratch.note_files, []
 
     def noting_and_deleting(self, place, files=None):
-        written.append(note_size(self, place, files))
+        written.append(note_files(self, place, files))
         if len(written) == number:
             delete(place)
         return place
 
-    monkeypatch.setattr(scratch.Scratch, "note_size", noting_and_deleting)
+    monkeypatch.setattr(scratch.Scratch, "note_files", noting_and_deleting)
 
 
 def everything(place):

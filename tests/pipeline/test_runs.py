@@ -42,7 +42,7 @@ def test_a_row_says_what_the_job_read_and_wrote(cli, built, tmp_path):
     counted = ("name", "input_row_count", "input_bytes", "output_row_count", "output_bytes")
     # The log also has a row for the file.
     assert [tuple(map(stage.get, counted)) for stage in run["stages"]] == [
-        ("ingest", None, (built.parent / "a.jsonl").stat().st_size, 3, sizes["ingest_log"]),
+        ("ingest", 2, (built.parent / "a.jsonl").stat().st_size, 3, sizes["ingest_log"]),
         ("records", 3, sizes["ingest_log"], 2, sizes["records"]),
     ]
     assert run["output_row_count"] == 5

@@ -38,3 +38,20 @@ def test_a_failure_is_never_taken_for_the_end(path):
         for _ in range(2):
             with pytest.raises(OSError, match="shorter"):
                 file.read()
+
+
+def test_a_passing_failure_costs_one_request(path):
+    class Flaky:
+        def __init__(self, file):
+            self.close, self._file, self._has_failed = file.close, file, False
+
+        def read_at(self, size, offset):
+            if offset and not self._has_failed:
+                self._has_failed = True
+                raise OSError("the connection was reset")
+            return self._file.read_at(size, offset)
+
+    with ReadAhead(Location.of(path)) as file:
+        file._file = Flaky(file._file)
+        file.seek(10)
+        assert file.read() == CONTENT[10:]

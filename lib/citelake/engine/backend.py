@@ -33,7 +33,7 @@ def is_embedded(spark: SparkSession) -> bool:
 def task_slots(spark: SparkSession) -> int:
     """How many tasks can run at once."""
     if is_embedded(spark):
-        return machine.core_count()
+        return machine.embedded_cores()
     if hasattr(spark, "_jsc"):
         return spark.sparkContext.defaultParallelism
     # Spark Connect does not tell, but a range gets a partition for each slot.
@@ -71,11 +71,11 @@ def map_plans(
             partial(_each, work), "plan binary"
         )
         return [bytes(row.plan) for row in mapped.collect()]
-    if len(plans) == 1:
-        return [work(plans[0])]
+    slots = machine.task_slots(machine.memory_bytes(), machine.embedded_cores())
+    if len(plans) == 1 or slots == 1:
+        return list(map(work, plans))
     from loky import get_reusable_executor
 
-    slots = machine.task_slots(machine.memory_bytes(), machine.core_count())
     # Workers take a second to start, so they wait for the job's next step.
     pool = get_reusable_executor(slots, timeout=60)
     try:

@@ -37,6 +37,10 @@ class Shuffled:
     def read(self, number: int) -> pa.Table:
         return pa.concat_tables([self.schema.empty_table(), *self.stream(number)]).combine_chunks()
 
+    def size(self, number: int) -> int:
+        """The bytes of a part's rows in memory."""
+        return int(self.blocks.read(number, ["size"])[0].to_numpy().sum())
+
     def stream(self, number: int) -> Iterator[pa.Table]:
         """Yields a part's rows, a few blocks at a time."""
         for path in self.blocks.paths[number]:
@@ -82,7 +86,9 @@ def shuffle(
         files = for_each_part(scratch.spark, len(groups), send_group, list[ScratchFile])
         return Shuffled(as_parts(scratch, folder, _BLOCKS, count, list(chain(*files))), schema)
     packed = write_parts(scratch, len(groups), _BLOCKS, pack_group)
-    return Shuffled(split(scratch, packed.frame(scratch.spark), count), schema)
+    blocks = split(scratch, packed.frame(scratch.spark), count)
+    scratch.remove(packed.folder)
+    return Shuffled(blocks, schema)
 
 
 def pack(

@@ -1,12 +1,16 @@
 """What this machine can give to a job."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import psutil
 
 _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 _MIB = 2**20
+_IS_SERIAL = ContextVar("is_serial", default=False)
 
 
 def is_submitted() -> bool:
@@ -18,6 +22,20 @@ def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def embedded_cores() -> int:
+    return 1 if _IS_SERIAL.get() else core_count()
+
+
+@contextmanager
+def serial_tasks() -> Iterator[None]:
+    """Makes the embedded engine run one task at a time, which needs no worker's memory."""
+    token = _IS_SERIAL.set(True)
+    try:
+        yield
+    finally:
+        _IS_SERIAL.reset(token)
 
 
 def memory_bytes() -> int:

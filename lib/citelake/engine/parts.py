@@ -70,7 +70,7 @@ def as_parts(
     scratch: Scratch, folder: Location, schema: pa.Schema, count: int, files: list[ScratchFile]
 ) -> Parts:
     """Notes the files that tasks have written to a folder of scratch."""
-    scratch.note_size(folder, files)
+    scratch.note_files(folder, files)
     paths: list[list[str]] = [[] for _ in range(count)]
     for file in sorted(files, key=lambda file: file.path):
         paths[file.part].append(file.path)

@@ -52,13 +52,10 @@ class Scratch:
             self._mark()
         return self.folder / uuid.uuid4().hex
 
-    def note_size(self, written: Location, files: Files | None = None) -> Location:
+    def note_files(self, written: Location, files: Files | None = None) -> Location:
         """Notes the files that tasks have reported or, if the driver wrote the folder, all."""
         self._files[written] = found_in(written) if files is None else files
         return written
-
-    def files_in(self, written: Location) -> list[Location]:
-        return [written / file.path for file in self._files[written]]
 
     def require_whole(self) -> None:
         """Raises if files that were written here have gone since."""
@@ -85,7 +82,7 @@ class Scratch:
         """Makes a frame of one or more of the driver's tables."""
         file = self.new_folder() / "0.parquet"
         schema = write_tables(file, tables)
-        self.note_size(file.parent)
+        self.note_files(file.parent)
         return self.read(file, schema)
 
     def stream(self, frame: DataFrame, order: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -113,13 +110,13 @@ class Scratch:
 
     def write(self, frame: DataFrame) -> Location:
         folder = self.new_folder()
-        return self.note_size(folder, write_frame(frame, folder, None))
+        return self.note_files(folder, write_frame(frame, folder, None))
 
     def _mark(self) -> Location:
         """Writes a file that shows the loss of everything, even before another is noted."""
         marker, content = self.folder / _MARKER, b"in use\n"
         marker.replace_bytes(content, syncs=False)
-        self.note_size(self.folder, [ScratchFile(_MARKER, len(content))])
+        self.note_files(self.folder, [ScratchFile(_MARKER, len(content))])
         return marker
 
     def _require_each_file(self) -> None:

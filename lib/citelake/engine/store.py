@@ -113,15 +113,8 @@ class Store:
         row_count: int | None = None,
     ) -> None:
         """Overwrites the table with the rows that `produce` gives, in order, for each number."""
-
-        def write_part(number: int) -> list[DataFile]:
-            writer = DataFileWriter(write)
-            for rows in produce(number):
-                writer.write(table, rows)
-            return writer.finish()
-
         with pending_write(self.root, table) as write:
-            written = for_each_part(self.spark, count, write_part, list[DataFile])
+            written = write_table_parts(self.spark, write, table, count, produce)
             files = _counted(table, written, row_count)
         self.commit(table, files, replace=True)
 
@@ -163,6 +156,22 @@ class Store:
 
     def empty(self, table: Table) -> DataFrame:
         return empty_frame(self.spark, spark_schema(table))
+
+
+def write_table_parts(
+    spark: SparkSession,
+    write: PendingWrite,
+    table: Table,
+    count: int,
+    produce: Callable[[int], Iterable[pa.Table]],
+) -> list[list[DataFile]]:
+    def write_part(number: int) -> list[DataFile]:
+        writer = DataFileWriter(write)
+        for rows in produce(number):
+            writer.write(table, rows)
+        return writer.finish()
+
+    return for_each_part(spark, count, write_part, list[DataFile])
 
 
 def _counted(table: Table, written: list[list[DataFile]], expected: int | None) -> list[DataFile]:

@@ -144,8 +144,10 @@ class Api(ABC):
             body = response.read()
             self._note_limits(response, is_list)
             raise_for_challenge_or_error(response)
-            if response.status != 200:
+            if _is_refusal(response, is_list):
                 raise Refusal(self.server.name, self._message(response))
+            if response.status != 200:
+                raise FetchError(f"HTTP {response.status}")
             try:
                 msgspec.json.decode(body, type=msgspec.Raw)
             except msgspec.DecodeError:
@@ -173,6 +175,13 @@ class Api(ABC):
 
     def _without_key(self, text: str) -> str:
         return text
+
+
+def _is_refusal(response: Response, is_list: bool) -> bool:
+    """Tells an answer about the query from one that any query would get, such as a block."""
+    if is_list and response.status in (403, 404):
+        return bool(re.search(rb"(?i)invalid query|cursor", response.body))
+    return response.status in (400, 404, 410, 414, 422)
 
 
 class _CrossrefList(msgspec.Struct, rename="kebab"):

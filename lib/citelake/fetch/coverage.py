@@ -18,9 +18,7 @@ class CoverageRow(msgspec.Struct):
     source: str
     selection: str | None
     part: str
-    is_complete: bool
     fetched_at: str
-    complete_at: str | None
     problem: str | None
     issns: list[str] | None
     rors: list[str] | None
@@ -28,6 +26,8 @@ class CoverageRow(msgspec.Struct):
     last_year: int | None
     filter: str | None
     folder: str
+    is_complete: bool = False
+    complete_at: str | None = None
     work_count: int | None = None
     expected_count: int | None = None
     missing_count: int | None = None
@@ -41,10 +41,10 @@ class CoverageRow(msgspec.Struct):
 class Fetched(NamedTuple):
     """What a fetch has stored, to be ingested."""
 
-    folder: Location | None  # None if there is nothing to ingest
+    paths: list[Location]
     rows: list[CoverageRow]
     problems: list[str]
-    replaces: bool = False  # whether the folder takes the place of all the source's records
+    replaces: bool = False  # whether they take the place of all the source's records
     finish: Callable[[], None] = lambda: None  # to call after the ingest
 
 
@@ -59,15 +59,13 @@ class Coverage:
         return self._earlier.get((self._selection.source, self._name, part))
 
     def row(self, part: str, started_at: str, problem: str | None) -> CoverageRow:
-        selection, last = self._selection, self.last(part)
+        selection = self._selection
         first_year, last_year = selection.year_range or (None, None)
         return CoverageRow(
             source=selection.source,
             selection=selection.flags or None,
             part=part,
-            is_complete=not problem,
             fetched_at=started_at,
-            complete_at=(last.complete_at if last else None) if problem else started_at,
             problem=problem,
             issns=selection.issn,
             rors=selection.ror,
@@ -83,10 +81,26 @@ def read_coverage(folder: LakeFolder) -> list[CoverageRow]:
 
 
 def add_coverage(folder: LakeFolder, rows: list[CoverageRow]) -> None:
-    _write(folder, {row.key: row for row in [*read_coverage(folder), *rows]}.values())
+    """Stores the rows, and fills in whether each is complete, and when it last was."""
+    stored = {row.key: row for row in read_coverage(folder)}
+    for row in rows:
+        earlier = stored[row.key].complete_at if row.key in stored else None
+        row.is_complete, row.complete_at = (
+            not row.problem,
+            earlier if row.problem else row.fetched_at,
+        )
+        stored[row.key] = row
+    _write(folder, stored.values())
+
+
+def asked_outside_file(folder: LakeFolder, source: str) -> Location:
+    """Lists the outside works that were asked for, so that unknown ones make way for others."""
+    return folder.fetch_progress_folder / f"{source}-outside.txt.gz"
 
 
 def forget_coverage(folder: LakeFolder, source: str) -> None:
+    """Call it when the source's records are dropped or replaced."""
+    asked_outside_file(folder, source).remove_file()
     rows = read_coverage(folder)
     if any(row.source == source for row in rows):
         _write(folder, (row for row in rows if row.source != source))

@@ -16,6 +16,7 @@ from isal.igzip_lib import IsalError
 
 from citelake.fetch.releases import DumpFile, read_text
 from citelake.fetch.servers import Server
+from citelake.sources.registry import source_of_table
 from citelake.storage.location import Location
 from citelake.web.client import Client
 from citelake.web.failures import FetchError, Transient
@@ -94,11 +95,15 @@ class Downloader:
             )
             with part.open("rb") as stream:
                 own = hashlib.file_digest(stream, partial(hashlib.md5, usedforsecurity=False))
-            return None if own.hexdigest() in stated else "its checksum is not the publisher's"
+            if own.hexdigest() not in stated:
+                return "its checksum is not the publisher's"
+        if file.name.endswith(".csv"):
+            with part.open("rb") as stream:
+                return None if source_of_table(stream.read(MIB)) else "it is no table"
         if file.name.endswith(".gz"):
             try:
                 line_count = _count_lines(part)
-            except (OSError, EOFError, IsalError):
+            except (OSError, EOFError, IsalError):  # type: ignore[misc]  # its stub is wrong
                 return "it is damaged"
             if file.line_count not in (None, line_count):
                 return f"it has {line_count:,} records, and should have {file.line_count:,}"

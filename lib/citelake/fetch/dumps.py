@@ -1,6 +1,7 @@
 """Keeps a copy of a source's whole dump in the lake, and downloads only what has changed."""
 
 import shutil
+from functools import partial
 from itertools import chain
 from multiprocessing.pool import ThreadPool
 
@@ -58,15 +59,19 @@ class DumpCopy:
         replaces = bool(self._earlier and self._dump.replaces(self._earlier, release.name))
         row = self._coverage.row(DUMP, started_at, next(iter(problems), None))
         row.release = self._earlier if problems else release.name
-        if not problems:
-            self._remove_outdated(release)
-        # Part of a new edition must not stand in for the whole of the last one.
-        is_ingested = any(files_below(self._folder)) and not (problems and replaces)
-        return Fetched(self._folder if is_ingested else None, [row], problems, replaces)
+        if problems:
+            # Part of a new edition must not stand in for the whole of the last one.
+            is_ingested = not replaces and any(files_below(self._folder))
+            return Fetched([self._folder] * is_ingested, [row], problems)
+        paths = [self._folder / file.name for file in release.files] if replaces else [self._folder]
+        return Fetched(paths, [row], [], replaces, partial(self._remove_outdated, release))
 
     def _current(self) -> Release:
         try:
-            return self._dump.current(self._client, self._server)
+            release = self._dump.current(self._client, self._server)
+            if release.name < (self._earlier or ""):
+                raise FetchError(f"it offers {release.name}, and the lake has {self._earlier}")
+            return release
         except FetchError as error:
             raise CitelakeError(f"{self._server.name} failed ({error}): try again later") from None
 
@@ -77,8 +82,8 @@ class DumpCopy:
         for file in release.files:
             if file.name in present and digest_of(file.name) not in own:
                 raise UsageError(f"citelake did not download {self._folder / file.name}: move it")
-            is_current = file.name in present and self._downloader.marker(file).name in markers
-            if not is_current and not self._is_settled(file.name):
+            is_current = self._downloader.marker(file).name in markers
+            if not (file.name in present and (is_current or self._is_settled(file.name))):
                 lacking.append(file)
         return lacking
 

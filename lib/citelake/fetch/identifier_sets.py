@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from isal import igzip
 
 from citelake.console import counted, note
 from citelake.errors import UsageError
@@ -91,7 +92,9 @@ def listed_identifiers(path: Path, kinds: tuple[str, ...]) -> IdentifierSet:
     return found
 
 
-def most_cited_outside(runner: Runner, count: int, kinds: tuple[str, ...]) -> IdentifierSet:
+def most_cited_outside(
+    runner: Runner, count: int, kinds: tuple[str, ...], skipped: set[str]
+) -> IdentifierSet:
     """Builds `outside` if need be. Of works with equal counts, the first ids are taken."""
     runner.folder.require_lake()
     outside = runner.folder.built(OUTSIDE_WORKS, runner.build(OUTSIDE).build)
@@ -100,10 +103,21 @@ def most_cited_outside(runner: Runner, count: int, kinds: tuple[str, ...]) -> Id
     prefixes = "|".join([*kinds, "arxiv"] if "openalex" in kinds else kinds)
     for rows in _batches(outside.data_files(), best.column_names):
         known = rows.filter(pc.match_substring_regex(rows["outside_id"], f"^({prefixes}):"))
-        best = pa.concat_tables([best, known.cast(best.schema)]).sort_by(order).slice(0, count)
-    if not len(best):
-        raise UsageError("the lake cites no work that it lacks by an identifier of this source")
-    return IdentifierSet(known_to(kinds, best["outside_id"].to_pylist()))
+        best = pa.concat_tables([best, known.cast(best.schema)]).sort_by(order)
+        best = best.slice(0, count + len(skipped))
+    new = (one for one in known_to(kinds, best["outside_id"].to_pylist()) if one not in skipped)
+    return IdentifierSet(islice(new, count))
+
+
+def save_identifiers(file: Location, identifiers: Iterable[str]) -> None:
+    with file.replacing() as stream, igzip.open(stream, "wt", encoding="utf-8") as text:
+        text.writelines(f"{one}\n" for one in identifiers)
+
+
+def saved_identifiers(file: Location) -> Iterator[str]:
+    if file.exists():
+        with file.as_local_file() as path, igzip.open(path, "rt", encoding="utf-8") as text:
+            yield from (line.rstrip("\n") for line in text)
 
 
 def held_identifiers(folder: LakeFolder, source: str) -> Iterator[str]:

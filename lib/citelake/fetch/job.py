@@ -1,7 +1,9 @@
 """Fetches a selection or a dump, ingests it, and records what the lake now covers."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
+from citelake.engine.machine import serial_tasks
 from citelake.errors import UsageError
 from citelake.fetch.coverage import CoverageRow, add_coverage
 from citelake.fetch.dumps import DumpCopy
@@ -41,15 +43,23 @@ def fetch(runner: Runner, selection: Selection, policy: Policy) -> FetchReport:
         fetched = fetcher(runner, Client(policy), selection).fetch()
 
     ingests = []
-    if fetched.folder:
-        paths = {source: [fetched.folder]}
-        ingests = ingest_dumps(runner, paths, select_files, replace=fetched.replaces)
+    if fetched.paths:
+        paths, flags = (
+            {source: fetched.paths},
+            {"replace": fetched.replaces, "force": selection.force},
+        )
+        # One core reads pages far sooner than an API gives them.
+        with nullcontext() if selection.is_whole_dump else serial_tasks():
+            ingests = ingest_dumps(runner, paths, select_files, **flags)
         if fetched.replaces:
             runner.note_replaced(source)
+    of_ingest = [problem for one in ingests for problem in one.problems]
+    for row in fetched.rows:
+        row.problem = row.problem or next(iter(of_ingest), None)
     if fetched.rows:
         runner.create_lake_if_missing()
         add_coverage(folder, fetched.rows)
     fetched.finish()
-    problems = [*fetched.problems, *(problem for one in ingests for problem in one.problems)]
+    problems = [*fetched.problems, *of_ingest]
     runner.log.note_problems(problems)
     return FetchReport(fetched.rows, problems)

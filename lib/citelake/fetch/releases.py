@@ -77,7 +77,7 @@ class DumpFile(msgspec.Struct, frozen=True):
 
 
 class Release(NamedTuple):
-    name: str
+    name: str  # a later release's is greater
     files: list[DumpFile]
 
 
@@ -87,7 +87,7 @@ class Dump(NamedTuple):
     max_connections: int
     # Whether a release takes the place of an earlier one, since nothing else names what it deleted.
     replaces: Callable[[str, str], bool] = lambda earlier, new: earlier != new
-    # Whether a lake that has an earlier release can do without a file.
+    # Whether a lake that has an earlier release can keep its own version of a file.
     is_settled: Callable[[str, str], bool] = lambda earlier, name: False
 
 
@@ -139,7 +139,7 @@ def _dblp(client: Client, server: Server) -> Release:
 
 def _retraction_watch(client: Client, server: Server) -> Release:
     file = _single_file(client, server, "retraction_watch.csv")
-    return Release(file.version, [file])
+    return Release(now()[:10], [file])
 
 
 def _openalex(client: Client, server: Server) -> Release:
@@ -155,6 +155,8 @@ def _openalex(client: Client, server: Server) -> Release:
         size, count = entry.meta.content_length, entry.meta.record_count
         path, version = f"{_OPENALEX_WORKS}/{found[0]}", f"{size} {count}"
         files.append(DumpFile(path, found[0], version, size, line_count=count))
+    if not files:
+        raise FetchError("its manifest lists no files")
     for name in ("deleted_ids.csv.gz", "merged_ids.csv.gz"):
         if listed := _described(client, server, f"{_OPENALEX_WORKS}/{name}"):
             files.append(listed)
@@ -169,7 +171,7 @@ def _is_in_older_partition(release: str, name: str) -> bool:
 def read_text(client: Client, server: Server, path: str) -> str:
     response = client.fetch(server.request(path))
     if response.status != 200:
-        raise FetchError(f"HTTP {response.status} for {path.partition('?')[0]}")
+        raise FetchError(f"HTTP {response.status} for {server.name}'s {path.partition('?')[0]}")
     return response.body.decode(errors="replace")
 
 
@@ -203,7 +205,7 @@ DUMPS = {
         "CITELAKE_PUBMED_URL", _pubmed, 4, lambda earlier, new: _edition(earlier) != _edition(new)
     ),
     "dblp": Dump("CITELAKE_DBLP_URL", _dblp, 1),
-    "retractionwatch": Dump("CITELAKE_RETRACTIONWATCH_URL", _retraction_watch, 1),
+    "retractionwatch": Dump("CITELAKE_RETRACTIONWATCH_URL", _retraction_watch, 1, lambda *_: True),
     "openalex": Dump(
         "CITELAKE_OPENALEX_DUMP_URL", _openalex, 512, lambda *_: False, _is_in_older_partition
     ),

@@ -37,6 +37,7 @@ class Selection(Settings, frozen=True):
     cited: Annotated[bool, "also the works that the selected ones cite"] = False
     citing: Annotated[bool, "also the works that cite them, which only openalex knows"] = False
     yes: Annotated[bool, "agree to a download of over 10 GB"] = False
+    force: Annotated[bool, "let a dump replace its source even if it has shrunk by a tenth"] = False
 
     @property
     def has_filter(self) -> bool:

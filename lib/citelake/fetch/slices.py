@@ -7,22 +7,32 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import msgspec
-from isal import igzip
 
 from citelake.clock import now
 from citelake.console import counted, note
 from citelake.errors import UsageError
 from citelake.fetch.apis import APIS, BudgetSpent
-from citelake.fetch.coverage import CITED, CITING, WORKS, Coverage, CoverageRow, Fetched
+from citelake.fetch.coverage import (
+    CITED,
+    CITING,
+    WORKS,
+    Coverage,
+    CoverageRow,
+    Fetched,
+    asked_outside_file,
+)
 from citelake.fetch.identifier_sets import (
     IdentifierSet,
     held_identifiers,
     known_to,
     listed_identifiers,
     most_cited_outside,
+    save_identifiers,
+    saved_identifiers,
 )
 from citelake.fetch.selection import MAX_WORKS, Selection
 from citelake.fetch.walk import Progress, Query, Walk, in_batches, works_in
@@ -51,6 +61,7 @@ class Slice:
         self._name = digest.hexdigest()[:12]
         self._folder = runner.folder.fetched_folder / selection.source / self._name
         self._coverage = Coverage(runner.folder, selection, self._name)
+        self._asked_outside = asked_outside_file(runner.folder, selection.source)
         self._progress: dict[str, Progress] = {}
 
     def fetch(self) -> Fetched:
@@ -60,9 +71,12 @@ class Slice:
         parts = [part for part, is_wanted in wanted.items() if is_wanted]
         if selection.citing:
             self._api.require_paging()
+        # What another command has left may be old, and only that command goes on from it.
+        if (left := self._saved_progress(WORKS)) and left.is_done and left.wanted_parts != parts:
+            self._forget_progress()
         try:
             for part in parts:
-                self._fetch_part(part)
+                self._fetch_part(part, parts)
         except BudgetSpent as error:
             problem = str(error)
         except FetchError as error:
@@ -72,25 +86,22 @@ class Slice:
 
         has_pages = any(files_below(self._folder))
         if not (has_pages or problem):
-            self._forget_progress()
+            self._finish()
             raise self._no_works()
         rows = [self._row(part, problem) for part in parts] if has_pages else []
         return Fetched(
-            self._folder if has_pages else None,
+            [self._folder] * has_pages,
             rows,
             [problem] if problem else [row.problem for row in rows if row.problem],
-            finish=(lambda: None) if problem else self._forget_progress,
+            finish=(lambda: None) if problem else self._finish,
         )
 
-    def _fetch_part(self, part: str) -> None:
-        file = self._state_file(part, "json")
-        if file.exists():
-            progress = msgspec.json.decode(file.read_bytes(), type=Progress)
-            if not progress.is_done:
-                note(f"Going on after {progress.received_count:,} {_DESCRIPTIONS[part]}works.")
-        else:
-            progress = self._begin(part)
-        self._progress[part] = progress
+    def _fetch_part(self, part: str, wanted_parts: list[str]) -> None:
+        file, progress = self._state_file(part, "json"), self._saved_progress(part)
+        if progress and not progress.is_done:
+            note(f"Going on after {progress.received_count:,} {_DESCRIPTIONS[part]}works.")
+        progress = self._progress[part] = progress or self._begin(part)
+        progress.wanted_parts = wanted_parts
 
         def save() -> None:
             file.replace_bytes(msgspec.json.encode(progress), syncs=False)
@@ -110,7 +121,7 @@ class Slice:
             note(f"{api.server.name} charges for a list of changes, so all is fetched again.")
 
         if (identifiers := self._identifiers(part)) is not None:
-            self._save_identifiers(part, identifiers)
+            save_identifiers(self._state_file(part, "txt.gz"), identifiers)
         work_count = request_count = 0
         for query in self._queries(part):
             count = len(query.identifiers) or self._count(query.filter or "", progress)
@@ -124,6 +135,9 @@ class Slice:
         progress.expected_count = work_count
         is_bound = part == CITING or (progress.since and selection.ids)
         kind = "new or changed " if progress.since else _DESCRIPTIONS[part]
+        if not work_count:
+            note(f"There are no {kind}works to fetch.")
+            return progress
         note(
             f"Fetching {'up to ' if is_bound else ''}{counted(work_count, f'{kind}work')} from "
             f"{api.server.name} in {counted(request_count, 'request')}{api.cost(request_count)}."
@@ -142,7 +156,8 @@ class Slice:
     def _queries(self, part: str) -> Iterable[Query]:
         if part == WORKS and self._selection.has_filter:
             return [Query(self._api.filter_of(self._selection))]
-        return in_batches(self._api, self._saved_identifiers(part), "cites" * (part == CITING))
+        identifiers = saved_identifiers(self._state_file(part, "txt.gz"))
+        return in_batches(self._api, identifiers, "cites" if part == CITING else "")
 
     def _identifiers(self, part: str) -> IdentifierSet | None:
         selection = self._selection
@@ -151,7 +166,8 @@ class Slice:
         if part == CITED:
             return self._cited_works()
         if selection.outside:
-            return most_cited_outside(self._runner, selection.outside, self._api.kinds)
+            asked = set(saved_identifiers(self._asked_outside))
+            return most_cited_outside(self._runner, selection.outside, self._api.kinds, asked)
         return self._listed
 
     def _own_works(self) -> IdentifierSet:
@@ -203,20 +219,20 @@ class Slice:
             row.missing_count = progress.missing_count
         return row
 
-    def _save_identifiers(self, part: str, identifiers: IdentifierSet) -> None:
-        file = self._state_file(part, "txt.gz")
-        with file.replacing() as stream, igzip.open(stream, "wt", encoding="utf-8") as text:
-            text.writelines(f"{one}\n" for one in identifiers)
-
-    def _saved_identifiers(self, part: str) -> Iterator[str]:
-        file = self._state_file(part, "txt.gz")
-        with file.as_local_file() as path, igzip.open(path, "rt", encoding="utf-8") as text:
-            yield from (line.rstrip("\n") for line in text)
+    def _finish(self) -> None:
+        if self._selection.outside:
+            asked = [self._asked_outside, self._state_file(WORKS, "txt.gz")]
+            save_identifiers(self._asked_outside, chain(*map(saved_identifiers, asked)))
+        self._forget_progress()
 
     def _forget_progress(self) -> None:
-        for part in self._progress:
+        for part in _DESCRIPTIONS:
             self._state_file(part, "json").remove_file()
             self._state_file(part, "txt.gz").remove_file()
+
+    def _saved_progress(self, part: str) -> Progress | None:
+        file = self._state_file(part, "json")
+        return msgspec.json.decode(file.read_bytes(), type=Progress) if file.exists() else None
 
     def _state_file(self, part: str, suffix: str) -> Location:
         return self._runner.folder.fetch_progress_folder / f"{self._name}-{part}.{suffix}"

@@ -36,6 +36,7 @@ class Progress(msgspec.Struct):
     since: str | None = None  # only changes since then are asked for
     expected_count: int = 0
     is_done: bool = False
+    wanted_parts: list[str] = []  # of the fetch that finished it
     page_count: int = 0
     received_count: int = 0
     missing_count: int = 0  # of the named works, those that the service does not know

@@ -28,6 +28,7 @@ _WORKS = pa.unify_schemas(
 )
 _KEYS_PER_RANGE = 3_000_000
 _WORKS_PER_RANGE = 100_000
+_VOTE_BYTES_PER_PASS = 128 * 2**20
 
 
 def find_candidates(texts: Parts, index: TextIndex, scratch: Scratch) -> Parts:
@@ -40,11 +41,9 @@ def find_candidates(texts: Parts, index: TextIndex, scratch: Scratch) -> Parts:
     postings = SortedSide(index.keys, WORK_KEYS.arrow_schema, _KEYS_PER_RANGE, _with_votes)
     votes = join_sorted(scratch, texts.count, keys_of, _SOUGHT, postings, _VOTES)
 
-    def best_of(number: int) -> list[pa.Table]:
-        columns = (one.to_numpy() for one in votes.read(number).select(_VOTES.names).columns)
-        return [pa.table(list(search.top_candidates(*columns)), schema=_PAIRS)]
-
-    return write_parts(scratch, texts.count, _PAIRS, best_of)
+    pairs = write_parts(scratch, texts.count, _PAIRS, lambda n: [_best_pairs(votes, n)])
+    scratch.remove(votes.blocks.folder)
+    return pairs
 
 
 def fetch_works(
@@ -57,6 +56,19 @@ def fetch_works(
 
     works = SortedSide(index.works, _WORKS, _WORKS_PER_RANGE, _with_first_authors)
     return join_sorted(scratch, count, distinct_numbers, _NUMBERS, works, _WORKS)
+
+
+def _best_pairs(votes: Shuffled, number: int) -> pa.Table:
+    """A text can have hundreds of votes, so each pass over a part's votes ranks some texts."""
+    pass_count, best = votes.size(number) // _VOTE_BYTES_PER_PASS + 1, []
+    for rest in range(pass_count):
+        own = (
+            one.filter(one["text"].to_numpy() % pass_count == rest) for one in votes.stream(number)
+        )
+        rows = pa.concat_tables([votes.schema.empty_table(), *own])
+        columns = (rows[name].to_numpy() for name in _VOTES.names)
+        best.append(pa.table(list(search.top_candidates(*columns)), schema=_PAIRS))
+    return pa.concat_tables(best).sort_by("text")
 
 
 def _with_votes(keys: pa.Table) -> pa.Table:

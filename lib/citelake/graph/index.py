@@ -12,14 +12,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.engine.blocks import Shuffled, shuffle
-from citelake.engine.parts import for_each_part, part_count
+from citelake.engine.parts import part_count
 from citelake.engine.scratch import Scratch
-from citelake.engine.store import Store, spark_schema
+from citelake.engine.store import Store, spark_schema, write_table_parts
 from citelake.graph import tables
 from citelake.graph.sorted_batches import reduce_groups
 from citelake.graph.works.build import write_numbered
 from citelake.graph.works.identity import NO_CANDIDATES, list_identifiers
-from citelake.lake.data_files import DataFile, DataFileWriter, pending_write
+from citelake.lake.data_files import pending_write
 from citelake.lake.snapshot import Snapshot, slice_file
 from citelake.lake.sorted_files import SortedFile, sorted_files, uncommitted_files
 from citelake.lake.state import Build
@@ -83,21 +83,15 @@ def write_index(run: StageRun, exact_only: bool) -> SparkIndex:
 def index_works(listed: DataFrame, scratch: Scratch) -> SparkIndex:
     """Indexes works that are no table of the lake. They have `isbns`, and no `work_number`."""
     folder = scratch.new_folder()
-
-    def write_keys(number: int) -> list[DataFile]:
-        writer = DataFileWriter(write)
-        for rows in _sorted_keys(postings, number):
-            writer.write(tables.WORK_KEYS, rows)
-        return writer.finish()
-
     with pending_write(folder, tables.WORKS, tables.WORK_KEYS) as write:
         files = write_numbered(listed.drop("isbns"), ["work_id"], iter, write, scratch)
         work_files = uncommitted_files(folder, files, "work_number")
         postings = _shuffle_postings(scratch, work_files)
-        keys = chain(*for_each_part(scratch.spark, postings.count, write_keys, list[DataFile]))
-    texts = TextIndex(work_files, uncommitted_files(folder, keys, "key"))
+        produce = partial(_sorted_keys, postings)
+        keys = write_table_parts(scratch.spark, write, tables.WORK_KEYS, postings.count, produce)
+    texts = TextIndex(work_files, uncommitted_files(folder, chain(*keys), "key"))
 
-    written = scratch.note_size(folder / tables.WORKS.name, files)
+    written = scratch.note_files(folder / tables.WORKS.name, files)
     no_aliases = F.lit(None).cast("array<string>")
     as_records = listed.withColumns(
         {"source": F.lit("works"), "record_id": F.col("work_id"), "aliases": no_aliases}

@@ -20,7 +20,7 @@ from citelake.schema.arrow import columns_of
 PART = pa.field("part", pa.int32())
 # A key can be sought any number of times, so a range's rows are joined a few at a time.
 _SOUGHT_BYTES = 32 * 2**20
-_ROWS_PER_BATCH = 500_000
+_SOUGHT_PER_BATCH = 50_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ def join_sorted(
         for rows in gathered(sought.stream(number), _SOUGHT_BYTES):
             yield from _joined(rows.combine_chunks(), stored, key)
 
-    return shuffle(scratch, len(starts), join_range, joined.append(PART), count, by_part)
+    found = shuffle(scratch, len(starts), join_range, joined.append(PART), count, by_part)
+    scratch.remove(sought.blocks.folder)
+    return found
 
 
 def by_part(rows: pa.Table) -> np.ndarray:
@@ -83,10 +85,10 @@ def _range_starts(scratch: Scratch, table: SortedSide, part_total: int) -> list[
 
 def _joined(rows: pa.Table, stored: pa.Table, key: str) -> Iterator[pa.Table]:
     # In order, the searches stay in the processor's cache.
-    keys = rows[key].to_numpy()
+    keys, stored_keys = rows[key].to_numpy(), stored[key].to_numpy()
     order = np.argsort(keys)
-    which, found = ragged.explode(*ragged.ranges_of(stored[key].to_numpy(), keys[order]))
-    for start in range(0, len(found), _ROWS_PER_BATCH):
-        own = slice(start, start + _ROWS_PER_BATCH)
-        sought = rows.drop_columns(key).take(order[which[own]])
-        yield pa.table(columns_of(sought) | columns_of(stored.take(found[own])))
+    for start in range(0, len(order), _SOUGHT_PER_BATCH):
+        own = order[start : start + _SOUGHT_PER_BATCH]
+        which, found = ragged.explode(*ragged.ranges_of(stored_keys, keys[own]))
+        sought = rows.drop_columns(key).take(own[which])
+        yield pa.table(columns_of(sought) | columns_of(stored.take(found)))

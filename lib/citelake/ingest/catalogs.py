@@ -96,6 +96,7 @@ def ingest_catalog(
                 rows.append(FileRow(file.path, number, result, checksum=checksums[file]))
                 renamed += _read_file(rows[-1], writer, ids if has_several_files else None)
             files = writer.finish()
+            runner.log.note_input(sum(row.file.entry_count for row in rows))
             if replace and known and not force:
                 _refuse_rejects(name, rows, folder.root, files)
             files += _copy_old_rows(log, name, places, rows, write, replace)

@@ -96,6 +96,7 @@ def _append(runner: Runner, selections: Sequence[Selection], size: int) -> None:
         for batch in reader.batches():
             if files := reader.read(batch, IngestLog(folder).next_ingest_number()):
                 commit_files(folder.root, INGEST_LOG, files, commit_note(provenance))
+                _note_entries(runner, files)
 
 
 def _replace(runner: Runner, selection: Selection, size: int, force: bool) -> None:
@@ -125,7 +126,14 @@ def _replace(runner: Runner, selection: Selection, size: int, force: bool) -> No
             _discard(folder, replacement)
             raise
         workspace.store.commit(INGEST_LOG, replacement.files, replace=True, sources=[source])
+    _note_entries(runner, replacement.files)
     folder.replacement_file.remove_file()
+
+
+def _note_entries(runner: Runner, files: list[DataFile]) -> None:
+    kinds = (Kind.RECORD, Kind.DELETION, Kind.REJECT)
+    if count := sum(file.row_count for file in files if file.partition["kind"] in kinds):
+        runner.log.note_input(count)
 
 
 def _resume(selection: Selection) -> _Replacement:

@@ -57,7 +57,7 @@ def read_numbered(
     """Reads these columns of a table's files, with each row's `file_name` and `row_index`."""
     copy = scratch.new_folder()
     rows = read_with_positions(scratch.spark, table.folder, files, schema, copy)
-    scratch.note_size(copy)
+    scratch.note_files(copy)
     return rows
 
 

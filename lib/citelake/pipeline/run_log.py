@@ -67,6 +67,11 @@ class RunLog:
         with self._measured(work):
             yield work
 
+    def note_input(self, row_count: int) -> None:
+        """Adds to the rows that the last stage has read, for one that learns them as it goes."""
+        work = self._stages[-1]
+        work.input_row_count = (work.input_row_count or 0) + row_count
+
     def note_problems(self, problems: Sequence[str]) -> None:
         """Any problem leaves the job done only in part."""
         self._problem = self._problem or next(iter(problems), None)

@@ -144,7 +144,7 @@ def read_into_scratch(workspace: Workspace, splits: list[Split]) -> tuple[DataFr
     """Returns the captures, and each split's reading."""
     place = workspace.scratch.new_folder()
     files, readings = _read_splits(workspace, splits, PendingWrite(str(place), uuid.uuid4().hex))
-    written = workspace.scratch.note_size(place / CAPTURES.name, files)
+    written = workspace.scratch.note_files(place / CAPTURES.name, files)
     return workspace.scratch.read(written, spark_schema(CAPTURES)), readings
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -37,7 +38,7 @@ class GivenList:
     """Has an item for each reference, and the user's own data in a frame with a row for each."""
 
     def __init__(self, references: Any) -> None:
-        if is_path(references):
+        if _names_a_file(references):
             listed = open_references(Path(references))
             self.items = _limited(listed.items())
             self._own = _frame_of(listed, self.items)
@@ -75,6 +76,10 @@ def _read(references: Any) -> tuple[pd.DataFrame, ReferenceList]:
         references = references.limit(_MAX_REFERENCES + 1).toPandas()
     elif hasattr(references, "to_pandas"):
         references = references.to_pandas()
+    elif isinstance(references, pd.Series) and usable_columns(list(map(str, references.index))):
+        references = references.to_frame().T  # one row of a table
+    elif _has_columns(references):
+        references = pd.DataFrame(dict(references))
     if isinstance(references, pd.DataFrame):
         return references, _table(references)
     if isinstance(references, Mapping) or not pd.api.types.is_list_like(references):
@@ -85,6 +90,19 @@ def _read(references: Any) -> tuple[pd.DataFrame, ReferenceList]:
         return pd.DataFrame({"text": values}, index), _Texts(values)
     objects = [dict(one) if isinstance(one, Mapping) else {"text": one} for one in values]
     return pd.DataFrame(objects, index), _objects(objects)
+
+
+def _names_a_file(references: Any) -> bool:
+    """A reference can end like a file's name. Unlike `Path`, `os.path` takes any length."""
+    is_text = isinstance(references, str) and " " in references.strip()
+    return is_path(references) and (not is_text or os.path.exists(references))  # noqa: PTH110
+
+
+def _has_columns(references: Any) -> bool:
+    """Tells a dict of columns from one reference, whose fields can be lists too."""
+    columns = references.values() if isinstance(references, Mapping) else ()
+    lengths = {len(one) if pd.api.types.is_list_like(one) else 0 for one in columns}
+    return len(lengths) == 1 and min(lengths) > 1
 
 
 def _table(table: pd.DataFrame) -> ReferenceList:

@@ -33,7 +33,7 @@ RUNS = Table(
         Column("engine", STRING, "embedded or spark, whichever it used last"),
         Column("release", STRING, "The version of citelake"),
         Column("output_row_count", LONG, "The rows that it committed, to all tables"),
-        Column("output_bytes", LONG, "Their size as stored"),
+        Column("output_bytes", LONG, "The size of their Parquet files"),
         Column(
             "stages",
             pa.list_(arrow_type(Work)),

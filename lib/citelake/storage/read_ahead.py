@@ -1,9 +1,11 @@
 """Reads a file in parallel requests ahead of its reader, and hashes it on the way."""
 
 import io
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from citelake.storage.location import Location
@@ -12,6 +14,7 @@ _MIN_BLOCK_BYTES = 2**20
 _MAX_BLOCK_BYTES = 8 * 2**20
 # One connection to an object store carries under 100 MB a second.
 _REQUEST_COUNT = 8
+_RETRY_SECONDS = (0, 1, 10)
 _MAX_AHEAD_BYTES = _REQUEST_COUNT * _MAX_BLOCK_BYTES
 
 
@@ -88,7 +91,15 @@ class ReadAhead(io.BufferedIOBase):
             self._hashed = start + len(self._block)
 
     def _fetch(self, offset: int, size: int) -> bytes:
-        block: bytes = self._file.read_at(size, offset)
+        block = self._read_at(offset, size)
         if len(block) < size:
             raise OSError("the file became shorter while it was read")
         return block
+
+    def _read_at(self, offset: int, size: int) -> bytes:
+        """Tries again after a failure, which would otherwise cost all that was read so far."""
+        for seconds in _RETRY_SECONDS:
+            with suppress(OSError):
+                return bytes(self._file.read_at(size, offset))
+            time.sleep(seconds)
+        return bytes(self._file.read_at(size, offset))

@@ -115,6 +115,8 @@ def drop(options: Options) -> int:
         forget_coverage(folder, source)
         drop_source(runner, source)
     say(f"Dropped {source}. `citelake status` shows what is now stale.")
+    if (stored := folder.fetched_folder / source).exists():
+        say(f"Its files stay in {stored}. Delete them, or a later fetch may read them again.")
     show_sources(folder)
     return 0
 
