@@ -58,6 +58,7 @@ class Api(ABC):
     kinds: tuple[str, ...]  # of the identifiers that it knows
     fields: tuple[str, ...]  # that the source's reader takes
     hides_aliases = False  # whether an alias leads to its work only if it is asked for alone
+    gives_changes = False  # for free
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -95,9 +96,9 @@ class Api(ABC):
     def cost(self, request_count: int) -> str:
         return ""
 
-    def changed_since(self, query: str, moment: str) -> str | None:
-        """Narrows a query to the works that have changed, if the service does that for free."""
-        return None
+    def changed_since(self, query: str, moment: str | None) -> str:
+        """Narrows a query to the works that have changed, if the service `gives_changes`."""
+        return query
 
     def require_paging(self) -> None:
         """Raises unless the service will give more than one page."""
@@ -216,7 +217,7 @@ def _fields_of(shape: type[msgspec.Struct], without: list[str]) -> tuple[str, ..
 
 class Crossref(Api):
     page_size, batch_size, kinds = 1000, 50, ("doi",)
-    hides_aliases = True
+    hides_aliases = gives_changes = True
     # `reference-count` is an older name of `references-count`.
     fields = _fields_of(crossref.Work, without=["reference-count"])
 
@@ -234,7 +235,9 @@ class Crossref(Api):
     def filter_by(self, kind: str, values: list[str]) -> str:
         return ",".join(f"{kind}:{value}" for value in values)
 
-    def changed_since(self, query: str, moment: str) -> str:
+    def changed_since(self, query: str, moment: str | None) -> str:
+        if moment is None:
+            return query
         # A work can be found some time after the date of its indexing.
         day = datetime.fromisoformat(moment) - timedelta(days=1)
         return f"{query},from-index-date:{day:%Y-%m-%d}"

@@ -62,7 +62,7 @@ class DumpCopy:
         if problems:
             # Part of a new edition must not stand in for the whole of the last one.
             is_ingested = not replaces and any(files_below(self._folder))
-            return Fetched([self._folder] * is_ingested, [row], problems)
+            return Fetched([self._folder] if is_ingested else [], [row], problems)
         paths = [self._folder / file.name for file in release.files] if replaces else [self._folder]
         return Fetched(paths, [row], [], replaces, partial(self._remove_outdated, release))
 

@@ -90,7 +90,7 @@ class Slice:
             raise self._no_works()
         rows = [self._row(part, problem) for part in parts] if has_pages else []
         return Fetched(
-            [self._folder] * has_pages,
+            [self._folder] if has_pages else [],
             rows,
             [problem] if problem else [row.problem for row in rows if row.problem],
             finish=(lambda: None) if problem else self._finish,
@@ -115,10 +115,10 @@ class Slice:
         progress = Progress(now(), _folder_name(datetime.now(UTC)))
         last = self._coverage.last(part)
         is_repeated = part == WORKS and not selection.outside and last and last.is_complete
-        if last and is_repeated and self._pages(WORKS) and api.changed_since("", last.fetched_at):
-            progress.since = last.complete_at
-        elif is_repeated:
+        if is_repeated and not api.gives_changes:
             note(f"{api.server.name} charges for a list of changes, so all is fetched again.")
+        elif last and is_repeated and self._pages(WORKS):
+            progress.since = last.complete_at
 
         if (identifiers := self._identifiers(part)) is not None:
             save_identifiers(self._state_file(part, "txt.gz"), identifiers)
@@ -146,8 +146,9 @@ class Slice:
 
     def _count(self, query: str, progress: Progress) -> int:
         api = self._api
-        count = api.count((progress.since and api.changed_since(query, progress.since)) or query)
-        if not (count or progress.since or self._progress):
+        count = api.count(api.changed_since(query, progress.since))
+        is_first_part = not self._progress
+        if is_first_part and not (count or progress.since):
             raise self._no_works()
         if count > api.page_size:
             api.require_paging()
@@ -172,7 +173,7 @@ class Slice:
 
     def _own_works(self) -> IdentifierSet:
         """Where only changes are fetched, the selection is in the pages of all fetches."""
-        is_cumulative = self._api.changed_since("", now()) and not self._selection.outside
+        is_cumulative = self._api.gives_changes and not self._selection.outside
         pages = self._pages(WORKS, "" if is_cumulative else self._progress[WORKS].folder)
         return IdentifierSet(map(self._api.identifier_of, works_in(pages)))
 
@@ -249,7 +250,5 @@ def _folder_name(moment: datetime) -> str:
 def _records(source: str, pages: list[Location]) -> Iterator[Record]:
     for page in pages:
         with page.open() as file:
-            entries = (
-                one for chunk in cut(source, page.name, file) for one in parse(source, chunk)
-            )
-            yield from (entry for entry in entries if isinstance(entry, Record))
+            for chunk in cut(source, page.name, file):
+                yield from (entry for entry in parse(source, chunk) if isinstance(entry, Record))

@@ -18,8 +18,8 @@ from citelake.storage.location import Location
 _PASSES = 2
 _MAX_EMPTY_PAGES = 3
 _FIRST_TRIES = 10
-# Servers refuse an address of 4 KB.
-_MAX_FILTER_LENGTH = 2500
+# Servers refuse an address of 4 KB, and escaping lengthens a filter.
+_MAX_FILTER_LENGTH = 2200
 # These characters mean something in a filter.
 _OPERATOR = re.compile(r'[,|+!"\s]')
 _SECONDS_BETWEEN_STEPS = 5
@@ -82,9 +82,8 @@ class Walk:
         else:
             singles = []
         self._store(singles)
-        progress.missing_count += max(
-            len(query.identifiers) - len(received or ()) - len(singles), 0
-        )
+        found_count = len(received or ()) + len(singles)
+        progress.missing_count += max(len(query.identifiers) - found_count, 0)
 
     def _aliased(self, identifiers: list[str]) -> Iterator[bytes]:
         """Yields the works of those that are aliases. Most are not, so few may be tried in vain."""
@@ -98,8 +97,7 @@ class Walk:
 
     def _ask(self, query: str) -> IdentifierSet:
         progress, api = self._progress, self._api
-        if progress.since:
-            query = api.changed_since(query, progress.since) or query
+        query = api.changed_since(query, progress.since)
         stored = map(self._page, range(progress.first_page, progress.page_count))
         received = IdentifierSet(map(api.identifier_of, works_in(stored)))
         while True:
@@ -165,21 +163,22 @@ def works_in(pages: Iterable[Location]) -> Iterator[bytes]:
 
 def in_batches(api: Api, identifiers: Iterable[str], filter_name: str = "") -> Iterator[Query]:
     """Makes the queries for sorted identifiers: for those works, or by another filter on them."""
+
+    def query(kind: str, batch: list[str]) -> Query:
+        values = [one.partition(":")[2] for one in batch]
+        return Query(
+            api.filter_by(filter_name or kind, values), () if filter_name else tuple(batch)
+        )
+
     for kind, of_kind in groupby(identifiers, lambda one: one.partition(":")[0]):
         batch: list[str] = []
-
-        def query(batch: list[str], kind: str = kind) -> Query:
-            values = [one.partition(":")[2] for one in batch]
-            named = () if filter_name else tuple(batch)
-            return Query(api.filter_by(filter_name or kind, values), named)
-
         for identifier in of_kind:
             if _OPERATOR.search(identifier):
                 yield Query(None, (identifier,))
                 continue
             batch.append(identifier)
             if len(batch) == api.batch_size or sum(map(len, batch)) > _MAX_FILTER_LENGTH:
-                yield query(batch)
+                yield query(kind, batch)
                 batch = []
         if batch:
-            yield query(batch)
+            yield query(kind, batch)
