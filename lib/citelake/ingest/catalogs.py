@@ -203,4 +203,5 @@ def _copy_old_rows(
 
 def _id_of(work: Record) -> str:
     """Names a work that has no id. Its number would change whenever a row is inserted above it."""
-    return work.doi or hashlib.sha256(msgspec.json.encode(work)).hexdigest()[:16]
+    content = msgspec.structs.replace(work, figures=None)
+    return work.doi or hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:16]

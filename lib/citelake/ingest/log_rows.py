@@ -34,9 +34,10 @@ _BATCH_ROWS = 50_000
 # A task numbers its rows from its own multiple of this.
 _POSITIONS_PER_TASK = 2**36
 # The last revision of the readers that added fields.
-_READER_RANK = 5
+_READER_RANK = 6
 # In a record's JSON. Within a text, the quotes would be escaped.
 _VERSION = re.compile(rb',"version":"[^"]*"')
+_FIGURES = b',"figures":{'
 
 
 @dataclass
@@ -124,7 +125,8 @@ class LogWriter:
 
 def _content_checksum(line: bytes) -> int:
     """Has 64 bits, since with 32 some change among a billion records would go unseen."""
-    content = _VERSION.sub(b"", line, count=1)
+    before, found, _ = line.rpartition(_FIGURES)
+    content = _VERSION.sub(b"", before + b"}" if found else line, count=1)
     return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 

@@ -67,7 +67,7 @@ URL_COUNT = Column("url_count", LONG, "Distinct URLs")
 GIT_HOSTING = Column("git_hosting", BOOLEAN, "Whether it is a git hosting site")
 
 _RECORD_FIELDS = get_type_hints(Record, include_extras=True)
-RECORD_ID, VERSION, REPOSITORY, *_CONTENT = (
+RECORD_ID, VERSION, REPOSITORY, *_CONTENT, FIGURES = (
     Column(name, arrow_type(field), field.__metadata__[0]) for name, field in _RECORD_FIELDS.items()
 )
 _NAMES = [column.name for column in _CONTENT]

@@ -1,5 +1,6 @@
-"""Declares the fields of a record. The tables' columns follow them, so add a new field last.
+"""Declares the fields of a record. The tables' columns follow them.
 
+Add a new field just before `figures`, which is no part of a record's content and stays last.
 Missing is None, never an empty string.
 """
 
@@ -70,6 +71,16 @@ class Notice(Struct, omit_defaults=True, gc=False):
     asserted_by: str | None = None  # publisher, retraction-watch, pubmed, openalex or dblp
 
 
+class Figures(Struct, omit_defaults=True, gc=False):
+    """What a source has worked out about a work. It changes while the work does not."""
+
+    cited_by_count: int | None = None
+    open_access: str | None = None  # OpenAlex's diamond, gold, green, hybrid, bronze or closed
+    topic: str | None = None
+    fwci: float | None = None  # the field-weighted citation impact; 1 is the average
+    date: str | None = None  # the ISO day on which they held
+
+
 # Only these own their ISBN: a chapter or paper has that of the book that it is in.
 BOOK_TYPES = ("book", "monograph", "edited-book", "reference-book", "proceedings")
 NOTICE_KINDS = (
@@ -131,3 +142,4 @@ class Record(Struct, omit_defaults=True, gc=False):
         int | None, "How many references the publisher says that it has, deposited or not"
     ] = None
     notices: Annotated[Sequence[Notice], "Retractions and corrections of it, or by it"] = ()
+    figures: Annotated[Figures | None, "The source's citation count and the like"] = None

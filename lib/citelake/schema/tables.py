@@ -80,7 +80,8 @@ INGEST_LOG = Table(
         *c.LATER_RECORD_CONTENT,
         Column("is_unverified", BOOLEAN, "From compressed data that ends before its checksum"),
         c.MERGED_INTO,
-        Column("content_checksum", LONG, "For a version: of all its fields but version"),
+        Column("content_checksum", LONG, "For a version: of all but its version and figures"),
+        c.FIGURES,
     ),
     partition_by=("source", "kind"),
 )
