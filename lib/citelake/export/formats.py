@@ -8,13 +8,13 @@ from pyspark.sql import functions as F
 
 from citelake.export.biblioref import as_biblioref
 from citelake.export.changes import changes_since
-from citelake.export.conflicts import list_conflicts
 from citelake.export.files import Content, csv_content
 from citelake.export.opencitations import as_opencitations
 from citelake.graph.citations import REFERENCE_KEY, doi_of
 from citelake.graph.tables import CITATIONS, MATCHES, WORK_IDENTIFIERS, WORKS
 from citelake.outside.stage import OUTSIDE_WORKS
 from citelake.queries.citations import dois_lacking, external_edges
+from citelake.queries.conflicts import list_conflicts
 from citelake.schema.tables import RECORDS, Table
 
 GRAPH_FORMATS = ("doi-pairs", "biblioref", "opencitations")

@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
@@ -46,7 +46,7 @@ _OF_SUMMARIES = {
     "years": (charts.citations_by_year, "years"),
     "preservation": (charts.preservation, "preservation_by_year"),
 }
-_TELL_OF_RETRACTIONS = {"crossref", "jats", "openalex", "pubmed", "retractionwatch"}
+TELL_OF_RETRACTIONS = {"crossref", "jats", "openalex", "pubmed", "retractionwatch"}
 _FUNNEL = {"raw": "raw", "likely": "likely", "already held": "held", "new": "new"}
 _WORKS_DRAWN = 6
 _IDENTIFIERS = {
@@ -75,19 +75,34 @@ def render(view: LakeView, key: str, engine: Engine) -> str:
     summaries = _summarise_all(view, engine)
     step("Drawing the report")
     facts = summaries | _graph_facts(view, summaries) | _web_facts(view)
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(count=_count, share=_share, doi_url=doi_url, cite=cite)
-    template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return fill(
+        "report.html.jinja",
+        view,
+        draw_pictures(facts),
         **facts,
-        charts={name: _data_url(charts.as_svg(figure)) for name, figure in draw_pictures(facts)},
         fields=FIELDS,
         describe_reason=describe_reason,
         key=key,
-        version=__version__,
         name=view.folder.root.name,
+    )
+
+
+def fill(
+    template: str, view: LakeView, pictures: Iterable[tuple[str, Figure]], **facts: Any
+) -> str:
+    """Fill a page's template with its own facts and pictures, and with the lake's state."""
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (files(__package__) / name).read_text("utf-8")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(count=_count, share=_share, doi_url=doi_url, cite=cite)
+    return environment.get_template(template).render(
+        **facts,
+        charts={name: _data_url(charts.as_svg(figure)) for name, figure in pictures},
+        version=__version__,
         is_synthetic=view.folder.state.synthetic,
         is_behind=view.is_behind,
         has_holdings=_has_holdings(view),
@@ -129,7 +144,7 @@ def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
         by_source[row["source"]] += row["reference_count"]
     sources = {row["source"] for row in summaries["coverage"]}
     # A lake without notices has no row of retractions, which is 0 only if a source could tell.
-    if_no_notices = 0 if sources & _TELL_OF_RETRACTIONS and not view.is_behind else None
+    if_no_notices = 0 if sources & TELL_OF_RETRACTIONS and not view.is_behind else None
     retracted_count = next((r["citation_count"] for r in summaries["retractions"]), if_no_notices)
     cited = [link["cited_id"] for link in summaries["fuzzy_links"]]
     return {

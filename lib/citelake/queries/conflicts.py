@@ -18,7 +18,7 @@ def list_conflicts(
     rows = rows.withColumn("ref", F.get("refs", F.col("ref_index") - 1)).drop("refs")
 
     owners = identifiers.where("resolves").select("identifier", "work_id")
-    rows = rows.join(owners.toDF("refused_identifier", "refused_id"), "refused_identifier", "inner")
+    rows = rows.join(owners.toDF("refused_identifier", "refused_id"), "refused_identifier", "left")
     for side in ("refused", "cited"):
         titles = works.select("work_id", "title").toDF(f"{side}_id", f"{side}_title")
         rows = rows.join(streamed(titles), on=f"{side}_id", how="left")
