@@ -9,6 +9,7 @@ from citelake.graph.works.identity import (
     MAX_ALIAS_DEPTH,
     follow_aliases,
     list_identifiers,
+    with_copies_joined,
     with_work_ids,
 )
 from citelake.graph.works.precedence import PRECEDENCE, merge_records, resolve_claims
@@ -86,6 +87,34 @@ def records(spark, tmp_path_factory):
 def test_identity_takes_one_hop(records):
     found = {f"{row.source}:{row.record_id}": row.work_id for row in records.collect()}
     assert found == {name: work_id for name, (_, work_id) in IDENTITIES.items()}
+
+
+def test_a_work_without_a_doi_joins_its_copies_in_the_catalogs(spark, tmp_path):
+    unplaced = {"title": "Seeds and soil in coastal reed beds", "year": 2004, "container": "Ecol"}
+    paper = unplaced | {"volume": "12", "first_page": "33", "authors": [ALDER]}
+    respelt = {"title": "SEEDS AND SOIL IN COASTAL REED-BEDS.", "container": "E.", "authors": []}
+    editorial = paper | {"title": "Editorial"}
+    cases = {
+        "a:1": (paper, "a:1"),
+        "b:1": (paper | respelt, "a:1"),
+        "dblp:1": (paper, "dblp:1"),
+        "a:2": (paper | {"first_page": "71"}, "doi:10.1/a"),
+        "b:2": (paper | {"first_page": "71", "doi": "10.1/a"}, "doi:10.1/a"),
+        "a:torn": (paper | {"year": 2005}, "a:torn"),
+        "b:3": (paper | {"year": 2005, "doi": "10.1/b"}, "doi:10.1/b"),
+        "b:4": (paper | {"year": 2005, "doi": "10.1/c"}, "doi:10.1/c"),
+        "a:5": (editorial | {"issue": "1"}, "a:5"),
+        "a:6": (editorial | {"issue": "2"}, "a:6"),
+        "b:6": (editorial | {"issue": "2"}, "a:6"),
+        "a:7": (unplaced, "a:7"),
+        "b:7": (unplaced, "a:7"),
+        "b:8": (unplaced, "b:8"),
+    }
+    scratch = Scratch(spark, str(tmp_path))
+    records = assigned(scratch, {name: fields for name, (fields, _) in cases.items()})
+    joined = with_copies_joined(records, scratch.materialize).collect()
+    found = {f"{row.source}:{row.record_id}": row.work_id for row in joined}
+    assert found == {name: work_id for name, (_, work_id) in cases.items()}
 
 
 @pytest.mark.parametrize("batch_size", [1, 2, 100])

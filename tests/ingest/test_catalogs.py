@@ -1,8 +1,10 @@
 import json
+from functools import partial
 
 import pytest
 
 from citelake import Lake
+from citelake.lake.ingest_log import FileResult
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 
 TITLE = "A field guide to the birds of coastal reed beds"
@@ -117,6 +119,19 @@ def test_a_work_without_an_id_keeps_its_name_when_rows_move(ingest, tmp_path):
     ingest("a.csv", "title,doi\nZero,\nTwo,10.5555/two\nOne,\n")
     assert ("10.5555/two", "Two") in before
     assert before < set(rows_of(tmp_path / "lake", "records", "record_id, title"))
+
+
+def test_a_file_that_an_earlier_release_read_gains_its_references(ingest, tmp_path, monkeypatch):
+    content = 'id,title,Cited References\n1,One,"Tern A, 2004, REEDS"\n'
+    with monkeypatch.context() as earlier:
+        earlier.setattr("citelake.lists.works.add_details", lambda *_: None)
+        earlier.setattr(
+            "citelake.ingest.catalogs.FileResult", partial(FileResult, reader_revision=5)
+        )
+        ingest("a.csv", content)
+    assert rows_of(tmp_path / "lake", "records", "record_id, reference_count") == [("1", 0)]
+    ingest("a.csv", content)
+    assert rows_of(tmp_path / "lake", "records", "record_id, reference_count") == [("1", 1)]
 
 
 def test_its_records_are_works_like_any_other(cli, spark, tmp_path):

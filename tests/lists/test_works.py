@@ -2,7 +2,7 @@ import pytest
 
 from citelake.errors import UsageError
 from citelake.lists.works import read_works
-from citelake.schema.record import Author, Record
+from citelake.schema.record import Author, Figures, Record
 from citelake.sources.problems import Reject
 
 WORK = Record(
@@ -40,3 +40,89 @@ def test_a_real_catalog(samples):
     works = list(read_works(samples / "matching" / "dblp-scholar" / "works.jsonl.gz"))
     assert len(works) == 2616
     assert all(work.title for work in works)
+
+
+ABSTRACT = "Half (50%) of the seeds grow."
+SHORT = ["Skua F, 2001, BULL ECOL, V9, P5, DOI 10.5555/s_1", "[Anonymous], 1999, REEDS"]
+FULL = ["Skua F.; Auk G., Mud, Bull Ecol, 9, pp. 5-7, (2001)", "Reeds and rushes, (1999)"]
+ADDRESSES = ["[Tern, Ada; Wren, Will] Reed Univ, Leeds", "[Wren, Will] Fen Inst, Ely"]
+PLACES = "Reed Univ, Leeds; Fen Inst, Ely"
+EXPORTS = {
+    "wos.tsv": "PT\tAU\tTI\tAB\tC1\tCR\tTC\tSN\tDT\tDA\nJ\tTern, A; Wren, W\tSeeds\t"
+    f"{ABSTRACT}\t{'; '.join(ADDRESSES)}\t{'; '.join(SHORT)}\t7\t0305-1048\tArticle\t"
+    "2024-08-05\t\n",
+    "wos-sheet.csv": "Authors,Article Title,Abstract,Addresses,Affiliations,Cited References,"
+    '"Times Cited, WoS Core",ISSN,Document Type,Date of Export\n"Tern, A; Wren, W",Seeds,'
+    f'{ABSTRACT},"{"; ".join(ADDRESSES)}",Reed,"{"; ".join(SHORT)}",7,0305-1048,Article,2024-08-05',
+    "wos.txt": "FN Web of Science\nVR 1.0\nPT J\nAU Tern, A\n   Wren, W\nTI Seeds\nDT Article\n"
+    f"AB {ABSTRACT}\nC1 {ADDRESSES[0]}.\n   {ADDRESSES[1]}.\nCR {SHORT[0]}\n   {SHORT[1]}\n"
+    "TC 7\nSN 0305-1048\nDA 2024-08-05\nER\nEF\n",
+    "wos.bib": "@article{ WOS:1,\nAuthor = {Tern, Ada and Wren, Will},\nTitle = {{Seeds}},\n"
+    "Abstract = {{Half (50\\%) of the\n   seeds grow.}},\nType = {{Article}},\n"
+    "Affiliation = {{Tern, A (Corresponding Author), Reed Univ, Leeds.\n"
+    "   Tern, Ada; Wren, Will, Reed Univ, Leeds.\n   Wren, Will, Fen Inst, Ely.}},\n"
+    "Cited-References = {{Skua F, 2001, BULL ECOL, V9, P5, DOI 10.5555/s\\_1.\n"
+    "   {[}Anonymous], 1999, REEDS.}},\nTimes-Cited = {{7}},\nISSN = {{0305-1048}},\n"
+    "Unique-ID = {{WOS:1}},\nDA = {{2024-08-05}},\n}\n",
+    "scopus.csv": "Authors,Title,Cited by,Affiliations,Authors with affiliations,Abstract,"
+    f'References,ISSN,Document Type\nTern A.; Wren W.,Seeds,7,"{PLACES}","Tern A., Reed Univ, '
+    f'Leeds; Wren W., Reed Univ, Leeds, Fen Inst, Ely",{ABSTRACT},"{"; ".join(FULL)}",03051048,'
+    "Article\n",
+    "scopus.ris": "TY  - JOUR\nAU  - Tern, A.\nTI  - Seeds\nAD  - Reed Univ, Leeds\n"
+    f"AD  - Fen Inst, Ely\nAB  - {ABSTRACT}\nSN  - 03051048 (ISSN)\nM3  - Article\n"
+    f"N1  - Export Date: 05 August 2024; Cited By: 7\nN1  - References: {FULL[0]};\n{FULL[1]}\n"
+    "ER  -\n",
+    "scopus.bib": "Scopus\nEXPORT DATE: 05 August 2024\n\n@ARTICLE{Tern2004,\ntitle = {Seeds},\n"
+    f"affiliations = {{{PLACES}}},\nabstract = {{{ABSTRACT}}},\nissn = {{03051048}},\n"
+    f"references = {{{'; '.join(FULL)}}},\ntype = {{Article}},\nnote = {{Cited by: 7}}\n}}\n",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_keeps_its_references_and_details(saved, name):
+    (work,) = read_works(saved(name, EXPORTS[name]))
+    assert (work.abstract, work.issns, work.type) == (ABSTRACT, ["0305-1048"], "journal-article")
+    is_dated = name not in ("scopus.csv", "scopus.bib")
+    assert work.figures == Figures(7, date="2024-08-05" if is_dated else None)
+    doi = "10.5555/s_1" if name.startswith("wos") else None
+    cited = [(one.year, one.volume, one.first_page, one.doi) for one in work.refs]
+    assert cited == [(2001, "9", "5", doi), (1999, None, None, None)]
+    assert [author.family for author in work.refs[1].authors] == []
+
+    reed, fen = PLACES.split("; ")
+    names_authors = name not in ("scopus.ris", "scopus.bib")
+    places = [(1, reed), (2, reed), (2, fen)] if names_authors else [(None, reed), (None, fen)]
+    assert [(one.author_index, one.name) for one in work.affiliations] == places
+
+
+def test_a_work_keeps_its_name_when_its_details_change(saved):
+    contents = [
+        "Title\nSeeds\n",
+        f"Title,Cited by,Abstract,References\nSeeds,7,{ABSTRACT},A map of reeds\n",
+    ]
+    (bare,), (full,) = (list(read_works(saved("a.csv", one), for_lake=True)) for one in contents)
+    assert bare.record_id == full.record_id != ""
+
+
+def test_two_works_with_one_key_of_scopus_get_its_ids(saved):
+    entry = (
+        "@ARTICLE{Tern2004, title={Seeds}, url={https://a.test/?eid=2-s2.0-%d}, source={Scopus}}\n"
+    )
+    works = read_works(saved("a.bib", entry % 1 + entry % 2), for_lake=True)
+    assert [work.record_id for work in works] == ["2-s2.0-1", "2-s2.0-2"]
+
+
+def test_dspace_has_a_column_for_each_language(saved):
+    content = (
+        "id,dc.contributor.author,dc.contributor.author[en],dc.title[de],dc.title[],dc.type[en],"
+        "dc.date.issued,dc.description.abstract[de],dc.description.abstract[en]\n"
+        'w,"Tern, A.::ab-12::600||Wren, W.","Skua, F.",,Seeds||Samen,Thesis,2004-05,,They grow.\n'
+    )
+    authors = [Author("A.", "Tern"), Author("W.", "Wren"), Author("F.", "Skua")]
+    fields = {"type": "dissertation", "title": "Seeds", "year": 2004, "abstract": "They grow."}
+    assert list(read_works(saved("a.csv", content))) == [Record("w", "", authors=authors, **fields)]
+
+
+def test_a_real_export_has_as_many_references_as_it_says(samples):
+    works = list(read_works(samples / "lists" / "exports" / "wos_tab_delimited_win_utf16.txt"))
+    assert sum(len(work.refs) for work in works) == 2911

@@ -11,9 +11,8 @@ from citelake.engine.scratch import Materialize
 from citelake.graph import rules
 from citelake.graph.history import LastBuild
 from citelake.graph.tables import WORK_IDENTIFIERS, WORK_REDIRECTS, WORKS
-from citelake.graph.works.identity import record_identifier
+from citelake.graph.works.identity import first_surname, letters_of, record_identifier
 from citelake.graph.works.precedence import PRECEDENCE
-from citelake.graph.works.shared_identifiers import first_surname, letters_of
 from citelake.pipeline.stage import StageRun
 from citelake.schema.tables import RECORDS
 

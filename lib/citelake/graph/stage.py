@@ -291,7 +291,7 @@ def _read_overrides(file: Location) -> bytes:
 STAGE: Stage[GraphSettings, GraphSummary] = Stage(
     name="graph",
     help="merge records into works, and link their references into citations",
-    revision=f"8, with the model {model_digest()}",
+    revision=f"9, with the model {model_digest()}",
     inputs=(RECORDS, MERGED_RECORDS),
     input_files=lambda folder: [folder.overrides_file],
     outputs=(

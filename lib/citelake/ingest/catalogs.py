@@ -3,7 +3,6 @@
 The readers of lists need a whole file, so the driver streams each one into the log.
 """
 
-import hashlib
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -159,9 +158,8 @@ def _read_file(row: FileRow, writer: LogWriter, ids: CatalogIds | None) -> list[
 
 def _entries(path: Path) -> Iterator[Record | Reject]:
     seen: set[int] = set()
-    for number, entry in enumerate(read_works(path), 1):
+    for number, entry in enumerate(read_works(path, for_lake=True), 1):
         if isinstance(entry, Record):
-            entry.record_id = entry.record_id or _id_of(entry)
             if hash(entry.record_id) in seen:
                 entry = Reject(f"item {number}", REPEATED_ID, entry.record_id[:200])
             elif len(seen) < _REMEMBERED_IDS:
@@ -199,9 +197,3 @@ def _copy_old_rows(
                 staying = rows.filter(pc.is_in(rows["path"], paths))
                 writer.write(INGEST_LOG, staying, source=name, kind=kind.value)
     return writer.finish()
-
-
-def _id_of(work: Record) -> str:
-    """Names a work that has no id. Its number would change whenever a row is inserted above it."""
-    content = msgspec.structs.replace(work, figures=None)
-    return work.doi or hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:16]

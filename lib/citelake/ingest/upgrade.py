@@ -37,11 +37,12 @@ from citelake.sources.registry import SOURCES, passed_over
 from citelake.storage.listed_files import ListedFile, files_below, list_files
 from citelake.storage.location import Location
 
-# Readers of revision 1 wrote format 1. This is the first revision that flags unverified rows, and
-# that keeps apart the files of a catalog.
+# Readers of revision 1 wrote format 1. This is the first revision that flags unverified rows.
 _FLAGGING_REVISION = 4
 # Before it, only the problem of their file tells of such rows. Format 1 also kept corrupt ones.
 _ENDED_EARLY, _CORRUPT = "data ends early|ends inside a member", "corrupt"
+# The last revision that takes more from a catalog.
+_CATALOG_REVISION = 6
 # In format 1, a PMID's version came before the year.
 _PUBMED_VERSION = r"^(?:v([0-9]+)-)?([0-9]{4})(n[0-9]{4}-[0-9]+)$"
 _UPGRADED_COLUMNS = ["path", "reading", "version", "is_unverified"]
@@ -260,10 +261,9 @@ def _has_lost_rows(folder: LakeFolder, source: str) -> bool:
 
 
 def misread_catalog_files(folder: LakeFolder, name: str) -> list[str]:
-    """Lists the files whose reader let the works of one hide another's."""
-    files = {row.path: row.file for row in IngestLog(folder).dump_files(name)}
-    older = [path for path, file in files.items() if file.reader_revision < _FLAGGING_REVISION]
-    return older if len(files) > 1 else []
+    """Lists the files whose reader left out references, or let one file's works hide another's."""
+    rows = IngestLog(folder).dump_files(name)
+    return [row.path for row in rows if row.file.reader_revision < _CATALOG_REVISION]
 
 
 def gain_of_rereading(source: str, index: FileIndex) -> str | None:

@@ -16,7 +16,7 @@ from citelake.storage.listed_files import ListedFile
 from citelake.storage.location import Location
 
 # Raised when readers take more from a dump.
-READER_REVISION = 5
+READER_REVISION = 6
 _FILE_COLUMNS = ["path", "reading", "file", "found_at", "checksum"]
 
 

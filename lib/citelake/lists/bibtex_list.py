@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from bibtexparser import model
@@ -11,6 +11,7 @@ from bibtexparser.middlewares.names import split_multiple_persons_names
 from bibtexparser.splitter import Splitter
 
 from citelake.lists import latex
+from citelake.lists.details import bracketed_addresses
 from citelake.lists.item import EntryList, Item, entry_cells, line_end
 from citelake.lists.latex import MAX_DEPTH
 from citelake.lists.values import item_of
@@ -37,6 +38,19 @@ _VERBATIM_FIELDS = {
     "isbn": ("isbn",),
     "url": ("url",),
 }
+_DETAILS = {
+    "abbreviation": ("journal-iso", "abbrev_source_title"),
+    "issn": ("issn",),
+    "eissn": ("eissn",),
+    "document_type": ("document_type", "type"),
+    # Web of Science has both: the addresses, and only the institutions' names.
+    "affiliations": ("affiliation", "affiliations"),
+    "cited_by_count": ("times-cited",),
+    "export_date": ("da",),
+    "cited_references": ("cited-references",),
+    "references": ("references",),
+    "notes": ("note",),
+}
 # A parent's identifiers and pages are its own.
 _INHERITED = (
     *(("author",), ("editor",)),
@@ -48,6 +62,8 @@ _GROUP_NAME = re.compile(r"\{(?:[^{}\\]|\\[%&#_$]|\\text\w+\{\}|\{\})*\}")
 _MAX_ANCESTORS = 2
 # Scopus makes keys of names, commas included. The parser gets another sign in their place.
 _KEY = re.compile(r"\A\s*@(?!string|comment|preamble)\w+\s*\{[^={}\r\n]*[^={},\s](?=,)", re.I)
+# Those keys, such as Tern2004, are not unique.
+_SCOPUS_ID = re.compile(r"eid=(2-s2\.0-[0-9]+)|/publications/([0-9]+)")
 _COMMA_IN_KEY = "\ue000"
 _ENTRY_START = re.compile(r"\A(?=\s*@\w+\s*[{(])")
 _COMMENT_LINE = re.compile(r"^[ \t]*%[^\r\n]*", re.MULTILINE)
@@ -150,7 +166,18 @@ def entry_item(key: str, fields: Fields) -> Item:
     values["authors"] = "; ".join(map(plain, authors))
     item = item_of(values, people.present(_author(name, plain(name)) for name in authors))
     item.cells = entry_cells(values)
+    item.details = partial(_details, fields, authors)
     return item
+
+
+def _details(fields: Fields, authors: list[str]) -> dict[str, str]:
+    details = {detail: latex.verbatim(_first(fields, names)) for detail, names in _DETAILS.items()}
+    if "unique-id" in fields:
+        families = [name.partition(",")[0].strip() for name in authors]
+        details["affiliations"] = bracketed_addresses(details["affiliations"], families)
+    if fields.get("source") == "Scopus" and (found := _SCOPUS_ID.search(fields.get("url", ""))):
+        details["id"] = found[1] or f"2-s2.0-{found[2]}"
+    return details | {"abstract": latex.plain(fields.get("abstract", ""))}
 
 
 def split_before(start: re.Pattern[str], lines: Iterable[str]) -> Iterator[str]:

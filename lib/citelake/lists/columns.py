@@ -1,5 +1,6 @@
 """Maps the column names and JSON keys that people and databases use to reference fields."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 Synonyms = Mapping[str, Sequence[str]]
@@ -11,17 +12,19 @@ _NAMES = {
     "fullreference fullcitation rawreference rawcitation unstructuredcitation "
     "bibliographiccitation citedreference citation reference text raw ref",
     "title": "title articletitle documenttitle papertitle itemtitle primarytitle worktitle "
-    "titel titre título titulo ti titleprimary displayname",
+    "titel titre título titulo ti titleprimary displayname dctitle",
     "subtitle": "subtitle",
     "authors": "authors author authorfullnames authornames authorname authorlist creators "
     "creator firstauthor autor autoren auteur auteurs autores au af authorsprimary "
-    "authorshipsauthordisplayname authorshipsrawauthorname contributors",
+    "authorshipsauthordisplayname authorshipsrawauthorname contributors dccontributorauthor "
+    "dccreator",
     "year": "year publicationyear pubyear yearpublished yearofpublication publishedyear py "
-    "publicationdate pubdate datepublished issued published date jahr année año",
+    "publicationdate pubdate datepublished issued published date jahr année año dcdateissued",
     "container": "container containertitle journal journaltitle journalname sourcetitle "
     "publicationtitle journalbook booktitle venue publication periodical zeitschrift revue "
     "revista so periodicalfull primarylocationsourcedisplayname hostvenuedisplayname pubtitle "
-    "journalabbreviation periodicalabbrev titlesecondary secondarytitle source",
+    "journalabbreviation periodicalabbrev titlesecondary secondarytitle source "
+    "dcrelationjournal dcrelationispartof",
     "container_short": "containershort",
     "volume": "volume vol volumenumber vl bibliovolume journalvolume",
     "issue": "issue issuenumber is biblioissue journalissue",
@@ -30,14 +33,32 @@ _NAMES = {
     "last_page": "lastpage bibliolastpage",
     "article_number": "articlenumber artno ar",
     "type": "type",
-    "doi": "doi dois doilink doiurl articledoi doinumber digitalobjectidentifier di idsdoi itemdoi",
-    "pmid": "pmid pmids pubmedid pubmed pm idspmid medlinepmid",
+    "doi": "doi dois doilink doiurl articledoi doinumber digitalobjectidentifier di idsdoi itemdoi "
+    "dcidentifierdoi",
+    "pmid": "pmid pmids pubmedid pubmed pm idspmid medlinepmid dcidentifierpmid",
     "pmcid": "pmcid pmc idspmcid",
     "arxiv": "arxiv arxivid",
-    "isbn": "isbn isbn13 isbns isbn10 issnisbn bn",
-    "url": "url link primarylocationlandingpageurl",
+    "isbn": "isbn isbn13 isbns isbn10 issnisbn bn dcidentifierisbn",
+    "url": "url link primarylocationlandingpageurl dcidentifieruri",
 }
 FIELDS = {field: names.split() for field, names in _NAMES.items()}
+# What only a catalog keeps. The two kinds of references are Web of Science's and Scopus's.
+_DETAIL_NAMES = {
+    "abstract": "abstract abstractnote ab dcdescriptionabstract",
+    "abbreviation": "journalisoabbreviation abbreviatedsourcetitle ji j9",
+    "issn": "issn sn dcidentifierissn",
+    "eissn": "eissn ei",
+    "document_type": "documenttype dt dctype",
+    "affiliations": "addresses c1 affiliations",
+    "author_affiliations": "authorswithaffiliations",
+    "cited_by_count": "timescitedwoscore timescited tc citedby citedbycount",
+    "export_date": "dateofexport da",
+    "cited_references": "citedreferences cr",
+    "references": "references",
+}
+DETAILS = {detail: names.split() for detail, names in _DETAIL_NAMES.items()}
+# DSpace has a column for each language of a field: dc.title[en_US].
+_DSPACE_COLUMN = re.compile(r"(dc\.[\w.]+)(?:\[[\w*-]*\])?")
 # Beside a title, these name what a work cites or how often it is cited, and not the work.
 HEADINGS = (
     *("references", "citations", "bibliography", "referencelist", "citedreferences"),
@@ -68,16 +89,31 @@ def find_columns(names: Sequence[str], synonyms: Synonyms) -> dict[str, int]:
     return found
 
 
+def dspace_field(name: str) -> str | None:
+    found = _DSPACE_COLUMN.fullmatch(name.strip())
+    return found[1] if found else None
+
+
 def reference_columns(names: Sequence[str]) -> dict[str, int]:
-    # Initials such as "P. M." look like two-letter tags, so tags count only if TI is among them.
-    is_abbreviated = any(name.strip().endswith(".") for name in names)
-    has_tags = not is_abbreviated and any(name.strip().lower() == "ti" for name in names)
-    if not has_tags:
-        names = ["" if _is_like_initials(name) else name for name in names]
+    names = _meaningful(names)
     found = find_columns(names, FIELDS)
     if "title" in found:
         return found
     return find_columns(names, {"unstructured": HEADINGS}) | found
+
+
+def detail_columns(names: Sequence[str]) -> dict[str, int]:
+    taken = reference_columns(names).values()
+    found = find_columns(_meaningful(names), DETAILS)
+    return {detail: place for detail, place in found.items() if place not in taken}
+
+
+def _meaningful(names: Sequence[str]) -> list[str]:
+    # Initials such as "P. M." look like two-letter tags, so tags count only if TI is among them.
+    is_abbreviated = any(name.strip().endswith(".") for name in names)
+    has_tags = not is_abbreviated and any(name.strip().lower() == "ti" for name in names)
+    names = [dspace_field(name) or name for name in names]
+    return [name if has_tags or not _is_like_initials(name) else "" for name in names]
 
 
 def _is_like_initials(name: str) -> bool:

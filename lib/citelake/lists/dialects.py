@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse
 
 from citelake.identifiers.doi import repair_doi
 from citelake.identifiers.works import find_identifiers
+from citelake.lists.columns import DETAILS
 from citelake.lists.item import Item, entry_cells
 from citelake.lists.values import item_of
 from citelake.sources.cleaning import people
@@ -19,6 +21,7 @@ from citelake.sources.cleaning import people
 #   database    the names of the database and its provider
 #   accession   the record's number in that database
 #   custom2, custom3, custom5   EndNote's free fields, where databases put PMIDs and PMCIDs
+#   notes       where Scopus and Web of Science put some of `columns.DETAILS`
 Tags = Mapping[str, str]
 Tagged = Mapping[str, Sequence[str]]
 
@@ -26,6 +29,7 @@ _FIELDS = (
     *("id", "title", "year", "container", "container_short", "volume", "issue", "first_page"),
     *("article_number", "doi", "pmid", "pmcid", "isbn", "url"),
 )
+_ONE_A_LINE = ("authors", "url", "cited_references", "affiliations")
 _PMID_PLACES = {
     "accession": re.compile(r"pubmed|medline|nlm", re.IGNORECASE),
     "custom2": re.compile(r"scopus", re.IGNORECASE),
@@ -52,7 +56,7 @@ class Dialect:
 
     def values_by_tag(self, lines: Iterable[str]) -> Tagged:
         """Collects a record's values. A line with no tag continues the one before."""
-        one_a_line = f"{self.tags['authors']} {self.tags.get('url', '')}".split()
+        one_a_line = " ".join(self.tags.get(field, "") for field in _ONE_A_LINE).split()
         parts: dict[str, list[list[str]]] = defaultdict(list)
         tag = ""
         parts[tag].append([])
@@ -97,7 +101,16 @@ def tagged_item(tagged: Tagged, tags: Tags) -> Item:
     names = _NAME.findall(values["authors"])
     item = item_of(values, people.present(map(people.split_author, names)))
     item.cells = entry_cells(values)
+    item.details = partial(_details, tagged, tags)
     return item
+
+
+def _details(tagged: Tagged, tags: Tags) -> dict[str, str]:
+    def lines(field: str) -> str:
+        texts = ("\n".join(tagged.get(tag, ())) for tag in tags.get(field, "").split())
+        return next(filter(None, texts), "")
+
+    return {detail: lines(detail) for detail in (*DETAILS, "notes")}
 
 
 def _first(texts: Sequence[str]) -> str:
@@ -148,6 +161,13 @@ RIS = Dialect(
         "custom2": "C2",
         "custom3": "C3",
         "custom5": "C5",
+        "abstract": "AB N2",
+        "abbreviation": "JI J9 J2",
+        "issn": "SN",
+        "document_type": "M3",
+        "affiliations": "AD",
+        "cited_references": "CR",
+        "notes": "N1",
     },
 )
 MEDLINE = Dialect(
@@ -170,6 +190,7 @@ MEDLINE = Dialect(
         "pmid": "PMID",
         "pmcid": "PMC",
         "isbn": "ISBN",
+        "abstract": "AB",
     },
     openers=("PMID", "OWN"),
     wraps_names=True,
@@ -193,6 +214,14 @@ WEB_OF_SCIENCE = Dialect(
         "pmid": "PM",
         "isbn": "BN",
         "accession": "UT",
+        "abstract": "AB",
+        "issn": "SN",
+        "eissn": "EI",
+        "document_type": "DT",
+        "affiliations": "C1",
+        "cited_by_count": "TC",
+        "export_date": "DA",
+        "cited_references": "CR",
     },
     openers=("PT",),
     borders=("FN", "VR", "ER", "EF"),
@@ -218,6 +247,7 @@ ENDNOTE = Dialect(
         "custom2": "%2",
         "custom3": "%3",
         "custom5": "%5",
+        "abstract": "%X",
     },
     openers=("%0",),
 )
@@ -237,6 +267,7 @@ REFWORKS = Dialect(
         "doi": "DO",
         "isbn": "SN",
         "url": "UL LK",
+        "abstract": "AB",
         "database": "DB DS",
         "accession": "AN",
     },
@@ -263,4 +294,5 @@ ENDNOTE_XML_TAGS = {
     "custom2": "record/custom2",
     "custom3": "record/custom3",
     "custom5": "record/custom5",
+    "abstract": "record/abstract",
 }

@@ -1,7 +1,7 @@
 """Defines what reference lists of all formats have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,6 +25,7 @@ class Item(Struct, gc=False):
     cells: Sequence[str] = ()  # under the list's columns
     raw: str = ""  # a JSON object, or an entry of a text format, as the file has it
     values: Mapping[str, str] = {}  # by field, for a catalog, which takes more than a reference has
+    details: Callable[[], Mapping[str, str]] = dict  # for `add_details`; only a catalog asks
 
 
 class ReferenceList(ABC):

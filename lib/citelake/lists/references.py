@@ -30,7 +30,8 @@ _ENDNOTE_XML = re.compile(r"\A\s*(?:<[?!][^>]*>\s*)*<xml>\s*<records>")
 # Read one line at a time, these would give a plausible but wrong result.
 _UNSUPPORTED = {
     "HTML, or in other XML than EndNote's": re.compile(r"\s*<(?:\?xml|!doctype|html|xml)", re.I),
-    "Scopus's plain text": re.compile(r"\s*Scopus\s+EXPORT DATE"),
+    # Its BibTeX has the same heading.
+    "Scopus's plain text": re.compile(r"\s*Scopus\s+EXPORT DATE.*+(?!\s*@)"),
 }
 _TOP_LINES = 6
 

@@ -1,11 +1,12 @@
 """Reads references from the rows of a CSV or TSV file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import islice
 
 from citelake.errors import UsageError
-from citelake.lists.columns import can_be_matched, reference_columns
+from citelake.lists.columns import can_be_matched, detail_columns, dspace_field, reference_columns
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item, ReferenceList
 from citelake.lists.line_list import LineList, without_numbering
@@ -17,6 +18,7 @@ from citelake.sources.csv_rows import NO_SEPARATOR, Header, read_rows
 _SAMPLED_ROWS = 100
 # In a reference, a space follows a comma, and a space or a volume follows a semicolon.
 _CELL_SEPARATOR = re.compile(r'\S\t+\S|,(?![\s”"])|",\s?"|;(?![\s0-9])')
+_DSPACE_AUTHORITY = re.compile(r"::[^|]*::-?[0-9]+")
 _UNKNOWN_NAMES = re.compile(r"[^0-9,;\t]{0,30}(?:[,;\t][^0-9,;\t]{0,30})+")
 
 
@@ -30,6 +32,14 @@ class TableList(ReferenceList):
         self.columns = header.names
         self.separator = ";" if header.separator == ";" else ","
         self.places = dict(header.places)
+        self.detail_places = detail_columns(header.names)
+        fields = list(map(dspace_field, header.names))
+        # For each of DSpace's columns, those that have its field in any language.
+        self.languages = {
+            place: [other for other, name in enumerate(fields) if name == field]
+            for place, field in enumerate(fields)
+            if field
+        }
         if self._has_labels_for_text():
             self.places.setdefault("id", self.places["unstructured"])
             del self.places["unstructured"]
@@ -39,12 +49,21 @@ class TableList(ReferenceList):
 
     def read(self) -> Iterator[Item]:
         for number, row in enumerate(self.text.rows(self.header), 1):
-            values = {field: row.cells[place] for field, place in self.places.items()}
+            values = self._values(self.places, row.cells)
             if "unstructured" in values:
                 values["unstructured"] = without_numbering(values["unstructured"], number)
             item = item_of(values)
             item.cells = row.cells
+            item.details = partial(self._values, self.detail_places, row.cells)
             yield Item(item.id, None, row.problem, row.cells) if row.problem else item
+
+    def _values(self, places: Mapping[str, int], cells: list[str]) -> dict[str, str]:
+        values = {field: cells[place] for field, place in places.items()}
+        for field, place in places.items() if self.languages else ():
+            joined = "||".join(cells[other] for other in self.languages.get(place, [place]))
+            texts = [text for text in _DSPACE_AUTHORITY.sub("", joined).split("||") if text.strip()]
+            values[field] = ";".join(texts if field in ("authors", "issn") else texts[:1])
+        return values
 
     def _has_labels_for_text(self) -> bool:
         """Tells whether the "reference" column holds only labels, such as R12."""

@@ -1,5 +1,6 @@
 """Reads a catalog of works, from a list in any format that has fields."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ import msgspec
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.lists.details import add_details
 from citelake.lists.item import ReferenceList
 from citelake.lists.json_list import (
     Name,
@@ -65,8 +67,8 @@ class _CleanObject(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 _CLEAN_DECODER = msgspec.json.Decoder(_CleanObject)
 
 
-def read_works(path: Path) -> Iterator[Record | Reject]:
-    """Yields the works. Their ids are empty if the file gives none.
+def read_works(path: Path, *, for_lake: bool = False) -> Iterator[Record | Reject]:
+    """Yields the works. Their ids are empty if the file gives none, unless they are `for_lake`.
 
     An unreadable file is refused at once, and one without works at its end.
     """
@@ -75,7 +77,7 @@ def read_works(path: Path) -> Iterator[Record | Reject]:
         _refuse_holes(path)
     needs_id = any(item.id for item in islice(listed.read(), _SAMPLED_ITEMS))
     read = _objects if listed.format == "json" else _items
-    return _requiring_works(path, read(listed, needs_id))
+    return _requiring_works(path, read(listed, needs_id, for_lake))
 
 
 def _refuse_holes(path: Path) -> None:
@@ -95,20 +97,37 @@ def _requiring_works(path: Path, entries: Iterator[Record | Reject]) -> Iterator
         raise UsageError(f'{path} has no works: give each a field such as "title" or "doi"')
 
 
-def _items(listed: ReferenceList, needs_id: bool) -> Iterator[Record | Reject]:
+def _items(listed: ReferenceList, needs_id: bool, for_lake: bool) -> Iterator[Record | Reject]:
     for number, item in enumerate(listed.read(), 1):
         work = _as_work(item.values, item.reference or Reference())
         problem = item.problem or _problem_of(work, needs_id)
-        text = item.raw or " ".join(item.cells)
-        yield problems.reject(f"item {number}", problem, text.encode()) if problem else work
+        if problem:
+            text = item.raw or " ".join(item.cells)
+            yield problems.reject(f"item {number}", problem, text.encode())
+            continue
+        details = item.details()
+        if for_lake:
+            # Without the details, so that a later export gives the work the same name.
+            work.record_id = details.get("id") or _id_of(work)
+        if any(details.values()):
+            add_details(work, details)
+        yield work
 
 
-def _objects(listed: ReferenceList, needs_id: bool) -> Iterator[Record | Reject]:
+def _objects(listed: ReferenceList, needs_id: bool, for_lake: bool) -> Iterator[Record | Reject]:
     for number, text in object_texts(listed.text):
         try:
             yield _clean_work(_CLEAN_DECODER.decode(text))
         except (msgspec.DecodeError, RecursionError):
-            yield _any_work(text, f"line {number}", needs_id)
+            entry = _any_work(text, f"line {number}", needs_id)
+            if for_lake and isinstance(entry, Record):
+                entry.record_id = _id_of(entry)
+            yield entry
+
+
+def _id_of(work: Record) -> str:
+    """Names a work that has no id. Its number would change whenever a row is inserted above it."""
+    return work.record_id or work.doi or hashlib.sha256(msgspec.json.encode(work)).hexdigest()[:16]
 
 
 def _clean_work(work: _CleanObject) -> Record:

@@ -26,6 +26,7 @@ from citelake.pipeline.stage import StageRun
 from citelake.progress import step
 from citelake.schema.columns import BIBLIOGRAPHIC
 from citelake.schema.tables import MERGED_RECORDS, RECORDS
+from citelake.sources.registry import SOURCES
 from citelake.storage.location import Location
 
 # Each work's records come together, the preferred one first.
@@ -54,6 +55,8 @@ def write_works(run: StageRun) -> DataFrame:
     refusals = shared_identifiers.find_refusals(run.read(RECORDS), scratch.materialize)
     records = shared_identifiers.assign_works(run.read(RECORDS), refusals, scratch.materialize)
     record_count = run.snapshot(RECORDS).row_count()
+    if not set(run.ingest_numbers) <= set(SOURCES):
+        records = identity.with_copies_joined(records, scratch.materialize)
     if "openlibrary" in run.ingest_numbers:
         records = identity.with_books_joined(records, scratch.materialize)
         record_count = records.count()

@@ -12,6 +12,7 @@ from citelake.engine.scratch import Materialize
 from citelake.engine.store import spark_schema
 from citelake.graph.tables import WORK_IDENTIFIERS
 from citelake.graph.works.precedence import AUTHORITIES, PRECEDENCE, resolve_claims
+from citelake.matching.duplicates import MIN_DISTINCTIVE_TITLE
 from citelake.schema.record import BOOK_TYPES
 from citelake.sources.formats import openlibrary
 
@@ -38,6 +39,27 @@ def with_work_ids(records: DataFrame, materialize: Materialize) -> DataFrame:
     reassigned = materialize(by_record.agg(F.min("joined_id").alias("joined_id")))
     work_id = F.coalesce("joined_id", _own_id())
     return records.join(reassigned, on=_RECORD, how="left").withColumn("work_id", work_id)
+
+
+def with_copies_joined(records: DataFrame, materialize: Materialize) -> DataFrame:
+    """Joins each record of a catalog that has no DOI or PMID to its copies in the catalogs.
+
+    Where the copies have several DOIs or PMIDs, it joins none.
+    """
+    is_described = F.col("container").isNotNull() & (letters_of("title") != "")
+    keyed = records.where(~F.col("source").isin(PRECEDENCE) & is_described)
+    keyed = keyed.select(*_RECORD, "work_id", _copy_key().alias("key"))
+
+    copies = Window.partitionBy("key")
+    is_unnamed = F.col("work_id") == record_identifier()
+    named = F.when(~is_unnamed, F.col("work_id"))
+    least, greatest = F.min(named).over(copies), F.max(named).over(copies)
+    joined_id = F.when(least.eqNullSafe(greatest), F.coalesce(least, F.min("work_id").over(copies)))
+    moved = keyed.withColumn("joined_id", joined_id)
+    moved = moved.where(is_unnamed & (F.col("joined_id") != F.col("work_id")))
+    moved = materialize(moved.select(*_RECORD, F.col("joined_id").alias("copy_id")))
+    joined = records.join(moved, on=_RECORD, how="left")
+    return joined.withColumn("work_id", F.coalesce("copy_id", "work_id")).drop("copy_id")
 
 
 def follow_aliases(aliases: DataFrame, max_depth: int = MAX_ALIAS_DEPTH) -> DataFrame:
@@ -118,6 +140,14 @@ def rank_in(column: str, order: Sequence[str]) -> Column:
     return ranks[F.col(column)]
 
 
+def letters_of(column: Column | str) -> Column:
+    return F.regexp_replace(F.lower(column), r"[^\p{L}\p{N}]", "")
+
+
+def first_surname() -> Column:
+    return F.lower(F.get("authors", 0)["family"])
+
+
 def record_identifier() -> Column:
     return F.concat_ws(":", *_RECORD)
 
@@ -167,6 +197,19 @@ def _oai_duplicates(records: DataFrame) -> DataFrame:
     grouped = keyed.withColumn("joined_id", F.min("own_id").over(Window.partitionBy("key")))
     is_moved = F.col("own_id").startswith("oai:") & (F.col("joined_id") != F.col("own_id"))
     return grouped.where(is_moved).select(*_RECORD, "joined_id")
+
+
+def _copy_key() -> Column:
+    """Databases spell names and journals differently, so those count only where they must."""
+    title, volume, page = (letters_of(name) for name in ("title", "volume", "first_page"))
+    names = F.concat_ws(" ", first_surname(), letters_of("container"), "issue")
+    rest = (
+        F.when(page.isNotNull() & (F.length(title) >= MIN_DISTINCTIVE_TITLE), "")
+        .when(page.isNotNull() | volume.isNotNull(), names)
+        .otherwise(F.col("record_id"))
+    )
+    parts = (title, F.col("year").cast("string"), volume, page, rest)
+    return F.concat_ws("|", *(F.coalesce(part, F.lit("")) for part in parts))
 
 
 def _authors(links: DataFrame, own: DataFrame, redirects: DataFrame) -> DataFrame:

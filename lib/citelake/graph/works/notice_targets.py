@@ -7,8 +7,8 @@ from pyspark.sql import functions as F
 
 from citelake.engine.backend import Batches
 from citelake.engine.scratch import Materialize
-from citelake.graph.works.identity import prefixed, record_identifier
-from citelake.graph.works.shared_identifiers import description, letters_of
+from citelake.graph.works.identity import letters_of, prefixed, record_identifier
+from citelake.graph.works.shared_identifiers import description
 from citelake.matching.comparison import CONTRADICTS, compare
 from citelake.matching.duplicates import MIN_DISTINCTIVE_TITLE
 

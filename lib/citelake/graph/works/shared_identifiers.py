@@ -12,7 +12,14 @@ from pyspark.sql import functions as F
 from citelake.engine.backend import Batches
 from citelake.engine.scratch import Materialize
 from citelake.graph.rules import WORK_IDENTIFIER_FIELDS
-from citelake.graph.works.identity import prefixed, record_rank, source_rank, with_work_ids
+from citelake.graph.works.identity import (
+    first_surname,
+    letters_of,
+    prefixed,
+    record_rank,
+    source_rank,
+    with_work_ids,
+)
 from citelake.graph.works.precedence import AUTHORITIES
 from citelake.matching.comparison import CONTRADICTS, compare
 from citelake.matching.duplicates import MIN_DISTINCTIVE_TITLE
@@ -80,14 +87,6 @@ def description() -> Column:
     """Gathers the fields of a record that a comparison reads."""
     authors = F.slice("authors", 1, MAX_AUTHORS).alias("authors")
     return F.struct(*(name for name in _DESCRIPTION if name != "authors"), authors)
-
-
-def letters_of(column: Column | str) -> Column:
-    return F.regexp_replace(F.lower(column), r"[^\p{L}\p{N}]", "")
-
-
-def first_surname() -> Column:
-    return F.lower(F.get("authors", 0)["family"])
 
 
 def _without_refused(records: DataFrame, refusals: DataFrame) -> DataFrame:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
 
 from citelake.identifiers.works import normalize_orcid, normalize_ror
 from citelake.schema.record import Affiliation, Author
@@ -50,6 +51,20 @@ def split_author(name: str | None, orcid: str | None = None) -> Author | None:
     """Parses `Family, Given`, `Given Family` or `Family GH`. A group's name stays whole."""
     given, family = _split(name) if name else (None, None)
     return _named(given, family, orcid)
+
+
+def family_first(name: str) -> Author | None:
+    """Parses Web of Science's `FAMILY GH` or `Family Given H`. It marks a group with a star."""
+    if name.startswith("*") or _GROUP.search(name):
+        return author(None, name.lstrip("*"))
+    if "," in name:
+        return split_author(name)
+    words = name.split()
+    length = 1 + len(list(takewhile(_PARTICLES.fullmatch, words[:-1])))
+    # "Le T" and "DU XY" have no particle.
+    if length == len(words) > 1 and words[-1].isupper() and len(words[-1].replace(".", "")) <= 3:
+        length -= 1
+    return author(" ".join(words[length:]), " ".join(words[:length]))
 
 
 def present(authors: Iterable[Author | None]) -> list[Author]:

@@ -15,7 +15,8 @@ _SYNONYMS = dict.fromkeys(_WITHOUT_SYNONYMS.split(), "") | {
     " editorial datapaper softwarepaper bookreview peerreviewedarticle"
     " contributiontojournal artigo",
     "proceedings-article": "inproceedings conferencepaper paperconference conferenceobject"
-    " conferenceorworkshopitem conferenceitem conferenceabstract conferencecontribution",
+    " conferenceorworkshopitem conferenceitem conferenceabstract conferencecontribution"
+    " proceedingspaper",
     "proceedings": "conferenceproceeding conferenceproceedings",
     "book-chapter": "chapter incollection bookpart booksection",
     "reference-entry": "entry entryencyclopedia entrydictionary",
