@@ -11,11 +11,9 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import citelake
 from tests.conftest import CHECKOUT
-from tests.fetch.services import Crossref
-from tests.helpers import crossref_work, rows_of
+from tests.helpers import rows_of
 from tests.manual.pages import PAGES, blocks_of, pages_with
 from tests.manual.reader import Reader
-from tests.servers import StandIn
 
 NOTEBOOK_GUIDE = "docs/guides/notebook.md"
 
@@ -31,9 +29,9 @@ def reader(spark, cli, demo_lake, monkeypatch, tmp_path):
 
 
 def test_the_examples_in_python(reader, demo_lake):
-    """A page's blocks share their names. The notebook's guide has a test of its own."""
+    """A page's blocks share their names. Two guides have tests of their own."""
     left = {}
-    for page in sorted(set(pages_with("python")) - {NOTEBOOK_GUIDE}):
+    for page in sorted(set(pages_with("python")) - {NOTEBOOK_GUIDE, "docs/guides/report.md"}):
         reader.names.clear()
         for block in blocks_of(PAGES[page], "python"):
             if block.label != "no-run":
@@ -72,17 +70,6 @@ def test_a_first_lake(reader):
     versions = citelake.Lake("my-lake").versions
     citelake.Pipeline("my-lake").run("my.toml")
     assert citelake.Lake("my-lake").versions == versions
-
-
-def test_your_journal(reader, monkeypatch):
-    """A stand-in has a small journal, so the output differs from the guide's."""
-    fields = {"ISSN": ["0002-8282"], "issued": {"date-parts": [[2020]]}}
-    article = crossref_work("a", reference=[{"DOI": "10.5555/b"}], **fields)
-    with StandIn(Crossref([article, crossref_work("b")])) as service:
-        monkeypatch.setenv("CITELAKE_CROSSREF_URL", service.url)
-        reader.follow(PAGES["docs/guides/journal.md"], compares_output=False)
-    assert "Graph: 2 works, 1 reference" in reader.printed
-    assert "What is cited most" in Path("journal/report.html").read_text()
 
 
 def test_checking_a_reference_list(reader):

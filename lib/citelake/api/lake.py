@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from citelake.api.selection import Names, SelectedWorks
 from citelake.engine.choice import Engine
 from citelake.errors import UsageError, known_name
 from citelake.graph.tables import CITATIONS, MATCHES, WORK_IDENTIFIERS, WORK_NOTICES, WORKS
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
 
+    from citelake.engine.scratch import Scratch
     from citelake.resolve.local import LakeIndex
 
 Sources = str | Iterable[str]
@@ -255,6 +257,20 @@ class Lake:
         """Writes this build's report, as one HTML file."""
         write_report(self._view, Location.parse(out), self._engine)
 
+    def select(
+        self,
+        *,
+        issn: Names = None,
+        ror: Names = None,
+        works: Works | None = None,
+        years: str | int | None = None,
+    ) -> SelectedWorks:
+        """Selects the works of journals, of institutions or of a list, for tables and a report."""
+        selected = SelectedWorks(self._view, self._open_scratch, issn, ror, works, years)
+        for warning in selected.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return selected
+
     def __getattr__(self, name: str) -> "DataFrame":
         if name not in {table.name for table in STAGES.tables}:
             raise AttributeError(f"'Lake' object has no attribute {name!r}", name=name, obj=self)
@@ -306,6 +322,14 @@ class Lake:
             # Its frames can outlive the lake, so only `close` or the program's end may stop it.
             atexit.register(self._cleanup.close)
         return self._spark
+
+    def _open_scratch(self) -> "Scratch":
+        from citelake.engine.scratch import Scratch, temporary_folder
+
+        spark, lake = self._session(), self._view.folder.root
+        folder = temporary_folder(lake if self._engine.has_executors() else None)
+        scratch = Scratch(spark, self._cleanup.enter_context(folder))
+        return self._cleanup.enter_context(scratch.checked())
 
     def _open(self, cleanup: ExitStack) -> "SparkSession":
         records = self._view.folder.snapshot(RECORDS)

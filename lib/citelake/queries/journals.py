@@ -5,6 +5,9 @@ from pyspark.sql import functions as F
 
 from citelake.graph.journals import with_journal_issns
 
+# What two spellings of a journal's name may differ in. Valid in Arrow too.
+NOT_IN_NAME = r"^the[\s\p{Z}]+|\band\b|[^\p{L}\p{N}]"
+
 
 def with_journals(works: DataFrame) -> DataFrame:
     """Return each work in a journal, with `journal_id`: the least ISSN, else `name:` and a name."""
@@ -65,5 +68,5 @@ def journal_citations(citations: DataFrame, in_journal: DataFrame) -> DataFrame:
 
 
 def _normalized(name: Column) -> Column:
-    letters = F.regexp_replace(F.lower(name), r"^the[\s\p{Z}]+|\band\b|[^\p{L}\p{N}]", "")
+    letters = F.regexp_replace(F.lower(name), NOT_IN_NAME, "")
     return F.when(letters != "", letters)

@@ -186,16 +186,26 @@ def preservation(preservation_by_year: pd.DataFrame) -> Figure:
     """Plot each year's works by their status of preservation."""
     dated = preservation_by_year.dropna(subset="year").set_index("year").sort_index()
     dated = dated[dated["work_count"].cumsum() > _YEARS_LEFT_OUT * dated["work_count"].sum()]
-    figure, axes = _years("Year of publication", "Works")
-    bottom = np.zeros(len(dated))
-    for status, colour in zip(
-        PRESERVATION_STATUSES, (_BLUE, "#67a9cf", "#fdb863", "#b2182b"), strict=True
-    ):
-        counts = dated[f"{status}_count"].to_numpy()
-        axes.bar(dated.index, counts, 0.9, bottom, color=colour, label=status.replace("_", " "))
-        bottom += counts
+    stacks = {one.replace("_", " "): dated[f"{one}_count"] for one in PRESERVATION_STATUSES}
+    colours = (_BLUE, "#67a9cf", "#fdb863", "#b2182b")
+    return columns(stacks, "Year of publication", "Works", colours)
+
+
+def columns(
+    stacks: Mapping[str, pd.Series],
+    xlabel: str,
+    ylabel: str,
+    colours: Sequence[str] = (_BLUE, _ORANGE),
+) -> Figure:
+    """Plot series of counts by year, which share an index, on top of each other."""
+    figure, axes = _years(xlabel, ylabel)
+    bottom = 0
+    for (label, counts), colour in zip(stacks.items(), colours, strict=False):
+        axes.bar(counts.index, counts, 0.9, bottom, color=colour, label=label)
+        bottom = bottom + counts
     axes.yaxis.set(major_formatter=_COUNT, major_locator=MaxNLocator(5, integer=True))
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    if len(stacks) > 1:
+        figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 

@@ -17,10 +17,14 @@ _REVISION = 8
 _NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name, CAPTURES.name, HOLDING_FILES.name)
 
 
+def is_foreign_page(file: Location) -> bool:
+    return file.is_file() and b'name="citelake-basis"' not in file.read_bytes()
+
+
 def require_own_report(folder: LakeFolder) -> None:
     """Refuse to overwrite a report.html that citelake did not write."""
     file = folder.report_file
-    if file.exists() and b'name="citelake-basis"' not in file.read_bytes():
+    if is_foreign_page(file):
         raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ from citelake.errors import UsageError, known_name
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
+    from citelake.engine.scratch import Scratch
     from citelake.export.formats import Export
     from citelake.export.maps import Network
     from citelake.queries.view import LakeView
@@ -43,17 +44,35 @@ _MAP_FLAGS = section(
 
 
 @command(
-    "write the lake's results as one HTML page",
-    "report --out report.html",
+    "write one HTML page on the lake, a journal, an institution or a list",
+    "report --issn 0002-8282 --years 2015- --out report.html",
     LAKE,
     ENGINE,
-    option("--out", "FILE", "where to write it; default: report.html in the lake"),
+    option(
+        "--out",
+        "FILE",
+        "where to write it; default: LAKE/report.html, or report-NAME.html for a selection",
+    ),
+    section(
+        "a selection of works",
+        one_of(
+            option("--issn", "ISSN", "the works of these journals", action="append"),
+            option("--ror", "ROR", "the works of these institutions", action="append"),
+            option("--list", "FILE", "the works of a list that `match` reads", type=Path),
+        ),
+        option("--years", "RANGE", "the years of publication: 2020, 2015-2020 or 2015-"),
+        switch("--tables", "also write the page's tables as CSV files, in a folder beside it"),
+    ),
 )
 def report(options: Options) -> int:
     from citelake.queries.view import LakeView
     from citelake.report.job import require_own_report, write_report
 
     folder = existing_lake(options)
+    if options.issn or options.ror or options.list:
+        return _report_on_selection(LakeView(folder), options)
+    if options.years is not None or options.tables:
+        raise UsageError("--years and --tables go with a selection: add --issn, --ror or --list")
     out = Location.parse(options.out) if options.out else folder.report_file
     if out.is_folder():
         raise UsageError(f"{out} is a folder: --out takes a file, such as report.html")
@@ -62,6 +81,36 @@ def report(options: Options) -> int:
     with showing_progress():
         write_report(LakeView(folder), out, chosen_engine(options))
     say(f"The report is {out}")
+    return 0
+
+
+def _report_on_selection(view: LakeView, options: Options) -> int:
+    from citelake.api.selection import SelectedWorks
+    from citelake.engine.workspace import reading_workspace
+    from citelake.report.job import is_foreign_page
+    from citelake.report.selection_files import tables_beside
+    from citelake.schema.tables import RECORDS
+
+    issn, ror = (",".join(values) if values else None for values in (options.issn, options.ror))
+    with showing_progress(), ExitStack() as cleanup:
+
+        def open_scratch() -> Scratch:
+            size = view.snapshot(RECORDS).size_bytes()
+            opened = reading_workspace(view.folder, chosen_engine(options), size)
+            return cleanup.enter_context(opened).scratch
+
+        selected = SelectedWorks(view, open_scratch, issn, ror, options.list, options.years)
+        checked = selected.subject.selection
+        name = (checked.issn or checked.ror or [options.list.stem])[0]
+        out = Location.parse(options.out or f"report-{name}.html")
+        if not options.out and is_foreign_page(out):
+            raise UsageError(f"{out} is not citelake's report: move it, or name a file with --out")
+        selected.report(str(out), tables=options.tables)
+    for warning in selected.warnings:
+        warn(warning)
+    say(f"The report is {out}")
+    if options.tables:
+        say(f"Its tables are in {tables_beside(out)}")
     return 0
 
 
