@@ -13,13 +13,14 @@ from citelake.outside.identity import cluster, with_fields
 from citelake.schema.arrow import table_of
 
 
-def clusters_of(references, scratch):
+def clusters_of(references, scratch, source="crossref"):
     """Returns an id for each reference, which is a string or a dict of fields."""
     rows = [{"unstructured": one} if isinstance(one, str) else one for one in references]
     table = table_of(rows, REFERENCE_SCHEMA.append(pa.field("outside_id", pa.string())))
     table = table.append_column("ref_index", pa.array(range(len(rows))))
     frame = scratch.materialize_tables([table])
-    frame = frame.withColumns({"source": F.lit("crossref"), "record_id": F.lit("a")})
+    record = {"citing_id": "doi:10.5555/a", "source": source, "record_id": "a"}
+    frame = frame.withColumns({name: F.lit(value) for name, value in record.items()})
     found, _ = cluster(scratch.materialize(with_fields(frame)), scratch.materialize)
     return [one for _, one in sorted(found.select("ref_index", "outside_id").collect())]
 

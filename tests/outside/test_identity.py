@@ -45,6 +45,9 @@ def test_references_to_one_work_share_an_id_and_vague_ones_share_none(scratch):
     ids = clusters_of(references, scratch)
     assert pairwise_scores(ids, true) == (1, 1, 1)
 
+    # Another record of the citing work cites no further works.
+    assert clusters_of(references, scratch, source="shelf") == ids
+
     count = sum(map(len, WORKS))
     order = random.Random(1).sample(range(count), count)
     assert clusters_of([references[at] for at in order], scratch) == [ids[at] for at in order]

@@ -131,9 +131,12 @@ def _add_fields(batches: Batches) -> Batches:
 
 
 def _variant() -> Column:
-    """Digests a reference's fields and identifier. One that is too vague is unlike any other."""
+    """Digests a reference's fields and identifier.
+
+    One that is too vague is only like itself, in another record of the citing work.
+    """
     content = (
-        F.when(F.col("is_vague"), F.concat_ws(" ", *REFERENCE_KEY))
+        F.when(F.col("is_vague"), F.concat_ws(" ", "citing_id", "ref_index", "letters"))
         .when(is_comparable(), F.concat_ws(" ", *(F.col(one).cast("string") for one in _SIGNATURE)))
         .otherwise(F.col("letters"))
     )

@@ -156,7 +156,7 @@ def _write_redirects(run: StageRun[Settings]) -> None:
 STAGE: Stage[Settings, OutsideSummary] = Stage(
     name="outside",
     help="give each reference that leads to no work of the lake an outside work",
-    revision=2,
+    revision=3,
     inputs=(RECORDS, MATCHES, WORKS, WORK_KEYS),
     outputs=(OUTSIDE_WORKS, OUTSIDE_CITATIONS, OUTSIDE_INDEX, OUTSIDE_REDIRECTS),
     settings=Settings,
