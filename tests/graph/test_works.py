@@ -97,6 +97,8 @@ def test_a_work_without_a_doi_joins_its_copies_in_the_catalogs(spark, tmp_path):
     cases = {
         "a:1": (paper, "a:1"),
         "b:1": (paper | respelt, "a:1"),
+        "c:1": (paper | {"issue": "SUPPL. 1"}, "a:1"),
+        "c:2": (paper | {"issue": "2"}, "c:2"),
         "dblp:1": (paper, "dblp:1"),
         "a:2": (paper | {"first_page": "71"}, "doi:10.1/a"),
         "b:2": (paper | {"first_page": "71", "doi": "10.1/a"}, "doi:10.1/a"),

@@ -62,9 +62,9 @@ _GROUP_NAME = re.compile(r"\{(?:[^{}\\]|\\[%&#_$]|\\text\w+\{\}|\{\})*\}")
 _MAX_ANCESTORS = 2
 # Scopus makes keys of names, commas included. The parser gets another sign in their place.
 _KEY = re.compile(r"\A\s*@(?!string|comment|preamble)\w+\s*\{[^={}\r\n]*[^={},\s](?=,)", re.I)
-# Those keys, such as Tern2004, are not unique.
-_SCOPUS_ID = re.compile(r"eid=(2-s2\.0-[0-9]+)|/publications/([0-9]+)")
 _COMMA_IN_KEY = "\ue000"
+# Those keys, such as Tern2004, are not unique, so a lake takes Scopus's id from the link.
+_SCOPUS_ID = re.compile(r"eid=(2-s2\.0-[0-9]+)|/publications/([0-9]+)")
 _ENTRY_START = re.compile(r"\A(?=\s*@\w+\s*[{(])")
 _COMMENT_LINE = re.compile(r"^[ \t]*%[^\r\n]*", re.MULTILINE)
 # The field's own braces, two pairs around a formula, and those within it.

@@ -77,7 +77,9 @@ def _short_reference(text: str) -> Reference:
     # Of several DOIs in brackets, the later ones are mostly other spellings of the first.
     listed = dois[1:].removesuffix("]").split(", ") if dois.startswith("[") else [dois]
     ids = {"pmid": reference.pmid, "arxiv": reference.arxiv}
-    ids |= (one.split(":", 1) for one in reversed(find_identifiers(" ".join(listed))))
+    for identifier in reversed(find_identifiers(" ".join(listed))):
+        kind, _, value = identifier.partition(":")
+        ids[kind] = value
     ids["doi"] = next((one.removeprefix("DOI ") for one in listed if "10." in one), reference.doi)
     return fields.add_identifiers(reference, ids, "web-of-science")
 

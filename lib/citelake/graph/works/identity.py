@@ -46,7 +46,8 @@ def with_copies_joined(records: DataFrame, materialize: Materialize) -> DataFram
 
     Where the copies have several DOIs or PMIDs, it joins none.
     """
-    is_described = F.col("container").isNotNull() & (letters_of("title") != "")
+    is_described = F.col("container").isNotNull() | (F.col("reference_count") > 0)
+    is_described &= letters_of("title") != ""
     keyed = records.where(~F.col("source").isin(PRECEDENCE) & is_described)
     keyed = keyed.select(*_RECORD, "work_id", _copy_key().alias("key"))
 
@@ -203,8 +204,10 @@ def _copy_key() -> Column:
     """Databases spell names and journals differently, so those count only where they must."""
     title, volume, page = (letters_of(name) for name in ("title", "volume", "first_page"))
     names = F.concat_ws(" ", first_surname(), letters_of("container"), "issue")
+    # A column that recurs can open every issue.
+    issue = F.regexp_extract("issue", "^[0-9]+", 0)
     rest = (
-        F.when(page.isNotNull() & (F.length(title) >= MIN_DISTINCTIVE_TITLE), "")
+        F.when(page.isNotNull() & (F.length(title) >= MIN_DISTINCTIVE_TITLE), issue)
         .when(page.isNotNull() | volume.isNotNull(), names)
         .otherwise(F.col("record_id"))
     )
