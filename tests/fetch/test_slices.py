@@ -5,7 +5,7 @@ import pytest
 
 import citelake
 from citelake.clock import now
-from citelake.fetch.apis import OpenAlex as OpenAlexApi
+from citelake.fetch.openalex import OpenAlex as OpenAlexApi
 from tests.fetch.services import KEY, Crossref, OpenAlex, openalex_work
 from tests.helpers import crossref_work, read_table, rows_of, status, write_lines
 

@@ -15,7 +15,8 @@ import msgspec
 from citelake.clock import now
 from citelake.console import counted, note
 from citelake.errors import UsageError
-from citelake.fetch.apis import APIS, BudgetSpent
+from citelake.fetch.api import BudgetSpent
+from citelake.fetch.apis import APIS
 from citelake.fetch.coverage import (
     CITED,
     CITING,

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import msgspec
 from isal import igzip
 
-from citelake.fetch.apis import FIRST_CURSOR, Api, Refusal, as_cut
+from citelake.fetch.api import FIRST_CURSOR, Api, Refusal
 from citelake.fetch.identifier_sets import IdentifierSet
 from citelake.progress import step
+from citelake.sources.json_files import load_leniently
 from citelake.storage.location import Location
 
 # Results can shift between pages, so a query that comes up short is asked once more.
@@ -120,7 +121,7 @@ class Walk:
                     raise
                 return max(count - len(received), 1)  # the cursor has expired
             whole = list(map(api.whole, page.works))
-            self._store([new or as_cut(old) for new, old in zip(whole, page.works, strict=True)])
+            self._store([new or _as_cut(old) for new, old in zip(whole, page.works, strict=True)])
             names = [api.identifier_of(work) for work in whole if work]
             received.add(names)
             unnamed_count += names.count(None)  # these will be rejects
@@ -154,6 +155,11 @@ class Walk:
 
     def _page(self, number: int) -> Location:
         return self._folder / self._progress.folder / f"{number:06}.jsonl.gz"
+
+
+def _as_cut(work: bytes) -> bytes:
+    """Marks a work that could not be had whole, so that it never replaces a whole one."""
+    return msgspec.json.encode(load_leniently(work) | {"is_authors_truncated": True})
 
 
 def works_in(pages: Iterable[Location]) -> Iterator[bytes]:
