@@ -10,6 +10,7 @@ _MODULES = (
     "citelake.overlap.stage",
     "citelake.domains.stage",
     "citelake.graph.stage",
+    "citelake.indicators.figures",
     "citelake.versions.stage",
     "citelake.outside.stage",
     "citelake.indicators.stage",

@@ -77,7 +77,7 @@ def test_every_field_of_a_record_is_shown(live):
     empty = {
         name for name in Record.__struct_fields__ if not any(getattr(r, name) for r in records)
     }
-    assert empty == {"pmcid", "arxiv", "subtitle"}
+    assert empty == {"pmcid", "arxiv", "subtitle", "figures"}
     (alias,) = (alias for record in records for alias in record.aliases)
     assert alias in {ref.doi for record in records for ref in record.refs}
     assert any(ref.isbn for record in records for ref in record.refs)

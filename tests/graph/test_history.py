@@ -172,7 +172,7 @@ def test_history_and_named_builds_outlast_a_kill_a_rebuild_and_compact(cli, lake
     assert cli("export", "doi-pairs", "--build", "study-1", "--out", out, "--lake", lake).code == 0
     manifest = json.loads((out / "_manifest.json").read_text())
     assert (manifest["build_number"], manifest["row_count"]) == (1, PAPERS)
-    assert status(cli, lake)["kept"]["study-1"]["stages"] == ["records", "graph"]
+    assert status(cli, lake)["kept"]["study-1"]["stages"] == ["records", "graph", "figures"]
     assert cli("keep", "study-1", "--release", "--lake", lake).code == 0
     assert cli("compact", "--lake", lake).code == 0
     with pytest.raises(citelake.CitelakeError, match="compacted away"):

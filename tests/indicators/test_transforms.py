@@ -46,7 +46,9 @@ def random_graph():
 def test_counts_and_percentiles(scratch, random_graph):
     edges, years = random_graph
     counts = count_citations(*frames(scratch, edges, years), {*range(2002, 2011)} - {2005})
-    rows = with_percentiles(counts, 2010).collect()
+    rows = with_percentiles(
+        counts.withColumn("known_citation_count", counts.citation_count), 2010
+    ).collect()
     citers = plain.neighbours(edges)[1]
     assert len(rows) == len(years)
     for row in rows:

@@ -49,7 +49,7 @@ def test_only_records_with_references_count_as_such(cli, lake):
 
 def test_deleted_records_are_named_and_then_mended(cli, lake):
     shutil.rmtree(lake / "records")
-    assert status(cli, lake)["stale"] == ["records", "graph"]
+    assert status(cli, lake)["stale"] == ["records", "graph", "figures"]
     with pytest.raises(citelake.CitelakeError, match=r"records of the build .* was deleted"):
         citelake.Lake(lake).table("records")
     assert cli("graph", "--exact-only", "--lake", lake).code == 0
@@ -65,7 +65,7 @@ def test_any_deleted_part_of_a_table_is_noticed(cli, lake, pattern):
     for path in lake.glob(pattern):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     report = status(cli, lake)
-    assert (report["deleted_tables"], report["stale"][-1]) == ([pattern.split("/")[0]], "graph")
+    assert (report["deleted_tables"], "graph" in report["stale"]) == ([pattern.split("/")[0]], True)
 
 
 def test_a_commit_that_was_not_copied_does_not_bring_older_rows_back(cli, lake):
@@ -108,7 +108,7 @@ def test_an_edited_state_file_is_noticed(cli, lake, edit):
     edit(state["stages"]["graph"])
     (lake / "citelake.json").write_text(json.dumps(state))
     report = status(cli, lake)
-    assert (report["stale"], report["edited_stages"]) == (["graph"], ["graph"])
+    assert (report["stale"], report["edited_stages"]) == (["graph", "figures"], ["graph"])
     with pytest.raises(citelake.CitelakeError, match="was edited"):
         citelake.Lake(lake)
 

@@ -101,7 +101,7 @@ def test_what_a_run_builds(spark, cli, tmp_path):
     def built(**keys):
         config = write_config(tmp_path / "run.toml", {"crossref": [dump]}, **keys)
         citelake.Pipeline(lake).run(config)
-        return list(status(cli, lake)["stages"])[4:]
+        return list(status(cli, lake)["stages"])[5:]
 
     assert built(stages=[]) == []
     assert built(stages=["indicators"]) == ["outside", "indicators"]

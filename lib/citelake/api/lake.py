@@ -14,6 +14,7 @@ from citelake.api.selection import Names, SelectedWorks
 from citelake.engine.choice import Engine
 from citelake.errors import UsageError, known_name
 from citelake.graph.tables import CITATIONS, MATCHES, WORK_IDENTIFIERS, WORK_NOTICES, WORKS
+from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.lake.folder import LakeFolder
 from citelake.preservation.stage import WORK_PRESERVATION
 from citelake.queries.look_ups import LookUps, doi_in
@@ -142,10 +143,18 @@ class Lake:
     def most_cited(
         self, count: int = 20, *, by_family: bool = False, outside: bool = False
     ) -> "DataFrame":
-        """Ranks works by their citations within this lake. `by_family` counts versions as one."""
+        """Ranks works by `known_citation_count`: the lake's count, or a source's if greater.
+
+        `cited_by_count` is the lake's, and decides with `outside`. `by_family` joins versions.
+        """
         from citelake.queries.citations import rank_works
 
-        return rank_works(self._frame, count, by_family=by_family, outside=outside)
+        def read(table: Table) -> "DataFrame":
+            if table is SOURCE_FIGURES:
+                return self._view.frame_or_empty(self._session(), table)
+            return self._frame(table)
+
+        return rank_works(read, count, by_family=by_family, outside=outside)
 
     def related(
         self,

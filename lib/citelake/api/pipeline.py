@@ -99,7 +99,8 @@ def _stage_method(stage: AnyStage) -> Callable[..., Summary]:
         folder = LakeFolder(self._root).require_lake()
         to_rebuild = [stage] if rebuild else []
         with running(folder, self._engine, stage.name, rebuild=to_rebuild) as runner:
-            return stage.summary_of(runner.build(stage, settings).build)
+            results = runner.build_all(STAGES.of_command(stage), {stage: settings})
+        return stage.summary_of(next(one.build for one in results if one.stage is stage))
 
     method.__name__, method.__qualname__ = stage.name, f"Pipeline.{stage.name}"
     meanings = "".join(f"\n{one.name}: {one.help}" for one in declared)

@@ -31,8 +31,9 @@ def arguments_of(stage: AnyStage) -> tuple[Argument, ...]:
 def build(stage: AnyStage, options: Options) -> int:
     folder, settings = existing_lake(options), chosen_settings(stage, options)
     with running(folder, options, stage) as runner:
-        result = runner.build(stage, settings)
-    show_results([result])
+        stages = runner.stages.of_command(stage)
+        results = runner.build_all(stages, {stage: settings})
+    show_results([result for result in results if result.stage in stages])
     return 0
 
 
@@ -42,7 +43,7 @@ def chosen_settings(stage: Stage[SettingsType, Any], options: Options) -> Settin
 
 
 def show_results(results: Sequence[StageResult]) -> None:
-    if current := [result.stage.name for result in results if result.was_current]:
+    if current := [one.stage.name for one in results if one.was_current and not one.stage.built_by]:
         say(f"Already up to date: {', '.join(current)}.")
     for stage, build, was_current in results:
         summary = stage.summary_of(build)

@@ -10,11 +10,13 @@ from xml.etree import ElementTree
 import msgspec
 from pyspark.sql import functions as F
 
+from citelake.console import counted
 from citelake.engine.choice import Engine
 from citelake.engine.workspace import reading_workspace
 from citelake.errors import UsageError
 from citelake.graph.tables import CITATIONS, CITED_BY, WORKS
 from citelake.identifiers.doi import doi_url
+from citelake.indicators.figures import LAKE
 from citelake.progress import step
 from citelake.queries.citations import rank_works
 from citelake.queries.journals import describe_journals, journal_citations, with_journals
@@ -26,9 +28,13 @@ from citelake.sources.xml_elements import ILLEGAL_CHARACTERS
 _WORK_FIELDS = ["doi", "title", "authors", "year", "container"]
 _LABEL_LENGTH = 40
 _MIN_VOSVIEWER_ITEMS = 3
-_WEIGHTS = {"Citations": "citation_count", "Documents": "work_count"}
+_WEIGHTS = {
+    "Citations": "citation_count",
+    "Known citations": "known_citation_count",
+    "Documents": "work_count",
+}
 _GRAPHML = "http://graphml.graphdrawing.org/xmlns"
-_NUMBERS = ("citation_count", "work_count", "year")
+_NUMBERS = ("citation_count", "known_citation_count", "work_count", "year")
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ def most_cited_ids(view: LakeView, engine: Engine, count: int, outside: bool) ->
     with reading_workspace(view.folder, engine, view.snapshot(CITED_BY).size_bytes()) as workspace:
         step("Ranking the works")
         ranked = rank_works(
-            lambda table: view.frame(workspace.spark, table),
+            lambda table: view.frame_or_empty(workspace.spark, table),
             count,
             by_family=False,
             outside=outside,
@@ -52,10 +58,11 @@ def most_cited_ids(view: LakeView, engine: Engine, count: int, outside: bool) ->
 
 def network_of_works(look_ups: LookUps, work_ids: Sequence[str], by: str, outside: bool) -> Network:
     edges, works = look_ups.edges(outside), look_ups.describe(work_ids, _WORK_FIELDS)
-    citation_counts = count_citers(edges, work_ids)
+    citation_counts, figures = count_citers(edges, work_ids), look_ups.figures(work_ids)
     nodes = [
         {"id": one, "label": _label(works[one]), "citation_count": citation_counts[one]}
         | {name: works[one][name] for name in _WORK_FIELDS if name != "authors"}
+        | _known_count(citation_counts[one], figures.get(one, []))
         for one in work_ids
     ]
     links = link_works(edges, work_ids, by).to_pydict().values()
@@ -83,6 +90,13 @@ def network_of_journals(view: LakeView, engine: Engine, count: int) -> Network:
         for row in top
     ]
     return Network(CITATION, nodes, links)
+
+
+def _known_count(own: int, figures: list[dict[str, Any]]) -> dict[str, Any]:
+    """Chooses as `with_known_counts` does."""
+    claims = [(one["cited_by_count"] or 0, one["date"] or "", one["source"]) for one in figures]
+    count, _, source = max((one for one in claims if one[0] > own), default=(own, "", LAKE))
+    return {"known_citation_count": count, "counted_by": source}
 
 
 def _label(work: dict[str, Any]) -> str:
@@ -137,8 +151,11 @@ def as_graphml(network: Network) -> bytes:
 
 def _item(node: dict[str, Any], has_years: bool) -> dict[str, Any]:
     item = {"id": node["id"], "label": node["label"]}
-    description = " — ".join(filter(None, [node.get("title"), node.get("container")]))
-    item["description"] = escape(description or node["label"])
+    names = [node.get("title") or node["label"], node.get("container")]
+    counts = f"{counted(node['citation_count'], 'citation')} within the lake"
+    if node.get("counted_by", LAKE) != LAKE:
+        counts += f", and {node['known_citation_count']:,} by {node['counted_by']}'s count"
+    item["description"] = escape(" — ".join(filter(None, [*names, counts])))
     if node.get("doi"):
         item["url"] = doi_url(node["doi"])
     item["weights"] = {name: node[key] for name, key in _WEIGHTS.items() if key in node}

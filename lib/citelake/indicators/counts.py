@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from citelake.engine.backend import Batches, streamed
 from citelake.engine.scratch import Materialize
 from citelake.indicators.groups import group_works
+from citelake.indicators.known_counts import is_undercounted
 from citelake.matching.ascii_folding import fold
 from citelake.sources.cleaning.people import PLACEHOLDER_NAME
 
@@ -69,16 +70,23 @@ def with_percentiles(counts: DataFrame, newest_year: int | None) -> DataFrame:
     """Adds the share of its year's and type's works that are cited less, and half of the ties.
 
     Works from after `newest_year` get none, since the lake could not have seen them cited.
+    Nor does an undercounted work. Among the others it stands at its known count, since they would
+    seem better than they are if it were left out, or ranked by the few citations that the lake has.
     """
-    counts = counts.fillna({"type": ""})
-    key = ["year", "type", "citation_count"]
+    standing = F.when(is_undercounted(), F.col("known_citation_count"))
+    counts = counts.fillna({"type": ""}).withColumn(
+        "standing", F.coalesce(standing, "citation_count")
+    )
+    key = ["year", "type", "standing"]
     # A window over the works themselves would give one task a whole year.
     citable = counts.where(F.col("year") <= F.lit(newest_year).cast("int"))
     ties = citable.groupBy(key).agg(F.count("*").alias("tie_count"))
     peers = Window.partitionBy("year", "type")
-    up_to_here = F.sum("tie_count").over(peers.orderBy("citation_count"))
+    up_to_here = F.sum("tie_count").over(peers.orderBy("standing"))
     share = (up_to_here - F.col("tie_count") / 2) / F.sum("tie_count").over(peers)
-    return counts.join(ties.select(*key, share.alias("citation_percentile")), on=key, how="left")
+    ranked = counts.join(ties.select(*key, share.alias("share")), on=key, how="left")
+    percentile = F.when(~is_undercounted(), F.col("share"))
+    return ranked.withColumn("citation_percentile", percentile).drop("standing", "share")
 
 
 def with_self_citations(counts: DataFrame, compared: DataFrame, own: DataFrame) -> DataFrame:

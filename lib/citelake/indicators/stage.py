@@ -7,12 +7,13 @@ import msgspec
 
 from citelake.console import counted, say, share
 from citelake.graph.tables import CITED_BY, WORKS
+from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.outside.stage import OUTSIDE_CITATIONS
 from citelake.pipeline.settings import Settings
 from citelake.pipeline.stage import Stage, StageRun, Summary
 from citelake.progress import step
 from citelake.schema import columns as c
-from citelake.schema.columns import BOOLEAN, DOUBLE, LONG, Column
+from citelake.schema.columns import BOOLEAN, DOUBLE, LONG, STRING, Column
 from citelake.schema.tables import KIB, Table
 from citelake.versions.stage import WORK_VERSIONS
 
@@ -21,7 +22,7 @@ WORK_INDICATORS = Table(
     "a work, with measures of its citations within the lake",
     (
         c.WORK_ID,
-        Column("citation_count", LONG, "The works that cite it"),
+        Column("citation_count", LONG, "The works of the lake that cite it"),
         Column("independent_citation_count", LONG, "Those not known to share an author with it"),
         Column("citation_3y_count", LONG, "Those of ages 0 to 3, if the lake covers those years"),
         Column("citation_percentile", DOUBLE, "From 0 to 1, among the works of its year and type"),
@@ -29,6 +30,9 @@ WORK_INDICATORS = Table(
         Column("cited_work_count", LONG, "The works that it cites, outside too; null if unknown"),
         Column("is_disruption_capped", BOOLEAN, "Whether a much cited reference makes it a bound"),
         Column("self_citation_count", LONG, "The works that cite it and share an author with it"),
+        Column("known_citation_count", LONG, "The greatest of the lake's count and its sources'"),
+        Column("counted_by", STRING, "Whose count that is: lake, or the source's name"),
+        Column("counted_on", STRING, "The ISO day of a source's count"),
     ),
     sort_by=("work_id",),
     row_group_bytes=256 * KIB,
@@ -53,6 +57,7 @@ class IndicatorsSummary(Summary, frozen=True):
     hot_count: int
     max_citers: int
     capped_count: int
+    undercounted_count: int = 0
 
     def show(self) -> None:
         total, own, compared = msgspec.structs.astuple(self.self_citations[0])
@@ -68,6 +73,11 @@ class IndicatorsSummary(Summary, frozen=True):
             )
         else:
             say("Too few dated works have references for percentiles and three-year counts.")
+        if self.undercounted_count:
+            say(
+                "No percentile or disruption, since the lake has under half of their known "
+                f"citations: {counted(self.undercounted_count, 'work')}"
+            )
         say(
             f"Disruption: {counted(self.scored_count, 'work')} scored, of those that cite at "
             f"least {self.min_references} works"
@@ -82,12 +92,14 @@ class IndicatorsSummary(Summary, frozen=True):
 def build(run: StageRun[IndicatorsSettings]) -> IndicatorsSummary:
     from pyspark.sql import functions as F
 
+    from citelake.engine.pointers import follow_pointers
     from citelake.errors import require_equal_counts
     from citelake.indicators import counts, disruption
+    from citelake.indicators.known_counts import is_undercounted, with_known_counts
     from citelake.versions.families import between_families
 
     store, materialize = run.workspace.store, run.workspace.scratch.materialize
-    works, edges = run.read(WORKS), run.read(CITED_BY)
+    works, edges, figures = map(run.read, (WORKS, CITED_BY, SOURCE_FIGURES))
     citing = works.where(F.col("year").isNotNull() & (F.col("reference_count") > 0))
     outside = run.read(OUTSIDE_CITATIONS).select("outside_id", "citing_id")
     references = materialize(edges.union(outside.distinct()))
@@ -96,12 +108,13 @@ def build(run: StageRun[IndicatorsSettings]) -> IndicatorsSummary:
         works = works.join(versions.where("work_id != family_id"), on="work_id", how="left_anti")
         edges = materialize(between_families(edges, versions))
         references = materialize(between_families(references, versions))
+        figures = follow_pointers(figures, "work_id", versions, steps=1)
 
     step("Counting citations")
     by_year = dict(map(tuple, citing.groupBy("year").count().collect()))
     covered = counts.covered_years(by_year, datetime.now(UTC).year)
     newest_year = max(covered, default=None)
-    cited = materialize(counts.count_citations(edges, works, covered))
+    cited = materialize(with_known_counts(counts.count_citations(edges, works, covered), figures))
     edge_count = edges.count()
     (total,) = cited.agg(F.sum("citation_count")).collect()[0]
     require_equal_counts("citations of the works", edge_count, total or 0)
@@ -118,6 +131,8 @@ def build(run: StageRun[IndicatorsSettings]) -> IndicatorsSummary:
     scores = disruption.score_citing_works(references, works, hot_ids, materialize)
     rows = counts.with_self_citations(counts.with_percentiles(cited, newest_year), compared, own)
     rows = rows.join(scores, on="work_id", how="left").drop("year", "type")
+    for name in ("disruption_5y", "is_disruption_capped"):
+        rows = rows.withColumn(name, F.when(~is_undercounted(), F.col(name)))
     if run.settings.by_family:
         rows = rows.join(versions.toDF("member_id", "work_id"), on="work_id", how="left")
         rows = rows.withColumn("work_id", F.coalesce("member_id", "work_id")).drop("member_id")
@@ -126,6 +141,7 @@ def build(run: StageRun[IndicatorsSettings]) -> IndicatorsSummary:
     totals = store.read(WORK_INDICATORS).agg(
         F.count("disruption_5y").alias("scored_count"),
         F.count_if("is_disruption_capped").alias("capped_count"),
+        F.count_if(is_undercounted()).alias("undercounted_count"),
     )
     return IndicatorsSummary(
         self_citations=(SelfCitations(edge_count, own_count, compared_count),),
@@ -140,8 +156,8 @@ def build(run: StageRun[IndicatorsSettings]) -> IndicatorsSummary:
 STAGE = Stage(
     name="indicators",
     help="count each work's citations, and rank and score it by them",
-    revision=3,
-    inputs=(WORKS, CITED_BY, OUTSIDE_CITATIONS),
+    revision=4,
+    inputs=(WORKS, CITED_BY, OUTSIDE_CITATIONS, SOURCE_FIGURES),
     optional_inputs={"by_family": WORK_VERSIONS},
     outputs=(WORK_INDICATORS,),
     settings=IndicatorsSettings,

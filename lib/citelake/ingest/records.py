@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
@@ -65,6 +65,20 @@ def derive_records(run: StageRun) -> set[str]:
     return set(run.ingest_numbers)
 
 
+def current_figures(run: StageRun, sources: list[str]) -> DataFrame:
+    """One row per live record with figures. `records` lacks them, since they change so often."""
+    log = run.snapshot(INGEST_LOG)
+    keys = _keys(run.workspace.scratch, run.folder, log, sources, "year", "figures")
+    rows = keys.where(F.col("figures").isNotNull()).select(
+        "place", "source", _record_id().alias("record_id"), "year", "figures.*"
+    )
+    return rows.join(_current(run, keys, sources), on="place", how="left_semi").drop("place")
+
+
+def _record_id() -> Column:
+    return F.concat_ws("@", "record_id", "repository")
+
+
 def _replace(run: StageRun, sources: list[str], *, only_these: bool) -> None:
     keys = _keys(run.workspace.scratch, run.folder, run.snapshot(INGEST_LOG), sources)
     files = _derive(run, sources, _current(run, keys, sources))
@@ -100,8 +114,10 @@ def _update(run: StageRun, last: Build) -> set[str]:
     return comparison.changed_sources.union(came_or_went)
 
 
-def _keys(scratch: Scratch, folder: LakeFolder, log: Snapshot, sources: list[str]) -> DataFrame:
-    keys = read_keys(scratch, log, sources)
+def _keys(
+    scratch: Scratch, folder: LakeFolder, log: Snapshot, sources: list[str], *more: str
+) -> DataFrame:
+    keys = read_keys(scratch, log, sources, *more)
     if "openalex" in sources and has_older_files(IngestLog(folder), "openalex"):
         keys = without_misread(keys)
     has_truncated_files = any(map(IngestLog(folder).has_truncated_files, sources))
@@ -192,7 +208,7 @@ def _compare_records(
     """Compares the log's rows at these places with `records`, so that only changes are written."""
     current = keys.join(places, on="place", how="left_semi").withColumns(
         {
-            "record_id": F.concat_ws("@", "record_id", "repository"),
+            "record_id": _record_id(),
             "checksum": F.coalesce("content_checksum", F.col("digest").bitwiseAND(CHECKSUM_BITS)),
         }
     )

@@ -29,7 +29,6 @@ _KEY_NAMES = (
     *("source", "kind", "reading", "position", "path", "record_id", "repository", "version"),
     *("digest", "file", "found_at", "is_unverified", "merged_into", "type", "content_checksum"),
 )
-_KEYS = pa.schema(map(INGEST_LOG.arrow_schema.field, _KEY_NAMES))
 _BYTES_PER_TASK = 128 * 2**20
 _LISTS = [column.name for column in RECORDS.columns if pa.types.is_list(column.type)]
 
@@ -61,10 +60,11 @@ def read_numbered(
     return rows
 
 
-def read_keys(scratch: Scratch, log: Snapshot, sources: list[str]) -> DataFrame:
+def read_keys(scratch: Scratch, log: Snapshot, sources: list[str], *more: str) -> DataFrame:
     """Reads these sources' rows with their `place`: the file and index, which Delta lacks."""
     files = [file for source in sources for file in log.data_files(source=source)]
-    rows = read_numbered(scratch, log, files, _KEYS)
+    schema = pa.schema(map(INGEST_LOG.arrow_schema.field, (*_KEY_NAMES, *more)))
+    rows = read_numbered(scratch, log, files, schema)
     require_equal_counts(
         "rows of ingest_log", sum(log.row_count(source=one) for one in sources), rows.count()
     )

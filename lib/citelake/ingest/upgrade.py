@@ -82,6 +82,8 @@ _GAINS = (
     _Gain("openalex", 5, "merged, restored and withdrawn works, PMCIDs, types and further DOIs"),
     _Gain("openlibrary", 5, "the removal of impossible years"),
     _Gain("wikipedia", 5, "the citations that call a module, and the DOIs of preprints"),
+    _Gain("crossref", 6, "its counts of citations"),
+    _Gain("openalex", 6, "its counts of citations, open-access status, primary topics and FWCI"),
 )
 
 

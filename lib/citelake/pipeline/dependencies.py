@@ -35,6 +35,10 @@ class Stages:
         """The stages that are not optional, and those of these names."""
         return [stage for stage in self if not stage.is_optional or stage.name in names]
 
+    def of_command(self, stage: AnyStage) -> list[AnyStage]:
+        """The stage, and those that have its command for their own."""
+        return [stage, *(other for other in self if other.built_by == stage.name)]
+
     def upstream(self, stage: AnyStage, settings: Settings | None = None) -> list[AnyStage]:
         """The stages that write what it reads, with these settings or the default ones."""
         inputs = set(stage.inputs_with(settings or stage.settings()))
@@ -54,6 +58,7 @@ class Stages:
             if snapshot
         }
         files = (file for file in stage.input_files(folder) if file.exists())
+        digests |= stage.input_states(folder)
         return digests | {file.name: digest_of(file.read_bytes()) for file in files}
 
     def digest(
@@ -91,12 +96,14 @@ class Stages:
         """Whether two builds have the same version of each table that both wrote or read.
 
         `records` is compared by its sources' ingests instead, since a stage may read only some.
+        So is the log, which `compact` rewrites.
         """
         shared = {*first.inputs, *first.tables} & {*second.inputs, *second.tables}
         return all(
             first.version_of(name) == second.version_of(name)
             and first.table_ids.get(name) == second.table_ids.get(name)
-            for name in shared - {table.name for table in self.producers[RECORDS].outputs}
+            for name in shared
+            - {one.name for one in (INGEST_LOG, *self.producers[RECORDS].outputs)}
         )
 
     def problem_with(self, stage: AnyStage, folder: LakeFolder, build: Build) -> str | None:

@@ -94,6 +94,8 @@ class Stage(Generic[SettingsType, SummaryType]):
     job: Callable[[StageRun[SettingsType]], SummaryType]  # writes every output
     optional_inputs: Mapping[str, Table] = field(default_factory=dict)  # by the switch that asks
     input_files: Callable[[LakeFolder], Collection[Location]] = lambda folder: ()
+    # Anything else that decides its rows, by a name. A change makes the stage stale.
+    input_states: Callable[[LakeFolder], dict[str, str]] = lambda folder: {}
     # Checks newly chosen settings against the lake, and copies the files that they name into it.
     prepare: Callable[[LakeFolder, SettingsType], SettingsType] = lambda folder, settings: settings
     sources: Callable[[SettingsType], Collection[str]] | None = None  # by default, all

@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.pointers import follow_pointers
 from citelake.graph.citations import doi_of, with_texts
 from citelake.graph.rules import EXTERNAL
 from citelake.graph.tables import CITED_BY, WORKS
 from citelake.graph.works.notices import retracted_works
+from citelake.indicators.figures import SOURCE_FIGURES
+from citelake.indicators.known_counts import count_by_work, with_known_counts
 from citelake.outside.stage import OUTSIDE_CITATIONS, OUTSIDE_WORKS
 from citelake.schema.columns import REFERENCE
 from citelake.schema.tables import Table
@@ -16,14 +19,20 @@ from citelake.versions.families import between_families
 from citelake.versions.stage import WORK_VERSIONS
 
 _EDGE = ["citing_id", "cited_id"]
+_KNOWN = "known_citation_count"
 _FULL_DATE_LENGTH = len("2020-12-31")
 
 
-def most_cited(cited_by: DataFrame, works: DataFrame, count: int) -> DataFrame:
-    """Return the works that most works of this lake cite. Ties go by work_id."""
-    order = [F.desc("cited_by_count"), F.asc("work_id")]
-    cited = cited_by.select(F.col("cited_id").alias("work_id"))
-    counts = cited.groupBy("work_id").agg(F.count("*").alias("cited_by_count"))
+def most_cited(
+    works: DataFrame, cited_by: DataFrame, figures: DataFrame, count: int, by: str = _KNOWN
+) -> DataFrame:
+    """Return the works with the most known citations. `cited_by_count` is the lake's count.
+
+    Ties go by work_id.
+    """
+    order = [F.desc(by), F.asc("work_id")]
+    counts = with_known_counts(count_by_work(cited_by), figures, how="full")
+    counts = counts.withColumnRenamed("citation_count", "cited_by_count").where(F.col(by) > 0)
     top = F.broadcast(counts.orderBy(*order).limit(count))
     described = works.select("work_id", "doi", "title", "year", "container")
     return described.join(top, on="work_id", how="inner").orderBy(*order)
@@ -35,14 +44,16 @@ def rank_works(
     """Return `most_cited`, with outside works and by family if those are asked for."""
     versions = read(WORK_VERSIONS) if by_family else None
     others = read(OUTSIDE_WORKS) if outside else None
-    edges, works = read(CITED_BY), read(WORKS)
+    edges, works, figures = map(read, (CITED_BY, WORKS, SOURCE_FIGURES))
     if others is not None:
         cited = read(OUTSIDE_CITATIONS)
         edges = edges.unionByName(outside_edges(cited, others if by_family else None))
         works = with_outside_works(works, others)
     if versions is not None:
         edges = between_families(edges, versions)
-    return most_cited(edges, works, count)
+        figures = follow_pointers(figures, "work_id", versions.select("work_id", "family_id"), 1)
+    # No source counts an outside work's citations, so only the lake's count compares all alike.
+    return most_cited(works, edges, figures, count, "cited_by_count" if outside else _KNOWN)
 
 
 def with_outside_works(works: DataFrame, outside: DataFrame) -> DataFrame:

@@ -19,6 +19,7 @@ from citelake.graph.tables import (
     WORKS,
 )
 from citelake.identifiers.doi import normalize_doi
+from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.lake.sorted_table import SortedTable
 from citelake.lists.identifiers import catalog_identifier, lake_identifier
 from citelake.outside.stage import (
@@ -58,7 +59,16 @@ class LookUps:
             return {"work_id": work_id, "doi": doi_in(work_id), **self._outside.work(work_id)}
         columns = [name for name in WORKS.column_names if name != "work_number"]
         (work,) = self._works([work_id], columns)
-        return work
+        return work | {"source_figures": self.figures([work_id]).get(work_id, [])}
+
+    def figures(self, work_ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+        """Returns each source's own figures, for those of the works that have any."""
+        found: dict[str, list[dict[str, Any]]] = {}
+        if self._has(SOURCE_FIGURES):
+            rows = self._table(SOURCE_FIGURES).rows_with(work_ids, SOURCE_FIGURES.column_names)
+            for row in rows.sort_by("source").to_pylist():
+                found.setdefault(row.pop("work_id"), []).append(row)
+        return found
 
     def cites(self, identifier: str | int, outside: bool = False) -> pa.Table:
         """Return the work's edges, then its outside works, or else the DOIs that the lake lacks."""

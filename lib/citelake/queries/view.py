@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from citelake.errors import UsageError, known_name
 from citelake.graph.tables import WORKS
+from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import IngestLog
 from citelake.lake.snapshot import Snapshot
@@ -129,6 +130,14 @@ class LakeView:
         if table is WORKS and self.is_behind:
             return rows.withColumn("is_retracted", F.lit(None).cast("boolean"))
         return rows
+
+    def frame_or_empty(self, spark: "SparkSession", table: Table) -> "DataFrame":
+        """Like `frame`, but a build without the sources' figures has none, and is no error."""
+        from citelake.engine.store import Store
+
+        if table is SOURCE_FIGURES and not self.has(table):
+            return Store(spark, self.folder.root).empty(table)
+        return self.frame(spark, table)
 
     def require_up_to_date(self) -> None:
         """Refuse an answer that the new records could change, and that cannot be left null."""

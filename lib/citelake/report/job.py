@@ -13,7 +13,7 @@ from citelake.schema.web_tables import AUDITS, CAPTURES, HOLDING_FILES, LINK_CHE
 from citelake.storage.location import Location
 
 # Raised whenever the page changes, so that lakes get the new one.
-_REVISION = 8
+_REVISION = 9
 _NOT_SHOWN = ("ingest_log", AUDITS.name, LINK_CHECKS.name, CAPTURES.name, HOLDING_FILES.name)
 
 

@@ -18,6 +18,7 @@ from citelake.engine.session import naming_jobs, require_delta
 from citelake.graph import rules
 from citelake.graph.tables import CITATIONS, WORKS
 from citelake.identifiers.doi import doi_url
+from citelake.indicators.figures import LAKE, SOURCE_FIGURES
 from citelake.lists.bibliography import cite
 from citelake.oai.harvest.progress import MARKS
 from citelake.outside.stage import OUTSIDE_WORKS
@@ -26,9 +27,11 @@ from citelake.progress import step
 from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
 from citelake.report import charts
+from citelake.report.lake_coverage import lake_coverage
 from citelake.report.summaries import SUMMARIES, Rows, summarise
 from citelake.schema.tables import RECORDS, Table
 from citelake.schema.web_tables import CAPTURES, ENDPOINTS, SEED_LISTS, SITEMAP_SITES
+from citelake.stages import STAGES
 
 _CITED_FIELDS = ["authors", "year", "title", "container", "volume", "first_page", "doi"]
 _SUMMING_UP = "Summing up for the report"
@@ -109,12 +112,14 @@ def fill(
         outdated=view.outdated_stages,
         built_at=view.build.finished_at if view.build else None,
         tables=view.versions,
+        covers=lake_coverage(view),
     )
 
 
 def _summarise_all(view: LakeView, engine: Engine) -> dict[str, Rows]:
     summaries: dict[str, Rows] = {name: [] for name in SUMMARIES}
-    names = [name for name, one in SUMMARIES.items() if all(map(view.has, one.inputs))]
+    present = {SOURCE_FIGURES, *filter(view.has, STAGES.tables)}
+    names = [name for name, one in SUMMARIES.items() if present.issuperset(one.inputs)]
     if view.is_behind:
         names = [name for name in names if name != "retractions"]
     if not names:
@@ -229,9 +234,7 @@ def draw_pictures(facts: Mapping[str, Any]) -> Iterator[tuple[str, Figure]]:
         yield "contributions", charts.contributions(pd.DataFrame(facts["contributions"]))
         yield "doubtful", _counts(facts["doubtful"], "Count")
     if facts["most_cited"] or facts["most_cited_outside"]:
-        kinds = {"in the lake": facts["most_cited"], "outside it": facts["most_cited_outside"]}
-        groups = {kind: list(map(_cited, rows[:_WORKS_DRAWN])) for kind, rows in kinds.items()}
-        yield "most_cited", charts.labelled_bars(groups, "Citations within this lake")
+        yield "most_cited", _most_cited(facts["most_cited"], facts["most_cited_outside"])
     if rows := facts["coverage"]:
         shares = [[row[f"with_{f}_count"] / row["record_count"] for f in FIELDS] for row in rows]
         sources = [row["source"] for row in rows]
@@ -250,9 +253,20 @@ def _counts(counts: Mapping[str, int], unit: str) -> Figure:
     return charts.labelled_bars({unit: list(counts.items())}, unit)
 
 
-def _cited(work: Mapping[str, Any]) -> tuple[str, int]:
-    label = work["title"] or work.get("example") or work["doi"] or "(no title)"
-    return label, work["cited_by_count"]
+def _most_cited(inside: Rows, outside: Rows) -> Figure:
+    """Leaves the outside works out if a source counts the others, since the scales would differ."""
+    if (counters := {row["counted_by"] for row in inside[:_WORKS_DRAWN]}) - {LAKE}:
+        unit = f"Known citations, counted by: {', '.join(sorted(counters))}"
+        return charts.labelled_bars({unit: _cited(inside, "known_citation_count")}, unit)
+    groups = {"in the lake": _cited(inside), "outside it": _cited(outside)}
+    return charts.labelled_bars(groups, "Citations within this lake")
+
+
+def _cited(works: Rows, count: str = "cited_by_count") -> list[tuple[str, int]]:
+    return [
+        (work["title"] or work.get("example") or work["doi"] or "(no title)", work[count])
+        for work in works[:_WORKS_DRAWN]
+    ]
 
 
 def describe_reason(status: str, reason: str) -> str:

@@ -12,6 +12,7 @@ from citelake.domains.stage import HOSTS
 from citelake.graph.rules import EXACT, STRONG
 from citelake.graph.tables import CITATIONS, CITED_BY, MATCHES, WORK_NOTICES, WORKS
 from citelake.identifiers.url import RESOLVER_HOST
+from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.indicators.stage import WORK_INDICATORS
 from citelake.outside.stage import OUTSIDE_WORKS
 from citelake.overlap.stage import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
@@ -167,7 +168,7 @@ SUMMARIES: dict[str, Stored | Computed] = {
     "refused_identifiers": Computed((MATCHES,), count_refused),
     "contributions": Computed((WORKS, CITATIONS), count_contributions),
     "years": Computed((CITATIONS,), count_by_year),
-    "most_cited": Computed((CITED_BY, WORKS), partial(most_cited, count=20)),
+    "most_cited": Computed((WORKS, CITED_BY, SOURCE_FIGURES), partial(most_cited, count=20)),
     "most_cited_missing": Computed((MATCHES,), partial(most_cited_missing, count=20)),
     "most_cited_outside": Computed((OUTSIDE_WORKS,), partial(most_cited_outside, count=20)),
     "fuzzy_links": Computed((MATCHES, RECORDS), partial(sample_fuzzy_links, count=12)),
@@ -196,5 +197,5 @@ def summarise(name: str, view: LakeView, spark: Callable[[], SparkSession]) -> R
         return list(map(msgspec.structs.asdict, rows))
     if not row_count:
         return []
-    frames = [view.frame(spark(), table) for table in summary.inputs]
+    frames = [view.frame_or_empty(spark(), table) for table in summary.inputs]
     return [row.asDict(recursive=True) for row in summary.transform(*frames).collect()]

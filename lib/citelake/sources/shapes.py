@@ -46,6 +46,8 @@ def _fit(value: Any, kind: inspect.Type) -> Any:
             return as_text(value)
         case inspect.IntType():
             return value if isinstance(value, int) else None
+        case inspect.FloatType():
+            return value if isinstance(value, int | float) else None
         case inspect.UnionType():
             fits = (_fit(value, option) for option in kind.types)
             return next((fitted for fitted in fits if fitted is not None), None)

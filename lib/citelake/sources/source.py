@@ -87,6 +87,7 @@ class Source:
     # then curated indexes, then aggregators, then what was scraped or extracted.
     precedence: int
     is_compared: bool = True  # by `overlap`, unless the call names its sources
+    has_figures: bool = False  # whether its reader fills `Record.figures`
     authority_on: tuple[str, ...] = ()  # fields for which it outranks all other sources
     json: JsonFormat | None = None
     xml: tuple[XmlFormat, ...] = ()

@@ -137,7 +137,7 @@ def _show_run(folder: LakeFolder, config: Config, result: RunResult) -> int:
         show_selections(rows)
     _show_ingest(folder, result.ingests)
     # The ingest has just brought the records up to date.
-    show_results([one for one in result.stages if not one.stage.built_by])
+    show_results(result.stages)
     say()
     say(f"The tables are in {folder.root}")
     say(f"The report is {folder.report_file}")

@@ -6,7 +6,16 @@ from msgspec import Struct, field
 
 from citelake.identifiers.doi import is_clean_doi, normalize_doi
 from citelake.identifiers.works import normalize_isbn
-from citelake.schema.record import Author, Funder, License, Notice, Record, Reference, Relation
+from citelake.schema.record import (
+    Author,
+    Figures,
+    Funder,
+    License,
+    Notice,
+    Record,
+    Reference,
+    Relation,
+)
 from citelake.sources.cleaning import dates, fields, people, relations
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.vocabularies import language, license_of
@@ -135,6 +144,7 @@ class Work(Base):
     update_to: list[Update] | None = None
     updated_by: list[Update] | None = None
     status: Status | None = None
+    is_referenced_by_count: int | str | None = None
 
 
 def read(work: Work) -> Record | None:
@@ -150,6 +160,7 @@ def read(work: Work) -> Record | None:
     authors, affiliations = people.affiliated(map(_person, work.author or work.editor or ()))
     aliases = fields.distinct(map(normalize_doi, work.aliases)) if work.aliases else ()
     has_notices = work.update_to or work.updated_by or work.status
+    count = fields.count(work.is_referenced_by_count)
     return Record(
         record_id=doi,
         version=f"{stamps[0] or stamps[1]} {stamps[1]}".strip(),
@@ -189,6 +200,7 @@ def read(work: Work) -> Record | None:
             work.reference_count if work.references_count is None else work.references_count
         ),
         notices=_notices(work, f"doi:{doi}") if has_notices else [],
+        figures=None if count is None else Figures(count, date=stamps[0][:10] or None),
     )
 
 
@@ -306,4 +318,4 @@ def _is_work(value: Json) -> bool:
     return "deposited" in value or ("DOI" in value and not is_part)
 
 
-SOURCE = Source("crossref", precedence=10, json=JsonFormat(Work, read, _is_work))
+SOURCE = Source("crossref", precedence=10, has_figures=True, json=JsonFormat(Work, read, _is_work))

@@ -3,11 +3,20 @@
 import re
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
-from citelake.schema.record import Author, Funder, License, Notice, Record, Reference, Relation
+from citelake.schema.record import (
+    Author,
+    Figures,
+    Funder,
+    License,
+    Notice,
+    Record,
+    Reference,
+    Relation,
+)
 from citelake.sources.cleaning import dates, fields, people, relations
 from citelake.sources.cleaning.fields import first, plain, text
 from citelake.sources.cleaning.vocabularies import NOTICE_TYPES, language, license_of, work_type
@@ -65,6 +74,7 @@ class PrimaryLocation(Location, gc=False):
 
 class OpenAccess(Struct, gc=False):
     oa_url: str | None = None
+    oa_status: str | None = None
 
 
 class Person(Struct, gc=False):
@@ -137,6 +147,9 @@ class Work(Struct, gc=False):
     is_retracted: bool | None = None
     is_pulled: bool | None = None  # retracted, withdrawn or removed
     references: list[ReferenceLine] | None = None  # only tells a row of `references/` from a work
+    cited_by_count: int | str | None = None
+    primary_topic: Entity | None = None
+    fwci: float | None = None
 
 
 def read(work: Work) -> Entry | None:
@@ -187,6 +200,7 @@ def read(work: Work) -> Entry | None:
         subjects=fields.subjects(topic.display_name for topic in work.topics or ()),
         full_text_urls=fields.urls(place.pdf_url for place in locations),
         relations=_versions(doi, locations),
+        figures=_figures(work),
     )
     if work.is_retracted or work.is_pulled:
         kind = "retraction" if work.is_retracted else "withdrawal"
@@ -216,7 +230,8 @@ def _describes_no_work(work: Work) -> bool:
     """Tells whether a row only has a work's id and date. As a version, it would blank the work."""
     if work.title or work.display_name or work.type:
         return False
-    is_bare = work == Work(id=work.id, updated_date=work.updated_date)
+    content = structs.replace(work, cited_by_count=None, primary_topic=None, fwci=None)
+    is_bare = content == Work(id=work.id, updated_date=work.updated_date)
     return work.references is not None or (is_bare and work.updated_date is not None)
 
 
@@ -286,6 +301,18 @@ def _funders(work: Work) -> list[Funder]:
     return fields.merged_funders(found)
 
 
+def _figures(work: Work) -> Figures | None:
+    figures = Figures(
+        cited_by_count=fields.count(work.cited_by_count),
+        open_access=text((work.open_access or OpenAccess()).oa_status),
+        topic=text((work.primary_topic or Entity()).display_name),
+        fwci=work.fwci,
+    )
+    if figures == Figures():
+        return None
+    return structs.replace(figures, date=dates.version(work.updated_date)[:10] or None)
+
+
 def _license(place: Location) -> License | None:
     return license_of(None, place.license, _VERSIONS.get(place.version or ""))
 
@@ -320,6 +347,7 @@ _OTHERS = {
 SOURCE = Source(
     "openalex",
     precedence=70,
+    has_figures=True,
     json=JsonFormat(Work, read, _is_work, _OTHERS, comes_as_parquet=True),
     # The columns of deleted_ids.csv and merged_ids.csv.
     deletion_list=DeletionList(({"deleted_date"}, {"merge_date", "id"}), read_deletion),
