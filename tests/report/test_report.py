@@ -113,6 +113,8 @@ def test_a_lake_of_one_source_whose_data_stays_text(browser, spark, twice_built,
     lake = citelake.Lake(twice_built, spark=spark)
     lake.report(tmp_path / "report.html")
     page = opened(browser, tmp_path / "report.html")
+    assert "Of its 3 works, 66.7% have references." in page.inner_text(".covers")
+    assert "Of its 4 references, 50.0% lead to a work" in page.inner_text(".covers")
     assert "nothing to compare" in page.inner_text("main")
     assert page.locator("main img:not(figure img), x").count() == 0
     title = lake.work("10.5555/b")["title"]
