@@ -24,6 +24,7 @@ def test_a_work_by_any_identifier(lake, demo_lake):
         int(work["pmid"]),
         f"PMID: {work['pmid']}",
     ]
+    work["source_figures"] = []
     assert [lake.work(name) for name in [*names, f"pubmed:{work['pmid']}"]] == [work] * 5
 
 

@@ -49,7 +49,7 @@ def test_only_records_with_references_count_as_such(cli, lake):
 
 def test_deleted_records_are_named_and_then_mended(cli, lake):
     shutil.rmtree(lake / "records")
-    assert status(cli, lake)["stale"] == ["records", "graph", "figures"]
+    assert status(cli, lake)["stale"] == ["records", "graph"]
     with pytest.raises(citelake.CitelakeError, match=r"records of the build .* was deleted"):
         citelake.Lake(lake).table("records")
     assert cli("graph", "--exact-only", "--lake", lake).code == 0
