@@ -57,7 +57,7 @@ class SelectionTables:
         of_openalex = figures.where("source = 'openalex'")
         statuses = self._reader.look_up(WORK_PRESERVATION, self._ids, ["work_id", "status"])
         deposited = self._records.where("source = 'crossref'").groupBy("work_id")
-        rows = self._selected.select(*_SHOWN, "is_retracted", _has("authors"))
+        rows = self._selected.select(*_SHOWN, _has("authors"))
         for part in (
             own,
             cited,
@@ -68,8 +68,6 @@ class SelectionTables:
         ):
             rows = rows.join(part, on="work_id", how="left")
         counted = with_known_counts(rows.fillna({"citation_count": 0}), figures)
-        if self._reader.view.is_behind:
-            counted = counted.withColumn("is_retracted", F.lit(None).cast("boolean"))
         return self._reader.materialize(counted).orderBy(F.desc("known_citation_count"), "work_id")
 
     @property

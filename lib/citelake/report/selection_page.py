@@ -21,10 +21,7 @@ _QUERIES_AT_ONCE = 3
 _WHOLE = ("years", "ages", "types", "open_access")
 # The pictures of an editor's lists, with the label of each list's length.
 _FAULTS = {
-    "retracted": {
-        "retracted": "retracted works",
-        "retracted_references": "citations of retracted works",
-    },
+    "retracted": {"retracted": "among them", "retracted_references": "in their references"},
     "dois": {"wrong_dois": "wrong DOIs", "missing_dois": "missing DOIs"},
 }
 # The tables that are drawn as bars: the columns of the label, that of the count, and its unit.
@@ -93,19 +90,6 @@ def _draw_pictures(
         if known := [(label, number) for label, number in bars if label][:_BARS_DRAWN]:
             yield name, charts.labelled_bars({unit: known}, unit)
 
-    years = pd.DataFrame(rows["years"], dtype=float).dropna(subset="year")
-    years = years.set_index("year").fillna(0)
-    if len(years):
-        yield (
-            "years",
-            charts.columns({"works": years["work_count"]}, "Year of publication", "Works"),
-        )
-    if total["crossref_count"]:
-        without = years["without_references_count"]
-        stacks = {"with references": years["crossref_count"] - without, "without": without}
-        yield "without_references", charts.columns(stacks, "Year of publication", "Works")
-    if "not_preserved" in rows:
-        yield "not_preserved", charts.preservation(years.reset_index())
     if len(ages := pd.DataFrame(rows["ages"]).dropna()):
         by_age = ages.groupby(ages["age"].clip(0, _OLDEST_AGE))["citation_count"].sum()
         unit = f"Age in years; the last column has {_OLDEST_AGE} and more"
@@ -117,6 +101,18 @@ def _draw_pictures(
     for picture, names in _FAULTS.items():
         if bars := [(label, counts[name]) for name, label in names.items() if name in counts]:
             yield picture, charts.labelled_bars({"": bars}, "Count")
+
+    years = pd.DataFrame(rows["years"], dtype=float).dropna(subset="year").fillna(0)
+    if years.empty:
+        return
+    by_year, units = years.set_index("year"), ("Year of publication", "Works")
+    yield "years", charts.columns({"works": by_year["work_count"]}, *units)
+    if total["crossref_count"]:
+        without = by_year["without_references_count"]
+        stacks = {"with references": by_year["crossref_count"] - without, "without": without}
+        yield "without_references", charts.columns(stacks, *units)
+    if "not_preserved" in rows:
+        yield "not_preserved", charts.preservation(years)
 
 
 def _label(row: Mapping[str, Any], columns: list[str]) -> str | None:

@@ -11,7 +11,9 @@ from citelake.graph.stage import STAGE as GRAPH
 from citelake.outside.stage import OUTSIDE_WORKS
 from citelake.preservation.stage import STAGE as PRESERVATION
 from citelake.queries.view import LakeView
+from citelake.report.selection_files import tables_beside
 from citelake.schema.web_tables import CAPTURES, KEEPER_COVERAGE, SELECTIONS
+from citelake.storage.location import Location
 
 TELL_OF_RETRACTIONS = {"crossref", "jats", "openalex", "pubmed", "retractionwatch"}
 
@@ -33,6 +35,12 @@ class Subject:
         return f"{listed}{self.selection.flags}".strip()
 
     @property
+    def page_name(self) -> str:
+        """What the command calls the page, unless the user names it."""
+        names = self.selection.issn or self.selection.ror or [Path(self.file or "list").stem]
+        return f"report-{names[0]}.html"
+
+    @property
     def sources(self) -> set[str]:
         return set(self.view.build.ingest_numbers if self.view.build else ())
 
@@ -45,7 +53,6 @@ class Subject:
         flags = (
             f"--ids {shlex.quote(self.file or 'LIST')}" if self.is_list else self.selection.flags
         )
-        # Few of Crossref's affiliations have a ROR id.
         usual = "openalex" if self.selection.ror else "crossref"
         fetches = {
             **{source: f"{source} {flags}" for source in ("crossref", "openalex")},
@@ -55,11 +62,17 @@ class Subject:
             "retractions": "retractionwatch",
         }
         then = f"citelake run {lake}"
-        return {
+        commands = {
             **{kind: f"citelake fetch {one} {lake} && {then}" for kind, one in fetches.items()},
             **{stage: f"citelake {stage} {lake}" for stage in ("graph", "outside")},
             "preservation": f"citelake preservation --keepers KBART_FILE --holdings CDX {lake}",
         }
+        if self.selection.ror:
+            # Few of Crossref's affiliations have a ROR id, so it is asked for the works by DOI.
+            listed = f"--ids {tables_beside(Location.parse(self.page_name)).name}/works.csv"
+            by_doi = commands["crossref"].replace(flags, listed, 1)
+            commands["crossref"] = f"citelake report {flags} --tables {lake} && {by_doi}"
+        return commands
 
     @cached_property
     def unknown_tables(self) -> dict[str, str]:
@@ -73,6 +86,8 @@ class Subject:
             kinds |= {"retracted": kind, "retracted_references": kind}
         if not (graph and GRAPH.summary_of(graph).keys):
             kinds |= {"wrong_dois": "graph", "missing_dois": "graph"}
+        elif self.sources <= {"openalex", "retractionwatch"}:
+            kinds |= {"wrong_dois": "crossref", "missing_dois": "crossref"}
         if "crossref" not in self.sources:
             kinds["without_references"] = "crossref"
         archives = {CAPTURES.name, KEEPER_COVERAGE.name}

@@ -100,9 +100,7 @@ def _report_on_selection(view: LakeView, options: Options) -> int:
             return cleanup.enter_context(opened).scratch
 
         selected = SelectedWorks(view, open_scratch, issn, ror, options.list, options.years)
-        checked = selected.subject.selection
-        name = (checked.issn or checked.ror or [options.list.stem])[0]
-        out = Location.parse(options.out or f"report-{name}.html")
+        out = Location.parse(options.out or selected.subject.page_name)
         if not options.out and is_foreign_page(out):
             raise UsageError(f"{out} is not citelake's report: move it, or name a file with --out")
         selected.report(str(out), tables=options.tables)
