@@ -52,7 +52,10 @@ WORKS = [
     article("reeds", REEDS, 2011, "Cedar", [OTHER]),
 ]
 EXPECTED = {
-    "works": ("doi citation_count", "a,2 online,1 b,0 c,0"),
+    "works": (
+        "doi citation_count known_citation_count counted_by",
+        "c,0,40,crossref a,2,2,lake online,1,1,lake b,0,0,lake",
+    ),
     "years": ("year work_count reference_count linked_count", "2016,1,, 2018,1,5,4 2020,2,5,4"),
     "types": ("type work_count", "journal-article,4"),
     "authors": ("name work_count", "Ann_Alder,2 Ann_Elm,1 Ann_Fir,1"),
@@ -104,6 +107,7 @@ def test_the_page_says_what_it_covers_and_lacks(folder):
     assert "It was fetched whole from crossref" in page
     assert "75.0% have references, and 80.0% of their 10 references lead to a work" in page
     assert f"fetch openalex --issn {PRINT} --years 2015- --citing --lake journal" in page
+    assert "The lake holds 3 of their 43 known citations" in page
     assert "citelake preservation --keepers" in page
     assert {path.stem for path in folder.glob("review-tables/*.csv")} == {*TABLES} - {
         "not_preserved"

@@ -28,6 +28,7 @@ from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
 from citelake.report import charts
 from citelake.report.lake_coverage import lake_coverage
+from citelake.report.subject import TELL_OF_RETRACTIONS
 from citelake.report.summaries import SUMMARIES, Rows, summarise
 from citelake.schema.tables import RECORDS, Table
 from citelake.schema.web_tables import CAPTURES, ENDPOINTS, SEED_LISTS, SITEMAP_SITES
@@ -35,7 +36,7 @@ from citelake.stages import STAGES
 
 _CITED_FIELDS = ["authors", "year", "title", "container", "volume", "first_page", "doi"]
 _SUMMING_UP = "Summing up for the report"
-_QUERIES_AT_ONCE = 3
+QUERIES_AT_ONCE = 3
 _FAILED_ENDPOINTS_SHOWN = 20
 FIELDS = {
     **{"doi": "DOI", "title": "Title", "authors": "Authors", "year": "Year"},
@@ -49,7 +50,6 @@ _OF_SUMMARIES = {
     "years": (charts.citations_by_year, "years"),
     "preservation": (charts.preservation, "preservation_by_year"),
 }
-TELL_OF_RETRACTIONS = {"crossref", "jats", "openalex", "pubmed", "retractionwatch"}
 _FUNNEL = {"raw": "raw", "likely": "likely", "already held": "held", "new": "new"}
 _WORKS_DRAWN = 6
 _IDENTIFIERS = {
@@ -133,7 +133,7 @@ def _summarise_all(view: LakeView, engine: Engine) -> dict[str, Rows]:
     # Most of a small query is planning, during which the cores would idle.
     with (
         engine.session(view.snapshot(RECORDS).size_bytes(), view.folder.root) as spark,
-        ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool,
+        ThreadPoolExecutor(QUERIES_AT_ONCE) as pool,
     ):
         require_delta(spark)
         rows = pool.map(rows_of, names)

@@ -11,13 +11,12 @@ from pyspark.sql import DataFrame
 
 from citelake.progress import step
 from citelake.report import charts
-from citelake.report.page import fill
+from citelake.report.page import QUERIES_AT_ONCE, fill
 from citelake.report.subject import Subject
 from citelake.report.summaries import Rows
 
 _MADE = "Citations by these works"
 _ROWS_SHOWN, _BARS_DRAWN, _OLDEST_AGE = 20, 8, 50
-_QUERIES_AT_ONCE = 3
 _WHOLE = ("years", "ages", "types", "open_access")
 # The pictures of an editor's lists, with the label of each list's length.
 _FAULTS = {
@@ -44,7 +43,7 @@ def render(subject: Subject, frames: Mapping[str, DataFrame]) -> str:
         return [row.asDict() for row in frame.collect()]
 
     step("Summing up for the report")
-    with ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool:
+    with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
         rows = dict(zip(frames, pool.map(first_rows, frames), strict=True))
     total = {name: sum(row[name] or 0 for row in rows["years"]) for name in rows["years"][0]}
     counts = {
