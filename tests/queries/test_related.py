@@ -3,12 +3,18 @@ import subprocess
 import sys
 from collections import Counter
 
+import bibtexparser
 import pandas as pd
 import pytest
 
 import citelake
+from citelake.lake.folder import LakeFolder
 from citelake.lists.bibliography import FIELDS, write_works
 from citelake.lists.references import open_references
+from citelake.queries.abstracts import find_abstracts
+from citelake.queries.look_ups import LookUps
+from citelake.queries.view import LakeView
+from citelake.storage.location import Location
 from tests.helpers import read_table, rows_of
 from tests.indicators.plain import neighbours
 
@@ -52,6 +58,27 @@ def test_each_relation(lake, demo_lake, start, outside, monkeypatch):
     far = ranked(linked(dict(near)), {*start, *dict(near)})
     assert (found("citation"), found("direct citation", steps=2)) == (near, near + far)
 
+    for direction, links in [("Backward", references), ("citing", citers)]:
+        strengths = Counter(other for one in start for other in links[one])
+        assert found("citation", direction=direction) == ranked(strengths, start) != []
+    screened = [near[0][0], far[0][0], "10.5555/none"]
+    assert found("citation", steps=2, screened=screened) == near[1:] + far[1:]
+    for row in lake.related(start, "citation", steps=2, outside=outside).itertuples():
+        before = start if row.steps == 1 else dict(near)
+        citing = {one for one in citers[row.work_id] if one in before}
+        cited = {one for one in references[row.work_id] if one in before}
+        direction = "both" if citing and cited else "backward" if citing else "forward"
+        assert (row.direction, row.found_from) == (direction, "; ".join(sorted(citing | cited)))
+
+
+def test_abstracts_are_those_of_the_merged_works(spark, lake, demo_lake):
+    expected = dict(
+        lake.work_details().dropna(subset="abstract").select("work_id", "abstract").collect()
+    )
+    view = LakeView(LakeFolder(Location.of(demo_lake)))
+    work_ids = [one for (one,) in rows_of(demo_lake, "works", "work_id")]
+    assert find_abstracts(view, LookUps(view), work_ids) == expected != {}
+
 
 def test_what_it_starts_from(lake, cli, demo_lake, start, tmp_path):
     expected = lake.related(start, count=5, titles=True)
@@ -82,10 +109,13 @@ def test_mistakes_name_their_remedy(lake, start, monkeypatch):
     for message, (ids, by, steps) in mistakes.items():
         with pytest.raises(citelake.CitelakeError, match=message):
             lake.related(ids, by, steps=steps)
+    with pytest.raises(citelake.CitelakeError, match="coupling has no direction"):
+        lake.related(start, "coupling", direction="forward")
 
 
 def test_the_command_matches_a_ris_file_without_spark(lake, demo_lake, start, tmp_path):
     works = [work for work in read_table(demo_lake, "works") if work["work_id"] in start]
+    works = [work | {"abstract": None} for work in works]
     works[0] |= {"doi": None, "pmid": None}
     write_works(works, [], tmp_path / "included.ris")
     code = "import sys, citelake.cli.main as cli; sys.exit(cli.main() or 'pyspark' in sys.modules)"
@@ -109,16 +139,22 @@ def test_written_works_stay_text_and_read_back(tmp_path, suffix):
     work = dict.fromkeys(FIELDS) | {"work_id": "doi:10.5555/a_1", "doi": "10.5555/a_1"}
     work |= {"title": title, "authors": authors, "year": 2001, "is_retracted": True, "strength": 7}
     bare = dict.fromkeys(FIELDS) | {"work_id": "pmid:1", "pmid": "1", "strength": 1}
-    write_works([work, bare], ["strength"], out := tmp_path / f"out{suffix}")
+    # Other works' DOIs must not pass for its own.
+    others = {"found_from": "doi:10.5555/b; doi:10.5555/c", "abstract": "See doi:10.5555/d.\nER  -"}
+    out = tmp_path / f"out{suffix}"
+    write_works([work | others, bare | others], ["strength", "found_from"], out, ["found_from"])
 
     first, second = (item.reference for item in open_references(out).items())
     assert (first.doi, first.year, second.pmid) == ("10.5555/a_1", 2001, "1")
+    assert (second.doi, second.unstructured) == (None, None)
     assert first.title.replace("ˆ", "^") == "=50% of x^2 & y_1 ER -"
     assert (first.authors[0].given, first.authors[0].family) == ("Éva", "Alder")
     assert "true" in out.read_text()
     if suffix == ".csv":
         assert next(csv.DictReader(out.read_text().splitlines()))["title"].startswith("'=")
     if suffix == ".bib":
+        entry = bibtexparser.parse_file(str(out)).entries[0]
+        assert entry["abstract"] == "See doi:10.5555/d. ER -"
         assert first.authors[1].family == "Food and Drug Office"
 
 

@@ -16,18 +16,22 @@ from citelake.errors import UsageError, known_name
 from citelake.graph.tables import CITATIONS, MATCHES, WORK_IDENTIFIERS, WORK_NOTICES, WORKS
 from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.lake.folder import LakeFolder
+from citelake.lists.bibliography import author_list
 from citelake.preservation.stage import WORK_PRESERVATION
+from citelake.queries.abstracts import find_abstracts
 from citelake.queries.look_ups import LookUps, doi_in
 from citelake.queries.related import (
+    BOTH,
     CO_CITATION,
-    check_steps,
+    LAST_COLUMNS,
     link_works,
+    parse_search,
     rank_related,
     relation_named,
 )
 from citelake.queries.view import GRAPH_IS_BEHIND, LakeView, table_named
 from citelake.report.job import write_report
-from citelake.resolve.chosen import Works, find_works
+from citelake.resolve.chosen import MAX_SCREENED, Works, find_entries, find_works
 from citelake.schema.tables import RECORDS, Table
 from citelake.stages import STAGES
 from citelake.storage.location import Location
@@ -165,21 +169,33 @@ class Lake:
         count: int | None = None,
         titles: bool = False,
         outside: bool = False,
+        direction: str = BOTH,
+        screened: Works = (),
+        abstracts: bool = False,
     ) -> "pd.DataFrame":
         """Ranks other works by "co-citation", "coupling" or "citation" with these. No Spark.
 
         `ids` are identifiers, a table with their column, or the path of a list or of `match`'s
-        output. By citation, `steps` can be 2. `count` keeps only the first rows.
+        output. So are the `screened` works, which are left out. By citation, `steps` can be 2, and
+        `direction` "backward" or "forward". `count` keeps only the first rows. `abstracts` adds
+        the titles, and also authors and abstracts, which takes long on a large lake.
         """
-        by = relation_named(by)
-        check_steps(by, steps)
+        search, look_ups = parse_search(by, steps, direction), self._look_ups
         if count is not None and count < 0:
             raise UsageError("a count cannot be negative: leave it out for all works")
-        work_ids = self._find(ids, outside)
-        rows = rank_related(self._look_ups.edges(outside), work_ids, by, steps)[:count]
-        dois = pa.array(map(doi_in, rows["work_id"].to_pylist()), pa.string())
-        rows = rows.add_column(1, "doi", dois)
-        return (self._look_ups.with_titles(rows) if titles else rows).to_pandas()
+        start = self._find(ids, outside)
+        seen = find_entries(screened, self._view, look_ups, outside, MAX_SCREENED).work_ids
+        rows = rank_related(look_ups.edges(outside), start, search, seen).works[:count]
+        work_ids = rows["work_id"].to_pylist()
+        rows = rows.add_column(1, "doi", pa.array(map(doi_in, work_ids), pa.string()))
+        rows = look_ups.with_titles(rows) if titles or abstracts else rows
+        if abstracts:
+            works = look_ups.describe(work_ids, ["authors"])
+            authors = [author_list(works[one]) or None for one in work_ids]
+            texts = map(find_abstracts(self._view, look_ups, work_ids).get, work_ids)
+            rows = rows.append_column("authors", pa.array(authors, pa.string()))
+            rows = rows.append_column("abstract", pa.array(texts, pa.string()))
+        return rows.select(sorted(rows.column_names, key=lambda n: n in LAST_COLUMNS)).to_pandas()
 
     def links(self, ids: Works, by: str = CO_CITATION, *, outside: bool = False) -> "pd.DataFrame":
         """Lists the links among these works, with their strengths, for a map. Needs no Spark."""

@@ -1,8 +1,9 @@
 """What a user asks `fetch` for, in a command, a config or a call in Python."""
 
+import hashlib
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -72,6 +73,13 @@ class Selection(Settings, frozen=True):
             "--outside": self.outside,
         }
         return " ".join(f"{flag} {shlex.quote(str(one))}" for flag, one in values.items() if one)
+
+    def folder_name(self, listed: Iterable[str]) -> str:
+        """Names the folder of its pages. `listed` has the identifiers of `ids`, sorted."""
+        digest = hashlib.sha256(f"{self.source} {self.flags}".encode())
+        for identifier in listed:
+            digest.update(identifier.encode())
+        return digest.hexdigest()[:12]
 
 
 def parse_selection(given: Mapping[str, Any], base: Path | None = None) -> Selection:

@@ -3,7 +3,6 @@
 Each part keeps its pages in the lake, and its progress until they have been ingested.
 """
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -52,14 +51,11 @@ class Slice:
     def __init__(self, runner: Runner, client: Client, selection: Selection) -> None:
         self._runner, self._selection = runner, selection
         self._api = APIS[selection.source](client)
-        digest = hashlib.sha256(f"{selection.source} {selection.flags}".encode())
         self._listed = None
         if selection.ids:
             with selection.ids.as_local_file() as path:
                 self._listed = listed_identifiers(Path(path), self._api.kinds)
-            for identifier in self._listed:
-                digest.update(identifier.encode())
-        self._name = digest.hexdigest()[:12]
+        self._name = selection.folder_name(self._listed or ())
         self._folder = runner.folder.fetched_folder / selection.source / self._name
         self._coverage = Coverage(runner.folder, selection, self._name)
         self._asked_outside = asked_outside_file(runner.folder, selection.source)

@@ -69,7 +69,7 @@ class SortedTable:
 
         yield schema.empty_table()
         files = self._files_with(sorted(set(values)), key)
-        has_pages = bool(self._table.page_bytes)
+        has_pages = self._table.page_bytes and key in self._table.sorted_columns
         few = [file for file in files if has_pages and len(file.values) <= _MAX_PAGED_VALUES]
         paged = set()
         for file, rows in self._pages(few, key):

@@ -14,7 +14,7 @@ Work = Mapping[str, Any]
 SUFFIXES = (".csv", ".tsv", ".ris", ".bib")
 FIELDS = [
     *("doi", "pmid", "title", "authors", "year", "container", "volume", "issue"),
-    *("first_page", "last_page", "type", "is_retracted"),
+    *("first_page", "last_page", "type", "is_retracted", "abstract"),
 ]
 # By Crossref's type: the type in RIS, and in BibTeX.
 _TYPES = {
@@ -28,7 +28,7 @@ _TYPES = {
 }
 _RIS_TAGS = {
     **{"TI": "title", "PY": "year", "T2": "container", "VL": "volume", "IS": "issue"},
-    **{"SP": "first_page", "EP": "last_page", "DO": "doi", "PM": "pmid"},
+    **{"SP": "first_page", "EP": "last_page", "DO": "doi", "PM": "pmid", "AB": "abstract"},
 }
 _SPLITS_A_NAME = re.compile(r",|\band\b", re.IGNORECASE)
 _AUTHORS_SHOWN = 3
@@ -43,21 +43,31 @@ def cite(work: Work) -> str:
     return ". ".join(str(part).rstrip(".") for part in parts if part)
 
 
-def write_works(works: Iterable[Work], measures: Sequence[str], out: Path) -> None:
-    """Writes works that have `work_id`, the FIELDS, and the measures, which become notes."""
+def write_works(
+    works: Iterable[Work], measures: Sequence[str], out: Path, last: Sequence[str] = ()
+) -> None:
+    """Writes works that have `work_id`, the FIELDS, and the measures, which become notes.
+
+    A table has the measures before the FIELDS, except those that are named in `last`.
+    """
     match out.suffix.lower():
         case ".ris":
             write_text(out, (_ris_entry(work, measures) for work in works))
         case ".bib":
             write_text(out, (_bibtex_entry(work, measures, n) for n, work in enumerate(works, 1)))
         case _:
-            write_table(out, _rows(works, ["work_id", *measures, *FIELDS]))
+            columns = ["work_id", *measures, *FIELDS]
+            write_table(out, _rows(works, sorted(columns, key=lambda name: name in last)))
+
+
+def author_list(work: Work) -> str:
+    return "; ".join(map(_name, work["authors"] or ()))
 
 
 def _rows(works: Iterable[Work], columns: list[str]) -> Iterator[list[str]]:
     yield columns
     for work in works:
-        cells = {**work, "authors": "; ".join(map(_name, work["authors"] or ()))}
+        cells = {**work, "authors": author_list(work)}
         yield [_text(cells[name]) for name in columns]
 
 
@@ -80,6 +90,7 @@ def _bibtex_entry(work: Work, measures: Sequence[str], number: int) -> str:
         "volume": work["volume"],
         "number": work["issue"],
         "pmid": work["pmid"],
+        "abstract": work["abstract"],
     }
     pages, notes = (work["first_page"], work["last_page"]), _notes(work, measures)
     fields = {

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from citelake.errors import UsageError
 from citelake.graph.rules import ARXIV_DOI, EXTERNAL
@@ -47,10 +48,10 @@ class LookUps:
     """With `outside`, the works include those that are cited and that the lake lacks."""
 
     def __init__(self, view: LakeView) -> None:
-        self._table = cache(
+        self.table = cache(
             lambda table: SortedTable(table, view.snapshot(table, for_look_ups=True))
         )
-        self._outside = _OutsideLookUps(self._table)
+        self._outside = _OutsideLookUps(self.table)
         self._is_behind, self._has = view.is_behind, view.has
 
     def work(self, identifier: str | int, outside: bool = False) -> dict[str, Any]:
@@ -73,7 +74,7 @@ class LookUps:
     def cites(self, identifier: str | int, outside: bool = False) -> pa.Table:
         """Return the work's edges, then its outside works, or else the DOIs that the lake lacks."""
         work_id, _ = self._resolve(identifier, outside)
-        edges = self._table(CITATIONS).rows_with([work_id], _CITED)
+        edges = self.table(CITATIONS).rows_with([work_id], _CITED)
         rest = self._cited_outside(work_id) if outside else self._cited_dois(work_id, edges)
         both = pa.concat_tables(
             [edges.sort_by("cited_id"), pa.Table.from_pylist(rest, edges.schema)]
@@ -93,7 +94,7 @@ class LookUps:
         return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
 
     def edges(self, outside: bool) -> Edges:
-        return Edges(self._table, outside)
+        return Edges(self.table, outside)
 
     def find(self, identifiers: Sequence[str], outside: bool) -> list[str | None]:
         """Returns the id of each identifier's work, or None unless it leads to exactly one."""
@@ -125,17 +126,19 @@ class LookUps:
 
     def _works(self, work_ids: Sequence[str], columns: list[str]) -> list[dict[str, Any]]:
         unknown = {"is_retracted": None} if self._is_behind and "is_retracted" in columns else {}
-        rows = self._table(WORKS).rows_with(work_ids, columns)
+        rows = self.table(WORKS).rows_with(work_ids, columns)
         return [work | unknown for work in rows.to_pylist()]
 
     def _find_current(self, forms: list[list[str]], outside: bool) -> list[str | None]:
         columns = WORK_IDENTIFIERS.column_names
-        rows = self._table(WORK_IDENTIFIERS).rows_with(chain(*forms), columns).to_pylist()
+        rows = self.table(WORK_IDENTIFIERS).rows_with(chain(*forms), columns).to_pylist()
         known = {row["identifier"]: row["work_id"] for row in rows if row["resolves"]}
         found = [first(map(known.get, own)) for own in forms]
         if outside:
+            unknown = (own for one, own in zip(found, forms, strict=True) if not one)
+            cited = self._outside.resolve(chain(*unknown))
             return [
-                one or self._outside.resolve(own) for one, own in zip(found, forms, strict=True)
+                one or first(map(cited.get, own)) for one, own in zip(found, forms, strict=True)
             ]
         return found
 
@@ -156,27 +159,27 @@ class LookUps:
                 f"{removed[0]['old_id']} was removed in build {removed[0]['build']}, and the lake "
                 f"has no record of it: read an earlier build, or ingest it again.{option}"
             )
-        near = self._table(WORK_IDENTIFIERS).keys_near(forms[-1])
+        near = self.table(WORK_IDENTIFIERS).keys_near(forms[-1])
         close = get_close_matches(forms[-1], near, n=3, cutoff=0.85)
         advice = f"did you mean {' or '.join(close)}?" if close else f"it knows works by {_FORMS}."
         raise UsageError(f"the lake has no work {forms[-1]}: {advice}{option}")
 
     def _refuse_shared(self, forms: Sequence[str]) -> None:
         for form in forms:
-            if own := self._table(WORK_IDENTIFIERS).rows_with([form], ["work_id"]):
+            if own := self.table(WORK_IDENTIFIERS).rows_with([form], ["work_id"]):
                 works = ", ".join(own["work_id"][:5].to_pylist())
                 raise UsageError(f"several works have {form}: name one of {works}")
 
     def _redirects(self, ids: Iterable[str]) -> list[dict[str, Any]]:
         wanted, columns = set(ids), ["old_id", "new_id", "build"]
         tables = filter(self._has, (WORK_REDIRECTS, OUTSIDE_REDIRECTS) if wanted else ())
-        found = (self._table(table).rows_with(wanted, columns) for table in tables)
+        found = (self.table(table).rows_with(wanted, columns) for table in tables)
         return [row for rows in found for row in rows.to_pylist()]
 
     def _cited_dois(self, work_id: str, edges: pa.Table) -> list[dict[str, Any]]:
         known = {None, *edges["cited_doi"].to_pylist()}
         external: dict[str, dict[str, Any]] = {}
-        for match in self._table(MATCHES).rows_with([work_id], _CITED).to_pylist():
+        for match in self.table(MATCHES).rows_with([work_id], _CITED).to_pylist():
             if match["status"] == EXTERNAL and match["cited_doi"] not in known:
                 external.setdefault(match["cited_doi"], match)
         return [external[doi] for doi in sorted(external)]
@@ -194,12 +197,12 @@ class LookUps:
 
     def _citing(self, work_ids: Sequence[str], outside: bool) -> list[str]:
         tables = [CITED_BY, OUTSIDE_CITATIONS] if outside else [CITED_BY]
-        edges = [self._table(table).rows_with(work_ids, ["citing_id"]) for table in tables]
+        edges = [self.table(table).rows_with(work_ids, ["citing_id"]) for table in tables]
         return sorted(set(pa.concat_tables(edges)["citing_id"].to_pylist()))
 
     def _citing_family(self, work_id: str, outside: bool) -> list[str]:
         """List one citing work of each other family: its published version, if that cites."""
-        versions, own = self._table(WORK_VERSIONS), self._families([work_id])[work_id]
+        versions, own = self.table(WORK_VERSIONS), self._families([work_id])[work_id]
         members = versions.rows_with([own], ["work_id"], key="family_id")["work_id"].to_pylist()
         members.append(work_id)
         if outside:
@@ -211,7 +214,7 @@ class LookUps:
         return sorted(chosen.values())
 
     def _families(self, work_ids: Sequence[str]) -> dict[str, str]:
-        rows = self._table(WORK_VERSIONS).rows_with(work_ids, ["work_id", "family_id"])
+        rows = self.table(WORK_VERSIONS).rows_with(work_ids, ["work_id", "family_id"])
         known = dict(zip(*rows.to_pydict().values(), strict=True))
         return {one: known.get(one, one) for one in work_ids}
 
@@ -230,12 +233,14 @@ class _OutsideLookUps:
     def __init__(self, open_table: Callable[[Table], SortedTable]) -> None:
         self._table = open_table
 
-    def resolve(self, identifiers: Sequence[str]) -> str | None:
-        """Returns the id of the outside work that the first known identifier names."""
-        for identifier in (one.replace(ARXIV_DOI, "arxiv:") for one in identifiers):
-            if found := self.linked([identifier], IS_SAME_AS) or self.describe([identifier], []):
-                return next(iter(found))
-        return None
+    def resolve(self, identifiers: Iterable[str]) -> dict[str, str | None]:
+        """Returns the id of the outside work that each identifier names, if any."""
+        forms = {one: one.replace(ARXIV_DOI, "arxiv:") for one in identifiers}
+        known = {one: one for one in self.describe(forms.values(), [])}
+        rows = self._table(OUTSIDE_INDEX).rows_with(forms.values(), OUTSIDE_INDEX.column_names)
+        for row in reversed(rows.filter(pc.field("relation") == IS_SAME_AS).to_pylist()):
+            known[row["identifier"]] = row["outside_id"]
+        return {one: known.get(form) for one, form in forms.items()}
 
     def work(self, outside_id: str) -> dict[str, Any]:
         return self.describe([outside_id], OUTSIDE_WORKS.column_names[1:])[outside_id]

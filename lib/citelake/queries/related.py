@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +16,19 @@ from citelake.schema.tables import Table
 
 CO_CITATION, COUPLING, CITATION = "co-citation", "coupling", "citation"
 _SYNONYMS = {"cocitation": CO_CITATION, "direct": CITATION, "direct-citation": CITATION}
+BACKWARD, FORWARD, BOTH = "backward", "forward", "both"
+# As `fetch` names them.
+_DIRECTION_SYNONYMS = {"cited": BACKWARD, "citing": FORWARD}
 _ENDS = ["work_id", "other_id"]
+_ORDER = [("strength", "descending"), ("work_id", "ascending")]
 MAX_STARTING_WORKS = 5000
 MAX_WORKS_REACHED = 5_000_000
 _EDGES_HELD = 4_000_000
 
 Follow = Callable[[Sequence[str]], Iterator[pa.Table]]
 MAX_EDGES = 30_000_000
+# They came later, so they stand after the works' own fields.
+LAST_COLUMNS = ("direction", "found_from")
 LINK_COLUMNS = ["source_id", "target_id", "strength"]
 
 
@@ -54,41 +61,99 @@ class Edges:
             yield rows.rename_columns(_ENDS).group_by(_ENDS).aggregate([])
 
 
-def check_steps(by: str, steps: int) -> None:
+class Search(NamedTuple):
+    by: str
+    steps: int
+    directions: tuple[str, ...]
+
+
+class Ranking(NamedTuple):
+    works: pa.Table
+    counts: Counter[str]  # by citation: the links in each direction, and those that add no work
+
+
+def parse_search(by: str, steps: int, direction: str) -> Search:
+    by, name = relation_named(by), direction.strip().lower()
+    name = known_name(_DIRECTION_SYNONYMS.get(name, name), (BACKWARD, FORWARD, BOTH), "direction")
     if steps not in (1, 2):
         raise UsageError(f"cannot go {steps} steps out: go 1 or 2")
     if steps == 2 and by != CITATION:
         raise UsageError(f"{by} has no second step: leave the steps out, or go by {CITATION}")
+    if name != BOTH and by != CITATION:
+        raise UsageError(f"{by} has no direction: leave that out, or go by {CITATION}")
+    return Search(by, steps, (BACKWARD, FORWARD) if name == BOTH else (name,))
 
 
-def rank_related(edges: Edges, work_ids: Sequence[str], by: str, steps: int) -> pa.Table:
-    """Returns one row per other work, with its `strength`, and by citation its `steps`.
+def rank_related(
+    edges: Edges, work_ids: Sequence[str], search: Search, screened: Sequence[str] = ()
+) -> Ranking:
+    """Gives one row per other work that is not `screened`, with its `strength`.
 
     The strength is summed over the starting works. Ties go by work_id.
     """
     start = _each_once(pa.array(sorted(set(work_ids)), pa.string()))
-    order = [("strength", "descending"), ("work_id", "ascending")]
-    if by != CITATION:
+    if search.by == CITATION:
+        works, counts = _snowball(edges, start, search)
+    else:
         there, back = edges.citers, edges.references
-        if by != CO_CITATION:
+        if search.by != CO_CITATION:
             there, back = back, there
-        return _without(_step(_step(start, there), back), start).sort_by(order)
-
-    rings = [start]
-    for _ in range(steps):
-        reached = _step(_each_once(rings[-1]["work_id"]), edges.citers, edges.references)
-        rings.append(_without(reached, pa.concat_tables(rings)).sort_by(order))
-    return pa.concat_tables(
-        ring.append_column("steps", pa.repeat(number, len(ring)))
-        for number, ring in enumerate(rings[1:], 1)
-    )
+        works, counts = _without(_step(_step(start, there), back), start).sort_by(_ORDER), Counter()
+    new = _without(works, _each_once(pa.array(screened, pa.string())))
+    counts["screened"] = len(works) - len(new)
+    return Ranking(new, counts)
 
 
-def _step(works: pa.Table, *ways: Follow) -> pa.Table:
+def _snowball(edges: Edges, start: pa.Table, search: Search) -> Ranking:
+    """Adds `steps`, `direction` and `found_from`: the works one step before that lead to it."""
+    rings, counts, met = [start], Counter[str](), set()
+    follow = {BACKWARD: edges.references, FORWARD: edges.citers}
+    for number in range(1, search.steps + 1):
+        ids = rings[-1]["work_id"].to_pylist()
+        links = _held(
+            batch.append_column("is_forward", pa.repeat(direction == FORWARD, len(batch)))
+            for direction in search.directions
+            for batch in follow[direction](ids)
+        )
+        forward_count = pc.sum(links["is_forward"], min_count=0).as_py()
+        for direction in search.directions:
+            counts[direction] += (
+                forward_count if direction == FORWARD else len(links) - forward_count
+            )
+        ring = _by_other_work(links, number)
+        met.update(pc.filter(start["work_id"], pc.is_in(start["work_id"], ring["work_id"])))
+        for earlier in rings:
+            ring = _without(ring, earlier)
+        rings.append(ring.sort_by(_ORDER))
+    works = pa.concat_tables(rings[1:])
+    counts["starting"] = len(met)
+    counts["duplicates"] = counts[BACKWARD] + counts[FORWARD] - len(met) - len(works)
+    return Ranking(works, counts)
+
+
+def _by_other_work(links: pa.Table, steps: int) -> pa.Table:
+    pairs = links.group_by(_ENDS).aggregate([("is_forward", "sum"), ([], "count_all")])
+    sums = [("is_forward_sum", "sum"), ("count_all", "sum"), ("work_id", "list")]
+    # Without threads, each list keeps the order of the rows.
+    works = pairs.sort_by("work_id").group_by("other_id", use_threads=False).aggregate(sums)
+    _check_reached(works)
+    strengths, forward = works["count_all_sum"], works["is_forward_sum_sum"].cast(pa.int64())
+    with_forward = pc.if_else(pc.equal(forward, strengths), FORWARD, BOTH)
+    columns = {
+        "work_id": works["other_id"],
+        "strength": strengths,
+        "steps": pa.repeat(steps, len(works)),
+        "direction": pc.if_else(pc.equal(forward, 0), BACKWARD, with_forward),
+        "found_from": pc.binary_join(works["work_id_list"], "; "),
+    }
+    return pa.table(columns)
+
+
+def _step(works: pa.Table, follow: Follow) -> pa.Table:
     """Passes each work's strength along its edges, and sums what arrives at each work."""
     ids, reached = works["work_id"].to_pylist(), works.schema.empty_table()
     held: list[pa.Table] = []
-    for batch in (batch for follow in ways for batch in follow(ids)):
+    for batch in follow(ids):
         if sum(map(len, held)) > _EDGES_HELD:
             reached, held = _add(reached, pa.concat_tables(held), works), []
         held.append(batch)
@@ -101,11 +166,15 @@ def _add(reached: pa.Table, edges: pa.Table, works: pa.Table) -> pa.Table:
     sums = (
         pa.concat_tables([reached, arriving]).group_by("work_id").aggregate([("strength", "sum")])
     )
-    if len(sums) > MAX_WORKS_REACHED:
+    _check_reached(sums)
+    return sums.rename_columns({"strength_sum": "strength"})
+
+
+def _check_reached(works: pa.Table) -> None:
+    if len(works) > MAX_WORKS_REACHED:
         raise UsageError(
             f"this reaches over {MAX_WORKS_REACHED:,} works: start from fewer, or less cited ones"
         )
-    return sums.rename_columns({"strength_sum": "strength"})
 
 
 def _each_once(work_ids: pa.Array) -> pa.Table:
