@@ -13,11 +13,16 @@ from pyspark.sql import functions as F
 import citelake
 from citelake.clock import now
 from citelake.engine.choice import Engine
+from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.graph.stage import STAGE as GRAPH
 from citelake.graph.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORKS
+from citelake.lake.data_files import DataFile, DataFileWriter, pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
 from citelake.pipeline.runner import Runner
+from citelake.queries.abstracts import find_abstracts
+from citelake.queries.look_ups import LookUps
+from citelake.queries.view import LakeView
 from citelake.schema.tables import RECORDS, REJECTS
 from citelake.stages import STAGES
 from citelake.storage.location import Location
@@ -62,18 +67,55 @@ def graph_tables(spark, materialize, work_count):
     }
 
 
-def write_lake(path, work_count):
+def abstract_tables(spark, materialize, work_count):
+    """Every third record has an abstract of 1,000 characters. DOIs come in no order."""
+    number = F.col("id")
+    text = F.repeat(F.concat(*(F.sha2((number + n / 4).cast("string"), 512) for n in range(4))), 2)
+    records = spark.range(work_count).select(
+        F.lit("crossref").alias("source"),
+        doi_of(number).alias("record_id"),
+        F.when(number % 3 == 0, text).alias("abstract"),
+    )
+    identifiers = records.select(
+        F.concat(F.lit("doi:"), "record_id").alias("work_id"),
+        F.explode(F.array(F.lit("doi:"), F.lit("crossref:"))).alias("kind"),
+        "record_id",
+    )
+    named = identifiers.select("work_id", F.concat("kind", "record_id").alias("identifier"))
+    return {RECORDS: records, WORK_IDENTIFIERS: named}
+
+
+def write_records(store, records):
+    """`replace` cannot write a table with partitions."""
+
+    def write_part(batches):
+        writer = DataFileWriter(write)
+        for batch in batches:
+            writer.write(RECORDS, pa.table(batch), source="crossref")
+        yield as_result(writer.finish())
+
+    with pending_write(store.root, RECORDS) as write:
+        written = collect_results(records.mapInArrow(write_part, RESULTS), list[DataFile])
+    store.commit(RECORDS, [file for files in written for file in files], replace=True)
+
+
+def write_lake(path, work_count, tables=graph_tables):
     folder = LakeFolder(Location.parse(path))
     runner = Runner(folder, STAGES, Engine(), ())
     runner.create_lake_if_missing()
     with runner.workspace({"job": "edges"}, 500 * work_count) as workspace:
-        for table, rows in graph_tables(
+        for table, rows in tables(
             workspace.spark, workspace.scratch.materialize, work_count
         ).items():
             empty = workspace.store.empty(table)
-            workspace.store.replace(table, empty.unionByName(rows, allowMissingColumns=True))
+            filled = empty.unionByName(rows, allowMissingColumns=True)
+            if table is RECORDS:
+                write_records(workspace.store, filled)
+            else:
+                workspace.store.replace(table, filled.select(table.column_names))
     versions = {table.name: 0 for table in (*GRAPH.outputs, RECORDS, REJECTS)}
-    folder.state.add_build(GRAPH.name, Build("", now(), {}, Raw(b"{}"), {}, versions, Raw(b"{}")))
+    build = Build("", now(), {}, Raw(b"{}"), {RECORDS.name: 0}, versions, Raw(b"{}"))
+    folder.state.add_build(GRAPH.name, build)
     folder.save_state()
 
 
@@ -134,13 +176,27 @@ def time_related(path):
             print(f"100 {name} works, {by}, {steps} out: {count:,} in {seconds:.1f} s (target: 10)")
 
 
+def time_abstracts(path):
+    view = LakeView(LakeFolder(Location.parse(path)))
+    ids = view.snapshot(WORK_IDENTIFIERS).read(pa.schema({"work_id": pa.string()}))["work_id"]
+    for count in (10, 1000, 20_000):
+        wanted = ids.take(Random(0).sample(range(len(ids)), count)).to_pylist()
+        began = time.process_time()
+        found = find_abstracts(view, LookUps(view), wanted)
+        seconds, share = time.process_time() - began, f"{count:,} of {len(ids) // 2:,}"
+        print(f"{share} works: {len(found):,} abstracts in {seconds:.1f} s of CPU time")
+
+
 if __name__ == "__main__":
-    options = parse_options(__doc__, parts=["synthetic", "updates"])
+    options = parse_options(__doc__, parts=["synthetic", "abstracts", "updates"])
     count = 1_000_000 if options.full else 50_000
     with input_folder(options) as folder:
         if "synthetic" in options.parts:
             lake = generated(folder / f"graph-{count}", partial(write_lake, work_count=count))
             time_look_ups(lake)
             time_related(lake)
+        if "abstracts" in options.parts:
+            write = partial(write_lake, work_count=20 * count, tables=abstract_tables)
+            time_abstracts(generated(folder / f"abstracts-{count}", write))
         if "updates" in options.parts:
             compare_look_ups_after_updates(copies(folder, 1))

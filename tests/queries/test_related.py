@@ -63,12 +63,13 @@ def test_each_relation(lake, demo_lake, start, outside, monkeypatch):
         assert found("citation", direction=direction) == ranked(strengths, start) != []
     screened = [near[0][0], far[0][0], "10.5555/none"]
     assert found("citation", steps=2, screened=screened) == near[1:] + far[1:]
-    for row in lake.related(start, "citation", steps=2, outside=outside).itertuples():
+    for row in lake.related(start, "citation", steps=2, outside=outside).fillna("").itertuples():
         before = start if row.steps == 1 else dict(near)
         citing = {one for one in citers[row.work_id] if one in before}
         cited = {one for one in references[row.work_id] if one in before}
         direction = "both" if citing and cited else "backward" if citing else "forward"
-        assert (row.direction, row.found_from) == (direction, "; ".join(sorted(citing | cited)))
+        assert row.direction == direction
+        assert row.starting_works == ("; ".join(sorted(citing | cited)) if row.steps == 1 else "")
 
 
 def test_abstracts_are_those_of_the_merged_works(spark, lake, demo_lake):
@@ -140,9 +141,14 @@ def test_written_works_stay_text_and_read_back(tmp_path, suffix):
     work |= {"title": title, "authors": authors, "year": 2001, "is_retracted": True, "strength": 7}
     bare = dict.fromkeys(FIELDS) | {"work_id": "pmid:1", "pmid": "1", "strength": 1}
     # Other works' DOIs must not pass for its own.
-    others = {"found_from": "doi:10.5555/b; doi:10.5555/c", "abstract": "See doi:10.5555/d.\nER  -"}
+    others = {
+        "starting_works": "doi:10.5555/b; doi:10.5555/c",
+        "abstract": "See doi:10.5555/d.\nER  -",
+    }
     out = tmp_path / f"out{suffix}"
-    write_works([work | others, bare | others], ["strength", "found_from"], out, ["found_from"])
+    write_works(
+        [work | others, bare | others], ["strength", "starting_works"], out, ["starting_works"]
+    )
 
     first, second = (item.reference for item in open_references(out).items())
     assert (first.doi, first.year, second.pmid) == ("10.5555/a_1", 2001, "1")

@@ -28,7 +28,7 @@ _EDGES_HELD = 4_000_000
 Follow = Callable[[Sequence[str]], Iterator[pa.Table]]
 MAX_EDGES = 30_000_000
 # They came later, so they stand after the works' own fields.
-LAST_COLUMNS = ("direction", "found_from")
+LAST_COLUMNS = ("direction", "starting_works")
 LINK_COLUMNS = ["source_id", "target_id", "strength"]
 
 
@@ -105,46 +105,45 @@ def rank_related(
 
 
 def _snowball(edges: Edges, start: pa.Table, search: Search) -> Ranking:
-    """Adds `steps`, `direction` and `found_from`: the works one step before that lead to it."""
-    rings, counts, met = [start], Counter[str](), set()
-    follow = {BACKWARD: edges.references, FORWARD: edges.citers}
+    """Adds `steps`, `direction`, and the `starting_works` that a work cites or is cited by."""
+    follow = {
+        one: edges.citers if one == FORWARD else edges.references for one in search.directions
+    }
+    rings, counts, met = [start], Counter[str](), set[str]()
     for number in range(1, search.steps + 1):
-        ids = rings[-1]["work_id"].to_pylist()
-        links = _held(
-            batch.append_column("is_forward", pa.repeat(direction == FORWARD, len(batch)))
-            for direction in search.directions
-            for batch in follow[direction](ids)
+        found = {one: _step(_each_once(rings[-1]["work_id"]), follow[one]) for one in follow}
+        counts.update({one: pc.sum(found[one]["strength"]).as_py() or 0 for one in found})
+        ring = _with_directions(found, number)
+        met.update(
+            pc.filter(start["work_id"], pc.is_in(start["work_id"], ring["work_id"])).to_pylist()
         )
-        forward_count = pc.sum(links["is_forward"], min_count=0).as_py()
-        for direction in search.directions:
-            counts[direction] += (
-                forward_count if direction == FORWARD else len(links) - forward_count
-            )
-        ring = _by_other_work(links, number)
-        met.update(pc.filter(start["work_id"], pc.is_in(start["work_id"], ring["work_id"])))
         for earlier in rings:
             ring = _without(ring, earlier)
         rings.append(ring.sort_by(_ORDER))
     works = pa.concat_tables(rings[1:])
+    counts["duplicates"] = counts.total() - len(met) - len(works)
     counts["starting"] = len(met)
-    counts["duplicates"] = counts[BACKWARD] + counts[FORWARD] - len(met) - len(works)
-    return Ranking(works, counts)
 
-
-def _by_other_work(links: pa.Table, steps: int) -> pa.Table:
-    pairs = links.group_by(_ENDS).aggregate([("is_forward", "sum"), ([], "count_all")])
-    sums = [("is_forward_sum", "sum"), ("count_all", "sum"), ("work_id", "list")]
+    links = _held(batch for way in follow.values() for batch in way(start["work_id"].to_pylist()))
+    links = links.group_by(_ENDS).aggregate([]).sort_by("work_id")
     # Without threads, each list keeps the order of the rows.
-    works = pairs.sort_by("work_id").group_by("other_id", use_threads=False).aggregate(sums)
-    _check_reached(works)
-    strengths, forward = works["count_all_sum"], works["is_forward_sum_sum"].cast(pa.int64())
-    with_forward = pc.if_else(pc.equal(forward, strengths), FORWARD, BOTH)
+    lists = links.group_by("other_id", use_threads=False).aggregate([("work_id", "list")])
+    own = lists["work_id_list"].take(pc.index_in(works["work_id"], lists["other_id"]))
+    return Ranking(works.append_column("starting_works", pc.binary_join(own, "; ")), counts)
+
+
+def _with_directions(found: dict[str, pa.Table], steps: int) -> pa.Table:
+    """Makes one row of what each direction has found of a work."""
+    rows = pa.concat_tables(
+        works.append_column("way", pa.repeat(direction, len(works)))
+        for direction, works in found.items()
+    )
+    sums = rows.group_by("work_id").aggregate([("strength", "sum"), ("way", "min"), ("way", "max")])
     columns = {
-        "work_id": works["other_id"],
-        "strength": strengths,
-        "steps": pa.repeat(steps, len(works)),
-        "direction": pc.if_else(pc.equal(forward, 0), BACKWARD, with_forward),
-        "found_from": pc.binary_join(works["work_id_list"], "; "),
+        "work_id": sums["work_id"],
+        "strength": sums["strength_sum"],
+        "steps": pa.repeat(steps, len(sums)),
+        "direction": pc.if_else(pc.equal(sums["way_min"], sums["way_max"]), sums["way_min"], BOTH),
     }
     return pa.table(columns)
 
@@ -166,15 +165,11 @@ def _add(reached: pa.Table, edges: pa.Table, works: pa.Table) -> pa.Table:
     sums = (
         pa.concat_tables([reached, arriving]).group_by("work_id").aggregate([("strength", "sum")])
     )
-    _check_reached(sums)
-    return sums.rename_columns({"strength_sum": "strength"})
-
-
-def _check_reached(works: pa.Table) -> None:
-    if len(works) > MAX_WORKS_REACHED:
+    if len(sums) > MAX_WORKS_REACHED:
         raise UsageError(
             f"this reaches over {MAX_WORKS_REACHED:,} works: start from fewer, or less cited ones"
         )
+    return sums.rename_columns({"strength_sum": "strength"})
 
 
 def _each_once(work_ids: pa.Array) -> pa.Table:

@@ -45,6 +45,7 @@ _MAX_NAMED, _NAME_LENGTH = 20, 120
 def related(options: Options) -> int:
     from citelake.lists.bibliography import FIELDS, SUFFIXES, write_works
     from citelake.lists.text import check_writable
+    from citelake.outside.stage import OUTSIDE_WORKS
     from citelake.queries.abstracts import find_abstracts
     from citelake.queries.look_ups import LookUps
     from citelake.queries.related import (
@@ -86,6 +87,11 @@ def related(options: Options) -> int:
         rows = ranking.works[:top].to_pylist()
         work_ids = [row["work_id"] for row in rows]
         works = look_ups.describe(work_ids, [name for name in FIELDS if name != "abstract"])
+        if outside:  # without its reference's text, a work with no title could not be screened
+            untitled = (one for one in work_ids if not works[one]["title"])
+            texts = look_ups.table(OUTSIDE_WORKS).rows_with(untitled, ["outside_id", "example"])
+            for row in texts.to_pylist():
+                works[row["outside_id"]]["title"] = row["example"]
         step("Reading the abstracts")
         abstracts = {} if options.no_abstracts else find_abstracts(view, look_ups, work_ids)
     described = (
