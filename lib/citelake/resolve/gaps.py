@@ -7,7 +7,7 @@ from pathlib import Path
 
 from citelake.console import counted
 from citelake.fetch.apis import APIS
-from citelake.fetch.coverage import CITED, CITING, DUMP, WORKS, read_coverage
+from citelake.fetch.coverage import CITED, CITING, DUMP, read_coverage
 from citelake.fetch.identifier_sets import stated_identifiers
 from citelake.fetch.selection import Selection
 from citelake.graph.rules import EDGE_STATUSES, EXTERNAL, FORBIDDEN, SELF
@@ -50,7 +50,7 @@ class Gaps:
         if search.steps > 1:
             yield "The works of the first step were not checked for such gaps."
         if any(one and not work for work, one in entries):
-            self._fetchable |= {("openalex", one) for one in (WORKS, *map(_PARTS.get, directions))}
+            self._fetchable |= {("openalex", _PARTS[one]) for one in directions}
         if self._fetchable and (count := stated.count(None)):
             yield f"`fetch` skips the entries without an identifier, here {count:,}: add DOIs."
 
@@ -63,9 +63,8 @@ class Gaps:
                 commands.append(fetch_command(source, self._path, wanted, lake))
         if commands:
             yield "To get what the lake lacks, run these commands and search again:"
-            yield from (
-                f"  {one}" for one in (*commands, f"citelake run --lake {shlex.quote(lake)}")
-            )
+            yield from (f"  {one}" for one in commands)
+            yield f"  citelake run --lake {shlex.quote(lake)}"
 
     def _fetched(self, source: str) -> tuple[list[str | None], set[str]]:
         """Returns what `fetch` would ask for each entry, and the parts that it has completed."""
@@ -98,10 +97,8 @@ class Gaps:
             yield f"References that lead to no work: {share}. {fate} as cited, with no abstract."
 
     def _forward(self, asked: set[str | None], outside: bool) -> Iterator[str]:
-        held, lacking = (
-            count_citers(self._look_ups.edges(outside), list(self._works)),
-            Counter[str](),
-        )
+        held = count_citers(self._look_ups.edges(outside), list(self._works))
+        lacking: Counter[str] = Counter()
         # Only OpenAlex knows citers, and only those of its own works.
         known = {one for one, work in self._works.items() if "openalex" in (work["sources"] or ())}
         unknown = self._works.keys() - (set() if self._view.is_behind else asked & known)
