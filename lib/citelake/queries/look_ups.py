@@ -66,7 +66,7 @@ class LookUps:
         """Returns each source's own figures, for those of the works that have any."""
         found: dict[str, list[dict[str, Any]]] = {}
         if self._has(SOURCE_FIGURES):
-            rows = self._table(SOURCE_FIGURES).rows_with(work_ids, SOURCE_FIGURES.column_names)
+            rows = self.table(SOURCE_FIGURES).rows_with(work_ids, SOURCE_FIGURES.column_names)
             for row in rows.sort_by("source").to_pylist():
                 found.setdefault(row.pop("work_id"), []).append(row)
         return found

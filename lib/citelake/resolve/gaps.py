@@ -12,7 +12,6 @@ from citelake.fetch.identifier_sets import stated_identifiers
 from citelake.fetch.selection import Selection
 from citelake.graph.rules import EDGE_STATUSES, EXTERNAL, FORBIDDEN, SELF
 from citelake.graph.tables import MATCHES
-from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.lists.references import open_references
 from citelake.queries.look_ups import LookUps
 from citelake.queries.related import BACKWARD, FORWARD, Search, count_citers
@@ -102,14 +101,11 @@ class Gaps:
         # Only OpenAlex knows citers, and only those of its own works.
         known = {one for one, work in self._works.items() if "openalex" in (work["sources"] or ())}
         unknown = self._works.keys() - (set() if self._view.is_behind else asked & known)
-        if self._view.has(SOURCE_FIGURES):
-            columns = ["work_id", "source", "cited_by_count"]
-            rows = self._look_ups.table(SOURCE_FIGURES).rows_with(self._works, columns)
-            for row in rows.drop_null().to_pylist():
-                work, more = row["work_id"], row["cited_by_count"] - held[row["work_id"]]
-                lacking[work] = max(lacking[work], more)
+        for work, rows in self._look_ups.figures(list(self._works)).items():
+            for row in (row for row in rows if row["cited_by_count"] is not None):
+                lacking[work] = max(lacking[work], row["cited_by_count"] - held[work])
                 # As in a lake with all of OpenAlex that was ingested by hand.
-                if row["source"] == "openalex" and more <= 0:
+                if row["source"] == "openalex" and row["cited_by_count"] <= held[work]:
                     unknown.discard(work)
         if unknown:
             self._fetchable.add(("openalex", CITING))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from citelake.cli.arguments import LAKE, Options, command, count, option, switch, whole_number
 from citelake.cli.lakes import chosen_lake, lake_to_search
@@ -15,6 +15,7 @@ from citelake.progress import step
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
+    from citelake.queries.look_ups import LookUps
     from citelake.queries.related import Ranking
     from citelake.resolve.chosen import Entries
 
@@ -43,9 +44,8 @@ _MAX_NAMED, _NAME_LENGTH = 20, 120
     switch("--no-abstracts", "leave the abstracts out, which is quicker on a large lake"),
 )
 def related(options: Options) -> int:
-    from citelake.lists.bibliography import FIELDS, SUFFIXES, write_works
+    from citelake.lists.bibliography import SUFFIXES, write_works
     from citelake.lists.text import check_writable
-    from citelake.outside.stage import OUTSIDE_WORKS
     from citelake.queries.abstracts import find_abstracts
     from citelake.queries.look_ups import LookUps
     from citelake.queries.related import (
@@ -86,12 +86,7 @@ def related(options: Options) -> int:
         top = options.top or (_TOP_BY_CITATION if search.by == CITATION else _TOP)
         rows = ranking.works[:top].to_pylist()
         work_ids = [row["work_id"] for row in rows]
-        works = look_ups.describe(work_ids, [name for name in FIELDS if name != "abstract"])
-        if outside:  # without its reference's text, a work with no title could not be screened
-            untitled = (one for one in work_ids if not works[one]["title"])
-            texts = look_ups.table(OUTSIDE_WORKS).rows_with(untitled, ["outside_id", "example"])
-            for row in texts.to_pylist():
-                works[row["outside_id"]]["title"] = row["example"]
+        works = _describe(look_ups, work_ids, outside)
         step("Reading the abstracts")
         abstracts = {} if options.no_abstracts else find_abstracts(view, look_ups, work_ids)
     described = (
@@ -116,6 +111,19 @@ def related(options: Options) -> int:
     for line in gaps if search.by == CITATION else ():
         say(line)
     return 0
+
+
+def _describe(look_ups: LookUps, work_ids: list[str], outside: bool) -> dict[str, dict[str, Any]]:
+    from citelake.lists.bibliography import FIELDS
+    from citelake.outside.stage import OUTSIDE_WORKS
+
+    works = look_ups.describe(work_ids, [name for name in FIELDS if name != "abstract"])
+    if outside:  # without its reference's text, a work with no title could not be screened
+        untitled = (one for one in work_ids if not works[one]["title"])
+        texts = look_ups.table(OUTSIDE_WORKS).rows_with(untitled, ["outside_id", "example"])
+        for row in texts.to_pylist():
+            works[row["outside_id"]]["title"] = row["example"]
+    return works
 
 
 def _show_flow(
