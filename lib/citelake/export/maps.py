@@ -16,7 +16,7 @@ from citelake.engine.workspace import reading_workspace
 from citelake.errors import UsageError
 from citelake.graph.tables import CITATIONS, CITED_BY, WORKS
 from citelake.identifiers.doi import doi_url
-from citelake.indicators.figures import LAKE
+from citelake.indicators.known_counts import LAKE
 from citelake.progress import step
 from citelake.queries.citations import rank_works
 from citelake.queries.journals import describe_journals, journal_citations, with_journals

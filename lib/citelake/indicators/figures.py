@@ -13,9 +13,6 @@ from citelake.schema.columns import DOUBLE, LONG, STRING, Column
 from citelake.schema.tables import INGEST_LOG, KIB, Table
 from citelake.sources.registry import SOURCES
 
-# Whose count it is, beside the names of the sources.
-LAKE = "lake"
-
 SOURCE_FIGURES = Table(
     "source_figures",
     "a work and a source, with that source's own figures for it",
@@ -74,7 +71,8 @@ def build(run: StageRun[Settings]) -> FiguresSummary:
 
     step("Gathering the sources' own figures")
     records = materialize(known_counts.without_absurd(current_figures(run, sources)))
-    store.replace(SOURCE_FIGURES, known_counts.by_work(records, run.read(WORK_IDENTIFIERS)))
+    chosen = known_counts.by_work(records, run.read(WORK_IDENTIFIERS))
+    store.replace(SOURCE_FIGURES, chosen.select(SOURCE_FIGURES.column_names))
     rows = known_counts.sum_by_source(store.read(SOURCE_FIGURES), run.read(CITED_BY)).collect()
     totals = [SourceTotal(**row.asDict()) for row in rows]
     return FiguresSummary(citing_work_count, totals, records.where("is_absurd").count())

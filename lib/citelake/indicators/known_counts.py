@@ -4,8 +4,9 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.graph.works.identity import record_identifier
-from citelake.indicators.figures import LAKE, SOURCE_FIGURES
 
+# Whose count it is, beside the names of the sources.
+LAKE = "lake"
 # The most cited works of all time have about 400,000 citations, and gain some 50,000 a year.
 MAX_COUNT = 1_000_000
 MAX_COUNT_A_YEAR = 100_000
@@ -37,12 +38,13 @@ def by_work(records: DataFrame, identifiers: DataFrame) -> DataFrame:
     placed = named.join(identifiers, on="identifier", how="inner")
     order = [F.desc_nulls_last("cited_by_count"), F.desc_nulls_last("date"), F.asc("record_id")]
     place = F.row_number().over(Window.partitionBy("work_id", "source").orderBy(*order))
-    return placed.withColumn("place", place).where("place = 1").select(SOURCE_FIGURES.column_names)
+    return placed.withColumn("place", place).where("place = 1")
 
 
 def count_by_work(cited_by: DataFrame) -> DataFrame:
     """Returns one row per cited `work_id`, with its `citation_count` within the lake."""
-    return cited_by.groupBy("cited_id").count().toDF("work_id", "citation_count")
+    cited = cited_by.select(F.col("cited_id").alias("work_id"))
+    return cited.groupBy("work_id").agg(F.count("*").alias("citation_count"))
 
 
 def sum_by_source(figures: DataFrame, cited_by: DataFrame) -> DataFrame:

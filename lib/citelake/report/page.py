@@ -18,7 +18,8 @@ from citelake.engine.session import naming_jobs, require_delta
 from citelake.graph import rules
 from citelake.graph.tables import CITATIONS, WORKS
 from citelake.identifiers.doi import doi_url
-from citelake.indicators.figures import LAKE, SOURCE_FIGURES
+from citelake.indicators.figures import SOURCE_FIGURES
+from citelake.indicators.known_counts import LAKE
 from citelake.lists.bibliography import cite
 from citelake.oai.harvest.progress import MARKS
 from citelake.outside.stage import OUTSIDE_WORKS
