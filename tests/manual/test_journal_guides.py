@@ -146,6 +146,7 @@ def test_each_way_to_select(spark, folder, selection, work_count):
         (f"--ror {ROR} --years 1990 --out new.html", f"fetch openalex --ror {ROR} --years 1990"),
         (f"--ror {ROR}", "is not citelake's report"),
         (f"--ror {ROR} --out mine.html --tables", "works.csv is not as citelake wrote it"),
+        ("--list mine.txt --years 1990", "fetch crossref --ids mine.txt"),
         ("--list mine.txt --out mine.txt", "is the list itself"),
     ],
 )

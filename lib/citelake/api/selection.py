@@ -12,7 +12,7 @@ from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
 from citelake.report.selection_files import TableFolder
 from citelake.report.subject import Subject
-from citelake.resolve.chosen import Works, find_works, is_path
+from citelake.resolve.chosen import Works, find_entries, is_path
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from citelake.queries.selection_tables import SelectionTables
 
 Names = str | Iterable[str] | None
+_MAX_LISTED = 100_000
 
 
 class SelectedWorks:
@@ -43,9 +44,13 @@ class SelectedWorks:
         )
         view.version(WORKS)  # raises if this build has no graph
         self._view, self._open_scratch = view, open_scratch
-        self._work_ids, self.warnings = (
-            ([], []) if works is None else find_works(works, view, LookUps(view), outside=False)
+        listed = find_entries(
+            () if works is None else works, view, LookUps(view), False, _MAX_LISTED
         )
+        self._work_ids, self.warnings = listed.work_ids, listed.warnings
+        if listed.unknown:
+            share = f"{len(listed.unknown):,} of {len(listed.names):,}"
+            self.warnings.append(f"left out {share} that lead to no work of the lake")
         file = str(works) if works is not None and is_path(works) else None
         self.subject = Subject(view, selection, file, self.warnings)
 
