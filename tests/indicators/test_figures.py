@@ -1,9 +1,12 @@
 import json
 
+import msgspec
 import pytest
 
 import citelake
 from citelake.indicators.known_counts import without_absurd
+from citelake.ingest.log_rows import _content_checksum
+from citelake.schema.record import Figures, Record
 from tests.helpers import crossref_work, rows_of, status, write_lines
 
 # A work's year, and its figures' date, count and impact; then the count and impact that stay.
@@ -25,6 +28,14 @@ def test_absurd_figures_are_null(spark):
     given = spark.createDataFrame([(name, *row) for name, (row, _) in FIGURES.items()], schema)
     found = {row.name: (row.cited_by_count, row.fwci) for row in without_absurd(given).collect()}
     assert found == {name: kept for name, (_, kept) in FIGURES.items()}
+
+
+def test_figures_are_no_part_of_a_checksum():
+    figures = Figures(3, topic='Sets {a} and "b\\', date="2020-01-01")
+    records = [Record("a", "1", title="A"), Record("a", "2", title="A", figures=figures)]
+    records.append(Record("a", "2", title="B", figures=figures))
+    old, counted, retitled = (_content_checksum(msgspec.json.encode(one)) for one in records)
+    assert old == counted != retitled
 
 
 def work(name, year, count, *cited, **fields):

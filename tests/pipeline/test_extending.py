@@ -71,4 +71,4 @@ def test_a_lake_gains_a_source_a_stage_and_a_column(spark, cli, extended, tmp_pa
 
     (lake / "overrides.csv").write_text("action,citing,reference,cited\n")
     stale = json.loads(extended("status", "--json", "--lake", lake))["stale"]
-    assert stale == ["graph", "figures", "titles"]
+    assert stale == ["graph", "titles", "figures"]

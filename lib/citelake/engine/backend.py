@@ -157,8 +157,8 @@ def widened(frame: DataFrame, schema: StructType) -> DataFrame:
     if not is_embedded(frame.sparkSession):
         return frame.to(schema)
     # Sail's `to` adds no nested field, but its cast matches them by name.
-    nulls = {name: F.lit(None) for name in schema.names if name not in frame.columns}
-    return frame.withColumns(nulls).select([F.col(one.name).cast(one.dataType) for one in schema])
+    nulls = [F.lit(None).alias(name) for name in schema.names if name not in frame.columns]
+    return frame.select("*", *nulls).select([F.col(one.name).cast(one.dataType) for one in schema])
 
 
 def read_files(

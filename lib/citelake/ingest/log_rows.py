@@ -37,7 +37,7 @@ _POSITIONS_PER_TASK = 2**36
 _READER_RANK = 6
 # In a record's JSON. Within a text, the quotes would be escaped.
 _VERSION = re.compile(rb',"version":"[^"]*"')
-_FIGURES = b',"figures":{'
+_FIGURES = re.compile(rb',"figures":\{(?:"(?:[^"\\]|\\.)*"|[^"}])*\}')
 
 
 @dataclass
@@ -125,8 +125,10 @@ class LogWriter:
 
 def _content_checksum(line: bytes) -> int:
     """Has 64 bits, since with 32 some change among a billion records would go unseen."""
-    before, found, _ = line.rpartition(_FIGURES)
-    content = _VERSION.sub(b"", before + b"}" if found else line, count=1)
+    # Figures come late in a long line, so a search from its end is quicker than the pattern's.
+    if figures := _FIGURES.match(line, line.rfind(b',"figures":{')):
+        line = line[: figures.start()] + line[figures.end() :]
+    content = _VERSION.sub(b"", line, count=1)
     return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 

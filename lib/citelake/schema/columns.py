@@ -67,9 +67,12 @@ URL_COUNT = Column("url_count", LONG, "Distinct URLs")
 GIT_HOSTING = Column("git_hosting", BOOLEAN, "Whether it is a git hosting site")
 
 _RECORD_FIELDS = get_type_hints(Record, include_extras=True)
-RECORD_ID, VERSION, REPOSITORY, *_CONTENT, FIGURES = (
+RECORD_ID, VERSION, REPOSITORY, *_OTHERS = (
     Column(name, arrow_type(field), field.__metadata__[0]) for name, field in _RECORD_FIELDS.items()
 )
+# These change while the work does not, so only the log has them.
+(FIGURES,) = (column for column in _OTHERS if column.name == "figures")
+_CONTENT = [column for column in _OTHERS if column is not FIGURES]
 _NAMES = [column.name for column in _CONTENT]
 # These are merged into works.
 BIBLIOGRAPHIC = _CONTENT[: _NAMES.index("urls")]

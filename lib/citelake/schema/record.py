@@ -1,6 +1,5 @@
-"""Declares the fields of a record. The tables' columns follow them.
+"""Declares the fields of a record. The tables' columns follow them, so add a new field last.
 
-Add a new field just before `figures`, which is no part of a record's content and stays last.
 Missing is None, never an empty string.
 """
 
