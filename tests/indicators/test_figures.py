@@ -80,11 +80,14 @@ def test_figures_rank_works_and_change_without_the_graph(spark, cli, tmp_path):
     _, of_openalex = citelake.Lake(lake).work("10.5555/modest")["source_figures"]
     assert list(of_openalex.values()) == ["openalex", 3, "gold", "Tides", 2.0, "2024-05-06"]
 
+    ingest("crossref", "restamped", work("unread", 2000, 0, indexed="2020-06-01T00:00:00Z"))
+    assert status(cli, lake)["stale"] == []
+
     before = citelake.Lake(lake).versions
     counted = work("famous", 2000, 500, "x", "y", "z", indexed="2021-02-03T00:00:00Z")
     ingest("crossref", "second", counted)
     assert status(cli, lake)["stale"] == ["figures"]
-    assert "Dropped 1 superseded row" in cli("compact", "--lake", lake).out
+    assert "Dropped 2 superseded rows" in cli("compact", "--lake", lake).out
     assert "known citations: 2 works" in cli("indicators", "--lake", lake).out
     after = citelake.Lake(lake).versions
     assert {name for name in before if before[name] != after[name]} == {

@@ -65,7 +65,7 @@ def test_any_deleted_part_of_a_table_is_noticed(cli, lake, pattern):
     for path in lake.glob(pattern):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     report = status(cli, lake)
-    assert (report["deleted_tables"], "graph" in report["stale"]) == ([pattern.split("/")[0]], True)
+    assert (report["deleted_tables"], report["stale"][-1]) == ([pattern.split("/")[0]], "graph")
 
 
 def test_a_commit_that_was_not_copied_does_not_bring_older_rows_back(cli, lake):
@@ -108,7 +108,7 @@ def test_an_edited_state_file_is_noticed(cli, lake, edit):
     edit(state["stages"]["graph"])
     (lake / "citelake.json").write_text(json.dumps(state))
     report = status(cli, lake)
-    assert (report["stale"], report["edited_stages"]) == (["graph", "figures"], ["graph"])
+    assert (report["stale"], report["edited_stages"]) == (["graph"], ["graph"])
     with pytest.raises(citelake.CitelakeError, match="was edited"):
         citelake.Lake(lake)
 

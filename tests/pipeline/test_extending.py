@@ -70,5 +70,4 @@ def test_a_lake_gains_a_source_a_stage_and_a_column(spark, cli, extended, tmp_pa
     assert "leave out the titles of fewer works (default: 1)" in extended("titles", "--help")
 
     (lake / "overrides.csv").write_text("action,citing,reference,cited\n")
-    stale = json.loads(extended("status", "--json", "--lake", lake))["stale"]
-    assert stale == ["graph", "titles", "figures"]
+    assert json.loads(extended("status", "--json", "--lake", lake))["stale"] == ["graph", "titles"]

@@ -33,8 +33,7 @@ def test_it_opens_whole_and_reading_changes_nothing(spark, cli, lake):
     files = {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()}
     report = status(cli, lake)
     assert (report["format_version"], list(report["stages"])) == (3, list(STAGES.names))
-    assert (report["deleted_tables"], report["edited_stages"]) == ([], [])
-    assert report["missing"] == ["figures"]
+    assert (report["deleted_tables"], report["edited_stages"], report["missing"]) == ([], [], [])
 
     opened = citelake.Lake(lake)
     assert opened.versions.keys() == {path.parent.name for path in lake.glob("*/_delta_log")}

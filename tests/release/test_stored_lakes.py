@@ -82,8 +82,7 @@ def test_it_opens_whole_and_reading_changes_nothing(spark, cli, unpacked):
     lake = unpacked / "sound" / "lake"
     files = {file: file.read_bytes() for file in lake.rglob("*") if file.is_file()}
     report = status(cli, lake)
-    assert (report["format_version"], len(report["sources"])) == (1, 10)
-    assert report["missing"] == ["figures"]
+    assert (report["format_version"], len(report["sources"]), report["missing"]) == (1, 10, [])
     assert (report["deleted_tables"], report["edited_stages"]) == ([], [])
 
     opened = citelake.Lake(lake)

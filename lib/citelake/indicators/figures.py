@@ -1,17 +1,20 @@
 """The stage that gathers what each source has worked out about each work."""
 
+from typing import TYPE_CHECKING
+
 import msgspec
 
 from citelake.console import counted, say, share
 from citelake.graph.tables import CITED_BY, WORK_IDENTIFIERS, WORKS
-from citelake.lake.folder import LakeFolder
 from citelake.pipeline.settings import Settings
 from citelake.pipeline.stage import Stage, StageRun, Summary
 from citelake.progress import step
 from citelake.schema import columns as c
 from citelake.schema.columns import DOUBLE, LONG, STRING, Column
 from citelake.schema.tables import INGEST_LOG, KIB, Table
-from citelake.sources.registry import SOURCES
+
+if TYPE_CHECKING:
+    from citelake.lake.folder import LakeFolder
 
 SOURCE_FIGURES = Table(
     "source_figures",
@@ -78,13 +81,8 @@ def build(run: StageRun[Settings]) -> FiguresSummary:
     return FiguresSummary(citing_work_count, totals, records.where("is_absurd").count())
 
 
-def _ingests_of_figures_alone(folder: LakeFolder) -> dict[str, str]:
-    """Names the ingests that changed no record, and that may have brought other figures."""
-    return {
-        source: str(number)
-        for source, (number, _) in folder.state.unchanged_ingests.items()
-        if source not in SOURCES or SOURCES[source].has_figures
-    }
+def _ingests_of_figures_alone(folder: "LakeFolder") -> dict[str, str]:
+    return {source: str(number) for source, number in folder.state.figure_ingests.items()}
 
 
 STAGE: Stage[Settings, FiguresSummary] = Stage(

@@ -37,6 +37,7 @@ from citelake.lake.state import Build
 from citelake.pipeline.stage import StageRun
 from citelake.progress import step
 from citelake.schema.tables import INGEST_LOG, MERGED_RECORDS, RECORDS, REJECTS, Table
+from citelake.sources.registry import SOURCES
 
 _TABLES = (RECORDS, REJECTS, MERGED_RECORDS)
 # Not the version, which many sources renew when nothing that the lake keeps has changed.
@@ -67,12 +68,32 @@ def derive_records(run: StageRun) -> set[str]:
 
 def current_figures(run: StageRun, sources: list[str]) -> DataFrame:
     """One row per live record with figures. `records` lacks them, since they change so often."""
+    return _figures(run, _keys_with_figures(run, sources), sources)
+
+
+def _keys_with_figures(run: StageRun, sources: list[str]) -> DataFrame:
     log = run.snapshot(INGEST_LOG)
-    keys = _keys(run.workspace.scratch, run.folder, log, sources, "year", "figures")
+    return _keys(run.workspace.scratch, run.folder, log, sources, "year", "figures")
+
+
+def _figures(run: StageRun, keys: DataFrame, sources: list[str]) -> DataFrame:
     rows = keys.where(F.col("figures").isNotNull()).select(
         "place", "source", _record_id().alias("record_id"), "year", "figures.*"
     )
     return rows.join(_current(run, keys, sources), on="place", how="left_semi").drop("place")
+
+
+def _have_figures_changed(run: StageRun, source: str, earlier_ingest: int) -> bool:
+    """Compares the figures without their dates, which every new stamp moves."""
+    if source in SOURCES and not SOURCES[source].has_figures:
+        return False
+    keys = _keys_with_figures(run, [source])
+    earlier, now = (
+        _figures(run, rows, [source]).drop("date")
+        for rows in (keys.where(F.col("reading") <= earlier_ingest), keys)
+    )
+    both = run.workspace.scratch.materialize(earlier.unionByName(now))
+    return not both.groupBy(*both.columns).count().where(F.col("count") == 1).isEmpty()
 
 
 def _record_id() -> Column:
@@ -110,7 +131,12 @@ def _update(run: StageRun, last: Build) -> set[str]:
 
     # No stage reads the rejects.
     for source in set(ingested) - comparison.changed_sources - with_other_merges:
-        run.folder.state.unchanged_ingests[source] = (new[source], old[source])
+        state = run.folder.state
+        # An earlier one may have changed no record either.
+        last_ingest = max(old[source], *state.unchanged_ingests.get(source, (0, 0)))
+        if _have_figures_changed(run, source, last_ingest):
+            state.figure_ingests[source] = new[source]
+        state.unchanged_ingests[source] = (new[source], old[source])
     return comparison.changed_sources.union(came_or_went)
 
 

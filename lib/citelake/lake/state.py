@@ -46,6 +46,8 @@ class State(msgspec.Struct):
     overrides_digest: str | None = None  # of the file as citelake last wrote it
     # By source: an ingest that changed no record, and the earlier one whose number stands for it.
     unchanged_ingests: dict[str, tuple[int, int]] = msgspec.field(default_factory=dict)
+    # By source: the last of those ingests that changed a figure other than its date.
+    figure_ingests: dict[str, int] = msgspec.field(default_factory=dict)
     is_free_of_keys: bool = False  # whether it is known to hold no endpoint's API key
     # By source: the number of the ingest that last replaced it, or the log's version at its drop.
     replaced_sources: dict[str, int] = msgspec.field(default_factory=dict)

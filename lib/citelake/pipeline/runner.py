@@ -105,6 +105,7 @@ class Runner:
             # A new log numbers its ingests from the start, so old builds would seem current.
             folder.state.stages.clear()
             folder.state.unchanged_ingests.clear()
+            folder.state.figure_ingests.clear()
             folder.state.replaced_sources.clear()
         folder.state.synthetic = synthetic
         if str(folder.root) not in folder.state.roots:

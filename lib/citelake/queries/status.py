@@ -32,12 +32,17 @@ def lake_status(folder: LakeFolder) -> dict[str, Any]:
     stages = STAGES.with_optional([*folder.state.stages, *folder.state.edited_stages])
     stage_states = {stage.name: _stage_status(folder, stage, ingest_numbers) for stage in stages}
     table_states = {t.name: stage_states[s.name]["state"] for s in stages for t in s.outputs}
+    listed: dict[str, str] = {}
+    for stage in stages:
+        # One that an earlier stage's command builds needs no mention while that is to be run.
+        if (state := stage_states[stage.name]["state"]) != CURRENT and stage.built_by not in listed:
+            listed[stage.name] = state
     return {
         "lake": str(folder.root),
         "format_version": folder.state.format_version,
         "synthetic": folder.state.synthetic,
-        "stale": [name for name, stage in stage_states.items() if stage["state"] == STALE],
-        "missing": [name for name, stage in stage_states.items() if stage["state"] == MISSING],
+        "stale": [name for name, state in listed.items() if state == STALE],
+        "missing": [name for name, state in listed.items() if state == MISSING],
         "stages": stage_states,
         "build_number": _build_number(folder.state.last_build(GRAPH.name)),
         "kept": {
