@@ -2,7 +2,7 @@ import pytest
 
 from citelake.errors import UsageError
 from citelake.lists.works import read_works
-from citelake.schema.record import Author, Figures, Record
+from citelake.schema.record import Author, Figures, Funder, Record
 from citelake.sources.problems import Reject
 
 WORK = Record(
@@ -95,10 +95,64 @@ def test_an_export_keeps_its_references_and_details(saved, name):
     assert [(one.author_index, one.name) for one in work.affiliations] == places
 
 
+PAGES = {
+    "wos.tsv": ("TI\tBP\tEP\nSeeds\t58\t67\n", "67"),
+    "continued.tsv": ("TI\tBP\tEP\nSeeds\t58\t+\n", None),
+    "wos.txt": ("PT J\nTI Seeds\nBP 58\nEP 67\nER\n", "67"),
+    "own tag.ris": ("TY  - JOUR\nTI  - Seeds\nSP  - 58\nEP  - 67\nER  -\n", "67"),
+    "short range.ris": ("TY  - JOUR\nTI  - Seeds\nSP  - 158-67\nER  -\n", "167"),
+    "scopus.csv": ("Title,Page start,Page end\nSeeds,58,67.0\n", "67"),
+    "refworks.csv": ("Title,Start Page,Other Pages\nSeeds,,e226\n", None),
+    "range.bib": ("@article{a, title={Seeds}, pages={58--67}}\n", "67"),
+}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_an_export_keeps_its_last_page(saved, name):
+    content, last_page = PAGES[name]
+    assert [work.last_page for work in read_works(saved(name, content))] == [last_page]
+
+
+FUNDING = {
+    "wos.tsv": "TI\tFU\nSeeds\tReed, Fen Fund [A 1, B2] Funding Source: UKRI; Mud Trust;  [C3]\n",
+    "wos.txt": "PT J\nTI Seeds\nFU Reed, Fen Fund [A 1,\n   B2]; Mud Trust\nER\n",
+    "wos.ris": "TY  - JOUR\nTI  - Seeds\nFU  - Reed, Fen Fund [A 1, B2]; Mud Trust\nER  -\n",
+    "wos.bib": "@article{a, Title={Seeds},\n"
+    "Funding-Acknowledgement = {{Reed, Fen Fund {[}A 1,\n   B2]; Mud Trust}}}\n",
+    "older scopus.csv": "Title,Funding Details\n"
+    'Seeds,"C3;\xa0Reed, Fen Fund,\xa0RFF: A 1,\xa0B2;\xa0Mud Trust,\xa0MT"\n',
+    "scopus.csv": "Title,Funding Details\n"
+    'Seeds,"Reed, Fen Fund, RFF, (A 1, B2); Reed, Fen Fund, RFF; Mud Trust; Bog Fund, BF, 12"\n',
+}
+
+
+@pytest.mark.parametrize("name", FUNDING)
+def test_an_export_keeps_its_funders(saved, name):
+    (work,) = read_works(saved(name, FUNDING[name]))
+    funders = [Funder("Reed, Fen Fund", None, ["A 1", "B2"]), Funder("Mud Trust", None, [])]
+    assert work.funders == funders
+
+
+# How many works have a last page, and how many a funder.
+REAL_COUNTS = {
+    "wos_tab_delimited_win_utf16.txt": (47, 11),
+    "asr_webofscience.ris": (5, 6),
+    "asr_scopus.csv": (2, 7),
+    "lit_scopus.csv": (38, 21),
+}
+
+
+@pytest.mark.parametrize(("name", "counts"), REAL_COUNTS.items())
+def test_real_exports_keep_their_last_pages_and_funders(samples, name, counts):
+    works = list(read_works(samples / "lists" / "exports" / name))
+    assert sum(bool(work.last_page) for work in works) == counts[0]
+    assert sum(bool(work.funders) for work in works) == counts[1]
+
+
 def test_a_work_keeps_its_name_when_its_details_change(saved):
     contents = [
-        "Title\nSeeds\n",
-        f"Title,Cited by,Abstract,References\nSeeds,7,{ABSTRACT},A map of reeds\n",
+        "Title,Pages\nSeeds,5\n",
+        f"Title,Pages,Cited by,Abstract,References\nSeeds,5-9,7,{ABSTRACT},A map of reeds\n",
     ]
     (bare,), (full,) = (list(read_works(saved("a.csv", one), for_lake=True)) for one in contents)
     assert bare.record_id == full.record_id != ""

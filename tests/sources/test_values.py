@@ -2,7 +2,7 @@ import pytest
 
 from citelake.schema.record import Author
 from citelake.sources.cleaning import dates, fields
-from citelake.sources.cleaning.people import split_author
+from citelake.sources.cleaning.people import institution_name, split_author
 from citelake.sources.cleaning.vocabularies import work_type
 
 NAMES = {
@@ -32,6 +32,12 @@ VALUES = [
         ["http://a.example/1", "http://a.example/2"],
     ),
     (fields.urls, ["See http://a.example/1.", None], ["http://a.example/1"]),
+    (institution_name, "Reed University and NBER (email: )", "Reed University and NBER"),
+    (institution_name, "Fen Institute (FI), (E-mail: a@b.example).", "Fen Institute (FI)"),
+    (institution_name, "Fen Institute (e-mail )", "Fen Institute"),
+    (institution_name, "Fen Institute (email:", "Fen Institute"),
+    (institution_name, "Fen Institute (Email Studies)", "Fen Institute (Email Studies)"),
+    (institution_name, "(email: )", None),
     (dates.from_text, "2021-02-30", "2021-02"),
     (dates.from_text, "Spring 1999", "1999"),
     (dates.from_text, "0001-01-01", None),

@@ -45,6 +45,7 @@ _DETAILS = {
     "document_type": ("document_type", "type"),
     # Web of Science has both: the addresses, and only the institutions' names.
     "affiliations": ("affiliation", "affiliations"),
+    "funders": ("funding-acknowledgement",),
     "cited_by_count": ("times-cited",),
     "export_date": ("da",),
     "cited_references": ("cited-references",),

@@ -30,7 +30,7 @@ _NAMES = {
     "issue": "issue issuenumber is biblioissue journalissue",
     "first_page": "firstpage startpage pagestart beginningpage pages page pagerange pp bp "
     "bibliofirstpage pagination",
-    "last_page": "lastpage bibliolastpage",
+    "last_page": "lastpage endpage pageend endingpage otherpages ep bibliolastpage",
     "article_number": "articlenumber artno ar",
     "type": "type",
     "doi": "doi dois doilink doiurl articledoi doinumber digitalobjectidentifier di idsdoi itemdoi "
@@ -51,6 +51,8 @@ _DETAIL_NAMES = {
     "document_type": "documenttype dt dctype",
     "affiliations": "addresses c1 affiliations",
     "author_affiliations": "authorswithaffiliations",
+    "funders": "fundingorgs fu",
+    "funding_details": "fundingdetails",
     "cited_by_count": "timescitedwoscore timescited tc citedby citedbycount",
     "export_date": "dateofexport da",
     "cited_references": "citedreferences cr",

@@ -1,12 +1,12 @@
-"""Gives the work of a catalog its abstract, affiliations, citation count and references."""
+"""Gives the work of a catalog its abstract, affiliations, funders, citations and references."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from citelake.lists.cells import unescape_cell, whole_number
 from citelake.lists.cited_references import scopus_references, web_of_science_references
 from citelake.lists.values import MISSING
-from citelake.schema.record import Affiliation, Author, Figures, Record
+from citelake.schema.record import Affiliation, Author, Figures, Funder, Record
 from citelake.sources.cleaning import dates, fields, people, vocabularies
 
 # In RIS and BibTeX, these details are among the notes.
@@ -20,6 +20,13 @@ _ISSN = re.compile(r"(?<![0-9-])[0-9]{4}-?[0-9]{3}[0-9Xx](?![0-9-])")
 _ADDRESS = re.compile(r"\s*(?:\[([^\[\]]*)\])?((?:&#?\w{1,9};|[^;\n])+)")
 _CORRESPONDING = re.compile(r"\((?:Corresponding|Reprint) Author\)")
 _LEADING_NAMES = re.compile(r"((?:[^,;]+, [^,;]+; )*([^,;]+), [^,;]+), (.+)")
+# Web of Science has `Name [1, 2]`, and at times after it the database that told it so.
+_FUNDER = re.compile(r"([^;\[\]]*)(?:\[([^\[\]]*)\])?(?:\[[^\[\]]*\]|[^;])*")
+_FUNDING_SOURCE = re.compile(r"Funding Source:[^;]*")
+# Scopus has `Name, ACRONYM: 1, 2` or `Name, ACRONYM, (1, 2)`, and any of the parts can be missing.
+_SCOPUS_FUNDER = re.compile(r"(.*?)(?:, [A-Z][a-z]*[A-Z0-9][\w&-]*)?(?:: (.+)|, \((.+)\))?")
+# Unlike an award that stands alone, or names and awards with only commas between them.
+_FUNDER_NAME = re.compile(r"(?=.*[a-z]{3})[^,]*(?:,[^,0-9]*)*")
 
 
 def add_details(work: Record, details: Mapping[str, str]) -> None:
@@ -36,6 +43,7 @@ def add_details(work: Record, details: Mapping[str, str]) -> None:
     work_type = vocabularies.work_type(label.split(";"))
     work.type = work.type or (work_type if work_type != "other" else None)
     work.affiliations = _affiliations(known, work.authors) or ()
+    work.funders = fields.merged_funders(_funders(known)) or ()
     if (count := fields.count(whole_number(known.get("cited_by_count", "")))) is not None:
         date = dates.from_cell(known.get("export_date", ""), is_day_first=True)
         work.figures = Figures(count, date=date)
@@ -64,7 +72,7 @@ def _affiliations(known: Mapping[str, str], authors: Sequence[Author]) -> list[A
     by_author = by_author if len(by_author) == len(authors) else []
     pairs: list[tuple[int | None, str | None]] = []
     for names, text in _ADDRESS.findall(known.get("affiliations", "")):
-        if address := fields.plain(text.rstrip(". ")):
+        if address := people.institution_name(text.rstrip(". ")):
             named = (places.get(_name_key(people.split_author(one))) for one in names.split(";"))
             listed = (place for place, entry in enumerate(by_author, 1) if f", {address}" in entry)
             indexes: list[int | None] = [*filter(None, named), *listed]
@@ -72,6 +80,18 @@ def _affiliations(known: Mapping[str, str], authors: Sequence[Author]) -> list[A
     return [
         Affiliation(*pair) for pair in sorted(dict.fromkeys(pairs), key=lambda one: one[0] or 0)
     ]
+
+
+def _funders(known: Mapping[str, str]) -> Iterator[Funder]:
+    """Leaves out an award that has no funder's name with it."""
+    listed = _FUNDING_SOURCE.sub("", fields.plain(known.get("funders")) or "")
+    for name, awards in _FUNDER.findall(listed):
+        if name.strip():
+            yield fields.funder(name, awards=re.split("[,;] ", awards))
+    for entry in (fields.plain(known.get("funding_details")) or "").split("; "):
+        found = _SCOPUS_FUNDER.fullmatch(entry)
+        if found and _FUNDER_NAME.fullmatch(found[1]):
+            yield fields.funder(found[1], awards=(found[2] or found[3] or "").split(", "))
 
 
 def _name_key(author: Author | None) -> str:

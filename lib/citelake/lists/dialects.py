@@ -27,7 +27,7 @@ Tagged = Mapping[str, Sequence[str]]
 
 _FIELDS = (
     *("id", "title", "year", "container", "container_short", "volume", "issue", "first_page"),
-    *("article_number", "doi", "pmid", "pmcid", "isbn", "url"),
+    *("last_page", "article_number", "doi", "pmid", "pmcid", "isbn", "url"),
 )
 _ONE_A_LINE = ("authors", "url", "cited_references", "affiliations")
 _PMID_PLACES = {
@@ -150,6 +150,7 @@ RIS = Dialect(
         "volume": "VL",
         "issue": "IS",
         "first_page": "SP",
+        "last_page": "EP",
         "article_number": "C7",
         "doi": "DO DI",
         "other_doi": "L3 M3",
@@ -166,6 +167,7 @@ RIS = Dialect(
         "issn": "SN",
         "document_type": "M3",
         "affiliations": "AD",
+        "funders": "FU",
         "cited_references": "CR",
         "notes": "N1",
     },
@@ -209,6 +211,7 @@ WEB_OF_SCIENCE = Dialect(
         "volume": "VL",
         "issue": "IS",
         "first_page": "BP",
+        "last_page": "EP",
         "article_number": "AR",
         "doi": "DI",
         "pmid": "PM",
@@ -219,6 +222,7 @@ WEB_OF_SCIENCE = Dialect(
         "eissn": "EI",
         "document_type": "DT",
         "affiliations": "C1",
+        "funders": "FU",
         "cited_by_count": "TC",
         "export_date": "DA",
         "cited_references": "CR",
@@ -264,6 +268,7 @@ REFWORKS = Dialect(
         "volume": "VO",
         "issue": "IS",
         "first_page": "SP",
+        "last_page": "OP",
         "doi": "DO",
         "isbn": "SN",
         "url": "UL LK",

@@ -80,7 +80,7 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         container=fields.plain(known.get("container")),
         volume=_number(known.get("volume")),
         issue=_number(known.get("issue")),
-        first_page=_first_page(known.get("first_page") or known.get("article_number")),
+        first_page=_pages(known.get("first_page") or known.get("article_number"))[0],
     )
     # Beside a container, it is the ISBN of the book or proceedings that the work is in.
     if not reference.container:
@@ -97,6 +97,14 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
 def isbns_in(cell: str | None) -> list[str]:
     """Returns the valid ISBNs of a cell that may list several."""
     return (fields.isbns([cell]) or fields.isbns(re.split(r"[\s,;|]+", cell))) if cell else []
+
+
+def last_page_of(known: Mapping[str, str]) -> str | None:
+    """Returns the last page, from its own field or else from a range of pages."""
+    start, end = _pages(known.get("first_page"))
+    page = fields.last_page(start, _number(known.get("last_page"))) or end
+    # With no first page, RefWorks has an article's number there. Web of Science can have "+".
+    return page if start and page and any(map(str.isalnum, page)) else None
 
 
 def is_prose(text: str) -> bool:
@@ -145,8 +153,8 @@ def _year(value: str | None) -> int | None:
     return dates.year(compact[1] if compact else whole_number(value))
 
 
-def _first_page(value: str | None) -> str | None:
-    return fields.pages(_number(value and _PAGE_LABEL.sub("", value)))[0]
+def _pages(value: str | None) -> tuple[str | None, str | None]:
+    return fields.pages(_number(value and _PAGE_LABEL.sub("", value)))
 
 
 def split_authors(text: str) -> list[Author]:

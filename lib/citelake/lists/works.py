@@ -27,7 +27,7 @@ from citelake.lists.json_list import (
 from citelake.lists.office import office_kind
 from citelake.lists.references import open_references
 from citelake.lists.text import ListText
-from citelake.lists.values import cleaned, isbns_in, reference_of
+from citelake.lists.values import cleaned, isbns_in, last_page_of, reference_of
 from citelake.schema.record import Record, Reference
 from citelake.sources import problems
 from citelake.sources.cleaning.fields import plain
@@ -42,7 +42,7 @@ _PARSED_FIELDS = (
     *("pmid", "pmcid", "arxiv", "authors", "year"),
     *("container", "volume", "issue", "first_page"),
 )
-_VERBATIM_FIELDS = ("type", "subtitle", "container_short", "last_page")
+_VERBATIM_FIELDS = ("type", "subtitle", "container_short")
 
 
 class _CleanObject(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -127,7 +127,11 @@ def _objects(listed: ReferenceList, needs_id: bool, for_lake: bool) -> Iterator[
 
 def _id_of(work: Record) -> str:
     """Names a work that has no id. Its number would change whenever a row is inserted above it."""
-    return work.record_id or work.doi or hashlib.sha256(msgspec.json.encode(work)).hexdigest()[:16]
+    if name := work.record_id or work.doi:
+        return name
+    # Without the last page, which the names in existing lakes do not depend on.
+    content = msgspec.json.encode(msgspec.structs.replace(work, last_page=None))
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _clean_work(work: _CleanObject) -> Record:
@@ -171,6 +175,7 @@ def _as_work(known: Mapping[str, str], reference: Reference) -> Record:
     work.title = plain(known.get("title"))
     # A few DOIs end in a dot, which the repair of a reference's DOI would take off.
     work.doi = normalize_doi(known.get("doi")) or reference.doi
+    work.last_page = last_page_of(known)
     work.isbns = isbns_in(known.get("isbn") or reference.isbn) or ()
     work.urls = [reference.url] if reference.url else ()
     return work

@@ -37,6 +37,7 @@ _PLACEHOLDER_NAME = re.compile(PLACEHOLDER_NAME)
 Institution = tuple[str | None, str | None, str | None]
 
 _COUNTRY = re.compile("[A-Za-z]{2}")
+_EMAIL_NOTE = re.compile(r"[,;]? ?\(e-?mail ?(?:[:;][^()]*)?(?:\)[.,;]?$|\)|$)", re.IGNORECASE)
 
 
 def author(given: str | None, family: str | None, orcid: str | None = None) -> Author | None:
@@ -75,9 +76,15 @@ def present(authors: Iterable[Author | None]) -> list[Author]:
 def institution(
     name: str | None, ror: str | None = None, country: str | None = None
 ) -> Institution | None:
-    name, ror = plain(name), normalize_ror(ror)
+    name, ror = institution_name(name), normalize_ror(ror)
     country = country.upper() if country and _COUNTRY.fullmatch(country) else None
     return (name, ror, country) if name or ror else None
+
+
+def institution_name(value: str | None) -> str | None:
+    """Returns the plain name, without a note such as `(email: )`."""
+    name = plain(value)
+    return text(_EMAIL_NOTE.sub("", name)) if name and "(" in name else name
 
 
 def affiliated(

@@ -199,7 +199,7 @@ def _institution(info: Element) -> people.Institution | None:
 
 def _legacy_affiliations(article: Element, authors: list[Author]) -> list[Affiliation]:
     """Reads the first author's affiliation, the only one that files had until 2014."""
-    name = text_at(article, "Affiliation")
+    name = people.institution_name(text_at(article, "Affiliation"))
     return [Affiliation(1 if authors else None, name)] if name else []
 
 

@@ -22,6 +22,7 @@ def read(row: dict[str, str], version: str) -> Record:
     if kind is None:
         raise BadRecord(UNKNOWN_NATURE)
     work = work_type(re.split("[;/]", row.get("articletype", "")))
+    institutions = map(people.institution_name, _listed(row.get("institution")))
     record = Record(
         record_id=record_id,
         version=version,
@@ -35,9 +36,7 @@ def read(row: dict[str, str], version: str) -> Record:
         published=row["originalpaperdate"] or None,
         publisher=_known(row.get("publisher")),
         container=_known(row.get("journal")),
-        affiliations=[
-            Affiliation(name=name) for name in fields.distinct(_listed(row.get("institution")))
-        ],
+        affiliations=[Affiliation(name=name) for name in fields.distinct(institutions)],
         subjects=fields.distinct(_listed(row.get("subject"))),
     )
     own, date = relations.own_id(record, "retractionwatch"), row["retractiondate"] or None
