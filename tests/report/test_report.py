@@ -147,3 +147,33 @@ def test_a_source_that_overlap_leaves_out_is_named(browser, spark, cli, tmp_path
     assert "citelake overlap --sources crossref,own" in text
     hosts = citelake.Lake(tmp_path / "lake", spark=spark).summary("hosts")
     assert hosts.values.tolist() == [["a.example.org", 2, False], ["doi.org", 2, True]]
+
+
+EXPORT = [
+    "PT\tAU\tTI\tSO\tJ9\tSN\tPY\tVL\tBP\tDI\tCR\tUT",
+    "J\tTern, A\tTides\tTIDAL AND COASTAL PATTERN ANALYSIS\tTIDAL COAST PATTERN\t0002-8282\t2004"
+    "\t12\t33\t10.5555/tides\t\tWOS:1",
+    "J\tAlder, B\tReeds\tTIDAL AND COASTAL PATTERN ANALYSIS\tTIDAL COAST PATTERN\t0002-8282\t2010"
+    "\t18\t5\t10.5555/reeds\tTern A, 2004, TIDAL COAST PATTERN, V12, P33; "
+    "Elm C, 1999, TIDAL COAST PATTERN, V7, P1; Fir D, 1998, TID COAST PATT ANAL, V6, P9; "
+    "Gum E, 1997, TIDAL COAST POLICY, V5, P2\tWOS:2",
+]
+
+
+def test_a_journals_page_from_two_exports_that_overlap(browser, spark, cli, tmp_path):
+    lake, export = tmp_path / "lake", tmp_path / "savedrecs.txt"
+    export.write_text("\n".join(EXPORT))
+    for name in ("first", "second"):
+        assert cli("ingest", name, export, "--catalog", "--lake", lake).code == 0
+    for stage in ("graph", "outside"):
+        assert cli(stage, "--lake", lake).code == 0
+    out = tmp_path / "journal.html"
+    assert cli("report", "--issn", "0002-8282", "--out", out, "--lake", lake).code == 0
+
+    page = opened(browser, out)
+    assert cells(page, "Cited journals") == [
+        ["TIDAL AND COASTAL PATTERN ANALYSIS", "3"],
+        ["TIDAL COAST POLICY", "1"],
+    ]
+    for finding in ("25.0% of their 4 references", "75.0% of the 4 whose jour", "1 missing DOI."):
+        assert finding in page.inner_text("body")

@@ -21,7 +21,7 @@ _MIN_WORKS, _MIN_SHARE = 3, 0.1
 # Catalogues add a place in brackets, a subtitle after " : " and a parallel title after " = ".
 _ADDITION = re.compile(r"\(.*?\)| [:=] .*")
 # An "A" names a section.
-_STOPWORDS = frozenset(LISTS[STOPWORD].split()) - {"a"}
+NAME_STOPWORDS = frozenset(LISTS[STOPWORD].split()) - {"a"}
 
 Issns = tuple[str, ...]
 Name = tuple[str, ...]  # its words, but the stopwords
@@ -131,7 +131,9 @@ class Journals:
 def _words_of(containers: list[str]) -> dict[str, Name]:
     folded = fold(pa.array([_ADDITION.sub(" ", one) for one in containers], pa.string()))
     return {
-        container: tuple(one for one in re.findall(r"\w+", text.lower()) if one not in _STOPWORDS)
+        container: tuple(
+            one for one in re.findall(r"\w+", text.lower()) if one not in NAME_STOPWORDS
+        )
         for container, text in zip(containers, folded.to_pylist(), strict=True)
     }
 

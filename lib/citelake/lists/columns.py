@@ -45,7 +45,8 @@ FIELDS = {field: names.split() for field, names in _NAMES.items()}
 # What only a catalog keeps. The two kinds of references are Web of Science's and Scopus's.
 _DETAIL_NAMES = {
     "abstract": "abstract abstractnote ab dcdescriptionabstract",
-    "abbreviation": "journalisoabbreviation abbreviatedsourcetitle ji j9",
+    # Web of Science's references have its own abbreviation, J9, and not ISO's.
+    "abbreviation": "journalabbreviation j9 journalisoabbreviation abbreviatedsourcetitle ji",
     "issn": "issn sn dcidentifierissn",
     "eissn": "eissn ei",
     "document_type": "documenttype dt dctype",

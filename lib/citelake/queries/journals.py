@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from citelake.graph.journals import with_journal_issns
+from citelake.graph.journals import NAME_STOPWORDS, with_journal_issns
 
 # What two spellings of a journal's name may differ in. Valid in Arrow too.
 NOT_IN_NAME = r"^the[\s\p{Z}]+|\band\b|[^\p{L}\p{N}]"
@@ -25,6 +25,29 @@ def with_journals(works: DataFrame) -> DataFrame:
     identified = named.withColumn("journal_id", F.coalesce("journal_issn", by_name))
     kept = identified.where(F.col("journal_id").isNotNull())
     return kept.select("work_id", "journal_id", "container", "issns", "reference_count")
+
+
+def join_abbreviations(in_journal: DataFrame, names: DataFrame) -> DataFrame:
+    """Move works to the one journal that their journal's name abbreviates.
+
+    `names` has a `journal_id` and a `name` of that journal. Works in those journals stay.
+    """
+    full = names.select(F.col("journal_id").alias("full_id"), _words("name").alias("full"))
+    others = in_journal.where(F.col("journal_id").startswith("name:"))
+    others = others.join(names, on="journal_id", how="left_anti")
+    short = others.select("journal_id", _words("container").alias("short"))
+    pairs = short.distinct().join(full.distinct(), _initials("short") == _initials("full"))
+    # One word is never abbreviated.
+    prefixes = F.concat(F.regexp_replace("short", " ", "% "), F.lit("%"))
+    is_abbreviation = F.col("short").contains(" ") & F.like(F.col("full"), prefixes)
+    fitting = pairs.where(is_abbreviation | (F.col("short") == F.col("full")))
+    ids = fitting.groupBy("journal_id").agg(F.min("full_id").alias("full_id"), F.max("full_id"))
+    sole = ids.toDF("journal_id", "full_id", "last").where("full_id = last").drop("last")
+    moved = {
+        "journal_id": F.coalesce("full_id", "journal_id"),
+        "container": F.when(F.isnull("full_id"), F.col("container")),
+    }
+    return in_journal.join(sole, on="journal_id", how="left").withColumns(moved).drop("full_id")
 
 
 def describe_journals(in_journal: DataFrame) -> DataFrame:
@@ -65,6 +88,17 @@ def journal_citations(citations: DataFrame, in_journal: DataFrame) -> DataFrame:
     shares = ["citing_reference_share", "cited_reference_share"]
     result = pairs.select("citing_journal", "cited_journal", "citation_count", *shares, *ids)
     return result.orderBy(F.desc("citation_count"), *ids)
+
+
+def _words(name: str) -> Column:
+    stopwords = "|".join(sorted(NAME_STOPWORDS))
+    return F.trim(
+        F.regexp_replace(F.lower(name), rf"(?:\b(?:{stopwords})\b|[^\p{{L}}\p{{N}}])+", " ")
+    )
+
+
+def _initials(words: str) -> Column:
+    return F.regexp_replace(words, "([^ ])[^ ]*", "$1")
 
 
 def _normalized(name: Column) -> Column:

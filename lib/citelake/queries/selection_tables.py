@@ -11,7 +11,7 @@ from citelake.graph import rules
 from citelake.graph.citations import doi_of
 from citelake.graph.tables import CITED_BY, MATCHES, WORK_IDENTIFIERS, WORK_NOTICES, WORKS
 from citelake.graph.works.details import work_details
-from citelake.graph.works.identity import record_identifier
+from citelake.graph.works.identity import record_identifier, source_rank
 from citelake.indicators.counts import list_authors, self_citations, with_known_authors
 from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.indicators.known_counts import with_known_counts
@@ -20,7 +20,7 @@ from citelake.preservation.stage import WORK_PRESERVATION
 from citelake.preservation.statuses import AT_RISK, STATUSES
 from citelake.queries.citations import citations_of_retracted
 from citelake.queries.conflicts import list_conflicts
-from citelake.queries.journals import describe_journals, with_journals
+from citelake.queries.journals import describe_journals, join_abbreviations, with_journals
 from citelake.queries.partial_reads import PartialReader
 from citelake.queries.selected_works import identifiers_of, records_of, reference_lists
 from citelake.schema.tables import RECORDS
@@ -32,9 +32,10 @@ TABLES = (
     *("without_references", "not_preserved"),
 )
 _EDGE = ["citing_id", "cited_id"]
+_LIST_COUNTS = ["reference_count", "linked_count", "written_count"]
 _SHOWN = ["work_id", "doi", "title", "year", "type", "container"]
 _PLACED = ["work_id", "type", "container", "reference_count", "issns"]
-_LINKED = [*_PLACED, "title", "year", "published", "authors"]
+_LINKED = [*_PLACED, "title", "year", "published", "authors", "container_short"]
 
 
 class SelectionTables:
@@ -46,12 +47,15 @@ class SelectionTables:
     @cached_property
     def works(self) -> DataFrame:
         """One row per work, the most cited first."""
-        own = self._matches.groupBy(F.col("citing_id").alias("work_id")).agg(
+        lists = self._matches.groupBy(F.col("citing_id").alias("work_id"), "source", "record_id")
+        by_list = lists.agg(
             F.count("*").alias("reference_count"),
             F.count_if(F.col("status").isin(*rules.EDGE_STATUSES)).alias("linked_count"),
             # OpenAlex gives only its own ids, so its references say nothing of DOIs to mend.
             F.count_if(F.col("source") != "openalex").alias("written_count"),
         )
+        # Several records of a work can each have its references.
+        own = by_list.groupBy("work_id").agg(*(F.max(one).alias(one) for one in _LIST_COUNTS))
         cited = self._received.groupBy("cited_id").count().toDF("work_id", "citation_count")
         figures = self._reader.look_up(SOURCE_FIGURES, self._ids)
         of_openalex = figures.where("source = 'openalex'")
@@ -73,8 +77,7 @@ class SelectionTables:
     @property
     def years(self) -> DataFrame:
         """One row per year of publication, with the sums of its works."""
-        summed = ["reference_count", "linked_count", "written_count"]
-        summed += ["citation_count", "known_citation_count"]
+        summed = [*_LIST_COUNTS, "citation_count", "known_citation_count"]
         conditions = {
             "without_references": F.col("deposited_reference_count") == 0,
             **{
@@ -182,6 +185,7 @@ class SelectionTables:
         named = owners.select("work_id").union(refused.select("cited_id"))
         works = self._reader.look_up(WORKS, named, ["work_id", "title"])
         rows = list_conflicts(refused, reference_lists(self._reader, refused), works, owners)
+        rows = _from_one_record(rows, "citing_id", "refused_identifier")
         return rows.orderBy("citing_id", "source", "record_id", "ref_index")
 
     @property
@@ -193,7 +197,8 @@ class SelectionTables:
         found = self._matches.where(
             (F.col("status") == rules.STRONG) & F.col("cited_doi").isNotNull()
         )
-        rows = self._with_title(found.join(with_doi, on=_EDGE, how="left_anti"))
+        missing = found.join(with_doi, on=_EDGE, how="left_anti")
+        rows = self._with_title(_from_one_record(missing, *_EDGE))
         place = ["source", "record_id", "ref_index"]
         citing_doi = doi_of(F.col("citing_id")).alias("citing_doi")
         rows = rows.select("citing_id", citing_doi, *place, "cited_doi", "cited_title", "score")
@@ -246,7 +251,11 @@ class SelectionTables:
         """The year and journal of each work at either end of an edge."""
         outside = self._outside.select(F.col("outside_id").alias("work_id"), "year", "container")
         works = self._linked.select(*_PLACED, "year").unionByName(outside, allowMissingColumns=True)
-        rows = works.select("work_id", "year").join(with_journals(works), "work_id", "left")
+        placed = self._reader.materialize(with_journals(works))
+        spellings = F.explode(F.array("container", "container_short")).alias("name")
+        names = self._linked.select("work_id", spellings).join(placed, "work_id", "inner")
+        placed = join_abbreviations(placed, names.select("journal_id", "name"))
+        rows = works.select("work_id", "year").join(placed, "work_id", "left")
         return self._reader.materialize(rows)
 
     @cached_property
@@ -281,7 +290,15 @@ class SelectionTables:
 
 
 def _has(column: str) -> Column:
-    return (F.size(column) > 0).alias(f"has_{column}")
+    """True or null, since a source that names none may not know them."""
+    return F.when(F.size(column) > 0, True).alias(f"has_{column}")
+
+
+def _from_one_record(references: DataFrame, *key: str) -> DataFrame:
+    """Of the references with one key, keeps those of the leading record."""
+    by_record = Window.partitionBy(*key).orderBy(source_rank(), "source", "record_id")
+    ranked = references.withColumn("place", F.dense_rank().over(by_record))
+    return ranked.where("place = 1").drop("place")
 
 
 def _count_by(works: DataFrame, key: str) -> DataFrame:
