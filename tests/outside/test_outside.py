@@ -83,6 +83,34 @@ def test_a_work_is_described_as_its_references_write_it(lake):
     assert lake.cites("10.48550/arxiv.2101.00001", outside=True).empty
 
 
+SCREENED = {
+    "title, author and year": ("UBER DIE VOGEL DER KUSTE.,Wren,1950,,,", ["text:"]),
+    "no year": ("Über die Vögel der Küste,Wren,,,,", ["text:"]),
+    "another edition": ("Über die Vögel der Küste,Wren,1960,,,", []),
+    "a long title": ("Salt marsh creeks after storms,Burch,2009,,,", ["doi:1"]),
+    "volume and page": (",Birch,2009,10,77,", ["doi:1"]),
+    "a twin of the entry's work": ("Über die Vögel der Küste,Wren,1950,,,10.5555/data", ["text:"]),
+    "another DOI": ("Salt marsh creeks after storms,Birch,2009,,,10.5555/preprint", []),
+}
+
+
+@pytest.mark.parametrize(("entry", "expected"), SCREENED.values(), ids=SCREENED)
+def test_a_screened_entry_removes_the_work_that_it_describes(lake, tmp_path, entry, expected):
+    listed = tmp_path / "screened.csv"
+    listed.write_text(f"title,authors,year,volume,first_page,doi\n{entry}\n", encoding="utf-8")
+    before, after = (
+        set(lake.related("10.5555/b", "citation", outside=True, screened=one).work_id)
+        for one in ((), listed)
+    )
+    assert [work_id[:5] for work_id in before - after] == expected
+
+
+def test_related_writes_volume_and_page(cli, path, tmp_path):
+    listed, out = write_lines(tmp_path / "b.jsonl", [{"doi": "10.5555/b"}]), tmp_path / "out.ris"
+    cli("related", listed, "--by", "citation", "--outside", "--out", out, "--lake", path)
+    assert "T2  - J Coast Stud\nVL  - 10\nSP  - 77\n" in out.read_text(encoding="utf-8")
+
+
 def test_the_id_of_a_cluster_leads_to_its_work_once_the_lake_has_that(lake, path, tmp_path):
     old_id = lake.cites("10.5555/b", outside=True).work_id.iloc[-1]
     fields = {"author": [{"given": "W", "family": "Wren"}], "issued": {"date-parts": [[1950]]}}

@@ -32,6 +32,7 @@ from citelake.queries.related import (
 from citelake.queries.view import GRAPH_IS_BEHIND, LakeView, table_named
 from citelake.report.job import write_report
 from citelake.resolve.chosen import MAX_SCREENED, Works, find_entries, find_works
+from citelake.resolve.screened import without_described
 from citelake.schema.tables import RECORDS, Table
 from citelake.stages import STAGES
 from citelake.storage.location import Location
@@ -184,8 +185,9 @@ class Lake:
         if count is not None and count < 0:
             raise UsageError("a count cannot be negative: leave it out for all works")
         start = self._find(ids, outside)
-        seen = find_entries(screened, self._view, look_ups, outside, MAX_SCREENED).work_ids
-        rows = rank_related(look_ups.edges(outside), start, search, seen).works[:count]
+        seen = find_entries(screened, self._view, look_ups, outside, MAX_SCREENED)
+        ranking = rank_related(look_ups.edges(outside), start, search, seen.work_ids)
+        rows = without_described(ranking, [seen] if outside else [], look_ups).works[:count]
         work_ids = rows["work_id"].to_pylist()
         rows = rows.add_column(1, "doi", pa.array(map(doi_in, work_ids), pa.string()))
         rows = look_ups.with_titles(rows) if titles or abstracts else rows

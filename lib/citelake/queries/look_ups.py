@@ -23,6 +23,7 @@ from citelake.identifiers.doi import normalize_doi
 from citelake.indicators.figures import SOURCE_FIGURES
 from citelake.lake.sorted_table import SortedTable
 from citelake.lists.identifiers import catalog_identifier, lake_identifier
+from citelake.outside.places import DESCRIPTION, with_place
 from citelake.outside.stage import (
     CITES,
     HAS_VERSION,
@@ -119,9 +120,11 @@ class LookUps:
         """Returns these fields by work. An outside work has None for those that it lacks."""
         works = {work["work_id"]: work for work in self._works(work_ids, ["work_id", *columns])}
         if others := {one for one in work_ids if one not in works}:
-            known = [name for name in columns if name in OUTSIDE_WORKS.column_names]
+            known = [name for name in OUTSIDE_WORKS.column_names if name in columns + DESCRIPTION]
             for one, work in self._outside.describe(others, known).items():
-                works[one] = dict.fromkeys(columns) | work | {"work_id": one, "doi": doi_in(one)}
+                fields = with_place(work)
+                works[one] = {name: fields.get(name) for name in columns}
+                works[one] |= {"work_id": one, "doi": doi_in(one)}
         return works
 
     def _works(self, work_ids: Sequence[str], columns: list[str]) -> list[dict[str, Any]]:

@@ -43,6 +43,7 @@ class Entries(NamedTuple):
     names: list[str]
     found: list[str | None]  # each entry's work
     warnings: list[str]
+    references: list[Reference]  # each entry's, if they are from a file
 
     @property
     def work_ids(self) -> list[str]:
@@ -58,11 +59,12 @@ def find_entries(
 ) -> Entries:
     if not is_path(works):
         names = _limited(_identifiers(works, limit), limit)
-        return Entries(names, look_ups.find(names, outside), [])
+        return Entries(names, look_ups.find(names, outside), [], [])
     references = open_references(Path(str(works)))
     items = _limited(references.items(), limit)
     found = _find_listed(references, items, view, look_ups, outside)
-    return Entries(list(map(_name_of, items)), found, references.warnings)
+    stated = [item.reference or Reference() for item in items]
+    return Entries(list(map(_name_of, items)), found, references.warnings, stated)
 
 
 def find_works(works: Works, view: LakeView, look_ups: LookUps, outside: bool) -> Chosen:

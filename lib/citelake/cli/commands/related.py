@@ -58,6 +58,7 @@ def related(options: Options) -> int:
     from citelake.queries.view import LakeView
     from citelake.resolve.chosen import MAX_SCREENED, find_entries, none_found
     from citelake.resolve.gaps import Gaps, fetch_command
+    from citelake.resolve.screened import without_described
     from citelake.schema.tables import INGEST_LOG
 
     search = parse_search(options.by or CO_CITATION, options.steps, options.direction)
@@ -83,6 +84,7 @@ def related(options: Options) -> int:
         screened = [find_entries(one, view, look_ups, outside, MAX_SCREENED) for one in lists]
         seen = [work_id for entries in screened for work_id in entries.work_ids]
         ranking = rank_related(look_ups.edges(outside), start.work_ids, search, seen)
+        ranking = without_described(ranking, screened if outside else [], look_ups)
         top = options.top or (_TOP_BY_CITATION if search.by == CITATION else _TOP)
         rows = ranking.works[:top].to_pylist()
         work_ids = [row["work_id"] for row in rows]
@@ -106,7 +108,7 @@ def related(options: Options) -> int:
     _show_flow(start, ranking, Counter(row.get("direction") for row in rows), len(abstracts))
     for name in start.unknown[:_MAX_NAMED]:
         say(f"Not found: {name[:_NAME_LENGTH]}")
-    if unknown_count := sum(len(entries.unknown) for entries in screened):
+    if unknown_count := sum(len(one.unknown) for one in screened) - ranking.counts["described"]:
         say(f"Screened entries that lead to no work, and so removed none: {unknown_count:,}")
     for line in gaps if search.by == CITATION else ():
         say(line)
