@@ -52,7 +52,8 @@ MEASURES = {
 }
 FIELD_DIFFERENCES = {
     ("crossref", "abstract"): -3,  # nothing but the heading "Abstract"
-    ("crossref", "affiliations"): 1,  # of the editors, who stand in for authors
+    # One is of the editors, who stand in for authors. Two are nothing but "(email: )".
+    ("crossref", "affiliations"): 1 - 2,
     ("datacite", "language"): -1,  # no language's code
     ("datacite", "licenses"): -24,  # only an access right
     ("doaj", "language"): -53,  # of a journal in several languages
