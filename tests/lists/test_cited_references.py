@@ -1,6 +1,7 @@
 import pytest
 
 from citelake.lists.cited_references import scopus_references, web_of_science_references
+from citelake.lists.works import read_works
 from citelake.schema.record import Author, Reference
 
 TERN = [Author("AB", "Tern")]
@@ -77,3 +78,19 @@ def test_a_reference_of_scopus_has_its_text_and_its_fields(text):
 
 def test_counts_and_unknown_ids_are_no_references():
     assert scopus_references("42") == scopus_references("001-234-567-89X; 002-234-567-891") == []
+
+
+@pytest.mark.parametrize(
+    ("funding", "padding"),
+    [("Funding Text 1", ""), ("Funding Text 1", ","), ("FUNDING TEXT 1 ", "")],
+)
+def test_rows_of_scopus_that_are_longer_than_the_header(tmp_path, funding, padding):
+    cited = '"Birch, A\u030a., Reed beds (2009) Hedge Sci, 10, p. 77"'
+    rows = [
+        f"Title,{funding},References,Source,EID{padding}",
+        f"Tides,Thanks,{cited},Scopus,2-s2.0-1{padding}",
+        f"Reeds,Thanks,More thanks,{cited},Scopus,2-s2.0-2",
+    ]
+    (tmp_path / "scopus.csv").write_text("\n".join(rows), encoding="utf-8")
+    found = [(one.record_id, one.refs[0].authors) for one in read_works(tmp_path / "scopus.csv")]
+    assert found == [(f"2-s2.0-{number}", [Author("Å.", "Birch")]) for number in (1, 2)]

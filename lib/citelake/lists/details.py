@@ -1,6 +1,7 @@
 """Gives the work of a catalog its abstract, affiliations, funders, citations and references."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
 from citelake.lists.cells import unescape_cell, whole_number
@@ -31,7 +32,10 @@ _FUNDER_NAME = re.compile(r"(?=.*[a-z]{3})[^,]*(?:,[^,0-9]*)*")
 
 def add_details(work: Record, details: Mapping[str, str]) -> None:
     """Takes texts by the names of `columns.DETAILS`. A line ends each of several values."""
-    texts = {name: unescape_cell(text.strip()) for name, text in details.items()}
+    texts = {
+        name: unescape_cell(unicodedata.normalize("NFC", text).strip())
+        for name, text in details.items()
+    }
     known = {name: text for name, text in texts.items() if text and text not in MISSING}
     notes = known.get("notes", "")
     known = {name: at[1] for name, note in _NOTES.items() if (at := note.search(notes))} | known

@@ -13,7 +13,7 @@ OPEN_QUOTE = "a quote is never closed"
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*+\s*', re.IGNORECASE)
 # Scopus writes more cells of this kind than its header names.
-_REPEATED_COLUMN = re.compile(r"Funding Text(?: [0-9]+)?")
+_REPEATED_COLUMN = re.compile(r"Funding Text(?: [0-9]+)?", re.IGNORECASE)
 _SEARCHED_LINES = 50
 _MAX_TITLE_ROWS = 3
 _MAX_LINES_IN_A_ROW = 1000
@@ -54,19 +54,24 @@ def find_header(
     return max(candidates, key=_header_rank, default=None)
 
 
+def _filled_width(cells: list[str]) -> int:
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
 def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
     """Yields rows as wide as the header. Cells beyond its width are joined to the last one."""
-    width = len(header.names)
-    repeated = [at for at, name in enumerate(header.names) if _REPEATED_COLUMN.fullmatch(name)]
+    width, named_width = len(header.names), _filled_width(header.names)
+    names = (name.strip() for name in header.names)
+    repeated = [at for at, name in enumerate(names) if _REPEATED_COLUMN.fullmatch(name)]
     for line, cells, problem in read_rows(lines, header.separator):
         # Files that were joined together repeat their header.
         if line <= header.line or cells == header.names:
             continue
-        has_more = any(cell.strip() for cell in cells[width:])
-        if has_more and repeated:
-            extra = slice(repeated[-1], repeated[-1] + len(cells) - width + 1)
+        # A spreadsheet pads the header and all rows to the width of the longest.
+        if repeated and (more := _filled_width(cells) - named_width) > 0:
+            extra = slice(repeated[-1], repeated[-1] + more + 1)
             cells[extra] = [" ".join(filter(None, cells[extra]))]
-        elif has_more:
+        elif any(cell.strip() for cell in cells[width:]):
             cells[width - 1 :] = [header.separator.join(cells[width - 1 :])]
             problem = f"more cells than the header: quote cells that hold {header.separator!r}"
         yield Row(line, cells[:width] + [""] * (width - len(cells)), problem)
