@@ -15,10 +15,8 @@ def with_journals(works: DataFrame) -> DataFrame:
     in_journal = with_journal_issns(narrow).withColumn("name", _normalized(F.col("container")))
 
     # An article with no ISSN joins the journal of its name, if just one has that name.
-    by_name_alone = in_journal.where(F.col("journal_issn").isNotNull()).groupBy("name")
-    names = by_name_alone.agg(F.min("journal_issn"), F.max("journal_issn"))
-    names = names.toDF("name", "by_name", "last")
-    sole = names.where(F.col("by_name") == F.col("last")).drop("last")
+    with_issn = in_journal.where(F.col("journal_issn").isNotNull())
+    sole = _sole_values(with_issn, "name", "journal_issn").toDF("name", "by_name")
     is_article = F.coalesce("type", F.lit("journal-article")) == "journal-article"
     by_name = F.when(is_article, F.coalesce("by_name", F.concat(F.lit("name:"), "name")))
     named = in_journal.join(sole, on="name", how="left")
@@ -41,8 +39,7 @@ def join_abbreviations(in_journal: DataFrame, names: DataFrame) -> DataFrame:
     prefixes = F.concat(F.regexp_replace("short", " ", "% "), F.lit("%"))
     is_abbreviation = F.col("short").contains(" ") & F.like(F.col("full"), prefixes)
     fitting = pairs.where(is_abbreviation | (F.col("short") == F.col("full")))
-    ids = fitting.groupBy("journal_id").agg(F.min("full_id").alias("full_id"), F.max("full_id"))
-    sole = ids.toDF("journal_id", "full_id", "last").where("full_id = last").drop("last")
+    sole = _sole_values(fitting, "journal_id", "full_id")
     moved = {
         "journal_id": F.coalesce("full_id", "journal_id"),
         "container": F.when(F.isnull("full_id"), F.col("container")),
@@ -88,6 +85,12 @@ def journal_citations(citations: DataFrame, in_journal: DataFrame) -> DataFrame:
     shares = ["citing_reference_share", "cited_reference_share"]
     result = pairs.select("citing_journal", "cited_journal", "citation_count", *shares, *ids)
     return result.orderBy(F.desc("citation_count"), *ids)
+
+
+def _sole_values(rows: DataFrame, key: str, value: str) -> DataFrame:
+    """Return each key that has just one value, with that value."""
+    bounds = rows.groupBy(key).agg(F.min(value), F.max(value)).toDF(key, value, "last")
+    return bounds.where(F.col(value) == F.col("last")).drop("last")
 
 
 def _words(name: str) -> Column:
