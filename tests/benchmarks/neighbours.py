@@ -16,7 +16,7 @@ from citelake.engine.choice import Engine
 from citelake.engine.tasks import RESULTS, as_result, collect_results
 from citelake.graph.stage import STAGE as GRAPH
 from citelake.graph.tables import CITATIONS, CITED_BY, MATCHES, WORK_IDENTIFIERS, WORKS
-from citelake.lake.data_files import DataFile, DataFileWriter, pending_write
+from citelake.lake.data_files import DataFileWriter, pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lake.state import Build
 from citelake.pipeline.runner import Runner
@@ -95,7 +95,7 @@ def write_records(store, records):
         yield as_result(writer.finish())
 
     with pending_write(store.root, RECORDS) as write:
-        written = collect_results(records.mapInArrow(write_part, RESULTS), list[DataFile])
+        written = collect_results(records.mapInArrow(write_part, RESULTS))
     store.commit(RECORDS, [file for files in written for file in files], replace=True)
 
 

@@ -13,6 +13,7 @@ from citelake.engine.choice import Engine
 from citelake.engine.parts import split, write_parts
 from citelake.engine.workspace import open_workspace
 from citelake.lake.folder import LakeFolder
+from citelake.lake.snapshot import Snapshot
 from citelake.schema.columns import Column
 from citelake.schema.tables import Table
 from citelake.storage.location import Location
@@ -64,7 +65,8 @@ def measure(s3, count):
             whole = scratch.materialize(dealt.frame(spark))
         assert whole.count() == row_count
         with step("commit a table"):
-            store.replace_parts(NUMBERS, count, rows_of, row_count=row_count)
+            store.replace_parts(NUMBERS, count, rows_of)
+            assert Snapshot(store.root / NUMBERS.name).row_count() == row_count
         with step("open the table"):
             store.read(NUMBERS)
         with step("with a retried task"):

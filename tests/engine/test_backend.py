@@ -63,7 +63,7 @@ def test_a_union_with_an_empty_frame_is_still_sorted(spark):
 
 
 def test_the_results_of_parts_come_in_order(spark):
-    assert for_each_part(spark, 50, lambda number: number, int) == list(range(50))
+    assert for_each_part(spark, 50, lambda number: number) == list(range(50))
 
 
 def test_a_folder_that_the_executors_do_not_see_is_refused(scratch, monkeypatch):

@@ -76,9 +76,7 @@ def build(run: StageRun[Settings]) -> DomainsSummary:
         return writer.finish(), write_file(folder, number, unflagged, hosts)
 
     with pending_write(store.root, URLS) as write:
-        written = for_each_part(
-            store.spark, mentions.count, count_part, tuple[list[DataFile], ScratchFile]
-        )
+        written = for_each_part(store.spark, mentions.count, count_part)
     store.commit(URLS, [file for files, _ in written for file in files], replace=True)
     counts = as_parts(scratch, folder, unflagged, mentions.count, [file for _, file in written])
     by_host = counts.frame(store.spark).groupBy("source", "host", "domain")

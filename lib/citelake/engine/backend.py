@@ -66,6 +66,8 @@ def map_plans(
     spark: SparkSession, plans: Sequence[bytes], work: Callable[[bytes], bytes]
 ) -> list[bytes]:
     """Runs a task for each plan. The embedded engine's are processes, to use every core."""
+    if not plans:
+        return []
     if not is_embedded(spark):
         mapped = one_plan_per_partition(spark, plans).mapInArrow(
             partial(_each, work), "plan binary"

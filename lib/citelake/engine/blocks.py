@@ -83,7 +83,7 @@ def shuffle(
 
     if source_count * count <= _MAX_DIRECT_FILES:
         folder = scratch.new_folder()
-        files = for_each_part(scratch.spark, len(groups), send_group, list[ScratchFile])
+        files = for_each_part(scratch.spark, len(groups), send_group)
         return Shuffled(as_parts(scratch, folder, _BLOCKS, count, list(chain(*files))), schema)
     packed = write_parts(scratch, len(groups), _BLOCKS, pack_group)
     blocks = split(scratch, packed.frame(scratch.spark), count)

@@ -53,9 +53,7 @@ def write_parts(
 ) -> Parts:
     """Writes each part's rows, which `produce` gives for its number."""
     folder = scratch.new_folder()
-    files = for_each_part(
-        scratch.spark, count, lambda n: write_file(folder, n, schema, produce(n)), ScratchFile
-    )
+    files = for_each_part(scratch.spark, count, lambda n: write_file(folder, n, schema, produce(n)))
     return as_parts(scratch, folder, schema, count, files)
 
 
@@ -77,18 +75,9 @@ def as_parts(
     return Parts(folder, schema, paths, sum(file.row_count for file in files))
 
 
-def for_each_part(
-    spark: SparkSession, count: int, work: Callable[[int], Result], result_type: type[Result]
-) -> list[Result]:
+def for_each_part(spark: SparkSession, count: int, work: Callable[[int], Result]) -> list[Result]:
     """Runs `work` for each number, in tasks. The results come back in order, and must be small."""
-    if not count:
-        return []
-    results = run_tasks(
-        spark,
-        task_groups(spark, count),
-        lambda numbers: list(map(work, numbers)),
-        list[result_type],  # type: ignore[valid-type]
-    )
+    results = run_tasks(spark, task_groups(spark, count), lambda numbers: list(map(work, numbers)))
     return [results[number % len(results)][number // len(results)] for number in range(count)]
 
 

@@ -1,13 +1,13 @@
 """Runs a job that fetches in rounds, and commits after each, so that a kill loses little."""
 
-import pickle
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from pyspark.sql import SparkSession
 
-from citelake.engine.backend import map_plans, task_slots
+from citelake.engine.backend import task_slots
 from citelake.engine.session import setting_of
-from citelake.engine.tasks import balance
+from citelake.engine.tasks import balance, run_tasks
 from citelake.engine.workspace import Workspace
 from citelake.errors import UsageError
 from citelake.lake.data_files import DataFile, PendingWrite, pending_write
@@ -47,29 +47,26 @@ def fetch_in_rounds(
     work: Callable[[list[AnyItem], FetchRound, PendingWrite], list[DataFile]],
 ) -> Iterator[list[AnyItem]]:
     """Gives the items as each round leaves them. `work` updates a task's items, and writes rows."""
+
+    def fetch_share(seconds: float, is_alone: bool, plan: tuple[int, list[list[AnyItem]]]) -> tuple:
+        number, hosts = plan
+        own = [item for of_host in hosts for item in of_host]
+        own_hosts = None if is_alone else {item.host for item in own}
+        fetch_round = FetchRound(policy, seconds, own_hosts, number)
+        files = work(own, fetch_round, write)
+        # Those that had no time go first in the next round.
+        return sorted(own, key=fetch_round.has_begun), files
+
     pending = list(items)
     for seconds in round_lengths(activity, lambda: len(pending)):
         hosts = by_host(pending)
         shares = balance(hosts, len, task_count(workspace.spark, len(hosts)))
         with pending_write(workspace.store.root, table) as write:
-            plans = [
-                pickle.dumps((work, write, policy, seconds, number, share, len(shares) == 1))
-                for number, share in enumerate(shares)
-            ]
-            results = list(map(pickle.loads, map_plans(workspace.spark, plans, _fetch)))
+            fetch = partial(fetch_share, seconds, len(shares) == 1)
+            results = run_tasks(workspace.spark, list(enumerate(shares)), fetch)
         files = [file for _, files in results for file in files]
         if files or not (workspace.store.root / table.name / "_delta_log").exists():
             workspace.store.commit(table, files)
         updated = [item for own, _ in results for item in own]
         yield updated
         pending[:] = [item for item in updated if not item.is_done]
-
-
-def _fetch(plan: bytes) -> bytes:
-    work, write, policy, seconds, number, hosts, is_alone = pickle.loads(plan)
-    items = [item for own in hosts for item in own]
-    own_hosts = None if is_alone else {item.host for item in items}
-    fetch_round = FetchRound(policy, seconds, own_hosts, number)
-    files = work(items, fetch_round, write)
-    # Those that had no time go first in the next round.
-    return pickle.dumps((sorted(items, key=fetch_round.has_begun), files))

@@ -15,15 +15,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from citelake.engine.backend import (
-    is_on_one_machine,
-    map_sorted,
-    read_named,
-    read_parquet,
-    task_slots,
-)
+from citelake.engine.backend import is_on_one_machine, read_named, read_parquet, task_slots
 from citelake.engine.scratch_files import ScratchFile, found_in, write_frame, write_partition
-from citelake.engine.tasks import RESULTS, collect_results, run_tasks
+from citelake.engine.tasks import for_each_partition, run_tasks
 from citelake.errors import CitelakeError, UsageError
 from citelake.lake.data_files import DataFile
 from citelake.lake.reader_folders import new_reader_folder
@@ -88,8 +82,7 @@ class Scratch:
     def stream(self, frame: DataFrame, order: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """Yields the frame's rows in this order, without holding them all."""
         folder = self.new_folder()
-        written = map_sorted(frame, order, partial(write_partition, folder=folder), RESULTS)
-        files = collect_results(written, ScratchFile)
+        files = for_each_partition(frame, partial(write_partition, folder=folder), order)
         self.require_whole()
         for file in sorted(files, key=lambda file: file.part):
             yield from pq.ParquetFile((folder / file.path).open()).iter_batches()
@@ -131,7 +124,7 @@ class Scratch:
     def _require_shared(self) -> None:
         """Executors would write to disks of their own, and the driver would find no rows."""
         markers = [self._mark().path] * task_slots(self.spark)
-        if not all(run_tasks(self.spark, markers, os.path.exists, bool)):
+        if not all(run_tasks(self.spark, markers, os.path.exists)):
             raise UsageError(
                 f"the executors do not see {self.folder.parent}: put the lake, or for a job that "
                 "only reads it CITELAKE_SCRATCH, on an object store or a disk that all mount"

@@ -6,6 +6,7 @@ nothing is renamed, and readers go by the reports.
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, groupby, pairwise
 
 import msgspec
@@ -15,8 +16,8 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.backend import Batches, map_sorted, task_number, uri
-from citelake.engine.tasks import RESULTS, as_result, collect_results
+from citelake.engine.backend import Batches, task_number, uri
+from citelake.engine.tasks import for_each_partition
 from citelake.storage.listed_files import files_below
 from citelake.storage.location import Location
 
@@ -52,9 +53,13 @@ def write_frame(frame: DataFrame, folder: Location, task_count: int | None) -> l
     return write(frame, folder, task_count)
 
 
-def write_partition(batches: Batches, folder: Location) -> Batches:
-    """Writes a task's rows, if it has any, as the part of its number. Yields a `ScratchFile`."""
-    return _write_rows(folder, task_number(), batches)
+def write_partition(
+    batches: Batches, folder: Location, part: int | None = None
+) -> Iterator[ScratchFile]:
+    """Writes a task's rows, if it has any. By default, the part's number is that of the task."""
+    if first := next(filter(len, batches), None):
+        tables = gathered(map(pa.table, chain([first], batches)), _ROW_GROUP_BYTES)
+        yield write_file(folder, task_number() if part is None else part, first.schema, tables)
 
 
 def found_in(folder: Location) -> list[ScratchFile]:
@@ -93,21 +98,13 @@ def _part_in(path: str) -> int:
 def _write_with_arrow(
     frame: DataFrame, folder: Location, task_count: int | None
 ) -> list[ScratchFile]:
-    def write_each_part(batches: Batches) -> Batches:
+    def write_each_part(batches: Batches) -> Iterator[ScratchFile]:
         for part, rows in groupby(_cut_at_parts(batches), lambda rows: rows["part"][0].as_py()):
-            yield from _write_rows(folder, part, rows)
+            yield from write_partition(rows, folder, part)
 
     if task_count:
-        results = map_sorted(frame, ["part"], write_each_part, RESULTS, hash_partitions=task_count)
-    else:
-        results = frame.mapInArrow(lambda batches: write_partition(batches, folder), RESULTS)
-    return collect_results(results, ScratchFile)
-
-
-def _write_rows(folder: Location, part: int, batches: Batches) -> Batches:
-    if first := next(filter(len, batches), None):
-        tables = gathered(map(pa.table, chain([first], batches)), _ROW_GROUP_BYTES)
-        yield as_result(write_file(folder, part, first.schema, tables))
+        return for_each_partition(frame, write_each_part, ["part"], hash_partitions=task_count)
+    return for_each_partition(frame, partial(write_partition, folder=folder))
 
 
 def _cut_at_parts(batches: Batches) -> Batches:

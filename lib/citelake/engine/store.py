@@ -1,7 +1,7 @@
 """Reads and writes the declared tables through Spark."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -9,25 +9,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
-from citelake.engine.backend import (
-    Batches,
-    empty_frame,
-    is_embedded,
-    map_sorted,
-    read_files,
-    uri,
-    widened,
-)
+from citelake.engine.backend import Batches, empty_frame, is_embedded, read_files, uri, widened
 from citelake.engine.parts import for_each_part
-from citelake.engine.tasks import RESULTS, as_result, collect_results
+from citelake.engine.tasks import for_each_partition
 from citelake.errors import require_equal_counts
-from citelake.lake.data_files import (
-    DataFile,
-    DataFileWriter,
-    PendingWrite,
-    commit_files,
-    pending_write,
-)
+from citelake.lake.data_files import DataFile, commit_files, pending_write, write_files
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import Build
 from citelake.schema.arrow import require_columns
@@ -105,18 +91,14 @@ class Store:
         self.commit(table, self._write(table, rows, through, row_count), replace=True)
 
     def replace_parts(
-        self,
-        table: Table,
-        count: int,
-        produce: Callable[[int], Iterable[pa.Table]],
-        *,
-        row_count: int | None = None,
+        self, table: Table, count: int, produce: Callable[[int], Iterable[pa.Table]]
     ) -> None:
         """Overwrites the table with the rows that `produce` gives, in order, for each number."""
         with pending_write(self.root, table) as write:
-            written = write_table_parts(self.spark, write, table, count, produce)
-            files = _counted(table, written, row_count)
-        self.commit(table, files, replace=True)
+            files = for_each_part(
+                self.spark, count, lambda number: write_files(write, table, produce(number))
+            )
+        self.commit(table, list(chain(*files)), replace=True)
 
     def append(self, table: Table, rows: DataFrame) -> None:
         self.commit(table, self._write(table, rows, None, None))
@@ -132,15 +114,17 @@ class Store:
             require_columns(table.name, table.column_names, rows.columns)
             # Under ANSI rules the casts fail on a frame that does not fit the declaration.
             rows = rows.select([F.col(one.name).cast(one.dataType) for one in spark_schema(table)])
+
+        def write_partition(batches: Batches) -> list[DataFile]:
+            return write_files(write, table, map(pa.table, (through or iter)(batches)))
+
         with pending_write(self.root, table) as write:
-            task = partial(_write_partition, table=table, write=write, through=through or iter)
-            if table.sort_by:
-                results = map_sorted(
-                    rows, table.sort_by, task, RESULTS, together=1 if through else None
-                )
-            else:
-                results = rows.mapInArrow(task, RESULTS)
-            return _counted(table, collect_results(results, list[DataFile]), row_count)
+            together = 1 if through else None
+            files = for_each_partition(rows, write_partition, table.sort_by, together=together)
+            if row_count is not None:
+                written_count = sum(file.row_count for file in files)
+                require_equal_counts(f"rows of {table.name}", row_count, written_count)
+        return files
 
     def commit(
         self,
@@ -156,35 +140,3 @@ class Store:
 
     def empty(self, table: Table) -> DataFrame:
         return empty_frame(self.spark, spark_schema(table))
-
-
-def write_table_parts(
-    spark: SparkSession,
-    write: PendingWrite,
-    table: Table,
-    count: int,
-    produce: Callable[[int], Iterable[pa.Table]],
-) -> list[list[DataFile]]:
-    def write_part(number: int) -> list[DataFile]:
-        writer = DataFileWriter(write)
-        for rows in produce(number):
-            writer.write(table, rows)
-        return writer.finish()
-
-    return for_each_part(spark, count, write_part, list[DataFile])
-
-
-def _counted(table: Table, written: list[list[DataFile]], expected: int | None) -> list[DataFile]:
-    files = [file for of_task in written for file in of_task]
-    if expected is not None:
-        require_equal_counts(f"rows of {table.name}", expected, sum(f.row_count for f in files))
-    return files
-
-
-def _write_partition(
-    batches: Batches, table: Table, write: PendingWrite, through: Callable[[Batches], Batches]
-) -> Batches:
-    writer = DataFileWriter(write)
-    for batch in through(batches):
-        writer.write(table, pa.table(batch))
-    yield as_result(writer.finish())

@@ -1,14 +1,14 @@
-"""Spreads plain Python work over Spark tasks. Plans and results are msgspec structs."""
+"""Spreads plain Python work over Spark tasks. Results come to the driver, so they must be small."""
 
 import heapq
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
-import msgspec
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from citelake.engine.backend import map_plans
+from citelake.engine.backend import Batches, map_plans, map_sorted
 
 Plan = TypeVar("Plan")
 Result = TypeVar("Result")
@@ -17,28 +17,39 @@ RESULTS = "result binary"  # the schema of what `as_result` makes
 
 
 def run_tasks(
-    spark: SparkSession,
-    plans: Sequence[Plan],
-    work: Callable[[Plan], Result],
-    result_type: type[Result],
+    spark: SparkSession, plans: Sequence[Plan], work: Callable[[Plan], Result]
 ) -> list[Result]:
-    """Runs a task for each plan. The results come to the driver, so they must be small."""
-    plan_type = type(plans[0])
+    """Runs a task for each plan. `work` gets a copy of it."""
 
     def run(plan: bytes) -> bytes:
-        return msgspec.msgpack.encode(work(msgspec.msgpack.decode(plan, type=plan_type)))
+        return pickle.dumps(work(pickle.loads(plan)))
 
-    results = map_plans(spark, list(map(msgspec.msgpack.encode, plans)), run)
-    return [msgspec.msgpack.decode(result, type=result_type) for result in results]
+    return list(map(pickle.loads, map_plans(spark, list(map(pickle.dumps, plans)), run)))
 
 
-def collect_results(results: DataFrame, result_type: type[Result]) -> list[Result]:
+def for_each_partition(
+    frame: DataFrame,
+    work: Callable[[Batches], Iterable[Result]],
+    order: Sequence[str] = (),
+    **partitioning: int | None,
+) -> list[Result]:
+    """Collects what `work` gives for each partition. The other arguments are for `map_sorted`."""
+
+    def run(batches: Batches) -> Batches:
+        yield from map(as_result, work(batches))
+
+    if order:
+        return collect_results(map_sorted(frame, order, run, RESULTS, **partitioning))
+    return collect_results(frame.mapInArrow(run, RESULTS))
+
+
+def collect_results(results: DataFrame) -> list[Any]:
     """Collects what a function has yielded through `as_result`, for each partition."""
-    return [msgspec.msgpack.decode(row.result, type=result_type) for row in results.collect()]
+    return [pickle.loads(row.result) for row in results.collect()]
 
 
 def as_result(result: object) -> pa.RecordBatch:
-    return pa.record_batch({"result": [msgspec.msgpack.encode(result)]})
+    return pa.record_batch({"result": [pickle.dumps(result)]})
 
 
 def balance(items: Sequence[Item], weight: Callable[[Item], int], count: int) -> list[list[Item]]:

@@ -73,7 +73,7 @@ def write_parts(content: Content, folder: Location, suffix: str, *, header: str)
         results = map_sorted(content.rows, content.order, write_partition, RESULTS)
     else:
         results = map_repeatably(content.rows, write_partition, RESULTS)
-    parts = collect_results(results, Part)
+    parts = collect_results(results)
     return sorted(parts, key=lambda part: part.name) or [write(0, [])]
 
 

@@ -114,7 +114,7 @@ class DumpCopy:
         with self._runner.workspace({"job": "fetch"}, 0) as workspace:
             step(f"Downloading {counted(len(files), 'file')}")
             numbers = list(range(len(groups)))
-            return list(chain(*run_tasks(workspace.spark, numbers, download_group, list[str])))
+            return list(chain(*run_tasks(workspace.spark, numbers, download_group)))
 
     def _announce(self, files: list[DumpFile]) -> None:
         root, size = self._runner.folder.root, sum(file.size or 0 for file in files)

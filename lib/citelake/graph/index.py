@@ -12,14 +12,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from citelake.engine.blocks import Shuffled, shuffle
-from citelake.engine.parts import part_count
+from citelake.engine.parts import for_each_part, part_count
 from citelake.engine.scratch import Scratch
-from citelake.engine.store import Store, spark_schema, write_table_parts
+from citelake.engine.store import Store, spark_schema
 from citelake.graph import tables
 from citelake.graph.sorted_batches import reduce_groups
 from citelake.graph.works.build import write_numbered
 from citelake.graph.works.identity import NO_CANDIDATES, list_identifiers
-from citelake.lake.data_files import pending_write
+from citelake.lake.data_files import pending_write, write_files
 from citelake.lake.snapshot import Snapshot, slice_file
 from citelake.lake.sorted_files import SortedFile, sorted_files, uncommitted_files
 from citelake.lake.state import Build
@@ -87,8 +87,11 @@ def index_works(listed: DataFrame, scratch: Scratch) -> SparkIndex:
         files = write_numbered(listed.drop("isbns"), ["work_id"], iter, write, scratch)
         work_files = uncommitted_files(folder, files, "work_number")
         postings = _shuffle_postings(scratch, work_files)
-        produce = partial(_sorted_keys, postings)
-        keys = write_table_parts(scratch.spark, write, tables.WORK_KEYS, postings.count, produce)
+        keys = for_each_part(
+            scratch.spark,
+            postings.count,
+            lambda number: write_files(write, tables.WORK_KEYS, _sorted_keys(postings, number)),
+        )
     texts = TextIndex(work_files, uncommitted_files(folder, chain(*keys), "key"))
 
     written = scratch.note_files(folder / tables.WORKS.name, files)

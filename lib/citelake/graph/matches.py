@@ -125,7 +125,7 @@ def write_matches(
         return _write(rows, old_edges, write, keeps_state, build_number)
 
     with pending_write(store.root, *_TABLES, CITATION_CHANGES) as write:
-        written = _total(for_each_part(store.spark, count, write_range, Written))
+        written = _total(for_each_part(store.spark, count, write_range))
         match_count = sum(row_count for *_, row_count in written.verdicts)
         require_equal_counts("rows of matches", reference_count, match_count)
         LossCheck(run, last).check_edges(written.files, written.lost_count)

@@ -68,7 +68,7 @@ def take_checksums(
     """Computes the checksums of these sources' files, in order."""
     numbered = [(number, source, file) for number, (source, file) in enumerate(files)]
     groups = balance(numbered, lambda item: weight_of(item[2]), task_slots(spark))
-    results = run_tasks(spark, list(map(ChecksumPlan, groups)), _checksums, dict[int, str | None])
+    results = run_tasks(spark, list(map(ChecksumPlan, groups)), _checksums)
     checksums = {number: checksum for result in results for number, checksum in result.items()}
     require_equal_counts("checksums of files", len(files), len(checksums))
     return [checksums[number] for number in range(len(files))]
@@ -101,7 +101,7 @@ def read_files(
 
     step("Reading the dumps")
     plans = [ReadingPlan(number, write, group) for number, group in enumerate(groups, first_task)]
-    tasks = run_tasks(spark, plans, _read_or_resume, TaskResult)
+    tasks = run_tasks(spark, plans, _read_or_resume)
     files = written_files("the dumps", len(splits), tasks, write)
     if streams:
         staging.remove_folder()
@@ -130,7 +130,7 @@ def _cut_large_streams(
 
     step("Cutting large streams")
     cut = partial(_cut_stream, staging=staging, part_bytes=STAGED_PART_BYTES)
-    streams = run_tasks(spark, large, cut, list[FileSplit])
+    streams = run_tasks(spark, large, cut)
     require_equal_counts("split files", len(large), len(streams))
     return [split for split in splits if split.weight <= limit], streams
 

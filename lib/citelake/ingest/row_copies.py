@@ -100,7 +100,7 @@ def copy_rows(
     # Even a file with no chosen row goes to a task, so that a task whose output is lost shows.
     work = files.join(chosen, on="file", how="left").repartition(task_count)
     results = work.mapInArrow(partial(_copy_files, write=write, copy=copy), RESULTS)
-    return written_files("ingest_log", len(stored), collect_results(results, TaskResult), write)
+    return written_files("ingest_log", len(stored), collect_results(results), write)
 
 
 def _copy_files(

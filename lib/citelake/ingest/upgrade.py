@@ -141,7 +141,7 @@ def _rewrite(runner: Runner, source: str, cut: pa.Array) -> None:
     # A task holds one row group at a time, so any engine will do for a log of any size.
     with runner.workspace({"job": "upgrade"}, 0) as workspace:
         with pending_write(root, INGEST_LOG) as write:
-            tasks = for_each_part(workspace.spark, len(files), rewrite, TaskResult)
+            tasks = for_each_part(workspace.spark, len(files), rewrite)
             added = written_files("ingest_log", len(files), tasks, write)
         removed = [file for file, task in zip(files, tasks, strict=True) if task.files]
         commit_files(root, INGEST_LOG, added, workspace.store.provenance, removed=removed)

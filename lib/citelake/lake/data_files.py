@@ -8,7 +8,7 @@ import json
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -163,6 +163,14 @@ class _OpenFile:
             self._pages.write(rows)
 
 
+def write_files(write: PendingWrite, table: Table, tables: Iterable[pa.Table]) -> list[DataFile]:
+    """Writes rows of a table that has no partitions."""
+    writer = DataFileWriter(write)
+    for rows in tables:
+        writer.write(table, rows)
+    return writer.finish()
+
+
 @contextmanager
 def pending_write(lake: Location, *tables: Table) -> Iterator[PendingWrite]:
     """Begins a write. Commit its files after the block; if the block fails, they are deleted."""
@@ -283,7 +291,5 @@ def write_rows(
 ) -> None:
     """Writes and commits the rows of a small table, on the driver."""
     with pending_write(root, table) as write:
-        writer = DataFileWriter(write)
-        writer.write(table, table.of_rows(rows))
-        files = writer.finish()
+        files = write_files(write, table, [table.of_rows(rows)])
     commit_files(root, table, files, provenance, replace=replace)

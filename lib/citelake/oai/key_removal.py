@@ -191,7 +191,7 @@ def _remove(runner: Runner, plan: _Plan) -> None:
     pages = [one for one in _endpoint_folders(folder) if one.parent.name in plan.hosts]
     with runner.workspace({"job": "remove keys"}, 0) as workspace:
         spark = workspace.spark
-        for_each_part(spark, len(pages), lambda n: _clean_pages(pages[n], secrets), type(None))
+        for_each_part(spark, len(pages), lambda n: _clean_pages(pages[n], secrets))
         for table in tables:
             if table not in (*built, ENDPOINTS) and (snapshot := folder.snapshot(table)):
                 _clean_table(workspace, table, snapshot.require_whole(), partial(clean, table))
@@ -269,7 +269,7 @@ def _clean_table(
         return writer.finish()
 
     with pending_write(root, table) as write:
-        written = for_each_part(workspace.spark, len(files), rewrite, list[DataFile])
+        written = for_each_part(workspace.spark, len(files), rewrite)
     if removed := [old for old, new in zip(files, written, strict=True) if new]:
         added = [file for new in written for file in new]
         commit_files(root, table, added, workspace.store.provenance, removed=removed)

@@ -95,7 +95,7 @@ def _count(packed: DataFrame, bucket_count: int) -> Tally:
         packed, ["bucket"], _count_partition, tasks.RESULTS, hash_partitions=task_count
     )
     total = Tally()
-    for tally in tasks.collect_results(by_bucket, Tally):
+    for tally in tasks.collect_results(by_bucket):
         total.add(tally)
     return total
 

@@ -159,9 +159,7 @@ def _read_splits(
         readings = [read_split(split, writer) for split in parts[number]]
         return writer.finish(), readings
 
-    results = for_each_part(
-        workspace.spark, len(parts), read_part, tuple[list[DataFile], list[Reading]]
-    )
+    results = for_each_part(workspace.spark, len(parts), read_part)
     written = [file for files, _ in results for file in files]
     readings = [reading for _, of_part in results for reading in of_part]
     read_count = sum(reading.capture_count for reading in readings)

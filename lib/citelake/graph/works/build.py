@@ -1,33 +1,29 @@
 """Writes the tables of works. They get dense numbers in work_id order, with no window over all."""
 
-import uuid
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, chain
 
-import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from citelake.engine.backend import Batches, map_sorted
+from citelake.engine.backend import Batches
 from citelake.engine.scratch import Scratch
-from citelake.engine.tasks import RESULTS, as_result, collect_results, run_tasks
+from citelake.engine.scratch_files import ScratchFile, write_partition
+from citelake.engine.tasks import for_each_partition, run_tasks
 from citelake.errors import require_equal_counts
 from citelake.graph.tables import WORK_IDENTIFIERS, WORK_NOTICES, WORKS
 from citelake.graph.works import identity, notice_targets, notices, shared_identifiers
 from citelake.graph.works.openalex_ids import with_further_claims
 from citelake.graph.works.precedence import merge_records, resolve_claims
-from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite, pending_write
+from citelake.lake.data_files import DataFile, PendingWrite, pending_write, write_files
 from citelake.lake.snapshot import Snapshot
 from citelake.pipeline.stage import StageRun
 from citelake.progress import step
 from citelake.schema.columns import BIBLIOGRAPHIC
 from citelake.schema.tables import MERGED_RECORDS, RECORDS
 from citelake.sources.registry import SOURCES
-from citelake.storage.location import Location
 
 # Each work's records come together, the preferred one first.
 MERGING_ORDER = ("work_id", "rank", "source", "record_id")
@@ -36,16 +32,6 @@ _VERSION_RELATIONS = (
     *("is-preprint-of", "has-preprint", "is-identical-to"),
 )
 _MAX_VERSION_DOIS = 10
-
-
-class StagedPart(msgspec.Struct):
-    """Describes one partition's works, staged until all partitions have been counted."""
-
-    first_id: str
-    path: str
-    count: int = 0
-    input_count: int = 0  # of the rows that became these works
-    first_number: int = 0
 
 
 def write_works(run: StageRun) -> DataFrame:
@@ -118,48 +104,29 @@ def write_numbered(
     With `row_count`, it raises unless that many rows went into the works.
     """
     folder = scratch.new_folder()
-    folder.make_folder()
-    stage = partial(_stage, as_works=as_works, folder=folder)
-    parts = collect_results(map_sorted(rows, order, stage, RESULTS, together=1), StagedPart)
+
+    def stage(batches: Batches) -> Iterator[tuple[ScratchFile, int]]:
+        """Keeps a partition's works until all have been counted, and counts its rows too."""
+        lengths = []
+
+        def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
+            lengths.append(len(batch))
+            return batch
+
+        for file in write_partition(as_works(map(counted, batches)), folder):
+            yield file, sum(lengths)
+
+    staged = for_each_partition(rows, stage, order, together=1)
     if row_count is not None:
-        require_equal_counts("records in the works", row_count, sum(p.input_count for p in parts))
-    if not parts:
-        return []
-    parts.sort(key=lambda part: part.first_id)
-    for before, part in pairwise(parts):
-        part.first_number = before.first_number + before.count
-    written = run_tasks(scratch.spark, parts, partial(_number, write=write), list[DataFile])
-    return [file for files in written for file in files]
+        require_equal_counts("records in the works", row_count, sum(count for _, count in staged))
+    files = sorted((file for file, _ in staged), key=lambda file: file.part)
+    starts = accumulate((file.row_count for file in files), initial=0)
 
+    def numbered(file: ScratchFile, start: int) -> Iterator[pa.Table]:
+        for works in Snapshot.open(folder / file.path).iter_batches(use_threads=False):
+            yield pa.table(works).append_column("work_number", [start + np.arange(len(works))])
+            start += len(works)
 
-def _stage(rows: Batches, as_works: Callable[[Batches], Batches], folder: Location) -> Batches:
-    file = folder / uuid.uuid4().hex
-    part = StagedPart("", str(file))
-
-    def counted_rows() -> Batches:
-        for batch in rows:
-            part.input_count += len(batch)
-            yield batch
-
-    batches = as_works(counted_rows())
-    first = next(batches, None)
-    if first is None:
-        return
-    part.first_id = first["work_id"][0].as_py()
-    with pq.ParquetWriter(
-        file.arrow_path, first.schema, file.filesystem, use_dictionary=False
-    ) as writer:
-        for works in chain([first], batches):
-            writer.write_batch(works)
-            part.count += len(works)
-    yield as_result(part)
-
-
-def _number(part: StagedPart, write: PendingWrite) -> list[DataFile]:
-    writer = DataFileWriter(write)
-    start = part.first_number
-    for works in Snapshot.open(Location.parse(part.path)).iter_batches(use_threads=False):
-        numbers = pa.array(np.arange(start, start + len(works)))
-        writer.write(WORKS, pa.table(works.append_column("work_number", numbers)))
-        start += len(works)
-    return writer.finish()
+    plans = list(zip(files, starts, strict=False))
+    written = run_tasks(scratch.spark, plans, lambda at: write_files(write, WORKS, numbered(*at)))
+    return list(chain(*written))

@@ -129,6 +129,6 @@ def delete_vanished(
     vanished = _vanished_records(workspace.store.read(INGEST_LOG), described)
     with pending_write(workspace.store.root, INGEST_LOG) as write:
         numbered = vanished.withColumn("task", F.spark_partition_id())
-        written = collect_results(numbered.mapInArrow(log_deletions, RESULTS), list[DataFile])
+        written = collect_results(numbered.mapInArrow(log_deletions, RESULTS))
     if files := [file for files in written for file in files]:
         workspace.store.commit(INGEST_LOG, files)
