@@ -85,7 +85,11 @@ def test_an_archive_goes_on_at_the_last_member(tmp_path, monkeypatch, data):
     stage_until_killed(tmp_path / "dump", 4)
     cuts = calls_of(monkeypatch, reading, "_cut_stream")
     assert stage(tmp_path / "dump")[1] == IDS
-    assert [template.member for _, _, template, _ in cuts] == ["3.gz", "4.gz", "5.gz"]
+    assert [template.member for _, _, template, *_ in cuts if template.member] == [
+        "3.gz",
+        "4.gz",
+        "5.gz",
+    ]
 
 
 def test_another_stream_is_cut_again_and_no_chunk_is_doubled(tmp_path, monkeypatch):

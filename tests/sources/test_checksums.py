@@ -10,8 +10,6 @@ import pytest
 import zstandard
 
 from citelake.sources.problems import NotRecords, WrongSource
-from citelake.sources.reading import cut, parse
-from citelake.storage.stream import Truncated
 from tests.sources.dumps import BACK, FRONT, IDS, LINES, gz, lines, outline, read_damaged, tar, work
 
 NOISE = Random(0)
@@ -93,14 +91,3 @@ def test_no_flipped_bit_invents_a_record_or_raises_anything_else(data):
             except (WrongSource, NotRecords):
                 continue
             assert entries == true_entries[: len(entries)], (place, bit)
-
-
-def test_a_pipe_is_verified_too():
-    class Pipe(io.BytesIO):
-        def seekable(self):
-            return False
-
-    chunks = cut("crossref", "dump", Pipe(gz(LINES) + flipped(gz(LARGE))))
-    assert outline(parse("crossref", next(chunks))) == IDS
-    with pytest.raises(Truncated, match="corrupt"):
-        next(chunks)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -96,12 +96,8 @@ def _lines(content: Stream | ReferenceList) -> Iterator[pa.Array]:
 @contextmanager
 def _opened(file: ListedFile, *, verifies: bool = True) -> Iterator[Stream | ReferenceList]:
     """Give the bytes of a plain list, or the reader of an export that has a field for DOIs."""
-    with (
-        ExitStack() as copies,
-        file.location.open() as opened,
-        verified(opened) if verifies else nullcontext(Stream.of_file(opened)) as raw,
-    ):
-        stream = decompressed(raw)
+    with ExitStack() as copies, file.location.open() as opened:
+        stream = decompressed(verified(opened) if verifies else Stream.of_file(opened))
         if is_tar(stream):
             raise WrongSource("it is a tar archive; unpack it first")
         if stream.peek(len(_BYTE_ORDER_MARK)) == _BYTE_ORDER_MARK:

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from citelake.storage.archives import unpacked
-from citelake.storage.stream import Stream, is_compressed
+from citelake.storage.archives import verified
+from citelake.storage.stream import Stream, decompressed, is_compressed
 from citelake.web.failures import FetchError, TooLarge
 from citelake.web.messages import MIB
 
@@ -77,12 +77,12 @@ def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield from raw.blocks()
         return
     size = 0
-    with unpacked(io.BytesIO(b"".join(raw.blocks()))) as content:
-        for block in content.blocks():
-            size += len(block)
-            if size > MAX_BYTES:
-                raise TooLarge(f"it unpacks to more than {MAX_BYTES // MIB} MiB")
-            yield block
+    content = decompressed(verified(io.BytesIO(b"".join(raw.blocks()))))
+    for block in content.blocks():
+        size += len(block)
+        if size > MAX_BYTES:
+            raise TooLarge(f"it unpacks to more than {MAX_BYTES // MIB} MiB")
+        yield block
     if content.damage:
         raise CutShort(content.damage)
 

@@ -36,7 +36,7 @@ class Reference(Struct, omit_defaults=True, gc=False):
     isbn: str | None = None  # as ISBN-13, without hyphens
 
 
-class License(Struct, omit_defaults=True, gc=False):
+class License(Struct, frozen=True, omit_defaults=True, gc=False):
     url: str | None = None
     name: str | None = None  # cc-by and the like for Creative Commons, else as the source has it
     applies_to: str | None = None  # Crossref's vor, am, tdm or stm-asf, or journal, or submitted
@@ -60,7 +60,7 @@ class Relation(Struct, omit_defaults=True, gc=False):
     target: str  # doi:, pmid:, pmcid:, arxiv:, isbn: or another kind, and the value; or a URL
 
 
-class Notice(Struct, omit_defaults=True, gc=False):
+class Notice(Struct, frozen=True, omit_defaults=True, gc=False):
     """A retraction, a correction or the like. The record is either the work or the notice."""
 
     kind: str  # one of NOTICE_KINDS

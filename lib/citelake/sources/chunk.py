@@ -6,10 +6,12 @@ from collections.abc import Generator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from citelake.sources.csv_rows import Header
 from citelake.sources.problems import EXCERPT_BYTES, MAX_GAP_BYTES, MAX_RECORD_BYTES, TOO_LARGE
 from citelake.storage.stream import Stream, Truncated
 
 CHUNK_BYTES = 4 << 20
+LINE_BREAK = re.compile(rb"\n")
 
 # A boundary can straddle two reads, and is never longer than this.
 _OVERLAP = 4096
@@ -26,7 +28,7 @@ class Chunk(Struct, omit_defaults=True):
     offset: int = 0  # of the data within the unpacked file
     sizes: tuple[int, ...] = ()  # of each of the values
     problem: str = ""  # why the data, then only an excerpt, is to be rejected
-    header: bytes = b""  # of a CSV file
+    header: Header | None = None  # of a CSV file
     version: str = ""  # of all the rows of a table
     is_day_first: bool = False  # in a table's dates
     encoding: str = "utf-8"

@@ -2,60 +2,24 @@
 
 import csv
 import io
-import re
 import tempfile
 from collections.abc import Collection, Iterator, Set
 
 import msgspec
 from msgspec.structs import replace
 
-from citelake.schema.record import Record
 from citelake.sources import csv_rows, problems
-from citelake.sources.chunk import Chunk, cut_at
+from citelake.sources.chunk import LINE_BREAK, Chunk, cut_at
 from citelake.sources.cleaning.dates import DateOrder, from_cell
-from citelake.sources.csv_rows import Row
+from citelake.sources.csv_rows import Header, Row
 from citelake.sources.problems import MAX_RECORD_BYTES, BadRecord, reason_for, reject
 from citelake.sources.source import DeletionList, Entry, TableFormat
 from citelake.storage.stream import HOLE, Stream, Truncated
 
-_LINE_BREAK = re.compile(rb"\n")
 _SEPARATORS = csv_rows.SEPARATORS + "|"
 # A spreadsheet may have put a title above the header.
 _LINES_SEARCHED = 10
 _BYTES_SEARCHED = 4096
-
-
-class Header:
-    """A dump's header, as its chunks carry it. Its names are in lower case without spaces."""
-
-    def __init__(self, encoded: bytes) -> None:
-        self.encoded = encoded
-        self.line, names, self.separator, _ = msgspec.json.decode(encoded, type=csv_rows.Header)
-        self.names = list(map(_name, names))
-
-    def cells(self, line: bytes) -> list[str]:
-        text = line.decode("utf-8-sig", errors="replace").strip()
-        try:
-            cells = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
-        except csv.Error:
-            return [text]
-        return [cell.strip() for cell in cells]
-
-    def is_filler(self, cells: list[str]) -> bool:
-        """Tells whether a row is empty, or is the header again."""
-        # pandas and R leave the name of their first column empty.
-        named = ((name, cell) for name, cell in zip(self.names, cells, strict=False) if name)
-        name, cell = next(named, (None, ""))
-        return not any(cells) or _name(cell) == name
-
-    def row(self, line: bytes) -> dict[str, str] | None:
-        """Returns the line's cells by name, or None for an empty line or the header itself."""
-        cells = self.cells(line)
-        if self.is_filler(cells):
-            return None
-        if len(cells) < len(self.names):
-            raise BadRecord(problems.BAD_ROW)
-        return dict(zip(self.names, cells, strict=False))
 
 
 def _name(cell: str) -> str:
@@ -63,7 +27,10 @@ def _name(cell: str) -> str:
 
 
 def find_header(head: bytes, layouts: Collection[Set[str]]) -> Header | None:
-    """Returns the header, if it has all the columns of one of the layouts."""
+    """Returns the header, if it has all the columns of one of the layouts.
+
+    Its names are in lower case, and have no spaces.
+    """
 
     def match_columns(names: list[str]) -> dict[str, int]:
         places = {_name(name): place for place, name in enumerate(names)}
@@ -74,7 +41,7 @@ def find_header(head: bytes, layouts: Collection[Set[str]]) -> Header | None:
         return None
     lines = (line.decode("utf-8-sig", errors="replace") for line in _top_lines(head))
     found = csv_rows.find_header(lines, match_columns, _SEPARATORS)
-    return Header(msgspec.json.encode(found)) if found else None
+    return found._replace(names=list(map(_name, found.names))) if found else None
 
 
 def _top_lines(head: bytes) -> list[bytes]:
@@ -89,11 +56,11 @@ def _skip_title(stream: Stream, header: Header) -> None:
 def cut_deletions(stream: Stream, header: Header, template: Chunk, size: int) -> Iterator[Chunk]:
     """Cuts a list of deleted records, which has a row on each line."""
     _skip_title(stream, header)
-    template = replace(template, layout="csv", header=header.encoded, first=header.line)
-    last = yield from cut_at(_LINE_BREAK, stream, template, size)
+    template = replace(template, layout="csv", header=header, first=header.line)
+    last = yield from cut_at(LINE_BREAK, stream, template, size)
     if last.problem or not last.data.strip():
         return
-    cells = header.cells(last.data.splitlines()[-1])
+    cells = _cells(header, last.data.splitlines()[-1])
     if stream.damage or len(cells) < len(header.names) or (any(cells) and not cells[-1]):
         raise Truncated("the last line is cut short")
     yield last
@@ -106,6 +73,7 @@ def cut_table(
 
     The version and the order of dates depend on all rows, so the rows wait in a temporary file.
     """
+    template = replace(template, layout="table", header=header)
     order, version, damage = DateOrder(), "", None
     with tempfile.TemporaryFile() as waiting:
         try:
@@ -117,13 +85,7 @@ def cut_table(
                         order.add(cells.get(name, ""), row.line)
         except Truncated as error:
             damage = error
-        template = replace(
-            template,
-            layout="table",
-            header=header.encoded,
-            version=version,
-            is_day_first=order.is_day_first(),
-        )
+        template = replace(template, version=version, is_day_first=order.is_day_first())
         waiting.seek(0)
         while lines := waiting.readlines(size):
             yield replace(template, data=b"".join(lines))
@@ -131,36 +93,51 @@ def cut_table(
         raise damage
 
 
-def parse_deletions(deletions: DeletionList, chunk: Chunk) -> Iterator[Entry]:
-    header = Header(chunk.header)
+def parse_deletions(deletions: DeletionList, header: Header, chunk: Chunk) -> Iterator[Entry]:
     for number, line in enumerate(chunk.data.splitlines(), chunk.first):
         try:
             if HOLE in line:
                 raise BadRecord(problems.HAS_HOLE)
-            if (row := header.row(line)) and (deletion := deletions.read(row)):
+            if _is_filler(header, cells := _cells(header, line)):
+                continue
+            if len(cells) < len(header.names):
+                raise BadRecord(problems.BAD_ROW)
+            if deletion := deletions.read(dict(zip(header.names, cells, strict=False))):
                 yield deletion
         except BadRecord as error:
             yield reject(chunk.locate(f"line {number}"), str(error), line)
 
 
-def parse_table(table: TableFormat, chunk: Chunk) -> Iterator[Entry]:
-    header = Header(chunk.header)
+def parse_table(table: TableFormat, header: Header, chunk: Chunk) -> Iterator[Entry]:
     for row in msgspec.json.Decoder(Row).decode_lines(chunk.data):
         try:
             if HOLE.decode() in "".join(row.cells):
                 raise BadRecord(problems.HAS_HOLE)
-            yield _read_row(table, _named_cells(table, header, row), chunk)
+            if not (cells := _named_cells(table, header, row)):
+                raise BadRecord(problems.BAD_ROW)
+            for name in table.dates:
+                cells[name] = from_cell(cells.get(name, ""), chunk.is_day_first) or ""
+            yield table.read(cells, chunk.version)
         except Exception as error:
             text = header.separator.join(row.cells).encode()
             yield reject(chunk.locate(f"line {row.line}"), reason_for(error), text)
 
 
-def _read_row(table: TableFormat, cells: dict[str, str] | None, chunk: Chunk) -> Record:
-    if cells is None:
-        raise BadRecord(problems.BAD_ROW)
-    for name in table.dates:
-        cells[name] = from_cell(cells.get(name, ""), chunk.is_day_first) or ""
-    return table.read(cells, chunk.version)
+def _cells(header: Header, line: bytes) -> list[str]:
+    text = line.decode("utf-8-sig", errors="replace").strip()
+    try:
+        cells = next(csv.reader([text], delimiter=header.separator, skipinitialspace=True))
+    except csv.Error:
+        return [text]
+    return [cell.strip() for cell in cells]
+
+
+def _is_filler(header: Header, cells: list[str]) -> bool:
+    """Tells whether a row is empty, or is the header again."""
+    # pandas and R leave the name of their first column empty.
+    named = ((name, cell) for name, cell in zip(header.names, cells, strict=False) if name)
+    name, cell = next(named, (None, ""))
+    return not any(cells) or _name(cell) == name
 
 
 def _named_cells(table: TableFormat, header: Header, row: Row) -> dict[str, str] | None:
@@ -195,7 +172,7 @@ def _rows(stream: Stream, header: Header) -> Iterator[Row]:
             return
         except csv.Error:
             cells = [last_line[:200] or "?"]
-        if header.is_filler(cells):
+        if _is_filler(header, cells):
             continue
         if not last_line or (last_line[-1] not in "\r\n" and len(cells) < column_count):
             raise Truncated(f"the row that starts in line {line} has no end")

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from citelake.sources import problems
-from citelake.sources.chunk import Chunk, cut_at
+from citelake.sources.chunk import LINE_BREAK, Chunk, cut_at
 from citelake.sources.json_scanner import json_values
 from citelake.sources.problems import BadRecord, reason_for, reject
 from citelake.sources.registry import JSON_FORMATS, LIST_KEYS, source_of_json, unwrapped
@@ -20,7 +20,6 @@ from citelake.sources.shapes import fit
 from citelake.sources.source import Entry
 from citelake.storage.stream import HOLE, Stream, Truncated
 
-_LINE_BREAK = re.compile(rb"\n")
 _RECORD_SEPARATOR = re.compile(rb"\x1e")
 _BETWEEN_LINES = re.compile(rb"\}[ \t\r]*[\n\x1e][\s\x1e]*\{")
 _WITHIN_DOCUMENT = re.compile(rb",[ \t\r]*\n|\n[ \t]*,")
@@ -35,7 +34,7 @@ def cut_json(stream: Stream, head: bytes, template: Chunk, size: int) -> Iterato
     if not has_lines:
         yield from _cut_documents(stream, replace(template, layout="values"), size)
         return
-    boundary = _LINE_BREAK if b"\n" in head else _RECORD_SEPARATOR
+    boundary = LINE_BREAK if b"\n" in head else _RECORD_SEPARATOR
     last = yield from cut_at(boundary, stream, replace(template, layout="lines"), size)
     if last.problem or not last.data.strip():
         return
@@ -55,7 +54,7 @@ def cut_json(stream: Stream, head: bytes, template: Chunk, size: int) -> Iterato
 
 def cut_columns(stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
     """Cuts lines whose last column is a JSON object."""
-    last = yield from cut_at(_LINE_BREAK, stream, replace(template, layout="columns"), size)
+    last = yield from cut_at(LINE_BREAK, stream, replace(template, layout="columns"), size)
     if last.problem or not last.data.strip():
         return
     try:

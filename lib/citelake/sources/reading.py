@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from citelake.sources import csv_files, problems, registry
 from citelake.sources.chunk import CHUNK_BYTES, Chunk
-from citelake.sources.csv_files import Header, find_header
+from citelake.sources.csv_files import find_header
+from citelake.sources.csv_rows import Header
 from citelake.sources.json_files import cut_columns, cut_json, load_leniently, parse_json_chunk
 from citelake.sources.json_scanner import json_values
 from citelake.sources.problems import BadRecord, NotRecords, Reject, WrongSource, reject
@@ -44,7 +45,6 @@ _PROBED_BYTES = 32 << 20
 _PARQUET_MAGIC = b"PAR1"
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x1e]*[\[{]")
 _COLUMNS_BEFORE_JSON = re.compile(rb"(?:[^\t\n{]*\t)+(?=\{)")
-_NO_RECORDS = "no member of the archive holds records"
 _LIMIT_REASONS = {problems.TOO_LARGE, problems.TOO_DEEP, problems.OWN_ENTITY}
 
 
@@ -54,8 +54,8 @@ def cut(source: str, path: str, stream: IO[bytes], size: int = CHUNK_BYTES) -> I
     Raises Truncated after the last whole record of a damaged file, and WrongSource or NotRecords
     before any chunk. A compressed part that fails its checksum gives no records.
     """
-    with _skipping_side_files(source, path), verified(stream) as raw:
-        yield from _cut_file(source, path, stream, raw, size)
+    with _skipping_side_files(source, path):
+        yield from _cut_file(source, path, stream, verified(stream), size)
 
 
 def cut_if_sound(
@@ -65,18 +65,11 @@ def cut_if_sound(
 
     An archive's members before `first_member` are skipped, as an earlier call has cut them.
     """
-    raw, template = Stream.of_file(file), Chunk(encodable(path))
+    raw = Stream.of_file(file)
     with _skipping_side_files(source, path):
-        if raw.peek(4) == _PARQUET_MAGIC:
-            yield from _cut_file(source, path, file, raw, size)
-        elif raw.peek(4) == ZIP_MAGIC:
-            members = zip_members(file, raw.checksums)
-            yield from _cut_sound_members(source, members, first_member, template, size)
-        elif is_tar(stream := decompressed(raw)):
-            yield from _cut_sound_members(source, tar_members(stream), first_member, template, size)
-        else:
-            yield from _cut_stream(source, stream, template, size)
-    _require_checked(raw)
+        yield from _cut_file(source, path, file, raw, size, first_member)
+    if not raw.checksums.have_passed:
+        raise Truncated("a checksum was not reached, or has failed")
 
 
 def glance(source: str, path: str, stream: IO[bytes]) -> Iterator[Chunk]:
@@ -91,10 +84,10 @@ def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
         return iter([reject(_locate_problem(chunk), chunk.problem, chunk.data)])
     if chunk.layout in XML_FORMATS:
         return parse_xml_chunk(chunk)
-    if chunk.layout == "csv" and (deletions := SOURCES[source].deletion_list):
-        return csv_files.parse_deletions(deletions, chunk)
-    if chunk.layout == "table" and (table := SOURCES[source].table):
-        return csv_files.parse_table(table, chunk)
+    if chunk.header and (deletions := SOURCES[source].deletion_list):
+        return csv_files.parse_deletions(deletions, chunk.header, chunk)
+    if chunk.header and (table := SOURCES[source].table):
+        return csv_files.parse_table(table, chunk.header, chunk)
     if chunk.layout == "arrow":
         from citelake.sources.parquet_files import parse_arrow_chunk
 
@@ -124,7 +117,9 @@ def _locate_problem(chunk: Chunk) -> str:
     return chunk.locate(f"line {line}")
 
 
-def _cut_file(source: str, path: str, file: IO[bytes], raw: Stream, size: int) -> Iterator[Chunk]:
+def _cut_file(
+    source: str, path: str, file: IO[bytes], raw: Stream, size: int, first_member: int | None = None
+) -> Iterator[Chunk]:
     magic, json, template = raw.peek(4), SOURCES[source].json, Chunk(encodable(path))
     if magic == _PARQUET_MAGIC and json and json.comes_as_parquet:
         # pyarrow is slow to import, and only Parquet needs it.
@@ -132,11 +127,13 @@ def _cut_file(source: str, path: str, file: IO[bytes], raw: Stream, size: int) -
 
         return _probed(source, cut_parquet(file, json.shape, template, size), b"")
     if magic == ZIP_MAGIC:
-        return _cut_members(source, zip_members(file, raw.checksums), template, size)
-    return _cut_stream(source, raw, template, size)
+        return _cut_members(source, zip_members(file, raw.checksums), template, size, first_member)
+    return _cut_stream(source, raw, template, size, first_member)
 
 
-def _cut_stream(source: str, raw: Stream, template: Chunk, size: int) -> Iterator[Chunk]:
+def _cut_stream(
+    source: str, raw: Stream, template: Chunk, size: int, first_member: int | None = None
+) -> Iterator[Chunk]:
     if not (template.member or raw.peek(1)):
         raise Truncated("the file is empty")
     try:
@@ -146,7 +143,7 @@ def _cut_stream(source: str, raw: Stream, template: Chunk, size: int) -> Iterato
     if is_tar(stream):
         if template.member.count("/") > MAX_ARCHIVE_DEPTH:
             raise WrongSource("is an archive inside too many others")
-        yield from _cut_members(source, tar_members(stream), template, size)
+        yield from _cut_members(source, tar_members(stream), template, size, first_member)
         return
     template = replace(template, is_unverified=stream.checksums.is_unverified)
     start, text = stream.peek(START_BYTES), noting_holes(stream)
@@ -163,65 +160,45 @@ def _cut_stream(source: str, raw: Stream, template: Chunk, size: int) -> Iterato
 
 
 def _cut_members(
-    source: str, members: Iterator[tuple[str, Stream]], template: Chunk, size: int
+    source: str,
+    members: Iterator[tuple[str, Stream]],
+    template: Chunk,
+    size: int,
+    first: int | None,
 ) -> Iterator[Chunk]:
-    """Cuts an archive's members. One of another source is a reject, unless all of them are."""
+    """Cuts an archive's members. One of another source is a reject, unless all of them are.
+
+    Given a `first` member, it stops at the first doubt, so that a later call can start at any.
+    """
     wrong_members: list[Chunk] = []
     damage = None
-    has_records = False
-    for name, content in members:
+    has_records = bool(first)
+    for number, (name, content) in islice(enumerate(members), first, None):
         member = replace(template, member=f"{template.member}/{name}" if template.member else name)
+        member.member_number = template.member_number if first is None else number
         try:
-            with _skipping_side_files(source, name):
+            with suppress(NotRecords), _skipping_side_files(source, name):
                 yield from _cut_stream(source, content, member, size)
-            has_records = True
-        except NotRecords:
-            continue
+                has_records = True
         except Truncated as error:
             damage = damage or Truncated(f"{name}: {error}")
             has_records = True
         except WrongSource as error:
-            wrong_members.append(_as_wrong(member, error))
+            excerpt = str(error).encode()
+            wrong_members.append(replace(member, problem=problems.WRONG_SOURCE, data=excerpt))
         if has_records:
             yield from wrong_members
             wrong_members.clear()
         elif len(wrong_members) >= _PROBED_RECORDS // 10:
             break
+        if first is not None and (damage or wrong_members or not content.checksums.have_passed):
+            raise Truncated(f"{name} is not sound")
     if wrong_members:
         raise WrongSource(f"{wrong_members[0].data.decode()} (member {wrong_members[0].member})")
     if damage:
         raise damage
     if not has_records:
-        raise NotRecords(_NO_RECORDS)
-
-
-def _cut_sound_members(
-    source: str, members: Iterator[tuple[str, Stream]], first: int, template: Chunk, size: int
-) -> Iterator[Chunk]:
-    """Cuts like `_cut_members`, but raises at the first doubt, so each member is a fresh start."""
-    has_records = first > 0
-    for number, (name, content) in islice(enumerate(members), first, None):
-        member = replace(template, member=name, member_number=number)
-        try:
-            with suppress(NotRecords), _skipping_side_files(source, name):
-                yield from _cut_stream(source, content, member, size)
-                has_records = True
-        except WrongSource as error:
-            if not has_records:
-                raise
-            yield _as_wrong(member, error)
-        _require_checked(content)
-    if not has_records:
-        raise NotRecords(_NO_RECORDS)
-
-
-def _as_wrong(member: Chunk, error: WrongSource) -> Chunk:
-    return replace(member, problem=problems.WRONG_SOURCE, data=str(error).encode())
-
-
-def _require_checked(stream: Stream) -> None:
-    if not stream.checksums.have_passed:
-        raise Truncated("a checksum was not reached, or has failed")
+        raise NotRecords("no member of the archive holds records")
 
 
 def _cut_content(source: str, stream: Stream, template: Chunk, size: int) -> Iterator[Chunk]:

@@ -6,11 +6,10 @@ import lzma
 import re
 import struct
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
 from typing import IO
 
@@ -46,36 +45,19 @@ _MAX_RATIO = 300
 _ALWAYS_VERIFIED_BYTES = 2**30
 
 
-@contextmanager
-def verified(file: IO[bytes]) -> Iterator[Stream]:
-    """Gives the file as a stream whose unpacking stops before any part that fails its checksum.
+def verified(file: IO[bytes]) -> Stream:
+    """Returns a file as a stream whose unpacking stops before any part that fails its checksum.
 
     A checksum comes after the bytes that it covers, and those can be too many to hold back. So the
     file is unpacked twice, which costs little beside parsing it.
     """
-    start = file.tell() if file.seekable() else None
     raw = Stream.of_file(file)
-    if not (is_compressed(raw) or is_tar(raw) or raw.peek(4) == ZIP_MAGIC):
-        yield raw
-    elif start is not None:
+    if is_compressed(raw) or is_tar(raw) or raw.peek(4) == ZIP_MAGIC:
         position = file.tell()
-        file.seek(start)
+        file.seek(0)
         _find_failures(file, raw.checksums)
         file.seek(position)
-        yield raw
-    else:
-        with tempfile.TemporaryFile() as copy:
-            copy.writelines(raw.blocks())
-            copy.seek(0)
-            with verified(copy) as stream:
-                yield stream
-
-
-@contextmanager
-def unpacked(file: IO[bytes]) -> Iterator[Stream]:
-    """Gives the verified content of a file that is plain or compressed."""
-    with verified(file) as raw:
-        yield decompressed(raw)
+    return raw
 
 
 def is_tar(stream: Stream) -> bool:

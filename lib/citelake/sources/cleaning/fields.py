@@ -7,13 +7,11 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
-from msgspec.structs import astuple
-
 from citelake.identifiers import works
 from citelake.identifiers.doi import normalize_doi, repair_doi
 from citelake.identifiers.url import clean_url, find_urls
 from citelake.identifiers.works import normalize_isbn, normalize_ror
-from citelake.schema.record import Funder, License, Notice, Reference
+from citelake.schema.record import Funder, Reference
 from citelake.sources.xml_elements import Element
 
 # Attributes need their "=", or "a<b and c>d" would be a tag.
@@ -24,7 +22,7 @@ _NAMESPACE = re.compile(r"""(?:xmlns(?::\w+)?|schemaLocation)\s*=\s*(?:"[^"]*"|'
 _PAGE_RANGE = re.compile(r"[-‐‑‒–—−]+")
 _OPENALEX_FUNDER = re.compile(r"https?://openalex\.org/(F[0-9]+)")
 
-_Value = TypeVar("_Value", License, Notice)
+_Value = TypeVar("_Value")
 
 # Journals and licences repeat from record to record.
 _issn = lru_cache(maxsize=1 << 14)(works.normalize_issn)
@@ -75,13 +73,8 @@ def first(values: Iterable[str | None] | None) -> str | None:
     return None
 
 
-def distinct(values: Iterable[str | None]) -> list[str]:
+def distinct(values: Iterable[_Value | None]) -> list[_Value]:
     return list(dict.fromkeys(filter(None, values)))
-
-
-def distinct_structs(values: Iterable[_Value | None]) -> list[_Value]:
-    """Returns each licence or notice once. They cannot be hashed, as texts can."""
-    return list({astuple(value): value for value in values if value}.values())
 
 
 def count(value: int | str | None) -> int | None:

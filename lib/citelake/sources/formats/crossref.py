@@ -184,7 +184,7 @@ def read(work: Work) -> Record | None:
         refs=list(map(_reference, work.reference or ())),
         language=language(work.language),
         isbns=fields.isbns(work.isbn) if work.isbn else [],
-        licenses=fields.distinct_structs(map(_license, work.license or ())),
+        licenses=fields.distinct(map(_license, work.license or ())),
         abstract=fields.abstract(work.abstract),
         funders=fields.merged_funders(map(funder, work.funder)) if work.funder else [],
         affiliations=affiliations,
@@ -244,7 +244,7 @@ def _notices(work: Work, own: str) -> list[Notice]:
     ]
     if work.status:
         sides.append((Update(type=work.status.type, updated=work.status.update), own, None))
-    return fields.distinct_structs(
+    return fields.distinct(
         Notice(kind, affected, notice, _date(update.updated), text(update.source) or "publisher")
         for update, affected, notice in sides
         if affected and (kind := _notice_kind(update))

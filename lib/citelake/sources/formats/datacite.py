@@ -180,7 +180,7 @@ def read(resource: Resource) -> Record | Deletion | None:
         ],
         language=language(item.language),
         isbns=fields.isbns(value for kind, value in _all_identifiers(item) if kind == "isbn"),
-        licenses=fields.distinct_structs(
+        licenses=fields.distinct(
             license_of(one.rights_uri, one.rights_identifier or one.rights)
             for one in item.rights_list or ()
         ),

@@ -101,7 +101,7 @@ def read(article: Article) -> Record | None:
         urls=fields.urls((link.url for link in links), [item.abstract]),
         # Of a journal in several languages, DOAJ does not say which the article is in.
         language=languages[0] if len(languages) == 1 else None,
-        licenses=fields.distinct_structs(
+        licenses=fields.distinct(
             license_of(one.url, one.type, "journal") for one in journal.license or ()
         ),
         abstract=fields.abstract(item.abstract),

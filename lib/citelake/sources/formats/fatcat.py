@@ -167,7 +167,7 @@ def read(release: Release) -> Record | Deletion | None:
         refs=[_reference(ref) for ref in release.refs or ()],
         language=language(release.language),
         isbns=fields.isbns([ids.isbn13]),
-        licenses=fields.distinct_structs([license_of(None, release.license_slug)]),
+        licenses=fields.distinct([license_of(None, release.license_slug)]),
         abstract=first(fields.abstract(one.content) for one in release.abstracts or ()),
         funders=fields.merged_funders(map(crossref.funder, of_crossref.funder or ())),
         affiliations=affiliations,

@@ -293,7 +293,7 @@ def _licenses(meta: Element) -> list[License]:
     for one in meta.xpath("permissions/license | license"):
         url = href(one) or text_at(one, "license_ref") or first(map(href, one.iter("ext-link")))
         found.append(vocabularies.license_of(url, vocabularies.creative_commons(content(one))))
-    return fields.distinct_structs(found)
+    return fields.distinct(found)
 
 
 def _add_links(record: Record, meta: Element) -> None:
@@ -312,7 +312,7 @@ def _add_links(record: Record, meta: Element) -> None:
             found.append(Notice(kind, other, own, record.published, "publisher"))
         else:
             links.append((_RELATIONS.get(name), other))
-    record.notices = fields.distinct_structs(found)
+    record.notices = fields.distinct(found)
     record.relations = relations.of_record(record.doi, links)
 
 

@@ -211,9 +211,7 @@ def _from_dublin_core(
         isbns=fields.isbns(
             [*(v for v in identifiers if _MAY_BE_ISBN.search(v)), *dc.get("isbn", ())]
         ),
-        licenses=fields.distinct_structs(
-            map(_license, (*dc.get("rights", ()), *dc.get("license", ())))
-        ),
+        licenses=fields.distinct(map(_license, (*dc.get("rights", ()), *dc.get("license", ())))),
         abstract=first(map(fields.abstract, dc.get("abstract") or dc.get("description", ()))),
         subjects=fields.subjects(dc.get("subject")),
         full_text_urls=fields.urls([*dc.get("fulltext", ()), *filter(_PDF.search, identifiers)]),

@@ -193,7 +193,7 @@ def read(work: Work) -> Entry | None:
         urls=urls,
         refs=[_reference(cited) for cited in work.referenced_works or ()],
         language=language(work.language),
-        licenses=fields.distinct_structs(map(_license, locations)),
+        licenses=fields.distinct(map(_license, locations)),
         abstract=_abstract(work.abstract_inverted_index or {}),
         funders=_funders(work),
         affiliations=affiliations,

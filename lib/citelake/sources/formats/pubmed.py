@@ -237,7 +237,7 @@ def _add_links(record: Record, citation: Element, is_retracted: bool) -> None:
             found.append(Notice(_ON_THE_NOTICE[name], work, own, record.published, "pubmed"))
     if is_retracted and not any(one.kind == "retraction" and one.work == own for one in found):
         found.append(Notice("retraction", own, asserted_by="pubmed"))
-    record.notices = fields.distinct_structs(found)
+    record.notices = fields.distinct(found)
     record.relations = relations.of_record(record.doi, links)
 
 

@@ -76,7 +76,7 @@ def read_document(document: Element) -> Record:
         refs=[_reference(entry) for entry in cited if entry.tag in ("biblStruct", "bibl")],
         language=first_language(part.get(XML_LANG) for part in document.xpath("text | teiHeader")),
         isbns=fields.isbns(value for kind, value in ids.items() if "isbn" in kind),
-        licenses=fields.distinct_structs(
+        licenses=fields.distinct(
             license_of(one.get("target"), creative_commons(content(one)))
             for one in header.iterfind("publicationStmt/availability/licence")
         ),
