@@ -138,11 +138,11 @@ def _cut_large_streams(
 def _cut_stream(whole: FileSplit, staging: Location, part_bytes: int) -> list[FileSplit]:
     folder = staging / folder_name(whole.source, whole.row)
     staged = stage(whole.source, whole.row, folder, part_bytes)
-    row = replace(whole.row, file=staged.result, checksum=staged.checksum)
     return [
         FileSplit(
             whole.source,
-            row,
+            # Each part counts its entries in a result of its own.
+            replace(whole.row, file=replace(staged.result), checksum=staged.checksum),
             weight=part.unpacked_size // _COMPRESSION_RATIO + 1,
             staged_at=str(folder / part.name),
             staged_size=part.size,
