@@ -156,7 +156,7 @@ class Lake:
 
         def read(table: Table) -> "DataFrame":
             if table is SOURCE_FIGURES:
-                return self._view.frame_or_empty(self._session(), table)
+                return self._view.frame(self._session(), table)
             return self._frame(table)
 
         return rank_works(read, count, by_family=by_family, outside=outside)

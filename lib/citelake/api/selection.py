@@ -10,6 +10,7 @@ from citelake.fetch.selection import parse_selection
 from citelake.graph.tables import WORKS
 from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
+from citelake.report.job import require_page_path
 from citelake.report.selection_files import TableFolder
 from citelake.report.subject import Subject
 from citelake.resolve.chosen import Works, find_entries, is_path
@@ -39,19 +40,17 @@ class SelectedWorks:
     ) -> None:
         if sum(one is not None for one in (issn, ror, works)) != 1:
             raise UsageError("select works in one way: by an ISSN, by a ROR id or by a list")
-        selection = parse_selection(
-            {"source": "openalex", "issn": issn, "ror": ror, "years": years}
-        )
+        given = {"source": "openalex", "issn": issn, "ror": ror, "years": years}
+        selection = parse_selection(given)
         view.version(WORKS)  # raises if this build has no graph
         self._view, self._open_scratch = view, open_scratch
-        listed = find_entries(
-            () if works is None else works, view, LookUps(view), False, _MAX_LISTED
-        )
+        works = () if works is None else works
+        listed = find_entries(works, view, LookUps(view), False, _MAX_LISTED)
         self._work_ids, self.warnings = listed.work_ids, listed.warnings
         if listed.unknown:
             share = f"{len(listed.unknown):,} of {len(listed.names):,}"
             self.warnings.append(f"left out {share} that lead to no work of the lake")
-        file = str(works) if works is not None and is_path(works) else None
+        file = str(works) if is_path(works) else None
         self.subject = Subject(view, selection, file, self.warnings)
 
     def table(self, name: str) -> "DataFrame":
@@ -70,9 +69,7 @@ class SelectedWorks:
         from citelake.report.selection_page import render
 
         page = Location.parse(out)
-        self._view.folder.refuse_as_output(page)
-        if page.is_folder():
-            raise UsageError(f"{page} is a folder: name a file, such as report.html")
+        require_page_path(self._view.folder, page)
         if self.subject.file and page.is_same_file(Location.parse(self.subject.file)):
             raise UsageError(f"{page} is the list itself: give the page another name")
         folder = TableFolder(page, TABLES, self._view.folder) if tables else None

@@ -62,14 +62,10 @@ def describe_failure(error: BaseException) -> str | None:
     if not is_from_spark:
         return text
 
-    causes = ["".join(groups) for groups in _CAUSE.findall(text)]
-    cause = (causes[-1] if causes else text.strip().partition("\n")[0])[:_MAX_CAUSE_LENGTH]
-    return f"the engine failed ({cause}): {_keep_traceback(error)}"
-
-
-def _keep_traceback(error: BaseException) -> str:
     from citelake.engine.session import log_file
 
     with log_file().open("a") as log:
         traceback.print_exception(error, file=log)
-    return f"see {log_file()}"
+    causes = ["".join(groups) for groups in _CAUSE.findall(text)]
+    cause = (causes[-1] if causes else text.strip().partition("\n")[0])[:_MAX_CAUSE_LENGTH]
+    return f"the engine failed ({cause}): see {log_file()}"

@@ -104,10 +104,8 @@ class Citation(NamedTuple):
     @property
     def text(self) -> str:
         """Returns the citation as a reference list prints it."""
-        work = self.cited
-        name, separator, pattern = vocabulary.CITATION_STYLES[
-            self.style % len(vocabulary.CITATION_STYLES)
-        ]
+        work, styles = self.cited, vocabulary.CITATION_STYLES
+        name, separator, pattern = styles[self.style % len(styles)]
         names = separator.join(
             name.format(given=person.given, initial=person.given[0], family=person.family)
             for person in work.authors[:3]
@@ -167,7 +165,8 @@ def corpus() -> Corpus:
     withdrawn = generator.article(LAST_YEAR, vocabulary.JOURNALS[0])
     withdrawn.sources = {"pubmed"}
 
-    citation_counts = Counter(cited for _, cited in _crossref_citations(works))
+    lists = (work.references.get("crossref", ()) for work in works)
+    citation_counts = Counter(one.cited for citations in lists for one in citations)
     popular = [work for work, _ in citation_counts.most_common() if "crossref" in work.sources]
     _give_alias(popular[0], works)
     _retract(popular[10 : 10 + _RETRACTED_COUNT])
@@ -176,10 +175,6 @@ def corpus() -> Corpus:
         book.sources = {"openlibrary"}
     entries = generator.entries(popular[40:], books)
     return Corpus(works + preprints + books[::2] + entries, withdrawn)
-
-
-def _crossref_citations(works: list[Work]) -> list[tuple[Work, Work]]:
-    return [(work, one.cited) for work in works for one in work.references.get("crossref", ())]
 
 
 def _give_alias(aliased: Work, works: list[Work]) -> None:

@@ -14,7 +14,7 @@ from lxml.builder import E
 
 from citelake.demo import json_records, xml_records
 from citelake.demo.corpus import Work, corpus
-from citelake.demo.xml_records import OAI
+from citelake.demo.xml_records import OAI, jats, tei
 from citelake.sources.xml_elements import Element
 from citelake.storage.location import Location
 
@@ -31,18 +31,16 @@ purpose, to show how rejects are reported.
 
 def write_corpus(folder: Location) -> dict[str, list[Location]]:
     """Write the dumps, and return each source's folder. Every call writes the same bytes."""
-    _write(folder, "README.txt", _README)
+    files = {"README.txt": _README}
     for source, dump in _DUMPS.items():
-        for path, content in dump(corpus().listed_by(source)).items():
-            _write(folder / source, path, content)
+        own = dump(corpus().listed_by(source))
+        files |= {f"{source}/{path}": content for path, content in own.items()}
+    for path, content in files.items():
+        file = folder / path
+        # A new modification time would make the next run ingest the file again.
+        if not file.exists() or file.read_bytes() != content:
+            file.replace_bytes(content)
     return {source: [folder / source] for source in _DUMPS}
-
-
-def _write(folder: Location, path: str, content: bytes) -> None:
-    file = folder / path
-    # A new modification time would make the next run ingest the file again.
-    if not file.exists() or file.read_bytes() != content:
-        file.replace_bytes(content)
 
 
 def _crossref(works: list[Work]) -> Files:
@@ -53,12 +51,9 @@ def _crossref(works: list[Work]) -> Files:
 
 
 def _datacite(works: list[Work]) -> Files:
-    members = {
-        f"dois/updated_2025-03/part_{number:04}.jsonl.gz": _gzip(
-            _lines(json_records.datacite(work, _LATER) for work in part)
-        )
-        for number, part in enumerate(_split(works))
-    }
+    parts = [_lines(json_records.datacite(work, _LATER) for work in part) for part in _split(works)]
+    folder = "dois/updated_2025-03"
+    members = {f"{folder}/part_{n:04}.jsonl.gz": _gzip(part) for n, part in enumerate(parts)}
     return {"datacite-synthetic.tar": _tar(members)}
 
 
@@ -69,13 +64,10 @@ def _dblp(works: list[Work]) -> Files:
 
 
 def _doaj(works: list[Work]) -> Files:
-    members = {
-        f"doaj_article_data_{_LATER}/article_batch_{number}.json": msgspec.json.encode(
-            [json_records.doaj(work, _LATER) for work in part]
-        )
-        for number, part in enumerate(_split(works), 1)
-    }
-    return {f"doaj_article_data_{_LATER}.tar.gz": _gzip(_tar(members))}
+    name, encode = f"doaj_article_data_{_LATER}", msgspec.json.encode
+    parts = [[json_records.doaj(work, _LATER) for work in part] for part in _split(works)]
+    members = {f"{name}/article_batch_{n}.json": encode(part) for n, part in enumerate(parts, 1)}
+    return {f"{name}.tar.gz": _gzip(_tar(members))}
 
 
 def _oai(works: list[Work]) -> Files:
@@ -155,14 +147,6 @@ def _wikipedia(entries: list[Work]) -> Files:
     return {"pages-articles.xml.bz2": bz2.compress(_xml(E.mediawiki(site, *pages)))}
 
 
-def _tei(works: list[Work]) -> Files:
-    return {f"{work.number}.grobid.tei.xml": _xml(xml_records.tei(work)) for work in works}
-
-
-def _jats(works: list[Work]) -> Files:
-    return {f"{work.number}.nxml": _xml(xml_records.jats(work)) for work in works}
-
-
 _DUMPS: dict[str, Callable[[list[Work]], Files]] = {
     "crossref": _crossref,
     "datacite": _datacite,
@@ -173,8 +157,8 @@ _DUMPS: dict[str, Callable[[list[Work]], Files]] = {
     "pubmed": _pubmed,
     "fatcat": _fatcat,
     "retractionwatch": _retractionwatch,
-    "tei": _tei,
-    "jats": _jats,
+    "tei": lambda works: {f"{one.number}.grobid.tei.xml": _xml(tei(one)) for one in works},
+    "jats": lambda works: {f"{one.number}.nxml": _xml(jats(one)) for one in works},
     "openlibrary": _openlibrary,
     "wikipedia": _wikipedia,
 }

@@ -10,6 +10,8 @@ Json = dict[str, Any]
 
 def crossref(work: Work, day: str) -> Json:
     assert work.journal
+    turn = work.number % (2 * len(FUNDERS))  # half of the works have no funder
+    grant = {"DOI": f"10.5555/demo.funder.{turn}", "award": [f"DEMO-{work.number}"]}
     return {
         "DOI": work.doi,
         "type": "journal-article",
@@ -35,7 +37,7 @@ def crossref(work: Work, day: str) -> Json:
         "language": "en",
         "subject": [work.subject],
         "license": [{"URL": f"https://{work.journal.host}/terms", "content-version": "tdm"}],
-        "funder": _crossref_funders(work),
+        "funder": [{"name": FUNDERS[turn], **grant}] if turn < len(FUNDERS) else [],
         "aliases": [work.alias] if work.alias else [],
         "updated-by": [
             {
@@ -51,16 +53,8 @@ def crossref(work: Work, day: str) -> Json:
 
 
 def _crossref_author(person: Person) -> Json:
-    names = _without_nulls({"given": person.given, "family": person.family, "ORCID": person.orcid})
+    names = {"given": person.given, "family": person.family, "ORCID": person.orcid}
     return names | {"affiliation": [{"name": person.institution.name}]}
-
-
-def _crossref_funders(work: Work) -> list[Json]:
-    number = work.number % (2 * len(FUNDERS))
-    if number >= len(FUNDERS):
-        return []
-    doi = f"10.5555/demo.funder.{number}"
-    return [{"name": FUNDERS[number], "DOI": doi, "award": [f"DEMO-{work.number}"]}]
 
 
 def _crossref_reference(citation: Citation) -> Json:
@@ -137,9 +131,7 @@ def openalex(work: Work, day: str) -> Json:
     return {
         "id": _openalex_id(work),
         "doi": f"https://doi.org/{work.doi}",
-        "ids": _without_nulls(
-            {"pmid": work.pmid and f"https://pubmed.ncbi.nlm.nih.gov/{work.pmid}"}
-        ),
+        "ids": {"pmid": work.pmid and f"https://pubmed.ncbi.nlm.nih.gov/{work.pmid}"},
         "updated_date": f"{day}T00:00:00.000000",
         "type": work.kind,
         "title": work.title,
@@ -148,7 +140,7 @@ def openalex(work: Work, day: str) -> Json:
         "biblio": biblio if work.journal else {},
         "primary_location": {"landing_page_url": work.url, "source": source},
         "referenced_works": [
-            _openalex_id(citation.cited) for citation in work.references.get("openalex", ())
+            _openalex_id(one.cited) for one in work.references.get("openalex", ())
         ],
         "is_retracted": work.is_retracted,
     }
@@ -171,7 +163,7 @@ def fatcat(work: Work) -> Json:
         "ident": f"syntheticrelease{work.number:010}",
         "work_id": f"syntheticwork{work.number:013}",
         "state": "active",
-        "ext_ids": _without_nulls({"doi": work.doi, "pmid": work.pmid}),
+        "ext_ids": {"doi": work.doi, "pmid": work.pmid},
         "release_type": "article-journal" if work.journal else "dataset",
         "title": work.title,
         "contribs": [{"role": "author", "raw_name": person.name} for person in work.authors],
@@ -190,12 +182,8 @@ def _fatcat_reference(citation: Citation) -> Json:
     if citation.form is Form.DOI:
         return {"extra": {"doi": cited.doi}}
     container = cited.journal and cited.journal.title
-    fields = _without_nulls({"title": cited.title, "year": cited.year, "container_name": container})
+    fields = {"title": cited.title, "year": cited.year, "container_name": container}
     return fields | {"extra": {"authors": [person.name for person in cited.authors]}}
-
-
-def _without_nulls(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def openlibrary(book: Work) -> list[Json]:

@@ -16,9 +16,8 @@ _EDGE = ["citing_id", "cited_id"]
 
 def starting_build(view: LakeView, since: str) -> int:
     """Returns the number of the build that a user names, if the changes since then are known."""
-    build = view.build_of(GRAPH)
-    assert build is not None
-    summary = GRAPH.summary_of(build)
+    summary = view.summary_of(GRAPH)
+    assert summary is not None
     number = int(since) if since.strip().isdecimal() else LakeView(view.folder, since).build_number
     if number and number > summary.build_number:
         raise UsageError(

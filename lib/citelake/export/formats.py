@@ -54,8 +54,7 @@ class Export:
             # A negative timespan starts with a minus, but is no formula and must not be escaped.
             return csv_content(rows, ["citing", "cited"], trusted=("timespan",))
         if self.format == "biblioref":
-            inputs = map(read, (MATCHES, RECORDS, WORK_IDENTIFIERS))
-            matches, records, identifiers = inputs
+            matches, records, identifiers = map(read, (MATCHES, RECORDS, WORK_IDENTIFIERS))
             rows = as_biblioref(matches, records, identifiers, self.include_external)
             return Content(rows, ["citing_id", *REFERENCE_KEY])
         if self.format == "conflicts":
@@ -68,9 +67,8 @@ class Export:
         if self.format == "dois":
             dois = dois_lacking(read(RECORDS), self.sources, self.lacking)
             return Content(dois.toDF("line"), ["line"])
-        rows = (
-            read(self.table) if self.since is None else changes_since(read, self.since, self.until)
-        )
+        since = self.since
+        rows = read(self.table) if since is None else changes_since(read, since, self.until)
         rows = rows.select(self.table.column_names)
         if self.format == "csv":
             return csv_content(rows)

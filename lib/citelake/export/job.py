@@ -80,15 +80,14 @@ def _names_a_file(out: Location, export: Export) -> bool:
     if out.is_file() or (not out.exists() and _FILE_SUFFIX.search(out.name)):
         _require_allowed_suffix(out, export)
         return True
-    own = _own_names(out)
-    if others := [name for name in _names_in(out) if name not in own]:
-        raise UsageError(f"{out} holds other files, such as {others[0]}: name an empty folder")
+    names = _names_in(out)
+    if others := set(names) - _own_names(out, names):
+        raise UsageError(f"{out} holds other files, such as {min(others)}: name an empty folder")
     return False
 
 
-def _own_names(out: Location) -> set[str]:
+def _own_names(out: Location, names: list[str]) -> set[str]:
     """List the files of an earlier export: by its manifest or, if it was killed, by their form."""
-    names = _names_in(out)
     if _STAGING in names:
         return {_STAGING, MANIFEST, *filter(_PART.fullmatch, names)}
     with suppress(OSError, msgspec.DecodeError):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from typing import Any
 from xml.etree import ElementTree
@@ -47,12 +48,8 @@ class Network:
 def most_cited_ids(view: LakeView, engine: Engine, count: int, outside: bool) -> list[str]:
     with reading_workspace(view.folder, engine, view.snapshot(CITED_BY).size_bytes()) as workspace:
         step("Ranking the works")
-        ranked = rank_works(
-            lambda table: view.frame_or_empty(workspace.spark, table),
-            count,
-            by_family=False,
-            outside=outside,
-        )
+        read = partial(view.frame, workspace.spark)
+        ranked = rank_works(read, count, by_family=False, outside=outside)
         return [row.work_id for row in ranked.collect()]
 
 
@@ -141,9 +138,8 @@ def as_graphml(network: Network) -> bytes:
             if node[name] is not None:
                 add(element, "data", key=name).text = str(node[name])
     for source, target, strength in network.links:
-        add(add(graph, "edge", source=source, target=target), "data", key="weight").text = str(
-            strength
-        )
+        edge = add(graph, "edge", source=source, target=target)
+        add(edge, "data", key="weight").text = str(strength)
     ElementTree.indent(root)
     text = ILLEGAL_CHARACTERS.sub("", ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()

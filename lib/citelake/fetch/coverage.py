@@ -85,10 +85,8 @@ def add_coverage(folder: LakeFolder, rows: list[CoverageRow]) -> None:
     stored = {row.key: row for row in read_coverage(folder)}
     for row in rows:
         earlier = stored[row.key].complete_at if row.key in stored else None
-        row.is_complete, row.complete_at = (
-            not row.problem,
-            earlier if row.problem else row.fetched_at,
-        )
+        row.is_complete = not row.problem
+        row.complete_at = row.fetched_at if row.is_complete else earlier
         stored[row.key] = row
     _write(folder, stored.values())
 

@@ -4,7 +4,6 @@ A file gets its name only once it is verified. An empty marker says which versio
 """
 
 import hashlib
-import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -90,9 +89,7 @@ class Downloader:
         if file.is_size_exact and file.size not in (None, size):
             return f"it has {size:,} bytes, and should have {file.size:,}"
         if file.has_md5:
-            stated = re.findall(
-                r"\b[0-9a-f]{32}\b", read_text(client, self.server, f"{file.path}.md5").lower()
-            )
+            stated = read_text(client, self.server, f"{file.path}.md5").lower()
             with part.open("rb") as stream:
                 own = hashlib.file_digest(stream, partial(hashlib.md5, usedforsecurity=False))
             if own.hexdigest() not in stated:

@@ -135,12 +135,10 @@ class DumpCopy:
         listed = {file.name for file in release.files}
         folders = {name.rpartition("/")[0] for name in listed}
         # A settled partition keeps its files, even if the release has cut it into others.
-        kept = {
-            name
-            for name in self._present()
-            if self._is_settled(name) and name.rpartition("/")[0] in folders
-        }
-        gone = [name for name in self._present() - listed - kept if digest_of(name) in own]
+        present = self._present()
+        older = filter(self._is_settled, present)
+        kept = {one for one in older if one.rpartition("/")[0] in folders}
+        gone = [name for name in present - listed - kept if digest_of(name) in own]
         remove_files(self._folder / name for name in gone)
 
         needed = {self._downloader.marker(file).name for file in release.files}

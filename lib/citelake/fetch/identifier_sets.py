@@ -72,10 +72,9 @@ def stated_identifiers(
     rest = iter(references)
     while batch := list(islice(rest, _BATCH_ROWS // 10)):
         stated = with_identifiers(table_of(batch, pa.schema(REFERENCE)))
-        for best, others in zip(
-            stated["best_identifier"].to_pylist(), stated["identifiers"].to_pylist(), strict=True
-        ):
-            yield next(known_to(kinds, filter(None, [best, *others])), None)
+        for row in stated.select(["best_identifier", "identifiers"]).to_pylist():
+            ranked = filter(None, [row["best_identifier"], *row["identifiers"]])
+            yield next(known_to(kinds, ranked), None)
 
 
 def listed_identifiers(path: Path, kinds: tuple[str, ...]) -> IdentifierSet:

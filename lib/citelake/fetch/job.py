@@ -44,13 +44,10 @@ def fetch(runner: Runner, selection: Selection, policy: Policy) -> FetchReport:
 
     ingests = []
     if fetched.paths:
-        paths, flags = (
-            {source: fetched.paths},
-            {"replace": fetched.replaces, "force": selection.force},
-        )
+        flags = {"replace": fetched.replaces, "force": selection.force}
         # One core reads pages far sooner than an API gives them.
         with nullcontext() if selection.is_whole_dump else serial_tasks():
-            ingests = ingest_dumps(runner, paths, select_files, **flags)
+            ingests = ingest_dumps(runner, {source: fetched.paths}, select_files, **flags)
         if fetched.replaces:
             runner.note_replaced(source)
     of_ingest = [problem for one in ingests for problem in one.problems]

@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain
-from pathlib import Path
 
 import msgspec
 
@@ -51,10 +50,11 @@ class Slice:
     def __init__(self, runner: Runner, client: Client, selection: Selection) -> None:
         self._runner, self._selection = runner, selection
         self._api = APIS[selection.source](client)
+        self._service = self._api.server.name
         self._listed = None
         if selection.ids:
             with selection.ids.as_local_file() as path:
-                self._listed = listed_identifiers(Path(path), self._api.kinds)
+                self._listed = listed_identifiers(path, self._api.kinds)
         self._name = selection.folder_name(self._listed or ())
         self._folder = runner.folder.fetched_folder / selection.source / self._name
         self._coverage = Coverage(runner.folder, selection, self._name)
@@ -77,21 +77,18 @@ class Slice:
         except BudgetSpent as error:
             problem = str(error)
         except FetchError as error:
-            problem = (
-                f"{self._api.server.name} failed ({error}): the same command goes on from here"
-            )
+            problem = f"{self._service} failed ({error}): the same command goes on from here"
 
-        has_pages = any(files_below(self._folder))
-        if not (has_pages or problem):
+        if not any(files_below(self._folder)):
+            if problem:
+                return Fetched([], [], [problem])
             self._finish()
             raise self._no_works()
-        rows = [self._row(part, problem) for part in parts] if has_pages else []
-        return Fetched(
-            [self._folder] if has_pages else [],
-            rows,
-            [problem] if problem else [row.problem for row in rows if row.problem],
-            finish=(lambda: None) if problem else self._finish,
-        )
+        rows = [self._row(part, problem) for part in parts]
+        if problem:
+            return Fetched([self._folder], rows, [problem])
+        problems = [row.problem for row in rows if row.problem]
+        return Fetched([self._folder], rows, problems, finish=self._finish)
 
     def _fetch_part(self, part: str, wanted_parts: list[str]) -> None:
         file, progress = self._state_file(part, "json"), self._saved_progress(part)
@@ -113,7 +110,7 @@ class Slice:
         last = self._coverage.last(part)
         is_repeated = part == WORKS and not selection.outside and last and last.is_complete
         if is_repeated and not api.gives_changes:
-            note(f"{api.server.name} charges for a list of changes, so all is fetched again.")
+            note(f"{self._service} charges for a list of changes, so all is fetched again.")
         elif last and is_repeated and self._pages(WORKS):
             progress.since = last.complete_at
 
@@ -137,7 +134,7 @@ class Slice:
             return progress
         note(
             f"Fetching {'up to ' if is_bound else ''}{counted(work_count, f'{kind}work')} from "
-            f"{api.server.name} in {counted(request_count, 'request')}{api.cost(request_count)}."
+            f"{self._service} in {counted(request_count, 'request')}{api.cost(request_count)}."
         )
         return progress
 
@@ -201,10 +198,8 @@ class Slice:
         if progress.is_done:
             problem = None
         if progress.is_done and progress.short_count:
-            problem = (
-                f"{self._api.server.name} counts {counted(progress.short_count, 'more work')} "
-                "than it gave whole: run the same command again"
-            )
+            name, more = self._service, counted(progress.short_count, "more work")
+            problem = f"{name} counts {more} than it gave whole: run the same command again"
         row = self._coverage.row(part, progress.started_at, problem)
         if part == WORKS:
             row.work_count = len(self._own_works())
@@ -236,8 +231,8 @@ class Slice:
         return self._runner.folder.fetch_progress_folder / f"{self._name}-{part}.{suffix}"
 
     def _no_works(self) -> UsageError:
-        name = self._api.server.name
-        return UsageError(f"{name} has no works for {self._selection.flags}: check the selection")
+        flags = self._selection.flags
+        return UsageError(f"{self._service} has no works for {flags}: check the selection")
 
 
 def _folder_name(moment: datetime) -> str:

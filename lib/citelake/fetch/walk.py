@@ -172,9 +172,8 @@ def in_batches(api: Api, identifiers: Iterable[str], filter_name: str = "") -> I
 
     def query(kind: str, batch: list[str]) -> Query:
         values = [one.partition(":")[2] for one in batch]
-        return Query(
-            api.filter_by(filter_name or kind, values), () if filter_name else tuple(batch)
-        )
+        named = () if filter_name else tuple(batch)
+        return Query(api.filter_by(filter_name or kind, values), named)
 
     for kind, of_kind in groupby(identifiers, lambda one: one.partition(":")[0]):
         batch: list[str] = []

@@ -32,9 +32,8 @@ def find_abstracts(view: LakeView, look_ups: LookUps, work_ids: Sequence[str]) -
     catalogs = sorted(records.partition_values("source").difference(PRECEDENCE))
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         for source in (*PRECEDENCE, *catalogs):
-            if wanted := {
-                one: work for one, work in owners[source].items() if work not in abstracts
-            }:
+            wanted = {one: work for one, work in owners[source].items() if work not in abstracts}
+            if wanted:
                 read = partial(_read_abstracts, pa.array(wanted, pa.string()))
                 found = pool.map(read, records.data_files(source=source))
                 for record_id, abstract in sorted(chain.from_iterable(found)):
@@ -44,18 +43,15 @@ def find_abstracts(view: LakeView, look_ups: LookUps, work_ids: Sequence[str]) -
 
 def _read_abstracts(record_ids: pa.Array, file: Location) -> list[tuple[str, str]]:
     """Reads all ids, but the abstracts only of the row groups that have one of these records."""
-    found = []
+    found: list[tuple[str, str]] = []
     with Snapshot.open(file) as parquet:
         if "abstract" not in parquet.schema_arrow.names:  # as in an earlier release
             return []
-        ids = parquet.read(["record_id"])["record_id"]
-        is_wanted = pc.is_in(ids, record_ids)
+        is_wanted = pc.is_in(parquet.read(["record_id"])["record_id"], record_ids)
         for group in range(parquet.num_row_groups):
             size = parquet.metadata.row_group(group).num_rows
             own, is_wanted = is_wanted[:size], is_wanted[size:]
             if pc.any(own).as_py():
                 rows = parquet.read_row_group(group, ["record_id", "abstract"]).filter(own)
-                found += [
-                    (row["record_id"], row["abstract"]) for row in rows.drop_null().to_pylist()
-                ]
+                found += zip(*rows.drop_null().to_pydict().values(), strict=True)
     return found

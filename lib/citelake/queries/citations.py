@@ -19,6 +19,7 @@ from citelake.versions.families import between_families
 from citelake.versions.stage import WORK_VERSIONS
 
 _EDGE = ["citing_id", "cited_id"]
+_SHOWN = ["work_id", "doi", "title", "year", "container"]
 _KNOWN = "known_citation_count"
 _FULL_DATE_LENGTH = len("2020-12-31")
 
@@ -34,8 +35,7 @@ def most_cited(
     counts = with_known_counts(count_by_work(cited_by), figures, how="full")
     counts = counts.withColumnRenamed("citation_count", "cited_by_count").where(F.col(by) > 0)
     top = F.broadcast(counts.orderBy(*order).limit(count))
-    described = works.select("work_id", "doi", "title", "year", "container")
-    return described.join(top, on="work_id", how="inner").orderBy(*order)
+    return works.select(_SHOWN).join(top, on="work_id", how="inner").orderBy(*order)
 
 
 def rank_works(
@@ -46,37 +46,19 @@ def rank_works(
     others = read(OUTSIDE_WORKS) if outside else None
     edges, works, figures = map(read, (CITED_BY, WORKS, SOURCE_FIGURES))
     if others is not None:
-        cited = read(OUTSIDE_CITATIONS)
-        edges = edges.unionByName(outside_edges(cited, others if by_family else None))
-        works = with_outside_works(works, others)
+        cited = read(OUTSIDE_CITATIONS).select("citing_id", F.col("outside_id").alias("cited_id"))
+        if by_family:
+            published = others.select("outside_id", "version_of").dropna()
+            cited = follow_pointers(cited, "cited_id", published, 1)
+        edges = edges.unionByName(cited.distinct())
+        others = others.withColumnRenamed("outside_id", "work_id")
+        described = others.withColumn("doi", doi_of(F.col("work_id")))
+        works = works.select(_SHOWN).union(described.select(_SHOWN))
     if versions is not None:
         edges = between_families(edges, versions)
         figures = follow_pointers(figures, "work_id", versions.select("work_id", "family_id"), 1)
     # No source counts an outside work's citations, so only the lake's count compares all alike.
     return most_cited(works, edges, figures, count, "cited_by_count" if outside else _KNOWN)
-
-
-def with_outside_works(works: DataFrame, outside: DataFrame) -> DataFrame:
-    """Return one row per work, in the lake or outside it, with what `most_cited` shows of it."""
-    doi = doi_of(F.col("outside_id"))
-    others = outside.select("outside_id", doi, "title", "year", "container")
-    return works.select("work_id", "doi", "title", "year", "container").union(others)
-
-
-def outside_edges(citations: DataFrame, works: DataFrame | None = None) -> DataFrame:
-    """Return one row per citing and outside work. Given `works`, versions go by the lake's id."""
-    cited_id = F.col("outside_id")
-    if works is not None:
-        versions = works.select("outside_id", "version_of").dropna()
-        citations = citations.join(versions, on="outside_id", how="left")
-        cited_id = F.coalesce("version_of", cited_id)
-    return citations.select("citing_id", cited_id.alias("cited_id")).distinct()
-
-
-def most_cited_outside(outside: DataFrame, count: int) -> DataFrame:
-    """Return the most cited outside works. Ties go by outside_id."""
-    top = outside.orderBy(F.desc("cited_by_count"), "outside_id").limit(count)
-    return top.withColumn("doi", doi_of(F.col("outside_id")))
 
 
 def references(matches: DataFrame, records: DataFrame) -> DataFrame:
@@ -91,13 +73,6 @@ def external_edges(matches: DataFrame) -> DataFrame:
     is_external = (F.col("status") == EXTERNAL) & F.col("cited_doi").isNotNull()
     edges = matches.where(is_external).select("citing_id", "cited_doi").distinct()
     return edges.withColumn("citing_doi", doi_of(F.col("citing_id")))
-
-
-def most_cited_missing(matches: DataFrame, count: int) -> DataFrame:
-    """Return the most cited DOIs that the lake lacks, with their counts. Ties go by DOI."""
-    cited = external_edges(matches).select(F.col("cited_doi").alias("doi"))
-    counts = cited.groupBy("doi").agg(F.count("*").alias("cited_by_count"))
-    return counts.orderBy(F.desc("cited_by_count"), "doi").limit(count)
 
 
 def dois_lacking(records: DataFrame, having: Sequence[str], lacking: Sequence[str]) -> DataFrame:

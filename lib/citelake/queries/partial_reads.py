@@ -1,7 +1,6 @@
 """Reads the rows of a few works from a lake's tables, in tasks, and keeps them in scratch."""
 
 from collections.abc import Callable, Sequence
-from urllib.parse import unquote
 
 import msgspec
 import numpy as np
@@ -11,6 +10,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from citelake.engine.backend import Batches, empty_frame, map_sorted, one_plan_per_partition
 from citelake.engine.scratch import Scratch
+from citelake.lake.data_files import DataFile, stored_files
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.sorted_table import SortedTable
 from citelake.queries.view import LakeView
@@ -53,10 +53,10 @@ class PartialReader:
         Those are read throughout, and the others only in the row groups that have such a row.
         """
         snapshot, schema = self.view.snapshot(table), _schema(table, columns)
-        folder, seen = snapshot.folder, _schema(table, [one.split(".")[0] for one in tested])
+        lake, seen = self.view.folder.root, _schema(table, [one.split(".")[0] for one in tested])
 
-        def read_file(path: str, source: str | None) -> Batches:
-            file = Snapshot.open(folder / path)
+        def read_file(stored: DataFile) -> Batches:
+            file = Snapshot.open(stored.location(lake))
             for group in range(file.num_row_groups):
                 is_wanted = test(conform(file.read_row_group(group, tested), seen))
                 if not is_wanted.any():
@@ -64,18 +64,15 @@ class PartialReader:
                 for batch in file.iter_batches(_ROWS_PER_BATCH, [group], schema.names):
                     rows = pa.table(batch.filter(is_wanted[: len(batch)]))
                     is_wanted = is_wanted[len(batch) :]
-                    if source:
-                        rows = rows.append_column("source", pa.repeat(source, len(rows)))
+                    for name, value in stored.partition.items():
+                        rows = rows.append_column(name, pa.repeat(value, len(rows)))
                     yield from conform(rows, schema).to_batches()
 
         def read(batches: Batches) -> Batches:
             for plan in (plan for batch in batches for plan in batch["plan"].to_pylist()):
-                yield from read_file(*msgspec.json.decode(plan))
+                yield from read_file(msgspec.json.decode(plan, type=DataFile))
 
-        plans = [
-            msgspec.json.encode([unquote(file["path"]), file.get("partition.source")])
-            for file in snapshot.files.to_pylist()
-        ]
+        plans = list(map(msgspec.json.encode, stored_files(table, snapshot)))
         if not plans:
             return self.empty(table, columns)
         files = one_plan_per_partition(self.spark, plans)

@@ -24,12 +24,11 @@ _ORDER = [("strength", "descending"), ("work_id", "ascending")]
 MAX_STARTING_WORKS = 5000
 MAX_WORKS_REACHED = 5_000_000
 _EDGES_HELD = 4_000_000
-
-Follow = Callable[[Sequence[str]], Iterator[pa.Table]]
 MAX_EDGES = 30_000_000
 # They came later, so they stand after the works' own fields.
 LAST_COLUMNS = ("direction", "starting_works")
-LINK_COLUMNS = ["source_id", "target_id", "strength"]
+
+Follow = Callable[[Sequence[str]], Iterator[pa.Table]]
 
 
 def relation_named(text: str) -> str:
@@ -106,23 +105,20 @@ def rank_related(
 
 def _snowball(edges: Edges, start: pa.Table, search: Search) -> Ranking:
     """Adds `steps`, `direction`, and the `starting_works` that a work cites or is cited by."""
-    follow = {
-        one: edges.citers if one == FORWARD else edges.references for one in search.directions
-    }
-    rings, counts, met = [start], Counter[str](), set[str]()
+    ways = {FORWARD: edges.citers, BACKWARD: edges.references}
+    follow = {one: ways[one] for one in search.directions}
+    rings, counts, unmet = [start], Counter[str](), start
     for number in range(1, search.steps + 1):
         found = {one: _step(_each_once(rings[-1]["work_id"]), follow[one]) for one in follow}
         counts.update({one: pc.sum(found[one]["strength"]).as_py() or 0 for one in found})
         ring = _with_directions(found, number)
-        met.update(
-            pc.filter(start["work_id"], pc.is_in(start["work_id"], ring["work_id"])).to_pylist()
-        )
+        unmet = _without(unmet, ring)
         for earlier in rings:
             ring = _without(ring, earlier)
         rings.append(ring.sort_by(_ORDER))
     works = pa.concat_tables(rings[1:])
-    counts["duplicates"] = counts.total() - len(met) - len(works)
-    counts["starting"] = len(met)
+    met_count = len(start) - len(unmet)
+    counts.update(duplicates=counts.total() - met_count - len(works), starting=met_count)
 
     links = _held(batch for way in follow.values() for batch in way(start["work_id"].to_pylist()))
     links = links.group_by(_ENDS).aggregate([]).sort_by("work_id")
@@ -162,9 +158,8 @@ def _step(works: pa.Table, follow: Follow) -> pa.Table:
 def _add(reached: pa.Table, edges: pa.Table, works: pa.Table) -> pa.Table:
     strengths = works["strength"].take(pc.index_in(edges["work_id"], works["work_id"]))
     arriving = pa.table([edges["other_id"], strengths], schema=reached.schema)
-    sums = (
-        pa.concat_tables([reached, arriving]).group_by("work_id").aggregate([("strength", "sum")])
-    )
+    both = pa.concat_tables([reached, arriving])
+    sums = both.group_by("work_id").aggregate([("strength", "sum")])
     if len(sums) > MAX_WORKS_REACHED:
         raise UsageError(
             f"this reaches over {MAX_WORKS_REACHED:,} works: start from fewer, or less cited ones"
@@ -196,15 +191,15 @@ def link_works(edges: Edges, work_ids: Sequence[str], by: str) -> pa.Table:
         _count_pairs(own[order], others[order], strengths)
     sources, targets = np.nonzero(strengths)
     found = strengths[sources, targets].astype(np.int64)
-    return pa.table([members.take(sources), members.take(targets), found], LINK_COLUMNS)
+    ends = {"source_id": members.take(sources), "target_id": members.take(targets)}
+    return pa.table(ends | {"strength": found})
 
 
 def count_citers(edges: Edges, work_ids: Sequence[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for batch in edges.citers(work_ids):
-        counts.update(
-            {row["values"]: row["counts"] for row in batch["work_id"].value_counts().to_pylist()}
-        )
+        rows = batch["work_id"].value_counts().to_pylist()
+        counts.update({row["values"]: row["counts"] for row in rows})
     return counts
 
 

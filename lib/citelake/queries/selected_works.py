@@ -53,9 +53,8 @@ def _works_of_journals(reader: PartialReader, issns: list[str]) -> DataFrame:
     def may_belong(works: pa.Table) -> np.ndarray:
         containers = works["container"].unique()
         namesakes = containers.filter(pc.is_in(_plain(containers), names))
-        return _has_any("issns", others, works) | np.asarray(
-            pc.is_in(works["container"], namesakes)
-        )
+        is_namesake = np.asarray(pc.is_in(works["container"], namesakes))
+        return _has_any("issns", others, works) | is_namesake
 
     candidates = reader.scan(WORKS, tested, may_belong)
     placed = with_journals(candidates)

@@ -33,6 +33,7 @@ TABLES = (
 )
 _EDGE = ["citing_id", "cited_id"]
 _LIST_COUNTS = ["reference_count", "linked_count", "written_count"]
+_NAMED = ["authors", "affiliations", "funders"]
 _SHOWN = ["work_id", "doi", "title", "year", "type", "container"]
 _PLACED = ["work_id", "type", "container", "reference_count", "issns"]
 _LINKED = [*_PLACED, "title", "year", "published", "authors", "container_short"]
@@ -78,13 +79,9 @@ class SelectionTables:
     def years(self) -> DataFrame:
         """One row per year of publication, with the sums of its works."""
         summed = [*_LIST_COUNTS, "citation_count", "known_citation_count"]
-        conditions = {
-            "without_references": F.col("deposited_reference_count") == 0,
-            **{
-                f"with_{one}": F.col(f"has_{one}") for one in ("authors", "affiliations", "funders")
-            },
-            **{status: F.col("preservation") == status for status in STATUSES},
-        }
+        conditions = {"without_references": F.col("deposited_reference_count") == 0}
+        conditions |= {f"with_{one}": F.col(f"has_{one}") for one in _NAMED}
+        conditions |= {status: F.col("preservation") == status for status in STATUSES}
         counts = self.works.groupBy("year").agg(
             F.count("*").alias("work_count"),
             F.count("reference_count").alias("with_references_count"),
@@ -194,9 +191,7 @@ class SelectionTables:
         given = F.coalesce("refused_identifier", "identifier", F.lit(""))
         # A work can have a list from each source. If any of them has the DOI, it is not missing.
         with_doi = self._matches.where(given.startswith("doi:")).select(_EDGE)
-        found = self._matches.where(
-            (F.col("status") == rules.STRONG) & F.col("cited_doi").isNotNull()
-        )
+        found = self._matches.where(F.col("status") == rules.STRONG).dropna(subset="cited_doi")
         missing = found.join(with_doi, on=_EDGE, how="left_anti")
         rows = self._with_title(_from_one_record(missing, *_EDGE))
         place = ["source", "record_id", "ref_index"]

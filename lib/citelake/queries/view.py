@@ -12,7 +12,7 @@ from citelake.lake.snapshot import Snapshot
 from citelake.lake.state import FETCHED, Build
 from citelake.oai.key_removal import refuse_keys
 from citelake.pipeline.config import source_names
-from citelake.pipeline.stage import AnyStage
+from citelake.pipeline.stage import AnyStage, Stage, SummaryType
 from citelake.schema.run_table import RUNS
 from citelake.schema.tables import INGEST_LOG, RECORDS, REJECTS, Table
 from citelake.stages import STAGES
@@ -67,8 +67,11 @@ class LakeView:
     @property
     def build_number(self) -> int | None:
         """The number of the graph's build, if there is one."""
-        build = self.build_of(_GRAPH)
-        return _GRAPH.summary_of(build).build_number if build else None
+        return summary.build_number if (summary := self.summary_of(_GRAPH)) else None
+
+    @property
+    def sources(self) -> set[str]:
+        return set(self.build.ingest_numbers if self.build else ())
 
     @property
     def versions(self) -> dict[str, int]:
@@ -121,23 +124,22 @@ class LakeView:
         """Read a small table whole. One that the view lacks has no rows."""
         return self.snapshot(table).read(table.arrow_schema).to_pylist() if self.has(table) else []
 
+    def row_count(self, table: Table) -> int:
+        return self.snapshot(table).row_count() if self.has(table) else 0
+
     def frame(self, spark: "SparkSession", table: Table) -> "DataFrame":
+        """Reads a table. A build without the sources' figures has none, and is no error."""
         from pyspark.sql import functions as F
 
         from citelake.engine.store import Store
 
-        rows = Store(spark, self.folder.root).read_delta(table, self.snapshot(table).version)
+        store = Store(spark, self.folder.root)
+        if table is SOURCE_FIGURES and not self.has(table):
+            return store.empty(table)
+        rows = store.read_delta(table, self.snapshot(table).version)
         if table is WORKS and self.is_behind:
             return rows.withColumn("is_retracted", F.lit(None).cast("boolean"))
         return rows
-
-    def frame_or_empty(self, spark: "SparkSession", table: Table) -> "DataFrame":
-        """Like `frame`, but a build without the sources' figures has none, and is no error."""
-        from citelake.engine.store import Store
-
-        if table is SOURCE_FIGURES and not self.has(table):
-            return Store(spark, self.folder.root).empty(table)
-        return self.frame(spark, table)
 
     def require_up_to_date(self) -> None:
         """Refuse an answer that the new records could change, and that cannot be left null."""
@@ -148,7 +150,7 @@ class LakeView:
         self, having: str | Iterable[str] | None, lacking: str | Iterable[str] | None
     ) -> tuple[list[str], list[str]]:
         """Check both lists of sources. Either defaults to all that the other does not name."""
-        present = sorted(self.build.ingest_numbers) if self.build else []
+        present = sorted(self.sources)
         first, second = (source_names(side, present) if side else [] for side in (having, lacking))
         if absent := [name for name in (*first, *second) if name not in present]:
             raise UsageError(f"the lake has no {absent[0]}: its sources are {', '.join(present)}")
@@ -162,6 +164,9 @@ class LakeView:
     def build_of(self, stage: AnyStage) -> Build | None:
         """Find the stage's build that belongs with this view's build."""
         return self._builds.get(stage)
+
+    def summary_of(self, stage: Stage[Any, SummaryType]) -> SummaryType | None:
+        return stage.summary_of(self._builds[stage]) if stage in self._builds else None
 
     def _choose_builds(self, age: int) -> None:
         folder = self.folder

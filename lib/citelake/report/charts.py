@@ -91,11 +91,9 @@ def containment(overlap_regions: pd.DataFrame) -> Figure:
 
 def hosts(hosts: pd.DataFrame) -> Figure:
     """Plot the hosts with the most URLs, and below them the resolvers."""
-    kinds = {"hosts": hosts[~hosts["is_resolver"]], "resolvers": hosts[hosts["is_resolver"]]}
-    groups = {
-        kind: list(zip(rows["host"], rows["url_count"], strict=True))
-        for kind, rows in kinds.items()
-    }
+    groups: dict[str, list[tuple[str, int]]] = {"hosts": [], "resolvers": []}
+    for row in hosts.itertuples():
+        groups["resolvers" if row.is_resolver else "hosts"].append((row.host, row.url_count))
     return labelled_bars(groups, "Distinct URLs, summed over the sources")
 
 
@@ -213,10 +211,8 @@ def link_rot(link_rot: pd.DataFrame) -> Figure:
     """Plot the share of each year's checked links that are dead, and dead and not archived."""
     checked = link_rot[link_rot["checked_count"] > 0].dropna(subset="year")
     figure, axes = _years("Year of citation", "Share of the checked links")
-    for name, colour, label in [
-        ("dead", _GREY, "dead, but archived"),
-        ("rotted", "#b2182b", "rotted"),
-    ]:
+    kinds = [("dead", _GREY, "dead, but archived"), ("rotted", "#b2182b", "rotted")]
+    for name, colour, label in kinds:
         shares = checked[f"{name}_count"] / checked["checked_count"]
         axes.bar(checked["year"], shares, 0.9, color=colour, label=label)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

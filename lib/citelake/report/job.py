@@ -28,8 +28,14 @@ def require_own_report(folder: LakeFolder) -> None:
         raise UsageError(f"{file} is not citelake's report: move it, or name another lake")
 
 
+def require_page_path(folder: LakeFolder, out: Location) -> None:
+    folder.refuse_as_output(out)
+    if out.is_folder():
+        raise UsageError(f"{out} is a folder: name a file, such as report.html")
+
+
 def write_report(view: LakeView, out: Location, engine: Engine) -> None:
-    view.folder.refuse_as_output(out)
+    require_page_path(view.folder, out)
     versions = {name: one for name, one in view.versions.items() if name not in _NOT_SHOWN}
     built = view.build and (view.build.digest, view.build.finished_at)
     basis = [__version__, _REVISION, versions, built, view.is_behind]

@@ -16,9 +16,11 @@ from citelake import __version__
 from citelake.engine.choice import Engine
 from citelake.engine.session import naming_jobs, require_delta
 from citelake.graph import rules
+from citelake.graph.stage import STAGE as GRAPH
 from citelake.graph.tables import CITATIONS, WORKS
 from citelake.identifiers.doi import doi_url
 from citelake.indicators.figures import SOURCE_FIGURES
+from citelake.indicators.figures import STAGE as FIGURES
 from citelake.indicators.known_counts import LAKE
 from citelake.lists.bibliography import cite
 from citelake.oai.harvest.progress import MARKS
@@ -28,11 +30,10 @@ from citelake.progress import step
 from citelake.queries.look_ups import LookUps
 from citelake.queries.view import LakeView
 from citelake.report import charts
-from citelake.report.lake_coverage import lake_coverage
 from citelake.report.subject import TELL_OF_RETRACTIONS
 from citelake.report.summaries import SUMMARIES, Rows, summarise
-from citelake.schema.tables import RECORDS, Table
-from citelake.schema.web_tables import CAPTURES, ENDPOINTS, SEED_LISTS, SITEMAP_SITES
+from citelake.schema.tables import RECORDS
+from citelake.schema.web_tables import CAPTURES, ENDPOINTS, SEED_LISTS, SELECTIONS, SITEMAP_SITES
 from citelake.stages import STAGES
 
 _CITED_FIELDS = ["authors", "year", "title", "container", "volume", "first_page", "doi"]
@@ -79,16 +80,9 @@ def render(view: LakeView, key: str, engine: Engine) -> str:
     summaries = _summarise_all(view, engine)
     step("Drawing the report")
     facts = summaries | _graph_facts(view, summaries) | _web_facts(view)
-    return fill(
-        "report.html.jinja",
-        view,
-        draw_pictures(facts),
-        **facts,
-        fields=FIELDS,
-        describe_reason=describe_reason,
-        key=key,
-        name=view.folder.root.name,
-    )
+    facts |= {"fields": FIELDS, "describe_reason": describe_reason}
+    name = view.folder.root.name
+    return fill("report.html.jinja", view, draw_pictures(facts), key=key, name=name, **facts)
 
 
 def fill(
@@ -103,18 +97,34 @@ def fill(
         lstrip_blocks=True,
     )
     environment.filters.update(count=_count, share=_share, doi_url=doi_url, cite=cite)
+    preservation = view.summary_of(PRESERVATION)
     return environment.get_template(template).render(
         **facts,
         charts={name: _data_url(charts.as_svg(figure)) for name, figure in pictures},
         version=__version__,
         is_synthetic=view.folder.state.synthetic,
         is_behind=view.is_behind,
-        has_holdings=_has_holdings(view),
+        has_holdings=preservation and CAPTURES.name not in preservation.empty_inputs,
         outdated=view.outdated_stages,
         built_at=view.build.finished_at if view.build else None,
         tables=view.versions,
-        covers=lake_coverage(view),
+        covers=_lake_coverage(view),
     )
+
+
+def _lake_coverage(view: LakeView) -> dict[str, Any]:
+    """Gathers what the lake covers, with which every page opens."""
+    selections, graph = view.rows(SELECTIONS), view.summary_of(GRAPH)
+    verdicts = graph.verdicts if graph else []
+    linked = (one for one in verdicts if one.status in rules.EDGE_STATUSES)
+    return {
+        "selections": selections,
+        "unfetched_sources": sorted(view.sources - {row["source"] for row in selections}),
+        "work_count": view.row_count(WORKS),
+        "reference_count": sum(one.reference_count for one in verdicts),
+        "linked_count": sum(one.reference_count for one in linked),
+        "figures": view.summary_of(FIGURES),
+    }
 
 
 def _summarise_all(view: LakeView, engine: Engine) -> dict[str, Rows]:
@@ -137,8 +147,7 @@ def _summarise_all(view: LakeView, engine: Engine) -> dict[str, Rows]:
         ThreadPoolExecutor(QUERIES_AT_ONCE) as pool,
     ):
         require_delta(spark)
-        rows = pool.map(rows_of, names)
-        return summaries | dict(zip(names, rows, strict=True))
+        return summaries | dict(zip(names, pool.map(rows_of, names), strict=True))
 
 
 def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
@@ -157,13 +166,11 @@ def _graph_facts(view: LakeView, summaries: dict[str, Rows]) -> dict[str, Any]:
         "by_status": by_status,
         "by_reason": by_reason,
         "citing_sources": sorted({row["source"] for row in summaries["fates"]}),
-        "linked_count": sum(by_status[status] for status in rules.EDGE_STATUSES),
         "doubtful": _count_doubtful(summaries, by_status, retracted_count),
         "knows_retractions": retracted_count is not None,
         "cited_works": LookUps(view).describe(cited, _CITED_FIELDS) if cited else {},
-        "work_count": _row_count(view, WORKS),
-        "edge_count": _row_count(view, CITATIONS),
-        "outside_count": _row_count(view, OUTSIDE_WORKS),
+        "edge_count": view.row_count(CITATIONS),
+        "outside_count": view.row_count(OUTSIDE_WORKS),
     }
 
 
@@ -188,15 +195,6 @@ def _count_doubtful(
 
 def _known(counts: Mapping[str, int | None]) -> dict[str, int]:
     return {label: count for label, count in counts.items() if count is not None}
-
-
-def _row_count(view: LakeView, table: Table) -> int:
-    return view.snapshot(table).row_count() if view.has(table) else 0
-
-
-def _has_holdings(view: LakeView) -> bool:
-    build = view.build_of(PRESERVATION)
-    return build is not None and CAPTURES.name not in PRESERVATION.summary_of(build).empty_inputs
 
 
 def _web_facts(view: LakeView) -> dict[str, Any]:

@@ -57,8 +57,6 @@ def _is_in(file: Location, listed: str | None) -> bool:
 
 
 def _checksum_line(file: Location) -> str:
-    digest = hashlib.sha256()
     with file.open() as stream:
-        while block := stream.read(2**20):
-            digest.update(block)
+        digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
     return f"{digest.hexdigest()}  {file.name}\n"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
@@ -46,9 +47,7 @@ def render(subject: Subject, frames: Mapping[str, DataFrame]) -> str:
     with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
         rows = dict(zip(frames, pool.map(first_rows, frames), strict=True))
     total = {name: sum(row[name] or 0 for row in rows["years"]) for name in rows["years"][0]}
-    counts = {
-        name: frames[name].count() for one in _FAULTS.values() for name in one if name in rows
-    }
+    counts = {name: frames[name].count() for name in chain(*_FAULTS.values()) if name in rows}
     if not total["linked_count"]:
         counts.pop("retracted_references", None)
     step("Drawing the report")

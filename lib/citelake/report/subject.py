@@ -40,10 +40,6 @@ class Subject:
         names = self.selection.issn or self.selection.ror or [Path(self.file or "list").stem]
         return f"report-{names[0]}.html"
 
-    @property
-    def sources(self) -> set[str]:
-        return set(self.view.build.ingest_numbers if self.view.build else ())
-
     @cached_property
     def commands(self) -> dict[str, str]:
         """The command that brings each kind of data."""
@@ -78,20 +74,20 @@ class Subject:
     def unknown_tables(self) -> dict[str, str]:
         """The tables that would be empty or wrong for lack of data, each with its command."""
         view, kinds = self.view, {}
-        graph, preservation = view.build_of(GRAPH), view.build_of(PRESERVATION)
+        graph, preservation = view.summary_of(GRAPH), view.summary_of(PRESERVATION)
         if not view.has(OUTSIDE_WORKS):
             kinds["outside_works"] = "outside"
-        if view.is_behind or not self.sources & TELL_OF_RETRACTIONS:
+        if view.is_behind or not view.sources & TELL_OF_RETRACTIONS:
             kind = "graph" if view.is_behind else "retractions"
             kinds |= {"retracted": kind, "retracted_references": kind}
-        if not (graph and GRAPH.summary_of(graph).keys):
+        if not (graph and graph.keys):
             kinds |= {"wrong_dois": "graph", "missing_dois": "graph"}
-        elif self.sources <= {"openalex", "retractionwatch"}:
+        elif view.sources <= {"openalex", "retractionwatch"}:
             kinds |= {"wrong_dois": "crossref", "missing_dois": "crossref"}
-        if "crossref" not in self.sources:
+        if "crossref" not in view.sources:
             kinds["without_references"] = "crossref"
         archives = {CAPTURES.name, KEEPER_COVERAGE.name}
-        if not preservation or archives <= {*PRESERVATION.summary_of(preservation).empty_inputs}:
+        if not preservation or archives <= {*preservation.empty_inputs}:
             kinds["not_preserved"] = "preservation"
         return {name: self.commands[kind] for name, kind in kinds.items()}
 

@@ -9,6 +9,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from citelake.domains.stage import HOSTS
+from citelake.graph.citations import doi_of
 from citelake.graph.rules import EXACT, STRONG
 from citelake.graph.tables import CITATIONS, CITED_BY, MATCHES, WORK_NOTICES, WORKS
 from citelake.identifiers.url import RESOLVER_HOST
@@ -17,12 +18,7 @@ from citelake.indicators.stage import WORK_INDICATORS
 from citelake.outside.stage import OUTSIDE_WORKS
 from citelake.overlap.stage import OVERLAP_PAIRS, OVERLAP_REGIONS, OVERLAP_SOURCES
 from citelake.preservation.stage import CITED_URLS, WORK_PRESERVATION
-from citelake.queries.citations import (
-    count_retractions,
-    most_cited,
-    most_cited_missing,
-    most_cited_outside,
-)
+from citelake.queries.citations import count_retractions, external_edges, most_cited
 from citelake.queries.preservation import GROUPINGS, count_statuses
 from citelake.queries.view import LakeView
 from citelake.schema.tables import RECORDS, REJECTS, Table
@@ -69,17 +65,14 @@ def count_contributions(works: DataFrame, citations: DataFrame) -> DataFrame:
         citations.select("sources", F.lit(False).alias("is_work"))
     )
     is_work, is_alone = F.col("is_work"), F.size("sources") == 1
-    return (
-        tagged.withColumn("source", F.explode("sources"))
-        .groupBy("source")
-        .agg(
-            F.count_if(is_work).alias("work_count"),
-            F.count_if(is_work & is_alone).alias("unique_work_count"),
-            F.count_if(~is_work).alias("edge_count"),
-            F.count_if(~is_work & is_alone).alias("unique_edge_count"),
-        )
-        .orderBy("source")
+    by_source = tagged.withColumn("source", F.explode("sources")).groupBy("source")
+    counts = by_source.agg(
+        F.count_if(is_work).alias("work_count"),
+        F.count_if(is_work & is_alone).alias("unique_work_count"),
+        F.count_if(~is_work).alias("edge_count"),
+        F.count_if(~is_work & is_alone).alias("unique_edge_count"),
     )
+    return counts.orderBy("source")
 
 
 def count_by_year(citations: DataFrame) -> DataFrame:
@@ -95,39 +88,45 @@ def count_by_year(citations: DataFrame) -> DataFrame:
         """Null if none of the year's citations has a year at both ends."""
         return F.sum(F.when(is_made, condition.cast("long")))
 
-    return (
-        citations.select(F.inline(ends), years_ahead)
-        .groupBy("year")
-        .agg(
-            F.count_if(is_made).alias("made_count"),
-            F.count_if(~is_made).alias("received_count"),
-            count_made(F.col("years_ahead") == 1).alias("of_next_year_count"),
-            count_made(F.col("years_ahead") > 1).alias("of_later_years_count"),
-        )
-        .orderBy("year")
+    by_year = citations.select(F.inline(ends), years_ahead).groupBy("year")
+    counts = by_year.agg(
+        F.count_if(is_made).alias("made_count"),
+        F.count_if(~is_made).alias("received_count"),
+        count_made(F.col("years_ahead") == 1).alias("of_next_year_count"),
+        count_made(F.col("years_ahead") > 1).alias("of_later_years_count"),
     )
+    return counts.orderBy("year")
 
 
 def count_coverage(records: DataFrame) -> DataFrame:
     """Count each source's records, and how many have each field."""
-    # One narrow field of the references is enough to count them.
-    has_references = F.count_if(F.size("refs.year") > 0).alias("with_references_count")
-    return (
-        records.groupBy("source")
-        .agg(
-            F.count("*").alias("record_count"),
-            *(F.count(name).alias(f"with_{name}_count") for name in _TEXT_FIELDS),
-            *(F.count_if(F.size(name) > 0).alias(f"with_{name}_count") for name in _LIST_FIELDS),
-            has_references,
-        )
-        .orderBy("source")
+    counts = records.groupBy("source").agg(
+        F.count("*").alias("record_count"),
+        *(F.count(name).alias(f"with_{name}_count") for name in _TEXT_FIELDS),
+        *(F.count_if(F.size(name) > 0).alias(f"with_{name}_count") for name in _LIST_FIELDS),
+        # One narrow field of the references is enough to count them.
+        F.count_if(F.size("refs.year") > 0).alias("with_references_count"),
     )
+    return counts.orderBy("source")
 
 
 def count_rejects(rejects: DataFrame) -> DataFrame:
     """Count rejects by source and reason."""
     counts = rejects.groupBy("source", "reason").agg(F.count("*").alias("reject_count"))
     return counts.orderBy(F.desc("reject_count"), "source", "reason")
+
+
+def most_cited_missing(matches: DataFrame, count: int) -> DataFrame:
+    """Return the most cited DOIs that the lake lacks, with their counts. Ties go by DOI."""
+    cited = external_edges(matches).select(F.col("cited_doi").alias("doi"))
+    counts = cited.groupBy("doi").agg(F.count("*").alias("cited_by_count"))
+    return counts.orderBy(F.desc("cited_by_count"), "doi").limit(count)
+
+
+def most_cited_outside(outside: DataFrame, count: int) -> DataFrame:
+    """Return the most cited outside works. Ties go by outside_id."""
+    top = outside.orderBy(F.desc("cited_by_count"), "outside_id").limit(count)
+    return top.withColumn("doi", doi_of(F.col("outside_id")))
 
 
 def sample_fuzzy_links(matches: DataFrame, records: DataFrame, count: int) -> DataFrame:
@@ -191,11 +190,10 @@ def summarise(name: str, view: LakeView, spark: Callable[[], SparkSession]) -> R
         view.require_up_to_date()
     row_count = view.snapshot(summary.inputs[0]).row_count()
     if isinstance(summary, Stored):
-        stage = STAGES.producers[summary.inputs[0]]
-        build = view.build_of(stage)
-        rows = summary.rows_in(stage.summary_of(build)) if build else []
+        stored = view.summary_of(STAGES.producers[summary.inputs[0]])
+        rows = summary.rows_in(stored) if stored else []
         return list(map(msgspec.structs.asdict, rows))
     if not row_count:
         return []
-    frames = [view.frame_or_empty(spark(), table) for table in summary.inputs]
+    frames = [view.frame(spark(), table) for table in summary.inputs]
     return [row.asDict(recursive=True) for row in summary.transform(*frames).collect()]

@@ -29,12 +29,7 @@ if TYPE_CHECKING:
 _SOURCE = option("source", "SOURCE", f"one of {', '.join(sorted(SOURCE_NAMES))}, or a catalog")
 
 
-@command(
-    "generate a small synthetic corpus and analyse it",
-    "demo --lake demo-lake",
-    LAKE,
-    ENGINE,
-)
+@command("generate a small synthetic corpus and analyse it", "demo --lake demo-lake", LAKE, ENGINE)
 def demo(options: Options) -> int:
     from citelake.demo.files import write_corpus
     from citelake.pipeline.config import Config
@@ -136,7 +131,6 @@ def _show_run(folder: LakeFolder, config: Config, result: RunResult) -> int:
     if rows := [asdict(row) for one in result.fetches for row in one.rows]:
         show_selections(rows)
     _show_ingest(folder, result.ingests)
-    # The ingest has just brought the records up to date.
     show_results(result.stages)
     say()
     say(f"The tables are in {folder.root}")
@@ -186,9 +180,8 @@ def _name_unlisted(folder: LakeFolder, config: Config, reports: Sequence[IngestR
             )
     fetched = {row.source for row in read_coverage(folder)}
     fetched |= {"oai"} if folder.snapshot(ENDPOINTS) else set()
-    for source in sorted(
-        source_counts(folder).keys() - {*config.sources, *config.catalogs, *fetched}
-    ):
+    listed = {*config.sources, *config.catalogs, *fetched}
+    for source in sorted(source_counts(folder).keys() - listed):
         warn(
             f"the lake keeps {source}, which the config does not list: "
             f"`citelake drop {source}` removes it"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,12 +21,13 @@ from citelake.cli.lakes import chosen_engine, existing_lake
 from citelake.cli.progress import showing_progress
 from citelake.console import counted, say, warn
 from citelake.errors import UsageError, known_name
+from citelake.schema.tables import RECORDS
+from citelake.stages import STAGES
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
     from citelake.engine.scratch import Scratch
     from citelake.export.formats import Export
-    from citelake.export.maps import Network
     from citelake.queries.view import LakeView
 
 _MAP_SUFFIXES = {"vosviewer": (".json",), "graphml": (".graphml", ".xml")}
@@ -74,8 +75,6 @@ def report(options: Options) -> int:
     if options.years is not None or options.tables:
         raise UsageError("--years and --tables go with a selection: add --issn, --ror or --list")
     out = Location.parse(options.out) if options.out else folder.report_file
-    if out.is_folder():
-        raise UsageError(f"{out} is a folder: --out takes a file, such as report.html")
     if not options.out:
         require_own_report(folder)
     with showing_progress():
@@ -89,7 +88,6 @@ def _report_on_selection(view: LakeView, options: Options) -> int:
     from citelake.engine.workspace import reading_workspace
     from citelake.report.job import is_foreign_page
     from citelake.report.selection_files import tables_beside
-    from citelake.schema.tables import RECORDS
 
     issn, ror = (",".join(values) if values else None for values in (options.issn, options.ror))
     with showing_progress(), ExitStack() as cleanup:
@@ -162,9 +160,10 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
     from citelake.graph.tables import CITATION_CHANGES, MATCHES
     from citelake.outside.stage import OUTSIDE_WORKS
     from citelake.queries.view import LakeView, table_named
-    from citelake.schema.tables import RECORDS
 
-    name = _format_name(options.format, [*SUFFIXES, *_MAP_SUFFIXES])
+    if (name := options.format.strip().lower()) in {table.name for table in STAGES.tables}:
+        raise UsageError(f"{name} is a table: write `export csv --table {name}`, or parquet")
+    name = known_name(options.format.replace("_", "-"), [*SUFFIXES, *_MAP_SUFFIXES], "format")
     flags = {
         "--table": (options.table, TABLE_FORMATS),
         "--since": (options.since, TABLE_FORMATS),
@@ -179,11 +178,8 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
             raise UsageError(f"{flag} goes with {', '.join(formats)}: leave it out for {name}")
     if name in TABLE_FORMATS and not options.table:
         raise UsageError(f"{name} needs --table: `citelake status` lists the lake's")
-
     if options.outside and (options.sources or options.lacking):
-        raise UsageError(
-            "--outside lists DOIs that no source has: leave out --sources and --lacking"
-        )
+        raise UsageError("no source has the DOIs of --outside: leave out --sources and --lacking")
 
     table = RECORDS if name == "dois" else MATCHES
     table = OUTSIDE_WORKS if options.outside and name == "dois" else table
@@ -200,56 +196,36 @@ def _read_options(options: Options) -> tuple[LakeView, Export]:
     return view, Export(name, table, options.include_external, *compared)
 
 
-def _format_name(text: str, formats: list[str]) -> str:
-    from citelake.queries.view import table_named
-
-    try:
-        return known_name(text.replace("_", "-"), formats, "format")
-    except UsageError as unknown:
-        advice = str(unknown)
-    with suppress(UsageError):
-        advice = (
-            f"{text} is a table: write `export csv --table {table_named(text).name}`, or parquet"
-        )
-    raise UsageError(advice)
-
-
 def _export_map(format_name: str, view: LakeView, out: Location, options: Options) -> int:
-    from citelake.export.maps import as_graphml, as_vosviewer
-
-    suffixes = _MAP_SUFFIXES[format_name]
-    if out.is_folder() or not out.name.lower().endswith(suffixes):
-        raise UsageError(f"{format_name} is one file: end the name in {suffixes[0]}")
-    if options.list and out.is_same_file(Location.of(options.list)):
-        raise UsageError(f"{out} is the list itself: give the map another name")
-    with showing_progress():
-        network = _gather_map(view, options)
-    out.replace_bytes(as_graphml(network) if format_name == "graphml" else as_vosviewer(network))
-    nodes = counted(len(network.nodes), "journal" if options.journals else "work")
-    say(f"Wrote {nodes}, linked by {network.by}, to {out}")
-    return 0
-
-
-def _gather_map(view: LakeView, options: Options) -> Network:
-    from citelake.export.maps import most_cited_ids, network_of_journals, network_of_works
+    from citelake.export import maps
     from citelake.queries.look_ups import LookUps
     from citelake.queries.related import CITATION, CO_CITATION, MAX_STARTING_WORKS, relation_named
     from citelake.resolve.chosen import find_works
 
+    suffixes, count = _MAP_SUFFIXES[format_name], options.top or _DEFAULT_COUNT
+    if out.is_folder() or not out.name.lower().endswith(suffixes):
+        raise UsageError(f"{format_name} is one file: end the name in {suffixes[0]}")
+    if options.list and out.is_same_file(Location.of(options.list)):
+        raise UsageError(f"{out} is the list itself: give the map another name")
     by = relation_named(options.by or (CITATION if options.journals else CO_CITATION))
-    count, look_ups = options.top or _DEFAULT_COUNT, LookUps(view)
     if count > MAX_STARTING_WORKS:
         raise UsageError(f"a map has up to {MAX_STARTING_WORKS:,} items: lower --top")
-    if options.journals:
-        if options.list or options.outside or by != CITATION:
-            raise UsageError(
-                "journals are mapped by citation: leave out --list, --outside and --by"
-            )
-        return network_of_journals(view, chosen_engine(options), count)
-    if options.list:
-        work_ids, warnings = find_works(options.list, view, look_ups, options.outside)
-        for warning in warnings:
-            warn(warning)
-    else:
-        work_ids = most_cited_ids(view, chosen_engine(options), count, options.outside)
-    return network_of_works(look_ups, work_ids, by, options.outside)
+    if options.journals and (options.list or options.outside or by != CITATION):
+        raise UsageError("journals are mapped by citation: leave out --list, --outside and --by")
+
+    look_ups, engine, outside = LookUps(view), chosen_engine(options), options.outside
+    with showing_progress():
+        if options.journals:
+            network = maps.network_of_journals(view, engine, count)
+        elif options.list:
+            work_ids, warnings = find_works(options.list, view, look_ups, outside)
+            for warning in warnings:
+                warn(warning)
+            network = maps.network_of_works(look_ups, work_ids, by, outside)
+        else:
+            work_ids = maps.most_cited_ids(view, engine, count, outside)
+            network = maps.network_of_works(look_ups, work_ids, by, outside)
+    out.replace_bytes((maps.as_graphml if format_name == "graphml" else maps.as_vosviewer)(network))
+    nodes = counted(len(network.nodes), "journal" if options.journals else "work")
+    say(f"Wrote {nodes}, linked by {network.by}, to {out}")
+    return 0

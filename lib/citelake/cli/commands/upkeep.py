@@ -67,14 +67,11 @@ def status(options: Options) -> int:
 
 
 def _show_runs(runs: list[dict[str, Any]]) -> None:
-    rows = [
-        [
-            *(run[name] for name in ("started_at", "job", "outcome", "engine")),
-            None if run["seconds"] is None else round(run["seconds"]),
-            run["output_row_count"],
-        ]
-        for run in runs
-    ]
+    rows = []
+    for run in runs:
+        named = (run[name] for name in ("started_at", "job", "outcome", "engine"))
+        seconds = None if run["seconds"] is None else round(run["seconds"])
+        rows.append([*named, seconds, run["output_row_count"]])
     header = ["started", "job", "outcome", "engine", "seconds", "rows written"]
     show_table("Last jobs", header, rows)
     if runs and runs[-1]["problem"]:
@@ -98,24 +95,18 @@ def show_selections(selections: list[dict[str, Any]]) -> None:
         ]
         for one in selections
     ]
-    show_table(
-        "Fetched", ["source", "selection", "part", "works", "not found", "date", "complete"], rows
-    )
+    header = ["source", "selection", "part", "works", "not found", "date", "complete"]
+    show_table("Fetched", header, rows)
 
 
 def show_sources(folder: LakeFolder) -> None:
     from citelake.queries.status import source_counts
 
     fields = ("with_doi_count", "with_title_count", "with_references_count")
-    rows: list[list[Cell]] = [
-        [
-            source,
-            count["record_count"],
-            *(share(count[field], count["record_count"]) for field in fields),
-            count["reject_count"],
-        ]
-        for source, count in source_counts(folder).items()
-    ]
+    rows: list[list[Cell]] = []
+    for source, counts in source_counts(folder).items():
+        shares = (share(counts[field], counts["record_count"]) for field in fields)
+        rows.append([source, counts["record_count"], *shares, counts["reject_count"]])
     header = ["source", "records", "with DOI", "with title", "with references", "rejects"]
     show_table("Sources", header, rows)
 
