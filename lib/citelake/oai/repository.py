@@ -1,7 +1,7 @@
 """An OAI-PMH client. Protocol errors are returned in a page's `errors`, and not raised."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product, starmap
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from citelake.oai.pages import MAX_PAGE_BYTES, NotOai, Page, parse_page
 from citelake.oai.protocol import ERROR_CODES
 from citelake.sources.xml_elements import text_at
 from citelake.web.client import Client
-from citelake.web.content_types import DENIED_STATUSES, raise_for_challenge_or_error
-from citelake.web.failures import Blocked, FetchError, Redirect, Transient
+from citelake.web.content_types import raise_for_refusal
+from citelake.web.failures import FetchError, Redirect, Transient
 from citelake.web.messages import Request, Response
 
 _MAX_PAGES_OF_SETS = 10_000
@@ -91,7 +91,7 @@ class Repository:
             url = self._url_with({"verb": verb, **extra})
             written = token if style.is_verbatim else encoded
             try:
-                page = self._send(Request(f"{url}&resumptionToken={written}")).page
+                page = self._send(f"{url}&resumptionToken={written}").page
             except Rejected as failure:
                 refusals.append(failure)
                 continue
@@ -104,16 +104,13 @@ class Repository:
         return refusals[0]
 
     def ask(self, arguments: Mapping[str, str], *, by_post: bool = False) -> Answer:
-        request = (
-            Request(self.url, form=arguments) if by_post else Request(self._url_with(arguments))
-        )
-        return self._send(request)
+        return self._send(self.url, arguments) if by_post else self._send(self._url_with(arguments))
 
     def _url_with(self, arguments: Mapping[str, str]) -> str:
         return f"{self.url}{'&' if '?' in self.url else '?'}{urlencode(arguments, quote_via=quote)}"
 
-    def _send(self, request: Request) -> Answer:
-        request = replace(request, obeys_robots=False, max_bytes=MAX_PAGE_BYTES)
+    def _send(self, url: str, form: Mapping[str, str] | None = None) -> Answer:
+        request = Request(url, form, obeys_robots=False, max_bytes=MAX_PAGE_BYTES)
         return self.client.attempt(request, self._parse_response)
 
     def _parse_response(self, response: Response) -> Answer:
@@ -121,9 +118,7 @@ class Repository:
         try:
             page = _read(response)
         except NotOai as failure:
-            raise_for_challenge_or_error(response)
-            if response.status in DENIED_STATUSES:
-                raise Blocked(f"HTTP {response.status}") from None
+            raise_for_refusal(response)
             if response.status >= 400:
                 raise Rejected(f"HTTP {response.status}") from None
             # From a working endpoint a stray page is worth a retry. From any other it is final.

@@ -20,7 +20,7 @@ from citelake.preservation import dead_ends
 from citelake.web import failures
 from citelake.web.addresses import host_of, resolve
 from citelake.web.client import Client
-from citelake.web.content_types import DENIED_STATUSES, is_html, is_login_wall, is_pdf, read_checked
+from citelake.web.content_types import is_html, is_login_wall, is_pdf, raise_for_refusal
 from citelake.web.failures import Blocked, FetchError, NoSuchHost, Redirect, as_fetch_errors
 from citelake.web.messages import MIB, Request, Response
 from citelake.web.rounds import THREADS
@@ -115,9 +115,8 @@ def _validators(earlier: Row | None, url: str) -> dict[str, str]:
 def _classify(response: Response, link: Link) -> Row:
     if response.status == 304 and link.earlier:
         return {name: link.earlier[name] for name in REMEMBERED}
-    body = read_checked(response, _DIGESTED_BYTES).body
-    if response.status in DENIED_STATUSES:
-        raise Blocked(f"HTTP {response.status}")
+    body = response.read(_DIGESTED_BYTES)
+    raise_for_refusal(response)
     if response.status in (404, 410):
         return {"verdict": GONE, "reason": f"HTTP {response.status}"}
     if response.status not in (200, 203, 206):
@@ -166,8 +165,7 @@ def _stated_size(response: Response) -> int | None:
 
 
 def _verdict_on(failure: FetchError) -> str:
-    is_throttled = isinstance(failure, failures.ServerError) and failure.status == 429
-    if is_throttled or isinstance(failure, Blocked | failures.Refused):
+    if failure.status == 429 or isinstance(failure, Blocked | failures.Refused):
         return BLOCKED
     return GONE if isinstance(failure, NoSuchHost) else ERROR
 

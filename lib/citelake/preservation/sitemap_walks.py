@@ -188,7 +188,10 @@ class Walker:
         if response.url in walk.visited:
             return
         if response.status != 200:
-            _raise_refusal(response)
+            with suppress(FetchError):
+                response.read(content_types.HEAD_BYTES)
+            content_types.raise_for_refusal(response)
+            raise NotASitemap(f"HTTP {response.status}")
         for pages in self._batches(response, link._replace(url=response.url)):
             is_ojs = is_ojs or ojs.is_ojs_sitemap(response.url, list(pages))
             self._emit(list(_rows(pages, walk.shown(response.url), walk.site, is_ojs)))
@@ -246,14 +249,6 @@ def _rows(pages: _Pages, sitemap: str, site: str, is_ojs: bool) -> Iterator[Row]
         yield row | {"url": url, "kind": ojs.kind_of(url, is_on_ojs=is_ojs), "is_derived": False}
         if file := ojs.file_of_galley(url):
             yield row | {"url": file, "kind": ojs.FILE, "is_derived": True}
-
-
-def _raise_refusal(response: Response) -> None:
-    with suppress(FetchError):
-        response.read(content_types.HEAD_BYTES)
-    content_types.raise_for_challenge_or_error(response)
-    kind = Blocked if response.status in content_types.DENIED_STATUSES else NotASitemap
-    raise kind(f"HTTP {response.status}")
 
 
 def walk_sitemaps(

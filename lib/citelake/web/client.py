@@ -5,10 +5,10 @@ import os
 import socket
 import threading
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
@@ -35,13 +35,6 @@ _BUSY_FACTOR = 4
 _ROBOTS_SECONDS = 24 * 3600
 _ROBOTS_FAILURE_SECONDS = 600
 _ASCII = "".join(map(chr, range(33, 127)))
-
-
-@dataclass
-class _CachedRobots:
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    expires_at: float = -1
-    outcome: Robots | FetchError | None = None
 
 
 class HostThrottle:
@@ -91,9 +84,10 @@ class Client:
         self.answered_at: dict[str, float] = {}  # by origin
         self._own_hosts = own_hosts
         self._adapters = {allow: Adapter(allow_private=allow) for allow in (True, False)}
-        self._throttles: dict[str, HostThrottle] = defaultdict(HostThrottle)
-        self._robots: dict[str, _CachedRobots] = defaultdict(_CachedRobots)
-        self._lock = threading.Lock()
+        # Threads add to these with `setdefault`, which is atomic.
+        self._throttles: dict[str, HostThrottle] = {}
+        self._robots_locks: dict[str, threading.Lock] = {}
+        self._robots: dict[str, tuple[Robots | FetchError, float]] = {}  # and when it expires
 
     def owns(self, url: str) -> bool:
         return self._own_hosts is None or host_of(url) in self._own_hosts
@@ -120,17 +114,16 @@ class Client:
     def robots(self, url: str, service: Service | None = None) -> Robots:
         """Returns the site's cached robots.txt. Raises if unreadable: nothing is allowed then."""
         origin = origin_of(url) or ""
-        with self._lock:
-            cached = self._robots[origin]
-        with cached.lock:
-            if cached.outcome is None or time.monotonic() > cached.expires_at:
-                cached.outcome = self._read_robots(origin, service)
-                is_read = isinstance(cached.outcome, Robots)
-                lifetime = _ROBOTS_SECONDS if is_read else _ROBOTS_FAILURE_SECONDS
-                cached.expires_at = time.monotonic() + lifetime
-            if isinstance(cached.outcome, FetchError):
-                raise cached.outcome.with_traceback(None)
-            return cached.outcome
+        with self._robots_locks.setdefault(origin, threading.Lock()):
+            outcome, expires_at = self._robots.get(origin, (None, 0))
+            if outcome is None or time.monotonic() > expires_at:
+                outcome = self._read_robots(origin, service)
+                is_read = isinstance(outcome, Robots)
+                seconds = _ROBOTS_SECONDS if is_read else _ROBOTS_FAILURE_SECONDS
+                self._robots[origin] = outcome, time.monotonic() + seconds
+        if isinstance(outcome, FetchError):
+            raise outcome.with_traceback(None)
+        return outcome
 
     def _read_robots(self, origin: str, service: Service | None) -> Robots | FetchError:
         def handle(response: Response) -> Robots:
@@ -166,14 +159,14 @@ class Client:
         retries = self.policy.retries if request.retries is None else request.retries
         if isinstance(failure, failures.TimedOut):
             return min(retries, 1)
-        if isinstance(failure, ServerError) and failure.is_busy:
+        if failure.is_busy:
             return max(request.busy_retries, 2 * retries if failure.has_retry_after else retries)
         return retries
 
     def _backoff(self, number: int, failure: Transient) -> float:
-        if isinstance(failure, ServerError) and failure.has_retry_after:
+        if failure.has_retry_after:
             return 0  # the throttle enforces that wait, for all of the host's requests
-        factor = _BUSY_FACTOR if isinstance(failure, ServerError) and failure.is_busy else 1
+        factor = _BUSY_FACTOR if failure.is_busy else 1
         return min(self.policy.backoff * factor * 2**number, _MAX_BACKOFF_SECONDS)
 
     @contextmanager
@@ -210,11 +203,9 @@ class Client:
             raise failures.Refused("not an http or https address")
         service = request.service if request.service and request.service.origin == origin else None
         rate_limit = self._rate_limit_for(request, service)
-        with self._lock:
-            throttle = self._throttles[service.name if service else host_of(request.url)]
-        allow_private = self.policy.allow_private or (
-            service is not None and service.may_be_private
-        )
+        throttled = service.name if service else host_of(request.url)
+        throttle = self._throttles.setdefault(throttled, HostThrottle())
+        allow_private = self.policy.allow_private or bool(service and service.may_be_private)
         timeout = request.timeout or self.policy.timeout
 
         with throttle.request_slot(rate_limit), Deadline(timeout) as deadline:

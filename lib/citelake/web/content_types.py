@@ -48,6 +48,13 @@ def raise_for_challenge_or_error(response: Response) -> None:
     response.raise_for_server_error()
 
 
+def raise_for_refusal(response: Response) -> None:
+    """Raises for a challenge, a server error, or a status that denies access."""
+    raise_for_challenge_or_error(response)
+    if response.status in DENIED_STATUSES:
+        raise Blocked(f"HTTP {response.status}")
+
+
 def is_login_wall(response: Response) -> bool:
     return bool(response.redirects and _LOGIN_WALL.search(response.url))
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 UNREACHABLE = "unreachable"  # the status of an endpoint or a site that gave no answer
+BUSY_STATUSES = (429, 503)
 
 
 class FetchError(Exception):
@@ -12,6 +13,12 @@ class FetchError(Exception):
 
     origin: str | None = None  # whose connection failed, if one did
     is_unresolved = False  # whether the look-up of that host's name failed
+    status: int | None = None  # of a server's error
+    has_retry_after = False
+
+    @property
+    def is_busy(self) -> bool:
+        return self.status in BUSY_STATUSES
 
 
 class Refused(FetchError):
@@ -52,10 +59,6 @@ class ServerError(Transient):
         self.status = status
         self.has_retry_after = has_retry_after
 
-    @property
-    def is_busy(self) -> bool:
-        return self.status in (429, 503)
-
 
 class Postponed(FetchError):
     """The host has asked for a longer wait than a job can give it."""
@@ -77,8 +80,7 @@ class CrossHostRedirect(Exception):
 
 def is_told_to_stop(failure: FetchError) -> bool:
     """Whether the failure means that no more requests should go to the host for now."""
-    is_busy = isinstance(failure, ServerError) and failure.is_busy
-    return is_busy or isinstance(failure, Blocked | Postponed | Refused)
+    return failure.is_busy or isinstance(failure, Blocked | Postponed | Refused)
 
 
 def is_own_outage(rows: Sequence[Mapping[str, Any]]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import requests
 
 from citelake import __version__
-from citelake.web.failures import Redirect, ServerError, TooLarge
+from citelake.web.failures import BUSY_STATUSES, Redirect, ServerError, TooLarge
 from citelake.web.transport import NETWORK_ERRORS, Deadline
 
 PRODUCT = "citelake"
@@ -93,7 +93,7 @@ class Response:
     @property
     def retry_after(self) -> float | None:
         """The seconds in Retry-After, on 429 and 503 only: some servers always send it."""
-        is_busy = self.status in (429, 503)
+        is_busy = self.status in BUSY_STATUSES
         return parse_retry_after(self.headers.get("Retry-After")) if is_busy else None
 
     def chunks(self) -> Iterator[bytes]:
