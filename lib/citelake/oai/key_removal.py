@@ -5,7 +5,7 @@ and its Delta logs all hold the key. Each step can be repeated, and a plan outli
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -26,15 +26,17 @@ from citelake.lake.data_files import (
     commit_files,
     pending_write,
     read_rows,
+    row_groups,
+    stored_files,
     write_rows,
 )
 from citelake.lake.folder import HARVEST_FOLDER, LakeFolder
 from citelake.lake.own_files import require_own_folders
 from citelake.lake.snapshot import Snapshot
+from citelake.oai.harvest.progress import first_request, folder_name, hide_in_page_file
 from citelake.oai.protocol import repository_of
 from citelake.pipeline.runner import Runner
 from citelake.progress import step
-from citelake.schema.arrow import conform
 from citelake.schema.tables import INGEST_LOG, Table
 from citelake.schema.web_tables import AUDITS, ENDPOINT_CHANGES, ENDPOINTS
 from citelake.storage.location import Location
@@ -107,8 +109,6 @@ def _plan(runner: Runner) -> _Plan:
     if not urls and not unlisted:
         return _Plan(audited, [], [AUDITS.name] if audited else [], {})
 
-    from citelake.oai.harvest.progress import folder_name
-
     # A repository's name has no scheme.
     addresses = (url if re.match("https?://", url) else f"http://{url}" for url in urls)
     hosts = {folder_name(url, None).partition("/")[0] for url in addresses}
@@ -151,12 +151,9 @@ def _may_be_harvested(log: pq.ParquetFile, group: int) -> bool:
 
 def _unlisted_keyed_folders(folder: LakeFolder) -> dict[Location, str]:
     """Returns the folders, with their request, of harvests that were killed before any commit."""
-    folders = _endpoint_folders(folder)
+    folders, listed = _endpoint_folders(folder), set()
     if not folders:
         return {}
-    from citelake.oai.harvest.progress import first_request
-
-    listed = set()
     with suppress(CitelakeError):
         listed = {folder.root / row["folder"] for row in read_rows(folder, ENDPOINTS)}
     requests = {pages: first_request(pages) for pages in folders if pages not in listed}
@@ -255,17 +252,15 @@ def _clean_table(
     """Replaces the data files that hold a key, in one commit."""
     from citelake.engine.parts import for_each_part
 
-    root, folder, files = workspace.store.root, snapshot.folder, []
-    for one in snapshot.files_in({"source": _SOURCE} if table is INGEST_LOG else {}).to_pylist():
-        partition = {name: one[f"partition.{name}"] for name in table.partition_by}
-        files.append(DataFile(table.name, partition, one["path"], one["size_bytes"]))
+    root, files = workspace.store.root, stored_files(table, snapshot)
+    if table is INGEST_LOG:
+        files = [file for file in files if file.partition["source"] == _SOURCE]
 
     def rewrite(number: int) -> list[DataFile]:
         file, writer = files[number], DataFileWriter(write)
-        if not all(rows.equals(clean(rows)) for rows in _row_groups(folder / file.path)):
-            for rows in _row_groups(folder / file.path):
-                # An old file lacks the columns that were added since.
-                writer.write(table, conform(clean(rows), table.arrow_schema), **file.partition)
+        if not all(rows.equals(clean(rows)) for rows in row_groups(table, file.location(root))):
+            for rows in row_groups(table, file.location(root)):
+                writer.write(table, clean(rows), **file.partition)
         return writer.finish()
 
     with pending_write(root, table) as write:
@@ -275,14 +270,7 @@ def _clean_table(
         commit_files(root, table, added, workspace.store.provenance, removed=removed)
 
 
-def _row_groups(location: Location) -> Iterator[pa.Table]:
-    file = Snapshot.open(location)
-    return (file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups))
-
-
 def _clean_pages(pages: Location, secrets: Secrets) -> None:
-    from citelake.oai.harvest.progress import hide_in_page_file
-
     for file in _children(pages):
         if file.name.endswith(".draft"):
             file.remove_file()

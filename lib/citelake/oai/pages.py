@@ -27,9 +27,8 @@ from citelake.sources.xml_elements import (
 from citelake.sources.xml_files import declared_namespaces, parse_records
 from citelake.storage.stream import Stream, TooManyLayers, decompressed
 from citelake.web.failures import BadCompression, TooLarge, Transient
-from citelake.web.messages import MIB
 
-MAX_PAGE_BYTES = 64 * MIB
+MAX_PAGE_BYTES = 64 * 2**20
 _ROOT = re.compile(rb"<((?:\w+:)?OAI-PMH)[\s>]")
 _AFTER_RECORDS = re.compile(
     rb"<(?:\w+:)?resumptionToken[\s>/]|</(?:\w+:)?(?:ListRecords|GetRecord)"
@@ -129,7 +128,7 @@ def unpacked(raw: bytes) -> bytes:
         raise BadCompression("the answer is compressed over and over") from None
     data = stream.peek(MAX_PAGE_BYTES + 1)
     if len(data) > MAX_PAGE_BYTES:
-        raise TooLarge(f"the answer unpacks to more than {MAX_PAGE_BYTES // MIB} MiB")
+        raise TooLarge(f"the answer unpacks to more than {MAX_PAGE_BYTES // 2**20} MiB")
     if stream.damage and b"OAI-PMH>" not in data[-4096:]:
         raise BadCompression(stream.damage)
     return data

@@ -8,13 +8,7 @@ from citelake.identifiers.credentials import Secrets, without_secrets
 from citelake.oai.harvest import progress as statuses
 from citelake.oai.harvest.list_requests import Listing, UnrecoverableList
 from citelake.oai.harvest.progress import EndpointFolder, Position, Progress, Scope
-from citelake.oai.protocol import (
-    DATES,
-    IDENTIFIERS,
-    RECORDS,
-    base_url,
-    repository_of,
-)
+from citelake.oai.protocol import DATES, IDENTIFIERS, RECORDS, base_url, repository_of
 from citelake.oai.repository import BrokenPage, Rejected, Repository
 from citelake.web import failures
 from citelake.web.addresses import host_of
@@ -75,7 +69,7 @@ def harvest(
     if progress.command != options.command:
         progress.checkpoint = progress.checkpoint or endpoint.first_checkpoint
         _start_or_resume(progress, options, ingest_number)
-    if progress.status or not progress.position:
+    if progress.status:
         return
     hide = endpoint.secrets.hide
     if endpoint.token and hide(endpoint.token) == hide(progress.position.token or ""):
@@ -105,8 +99,7 @@ def harvest(
 
 def _start_or_resume(progress: Progress, options: HarvestOptions, ingest_number: int) -> None:
     position = progress.position
-    is_open = position and position.started_at and not position.is_finished
-    if position and is_open and progress.scope == options.scope:
+    if position.started_at and not position.is_finished and progress.scope == options.scope:
         position.restart_count, position.is_token_old = 0, True
     else:
         arguments = options.scope.arguments(progress.checkpoint, in_seconds=False)
@@ -123,9 +116,8 @@ def _name_of(repository: Repository) -> str | None:
     try:
         return repository.identify().text("Identify/repositoryName")
     except FetchError as failure:
-        is_bug = isinstance(failure, failures.ServerError) and failure.status == 500
         is_unusable = isinstance(failure, Rejected | BrokenPage | failures.TooLarge)
-        if is_bug or is_unusable or repository.has_answered:
+        if failure.status == 500 or is_unusable or repository.has_answered:
             return None
         raise
 
@@ -183,5 +175,5 @@ def _give_up(progress: Progress, failure: FetchError, repository: Repository) ->
     else:
         is_there = isinstance(failure, Rejected | failures.TooLarge)
         progress.status = statuses.NOT_OAI if is_there else failures.UNREACHABLE
-    if progress.position and isinstance(failure, UnrecoverableList):
+    if isinstance(failure, UnrecoverableList):
         progress.position.is_finished = True

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
-from itertools import chain
+from itertools import chain, takewhile
 
 from citelake.clock import now
 from citelake.engine.backend import read_parquet
@@ -21,7 +21,6 @@ from citelake.oai.harvest.progress import (
     INCOMPLETE,
     MARKS,
     NOT_OAI,
-    Position,
     Progress,
     Scope,
     folder_name,
@@ -70,12 +69,12 @@ def harvest_endpoints(
         # The log is committed first: after a kill in between, pages are only logged once more.
         for updated in fetch_in_rounds(workspace, activity, endpoints, policy, INGEST_LOG, task):
             for endpoint in updated:
-                if (progress := endpoint.progress) and (position := progress.position):
+                if progress := endpoint.progress:
                     asked[endpoint.url] = endpoint
-                    row = _endpoint_row(endpoint, progress, position)
+                    row = _endpoint_row(endpoint, progress)
                     rows[keys[endpoint.url]] = earlier[endpoint.url] | row
-                    if _shows_deletions(progress, position):
-                        version = dates.version(position.started_at)
+                    if _shows_deletions(progress):
+                        version = dates.version(progress.position.started_at)
                         full_lists.append((endpoint.folder, progress.first_ingest_number, version))
             save_rows()
             task.ingest_number = IngestLog(folder).next_ingest_number()
@@ -107,14 +106,15 @@ def _endpoint(
     return Endpoint(url, folder, logged_page_count=page_count, first_checkpoint=checkpoint)
 
 
-def _shows_deletions(progress: Progress, position: Position) -> bool:
+def _shows_deletions(progress: Progress) -> bool:
     """Whether the list is full and complete, so that earlier records missing from it are gone."""
     is_ingested = progress.scope.prefix == DC_PREFIX and progress.first_page > 0
-    is_all = progress.status == COMPLETE and position.is_surely_all
+    is_all = progress.status == COMPLETE and progress.position.is_surely_all
     return progress.scope.is_full and is_ingested and is_all
 
 
-def _endpoint_row(endpoint: Endpoint, progress: Progress, position: Position) -> Row:
+def _endpoint_row(endpoint: Endpoint, progress: Progress) -> Row:
+    position = progress.position
     return {
         "url": without_secrets(endpoint.url),
         "status": progress.status or INCOMPLETE,
@@ -192,20 +192,16 @@ def _mark_changes(row: Row, earlier: Row, endpoint: Endpoint) -> list[Row]:
 def _metha_checkpoints(files: Iterable[FileRow], scope: Scope) -> dict[str, str]:
     """Returns, by repository, the last day before any damaged file of an ingested metha cache."""
     wanted = (scope.set_spec or "", scope.prefix)
-    whole: dict[str, set[str]] = defaultdict(set)
-    damaged: dict[str, str] = {}
+    days: dict[str, set[tuple[str, bool]]] = defaultdict(set)  # and if the file is whole
     with closing(FileIndex(row for row in files if _METHA_FILE.search(row.path))) as index:
         for file in index.current_files():
             name, cache = _METHA_FILE.search(file.found_at), metha_scope(file.found_at)
             if name and cache and cache[:2] == wanted and origin_of(cache[-1]):
-                repository, day = repository_of(base_url(cache[-1])), str(name[1])
-                if file.outcome in (Outcome.COMPLETE, Outcome.PASSED_OVER):
-                    whole[repository].add(day)
-                else:
-                    damaged[repository] = min(day, damaged.get(repository, day))
-    today = now().partition("T")[0]
-    last_days = {
-        repository: max((day for day in days if day < damaged.get(repository, "9")), default="")
-        for repository, days in whole.items()
-    }
-    return {name: f"{min(day, today)}T00:00:00Z" for name, day in last_days.items() if day}
+                is_whole = file.outcome in (Outcome.COMPLETE, Outcome.PASSED_OVER)
+                days[repository_of(base_url(cache[-1]))].add((name[1], is_whole))
+    today, checkpoints = now().partition("T")[0], {}
+    for repository, own in days.items():
+        # Within a day, a damaged file sorts first.
+        for day, _ in takewhile(lambda one: one[1], sorted(own)):
+            checkpoints[repository] = f"{min(day, today)}T00:00:00Z"
+    return checkpoints

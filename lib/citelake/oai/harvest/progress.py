@@ -15,7 +15,7 @@ from isal import igzip, igzip_lib
 from citelake.clock import stamp
 from citelake.identifiers.credentials import Secrets
 from citelake.oai.pages import Page, parse_page, unpacked
-from citelake.oai.protocol import DC_PREFIX, parse_datestamp, repository_of
+from citelake.oai.protocol import DC_PREFIX, RECORDS, parse_datestamp, repository_of
 from citelake.storage.location import Location
 from citelake.web.addresses import host_of
 
@@ -57,8 +57,8 @@ class Scope(msgspec.Struct, frozen=True):
 class Position(msgspec.Struct):
     """The place in a list. It is saved after each page, so another process can resume."""
 
-    verb: str
-    arguments: dict[str, str]
+    verb: str = RECORDS
+    arguments: dict[str, str] = {}
     token: str | None = None
     is_token_old: bool = False  # from an earlier command, so perhaps expired
     started_at: str | None = None  # by the server's clock
@@ -105,7 +105,7 @@ class Progress(msgspec.Struct, rename={"first_ingest_number": "first_reading"}):
     name: str | None = None
     # Of the last list:
     scope: Scope = Scope()
-    position: Position | None = None
+    position: Position = msgspec.field(default_factory=Position)
     first_page: int = 0
     first_ingest_number: int = 0
     repairs: set[str] = msgspec.field(default_factory=set)
@@ -157,7 +157,7 @@ class EndpointFolder:
         if self._file.exists():
             self.progress = msgspec.json.decode(self._file.read_bytes(), type=Progress)
         self._catch_up()
-        if (position := self.progress.position) and position.token:
+        if (position := self.progress.position).token:
             position.token = secrets.reveal(position.token)
         location.make_folder()
 
@@ -187,8 +187,7 @@ class EndpointFolder:
         return seen
 
     def save_seen(self, seen: Seen) -> None:
-        position = self.progress.position
-        if position and not position.is_finished and len(seen):
+        if not self.progress.position.is_finished and len(seen):
             content = msgspec.msgpack.encode([self.progress.page_count, seen.to_bytes()])
             self._seen_file.replace_bytes(content)
 
