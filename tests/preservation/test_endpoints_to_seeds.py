@@ -160,6 +160,16 @@ def test_links_are_checked_resumed_and_checked_again(run, site, lake, monkeypatc
     )
 
 
+def test_links_that_a_round_cannot_hold_wait_for_the_next(spark, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "FIRST_ROUND_SECONDS", 0.03)
+    with StandIn({f"/{number}.pdf": PDF for number in range(3)}) as server:
+        urls = [server.url + path for path in server.answer]
+        for _ in range(2):
+            assert cli("check-links", *urls, "--lake", tmp_path / "lake", *FETCHING).code == 0
+    rows = read_table(tmp_path / "lake", "link_checks", where="pass_number = 2")
+    assert sorted((row["url"], row["change"]) for row in rows) == [(u, "unchanged") for u in urls]
+
+
 @pytest.fixture(scope="module")
 def captures(site):
     rows = [

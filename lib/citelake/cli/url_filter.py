@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import Options, option, section, whole_number
 from citelake.errors import UsageError, known_name
+from citelake.web import ojs
+from citelake.web.addresses import host_of
 
 if TYPE_CHECKING:
     from citelake.preservation.urls import UrlFilter
@@ -39,7 +41,6 @@ URL_FILTER = section(
 
 def url_filter_of(options: Options) -> UrlFilter:
     from citelake.preservation.urls import UrlFilter
-    from citelake.web import ojs
 
     if (options.sample or 0) > _MAX_SAMPLE_SIZE:
         raise UsageError(f"a sample has up to {_MAX_SAMPLE_SIZE:,} URLs: lower --sample")
@@ -54,8 +55,6 @@ def _listed(values: list[str]) -> list[str]:
 
 
 def _host(text: str) -> str:
-    from citelake.web.addresses import host_of
-
     if host := host_of(text if "://" in text else f"http://{text.removeprefix('*.')}"):
         return host
     raise UsageError(f"{text!r} is no host: give --host a name such as example.org")

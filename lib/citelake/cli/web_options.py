@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from citelake.cli.arguments import Options
 from citelake.console import counted, show_table, warn
 from citelake.errors import UsageError
+from citelake.oai.protocol import granularity_of
+from citelake.web.addresses import host_of, is_public
 from citelake.web.contact import chosen_contact
 
 if TYPE_CHECKING:
@@ -30,8 +32,6 @@ def policy_of(options: Options, contact: str | None = None, *, warns: bool = Tru
 
 
 def date_of(flag: str, text: str | None) -> str | None:
-    from citelake.oai.protocol import granularity_of
-
     if text is None:
         return None
     # With the year first, other separators are not ambiguous.
@@ -61,8 +61,6 @@ def name_skipped(addresses: AddressList) -> None:
 
 def refuse_all_private(urls: Iterable[str], options: Options) -> None:
     """Refuses a call whose addresses are all private. One among others only fails by itself."""
-    from citelake.web.addresses import host_of
-
     hosts = map(host_of, urls)
     first = next(hosts, "")
     if not options.allow_private and _is_private(first) and all(map(_is_private, hosts)):
@@ -75,8 +73,6 @@ def show_statuses(title: str, noun: str, statuses: Iterable[str]) -> None:
 
 
 def _is_private(host: str) -> bool:
-    from citelake.web.addresses import is_public
-
     with suppress(ValueError):
         return not is_public(host)
     return host == "localhost"

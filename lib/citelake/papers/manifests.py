@@ -22,7 +22,8 @@ from citelake.lists.text import ListText
 from citelake.papers.corpus import DOI, SHARD_NAMES, Corpus, identifier_at
 from citelake.storage.location import Location
 
-Entries = Iterator[msgspec.Struct]
+Entry = msgspec.Struct | dict[str, object]  # a line of a manifest
+Entries = Iterator[Entry]
 _LINES_PER_WRITE = 1000
 _MAX_LINE_BYTES = 2**20
 _ID_COLUMNS = {"pmcid": "pmcid", "pmc": "pmcid", "doi": "doi"}
@@ -102,7 +103,7 @@ class ManifestWriter:
         except OSError as error:
             self.problems.append(f"{manifest} was not written: {error}")
 
-    def _encode(self, block: list[msgspec.Struct]) -> bytes:
+    def _encode(self, block: list[Entry]) -> bytes:
         with suppress(UnicodeError):
             lines = msgspec.json.Encoder().encode_lines(block)
             self.paper_count += len(block)

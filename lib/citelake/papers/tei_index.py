@@ -4,33 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import msgspec
 from lxml import etree
 
 from citelake.errors import UsageError
 from citelake.papers.conversion import TEI_SUFFIXES, is_done
 from citelake.papers.corpus import DOI, PMC, identifier_at, shards_in, stems_in
-from citelake.papers.manifests import Entries, ManifestWriter
+from citelake.papers.manifests import Entries, Entry, ManifestWriter
 from citelake.schema.record import Author
 from citelake.sources.cleaning.paper_paths import FROM_PDF, FROM_XML
 from citelake.sources.formats import tei
 from citelake.sources.xml_elements import Element, content, texts_at
-
-
-class _Entry(msgspec.Struct, omit_defaults=True, kw_only=True):
-    tei_path: str
-    uid: str
-    pmcid: str | None = None
-    doi: str | None = None
-    title: str | None = None
-    authors: list[Author] | None = None
-    journal: str | None = None
-    publisher: str | None = None
-    published: str | None = None
-    year: int | None = None
-    abstract: str | None = None
-    source: str
-    mtime: float
 
 
 def index_tei(chosen: Sequence[str], writer: ManifestWriter) -> None:
@@ -69,26 +52,27 @@ def _entries(folder: Path, writer: ManifestWriter, shard: str) -> Entries:
             writer.problems.append(f"{file} cannot be read ({error}): convert it with --force")
 
 
-def _entry(file: Path, route: str, namespace: str, identifier: str, doi: str | None) -> _Entry:
+def _entry(file: Path, route: str, namespace: str, identifier: str, doi: str | None) -> Entry:
     document = _header_only(file)
     record = tei.read_document(document)
     abstract = "teiHeader/profileDesc/abstract"
     sentences = texts_at(document, f"{abstract}//s") or texts_at(document, f"{abstract}//p")
-    return _Entry(
-        tei_path=str(file),
-        uid=f"{namespace}:{identifier}",
-        pmcid=identifier if namespace == PMC else None,
-        doi=doi,
-        title=record.title,
-        authors=[Author(one.given, one.family) for one in record.authors] or None,
-        journal=record.container,
-        publisher=record.publisher,
-        published=record.published,
-        year=record.year,
-        abstract=" ".join(sentences) or content(document.find(abstract)),
-        source=route,
-        mtime=file.stat().st_mtime,
-    )
+    entry = {
+        "tei_path": str(file),
+        "uid": f"{namespace}:{identifier}",
+        "pmcid": identifier if namespace == PMC else None,
+        "doi": doi,
+        "title": record.title,
+        "authors": [Author(one.given, one.family) for one in record.authors] or None,
+        "journal": record.container,
+        "publisher": record.publisher,
+        "published": record.published,
+        "year": record.year,
+        "abstract": " ".join(sentences) or content(document.find(abstract)),
+        "source": route,
+        "mtime": file.stat().st_mtime,
+    }
+    return {name: value for name, value in entry.items() if value is not None}
 
 
 def _header_only(file: Path) -> Element:

@@ -14,7 +14,7 @@ from warcio.recordloader import ArcWarcRecord
 from citelake.preservation.dead_ends import as_text, may_be_notice, says_not_found
 from citelake.preservation.keys import keys_of
 from citelake.preservation.link_check import BLOCKED, ERROR, GONE, HTML, OTHER, PDF
-from citelake.schema.arrow import columns_of
+from citelake.schema.arrow import columns_of, conform
 from citelake.schema.columns import BOOLEAN, INT, STRING
 from citelake.storage.stream import BLOCK_BYTES, Stream, Truncated
 from citelake.web.addresses import resolve
@@ -76,10 +76,9 @@ class Layout(NamedTuple):
     location: int = 6
 
 
-def _of_fetches(fetches: pa.Table, *unknown: str) -> pa.Table:
-    """Returns a row for each fetch of a web address. Its format lacks the `unknown` columns."""
-    columns = columns_of(fetches) | dict.fromkeys(unknown, pa.nulls(len(fetches)))
-    rows = _with_keys(pa.table(columns, schema=_FETCHES))
+def _of_fetches(fetches: pa.Table) -> pa.Table:
+    """Returns a row for each fetch of a web address. What its format does not say is null."""
+    rows = _with_keys(conform(fetches, _FETCHES))
     is_number = pc.match_substring_regex(rows["status"], "^-?[0-9]{1,5}$")
     status = pc.if_else(is_number, rows["status"], None).cast(INT)
     codes, mime = status.fill_null(0).to_numpy(), pc.ascii_lower(rows["mime"])
@@ -176,9 +175,8 @@ def parse_cdx(block: bytes, layout: Layout) -> Parsed:
     plain, objects = (rows.filter(_is_readable(rows)) for rows in (plain, objects))
     # pywb answers a miss with rows of other URLs.
     own = objects.filter(pc.invert(objects["is_fuzzy"]))
-    unknown = ("is_seed", "is_soft_404")
-    parts = [_of_fetches(plain, *unknown, "is_truncated"), _of_fetches(own, *unknown)]
-    good = pa.concat_tables(parts).filter(~pc.field("outcome").isin(FAILURES))
+    captures = pa.concat_tables([_of_fetches(plain), _of_fetches(own)])
+    good = captures.filter(~pc.field("outcome").isin(FAILURES))
     return good, len(lines) - len(plain) - len(objects)
 
 
@@ -201,8 +199,7 @@ def parse_crawl_log(block: bytes) -> Parsed:
     is_truncated = pc.match_substring_regex(rows["annotations"], "lenTrunc|timeTrunc")
     rows = rows.append_column("is_truncated", is_truncated)
     rows = rows.append_column("is_seed", pc.equal(rows["hops"], "-"))
-    captures = _of_fetches(rows, "location", "is_soft_404")
-    return _with_hops(captures, rows.select(_HOPS.names)), len(lines) - len(rows)
+    return _with_hops(_of_fetches(rows), rows.select(_HOPS.names)), len(lines) - len(rows)
 
 
 def _lines(block: bytes) -> pa.Array:

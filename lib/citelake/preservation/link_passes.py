@@ -29,6 +29,7 @@ from citelake.pipeline.runner import Runner
 from citelake.preservation import link_check
 from citelake.preservation.link_check import NAMED_SITE, REMEMBERED, SITES_ASKED, Link, Row
 from citelake.preservation.urls import UrlFilter, with_derived_files, with_kinds
+from citelake.schema.arrow import conform
 from citelake.schema.tables import Table
 from citelake.schema.web_tables import LINK_CHECKS
 from citelake.web.failures import Redirect
@@ -244,12 +245,7 @@ def _choose(batches: Batches, links: list[Link], max_per_host: int) -> Iterator[
         for row in batch.filter(mask).to_pylist():
             redirects = [Redirect(**one) for one in row["redirects"]]
             links.append(Link(row["url"], row["earlier"], redirects, row["secret_url"]))
-        rest = batch.filter(pc.invert(mask))
-        columns = [
-            rest[name].cast(kind) if name in _PENDING.names else pa.nulls(len(rest), kind)
-            for name, kind in zip(_AFTER_ROUND.names, _AFTER_ROUND.types, strict=True)
-        ]
-        yield pa.record_batch(columns, schema=_AFTER_ROUND)
+        yield from conform(pa.table(batch.filter(pc.invert(mask))), _AFTER_ROUND).to_batches()
 
 
 def _as_row(link: Link) -> Row:
