@@ -182,7 +182,7 @@ def time_abstracts(path):
     for count in (10, 1000, 20_000):
         wanted = ids.take(Random(0).sample(range(len(ids)), count)).to_pylist()
         began = time.process_time()
-        found = find_abstracts(view, LookUps(view), wanted)
+        found = find_abstracts(LookUps(view), wanted)
         seconds, share = time.process_time() - began, f"{count:,} of {len(ids) // 2:,}"
         print(f"{share} works: {len(found):,} abstracts in {seconds:.1f} s of CPU time")
 

@@ -78,7 +78,7 @@ def test_abstracts_are_those_of_the_merged_works(spark, lake, demo_lake):
     )
     view = LakeView(LakeFolder(Location.of(demo_lake)))
     work_ids = [one for (one,) in rows_of(demo_lake, "works", "work_id")]
-    assert find_abstracts(view, LookUps(view), work_ids) == expected != {}
+    assert find_abstracts(LookUps(view), work_ids) == expected != {}
 
 
 def test_what_it_starts_from(lake, cli, demo_lake, start, tmp_path):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from citelake.api.related import search_related
 from citelake.api.selection import Names, SelectedWorks
 from citelake.engine.choice import Engine
 from citelake.errors import UsageError, known_name
@@ -26,13 +27,11 @@ from citelake.queries.related import (
     LAST_COLUMNS,
     link_works,
     parse_search,
-    rank_related,
     relation_named,
 )
 from citelake.queries.view import GRAPH_IS_BEHIND, LakeView, table_named
 from citelake.report.job import write_report
-from citelake.resolve.chosen import MAX_SCREENED, Works, find_entries, find_works
-from citelake.resolve.screened import without_described
+from citelake.resolve.chosen import Works, find_works
 from citelake.schema.tables import RECORDS, Table
 from citelake.stages import STAGES
 from citelake.storage.location import Location
@@ -185,16 +184,14 @@ class Lake:
         if count is not None and count < 0:
             raise UsageError("a count cannot be negative: leave it out for all works")
         start = self._find(ids, outside)
-        seen = find_entries(screened, self._view, look_ups, outside, MAX_SCREENED)
-        ranking = rank_related(look_ups.edges(outside), start, search, seen.work_ids)
-        rows = without_described(ranking, [seen] if outside else [], look_ups).works[:count]
+        rows = search_related(look_ups, start, search, [screened], outside)[0].works[:count]
         work_ids = rows["work_id"].to_pylist()
         rows = rows.add_column(1, "doi", pa.array(map(doi_in, work_ids), pa.string()))
         rows = look_ups.with_titles(rows) if titles or abstracts else rows
         if abstracts:
             works = look_ups.describe(work_ids, ["authors"])
             authors = [author_list(works[one]) or None for one in work_ids]
-            texts = map(find_abstracts(self._view, look_ups, work_ids).get, work_ids)
+            texts = map(find_abstracts(look_ups, work_ids).get, work_ids)
             rows = rows.append_column("authors", pa.array(authors, pa.string()))
             rows = rows.append_column("abstract", pa.array(texts, pa.string()))
         return rows.select(sorted(rows.column_names, key=lambda n: n in LAST_COLUMNS)).to_pandas()

@@ -107,14 +107,10 @@ class DumpCopy:
 
         download = self._downloader.download
         groups = balance(files, lambda file: file.size or 1, self._dump.max_connections)
-
-        def download_group(number: int) -> list[str]:
-            return list(filter(None, map(download, groups[number])))
-
         with self._runner.workspace({"job": "fetch"}, 0) as workspace:
             step(f"Downloading {counted(len(files), 'file')}")
-            numbers = list(range(len(groups)))
-            return list(chain(*run_tasks(workspace.spark, numbers, download_group)))
+            problems = run_tasks(workspace.spark, groups, lambda group: list(map(download, group)))
+            return list(filter(None, chain(*problems)))
 
     def _announce(self, files: list[DumpFile]) -> None:
         root, size = self._runner.folder.root, sum(file.size or 0 for file in files)

@@ -13,14 +13,13 @@ from citelake.graph.tables import WORK_IDENTIFIERS
 from citelake.graph.works.precedence import PRECEDENCE
 from citelake.lake.snapshot import Snapshot
 from citelake.queries.look_ups import LookUps
-from citelake.queries.view import LakeView
 from citelake.schema.tables import RECORDS
 from citelake.storage.location import Location
 
 _FILES_AT_ONCE = 4
 
 
-def find_abstracts(view: LakeView, look_ups: LookUps, work_ids: Sequence[str]) -> dict[str, str]:
+def find_abstracts(look_ups: LookUps, work_ids: Sequence[str]) -> dict[str, str]:
     """Gives each work the abstract of the first source that has one, and of its least record_id."""
     identifiers = look_ups.table(WORK_IDENTIFIERS)
     owners: dict[str, dict[str, str]] = defaultdict(dict)
@@ -28,7 +27,7 @@ def find_abstracts(view: LakeView, look_ups: LookUps, work_ids: Sequence[str]) -
         source, _, record_id = row["identifier"].partition(":")
         owners[source][record_id] = row["work_id"]
 
-    records, abstracts = view.snapshot(RECORDS, for_look_ups=True), dict[str, str]()
+    records, abstracts = look_ups.view.snapshot(RECORDS, for_look_ups=True), dict[str, str]()
     catalogs = sorted(records.partition_values("source").difference(PRECEDENCE))
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         for source in (*PRECEDENCE, *catalogs):

@@ -43,15 +43,18 @@ class LookUps:
     """With `outside`, the works include those that are cited and that the lake lacks."""
 
     def __init__(self, view: LakeView) -> None:
+        self.view = view
         self.table = cache(
             lambda table: SortedTable(table, view.snapshot(table, for_look_ups=True))
         )
-        self._is_behind, self._has = view.is_behind, view.has
+
+    def rows(self, table: Table, keys: Iterable[str], columns: Sequence[str] = ()) -> list[Row]:
+        return self.table(table).rows_with(keys, columns or table.column_names).to_pylist()
 
     def work(self, identifier: str | int, outside: bool = False) -> Row:
         work_id, is_outside = self._resolve(identifier, outside)
         if is_outside:
-            (work,) = self._rows(OUTSIDE_WORKS, [work_id])
+            (work,) = self.rows(OUTSIDE_WORKS, [work_id])
             return {"work_id": work_id, "doi": doi_in(work_id), **work}
         columns = [name for name in WORKS.column_names if name != "work_number"]
         (work,) = self._works([work_id], columns)
@@ -60,7 +63,7 @@ class LookUps:
     def figures(self, work_ids: Sequence[str]) -> dict[str, list[Row]]:
         """Returns each source's own figures, for those of the works that have any."""
         found: dict[str, list[Row]] = {}
-        rows = self._rows(SOURCE_FIGURES, work_ids) if self._has(SOURCE_FIGURES) else []
+        rows = self.rows(SOURCE_FIGURES, work_ids) if self.view.has(SOURCE_FIGURES) else []
         for row in sorted(rows, key=itemgetter("source")):
             found.setdefault(row.pop("work_id"), []).append(row)
         return found
@@ -80,7 +83,7 @@ class LookUps:
     ) -> pa.Table:
         work_id, is_outside = self._resolve(identifier, outside)
         if by_family:
-            published = is_outside and self._rows(OUTSIDE_WORKS, [work_id])[0]["version_of"]
+            published = is_outside and self.rows(OUTSIDE_WORKS, [work_id])[0]["version_of"]
             ids = self._citing_family(published or work_id, outside)
         else:
             ids = self._citing([work_id], is_outside)
@@ -114,21 +117,19 @@ class LookUps:
         works = {work["work_id"]: work for work in self._works(work_ids, ["work_id", *columns])}
         if others := {one for one in work_ids if one not in works}:
             known = [name for name in OUTSIDE_WORKS.column_names if name in columns + DESCRIPTION]
-            for work in self._rows(OUTSIDE_WORKS, others, ["outside_id", *known]):
+            for work in self.rows(OUTSIDE_WORKS, others, ["outside_id", *known]):
                 one, fields = work["outside_id"], with_place(work)
                 works[one] = {name: fields.get(name) for name in columns}
                 works[one] |= {"work_id": one, "doi": doi_in(one)}
         return works
 
-    def _rows(self, table: Table, keys: Iterable[str], columns: Sequence[str] = ()) -> list[Row]:
-        return self.table(table).rows_with(keys, columns or table.column_names).to_pylist()
-
     def _works(self, work_ids: Sequence[str], columns: list[str]) -> list[Row]:
-        unknown = {"is_retracted": None} if self._is_behind and "is_retracted" in columns else {}
-        return [work | unknown for work in self._rows(WORKS, work_ids, columns)]
+        is_unknown = self.view.is_behind and "is_retracted" in columns
+        unknown = {"is_retracted": None} if is_unknown else {}
+        return [work | unknown for work in self.rows(WORKS, work_ids, columns)]
 
     def _find_current(self, forms: list[list[str]], outside: bool) -> list[str | None]:
-        rows = self._rows(WORK_IDENTIFIERS, chain(*forms))
+        rows = self.rows(WORK_IDENTIFIERS, chain(*forms))
         known = {row["identifier"]: row["work_id"] for row in rows if row["resolves"]}
         found = [first(map(known.get, own)) for own in forms]
         return _filled(found, forms, self._find_outside) if outside else found
@@ -136,7 +137,7 @@ class LookUps:
     def _find_outside(self, identifiers: Iterable[str]) -> dict[str, str | None]:
         """Returns the id of the outside work that each identifier names, if any."""
         forms = {one: one.replace(ARXIV_DOI, "arxiv:") for one in identifiers}
-        works = self._rows(OUTSIDE_WORKS, forms.values(), ["outside_id"])
+        works = self.rows(OUTSIDE_WORKS, forms.values(), ["outside_id"])
         known = {work["outside_id"]: work["outside_id"] for work in works}
         for row in reversed(self._indexed(forms.values(), IS_SAME_AS)):
             known[row["identifier"]] = row["outside_id"]
@@ -159,7 +160,7 @@ class LookUps:
         option = "" if outside else " For a work that is only cited, pass outside=True."
         if len(forms) <= 1 and not text.startswith("text:"):
             raise UsageError(f"{text!r} is no identifier: give {_FORMS}")
-        if self._is_behind:
+        if self.view.is_behind:
             raise UsageError(f"found no work {forms[-1]}, but {GRAPH_IS_BEHIND}")
         if removed := [one for one in self._redirects(forms) if not one["new_id"]]:
             raise UsageError(
@@ -173,13 +174,13 @@ class LookUps:
 
     def _redirects(self, ids: Iterable[str]) -> list[Row]:
         wanted, columns = set(ids), ["old_id", "new_id", "build"]
-        tables = filter(self._has, (WORK_REDIRECTS, OUTSIDE_REDIRECTS) if wanted else ())
-        return [row for table in tables for row in self._rows(table, wanted, columns)]
+        tables = filter(self.view.has, (WORK_REDIRECTS, OUTSIDE_REDIRECTS) if wanted else ())
+        return [row for table in tables for row in self.rows(table, wanted, columns)]
 
     def _cited_dois(self, work_id: str, edges: pa.Table) -> list[Row]:
         known = {None, *edges["cited_doi"].to_pylist()}
         external: dict[str, Row] = {}
-        for match in self._rows(MATCHES, [work_id], _CITED):
+        for match in self.rows(MATCHES, [work_id], _CITED):
             if match["status"] == EXTERNAL and match["cited_doi"] not in known:
                 external.setdefault(match["cited_doi"], match)
         return [external[doi] for doi in sorted(external)]

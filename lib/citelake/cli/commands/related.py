@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from citelake.cli.arguments import LAKE, Options, command, count, option, switch, whole_number
 from citelake.cli.lakes import chosen_lake, lake_to_search
@@ -15,7 +15,6 @@ from citelake.progress import step
 from citelake.storage.location import Location
 
 if TYPE_CHECKING:
-    from citelake.queries.look_ups import LookUps
     from citelake.queries.related import Ranking
     from citelake.resolve.chosen import Entries
 
@@ -44,21 +43,15 @@ _MAX_NAMED, _NAME_LENGTH = 20, 120
     switch("--no-abstracts", "leave the abstracts out, which is quicker on a large lake"),
 )
 def related(options: Options) -> int:
+    from citelake.api.related import describe_works, search_related
     from citelake.lists.bibliography import SUFFIXES, write_works
     from citelake.lists.text import check_writable
     from citelake.queries.abstracts import find_abstracts
     from citelake.queries.look_ups import LookUps
-    from citelake.queries.related import (
-        CITATION,
-        CO_CITATION,
-        LAST_COLUMNS,
-        parse_search,
-        rank_related,
-    )
+    from citelake.queries.related import CITATION, CO_CITATION, LAST_COLUMNS, parse_search
     from citelake.queries.view import LakeView
-    from citelake.resolve.chosen import MAX_SCREENED, find_entries, none_found
+    from citelake.resolve.chosen import find_entries, none_found
     from citelake.resolve.gaps import Gaps, fetch_command
-    from citelake.resolve.screened import without_described
     from citelake.schema.tables import INGEST_LOG
 
     search = parse_search(options.by or CO_CITATION, options.steps, options.direction)
@@ -72,7 +65,7 @@ def related(options: Options) -> int:
         raise UsageError(f"no lake at {folder.root}: name one with --lake, or make one: {fetch}")
     folder, _ = lake_to_search(options)
     view = LakeView(folder)
-    view.folder.refuse_as_output(Location.parse(options.out))
+    folder.refuse_as_output(Location.parse(options.out))
     look_ups = LookUps(view)
     with showing_progress():
         start = find_entries(options.list, view, look_ups, outside)
@@ -81,16 +74,13 @@ def related(options: Options) -> int:
             for line in gaps:
                 say(line)
             raise none_found(options.list, start, view, outside)
-        screened = [find_entries(one, view, look_ups, outside, MAX_SCREENED) for one in lists]
-        seen = [work_id for entries in screened for work_id in entries.work_ids]
-        ranking = rank_related(look_ups.edges(outside), start.work_ids, search, seen)
-        ranking = without_described(ranking, screened if outside else [], look_ups)
+        ranking, screened = search_related(look_ups, start.work_ids, search, lists, outside)
         top = options.top or (_TOP_BY_CITATION if search.by == CITATION else _TOP)
         rows = ranking.works[:top].to_pylist()
         work_ids = [row["work_id"] for row in rows]
-        works = _describe(look_ups, work_ids, outside)
+        works = describe_works(look_ups, work_ids, outside)
         step("Reading the abstracts")
-        abstracts = {} if options.no_abstracts else find_abstracts(view, look_ups, work_ids)
+        abstracts = {} if options.no_abstracts else find_abstracts(look_ups, work_ids)
     described = (
         works[one] | row | {"abstract": abstracts.get(one)}
         for one, row in zip(work_ids, rows, strict=True)
@@ -113,19 +103,6 @@ def related(options: Options) -> int:
     for line in gaps if search.by == CITATION else ():
         say(line)
     return 0
-
-
-def _describe(look_ups: LookUps, work_ids: list[str], outside: bool) -> dict[str, dict[str, Any]]:
-    from citelake.lists.bibliography import FIELDS
-    from citelake.outside.stage import OUTSIDE_WORKS
-
-    works = look_ups.describe(work_ids, [name for name in FIELDS if name != "abstract"])
-    if outside:  # without its reference's text, a work with no title could not be screened
-        untitled = (one for one in work_ids if not works[one]["title"])
-        texts = look_ups.table(OUTSIDE_WORKS).rows_with(untitled, ["outside_id", "example"])
-        for row in texts.to_pylist():
-            works[row["outside_id"]]["title"] = row["example"]
-    return works
 
 
 def _show_flow(
