@@ -151,7 +151,7 @@ MORE_SAMPLES = {
 }
 # These get only texts of a bounded length, or only what is the user's own.
 BOUNDED_PATTERNS = {
-    *("identifiers.url._BROKEN", "lists.line_list._OPEN_LINK", "matching.ibid._OWN_CONTENT"),
+    *("identifiers.url._BROKEN", "lists.printed._OPEN_LINK", "matching.ibid._OWN_CONTENT"),
     *("sources.cleaning.paper_paths._IN_TREE", "sources.registry._NEVER_RECORDS"),
     *("lists.keepers._SUFFIXES", "cli.fetching._CONTACT"),
     *("sources.xml_files._UNFINISHED", "lists.addresses._COLUMNS"),

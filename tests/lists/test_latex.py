@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from citelake.lists.references import open_references
+from citelake.lists.values import OTHERS
 from citelake.lists.works import read_works
 from citelake.schema.record import Author, Reference
 
@@ -92,6 +93,23 @@ def test_a_biblatex_bbl_is_read_by_its_fields(read):
     authors = [Author("Ada C.", "Möwe"), Author("B.", "van Tern")]
     fields = {"year": 2004, "container": "Bull Ecol", "first_page": "33", "doi": "10.5555/a_1"}
     assert read("a.bbl", entry * 2) == [Reference(title="Seeds", authors=authors, **fields)]
+
+
+OLD_NAMES = {
+    "options": r"{2}{}{{{}{M{\"o}we}{M.}{Ada}{A.}{}{}{}{}}{{}{Tern}{T.}{B.}{B.}{van}{v.}{}{}}}",
+    "with hashes": r"""{2}{}{%
+        {{hash=1}{M{\"o}we}{M\bibinitperiod}{Ada}{A\bibinitperiod}{}{}{}{}}%
+        {{uniquename=0,hash=2}{Tern}{T\bibinitperiod}{B.}{B\bibinitperiod}{van}{v}{}{}}%
+      }""",
+    "without options": r"{2}{{{M{\"o}we}{M.}{Ada}{A.}{}{}{}{}} {{Tern}{T.}{B.}{B.}{van}{v.}{}{}}}",
+}
+
+
+@pytest.mark.parametrize("names", OLD_NAMES.values(), ids=OLD_NAMES)
+def test_names_as_old_releases_of_biblatex_wrote_them(read, names):
+    entry = rf"\entry{{k}}{{book}}\true{{moreauthor}}\name{{author}}{names}\field{{title}}{{Seeds}}"
+    [reference] = read("a.bbl", entry)
+    assert reference.authors == [Author("Ada", "Möwe"), Author("B.", "van Tern"), OTHERS]
 
 
 def test_crossref_gives_what_an_entry_lacks_but_no_identifier(read):

@@ -84,10 +84,86 @@ def test_the_rest_of_a_reference_is_no_number_or_bullet(texts_of, rest):
     ]
 
 
-def test_a_rare_wrapped_line_gives_a_warning(saved):
-    content = f"{TEXTS[1]}\n" * 20 + TEXTS[1].replace("1994;3:2-9.", "1994; pages\n2-9.")
-    [warning] = open_references(saved("a.txt", content)).warnings
-    assert "'2-9.' was read as a reference" in warning
+SHORT = [
+    "Auk, F., & Skua, G. (1994). Tides and the nesting of terns. Coast Studies, 3, 2-9.",
+    "Gull C, Petrel D. Counting birds from the air. Wing Res. 2011;8:1-12.",
+    "Ada Möwe and Bo Tern. Seeds, soil and rain. In Proceedings of Dunes, pages 33-40, 2004.",
+    "Wren, H. (1996). Salt roads of the north in winter. Leeds: Fenwick.",
+]
+
+
+@pytest.mark.parametrize("others", [[], SHORT[3:], SHORT * 5], ids=["alone", "one more", "many"])
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [(0, "nesting"), (0, "Coast"), (0, "2-9"), (0, "Skua"), (1, "Wing"), (1, "air"), (2, "Dunes")],
+)
+def test_a_single_wrapped_reference_is_joined_and_named(saved, others, text, rest):
+    wrapped = SHORT[text].replace(f" {rest}", f"\n{rest}")
+    references = open_references(saved("a.txt", "\n".join([*others, wrapped, *others])))
+    assert [item.cells[0] for item in references.items()] == [*others, SHORT[text], *others]
+    [warning] = references.warnings
+    assert f"joined '{rest}" in warning
+
+
+@pytest.mark.parametrize("label", ["[AS+ 94]", "[GP∗11a]", "[Möwe et al., 2004]", "[vG+11]"])
+def test_a_label_starts_a_reference(texts_of, label):
+    labels = ["[AS94]", "[GP11]", label, "[Wre96]"]
+    content = laid_out(SHORT, lambda n, lines: [f"{labels[n - 1]} {lines[0]}", *lines[1:]], 50)
+    assert texts_of(content) == SHORT
+
+
+PAGE_ENDS = {
+    "the heading": lambda page: [f"BIBLIOGRAPHY{page:30}", ""],
+    "left pages": lambda page: [f"{page}   Literaturverzeichnis"],
+    "a journal": lambda page: ["", f"Tern et al. / Coast Studies 12 (2004) 33–40 {page}", ""],
+    "a footer and a header": lambda page: ["", f"Page {page} of 90", "\fSeeds and soil: a draft"],
+    "a number": lambda page: ["", f"{page:40}", ""],
+}
+
+
+@pytest.mark.parametrize("page_end", PAGE_ENDS.values(), ids=PAGE_ENDS)
+@pytest.mark.parametrize("layout", ["numbers", "hanging indents", "blank lines"])
+def test_running_headers_are_left_out_and_named(saved, page_end, layout):
+    lines = laid_out(SHORT * 3, LAYOUTS[layout], 50).splitlines()
+    for page, place in ((71, 20), (70, 12), (69, 5)):
+        lines[place:place] = page_end(page)
+    references = open_references(saved("a.txt", "\n".join(lines)))
+    assert [item.reference.unstructured for item in references.items()] == SHORT * 3
+    [warning] = references.warnings
+    assert "left out as page headers" in warning
+
+
+LINE_NUMBERS = {
+    "in front": lambda number, line: f"{number} {line}",
+    "after a tab": lambda number, line: f"{number}\t{line}",
+    "at the end": lambda number, line: f"{line} {number}",
+    "every fifth": lambda number, line: f"{'' if number % 5 else number:3} {line}",
+}
+
+
+@pytest.mark.parametrize("numbered", LINE_NUMBERS.values(), ids=LINE_NUMBERS)
+@pytest.mark.parametrize("layout", ["numbers", "hanging indents", "blank lines"])
+def test_a_manuscripts_line_numbers_are_no_part_of_it(texts_of, numbered, layout):
+    lines = ["5. References", *laid_out(SHORT * 3, LAYOUTS[layout], 50).splitlines()]
+    content = "\n".join(
+        numbered(number, line.expandtabs(4)) for number, line in enumerate(lines, 353)
+    )
+    assert texts_of(content) == SHORT * 3
+
+
+DOUBTS = {
+    "the numbers jump from 2 to 4": [
+        f"[{n}] {text}" for n, text in zip((1, 2, 4, 5), SHORT, strict=True)
+    ],
+    "another reference may start at 'Gull C": [f"{SHORT[0]} {SHORT[1]}", *SHORT[2:]],
+    "'Further reading' may be no whole reference": [*SHORT, "", "Further reading", *SHORT],
+}
+
+
+@pytest.mark.parametrize(("doubt", "lines"), DOUBTS.items(), ids=DOUBTS)
+def test_a_doubt_is_told(saved, doubt, lines):
+    [warning] = open_references(saved("a.txt", "\n".join(lines))).warnings
+    assert doubt in warning
 
 
 @pytest.mark.parametrize("dash", ["———.", "---.", "— — —.", "—", "–"])

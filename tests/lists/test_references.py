@@ -35,7 +35,7 @@ SEMICOLONS = HEADER.replace(",", ";") + 'Seeds, soil;"Möwe, A.; Tern, B.";2004;
 BIBTEX = r"""% @article{old, title = {Commented out}}
 @STRING{be = "Bull"}
 @Article{a,
-  Author = {M{\"o}we, A. and B. Tern and others},
+  Author = {M{\"o}we, A. and B. Tern},
   title = "{S}eeds,
            \emph{soil}",
   journal = BE # { Ecol}, year = 2004, volume = {12}, pages = {33--40},

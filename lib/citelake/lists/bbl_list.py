@@ -42,10 +42,11 @@ _MACROS = {
 }
 
 _ENTRY_START = re.compile(r"(?=\\(?:entry\{|endentry\b))")
-_ENTRY = re.compile(r"\\entry\{([^{}]*)\}")
+_ENTRY = re.compile(r"\\entry\{([^{}]*)\}(?:\{(\w*)\})?")
 _FIELD = re.compile(rf"\\field\{{(\w+)\}}({_GROUP})")
 _VERBATIM_FIELD = re.compile(r"\\verb\{(\w+)\}((?:(?!\\verb\{).)*?)\\endverb", re.DOTALL)
 _NAMES = re.compile(r"\\name\{(\w+)\}(.*?)(?=\\(?:name|list|strng|field)\{|\Z)", re.DOTALL)
+_BRACE = re.compile(r"\\.|[{}]")
 _NAME_PART = re.compile(rf"\b(family|given|prefix)=({_GROUP})")
 _SEPARATORS = {r"\\bibrangedash\s*": "--", r"\\bibrangessep\s*": ", ", r"\\bibnamedelim\w\s*": " "}
 
@@ -81,7 +82,7 @@ class BiblatexBblList(ReferenceList):
         for passage in _passages(self.text, _ENTRY_START):
             if (found := _ENTRY.match(passage)) and found[1] not in keys:
                 keys.add(found[1])
-                yield entry_item(found[1], _fields(passage))
+                yield entry_item(found[1], found[2] or "", _fields(passage))
 
 
 def _passages(text: ListText, start: re.Pattern[str]) -> Iterator[str]:
@@ -119,13 +120,31 @@ def _fields(entry: str) -> dict[str, str]:
     for name, lines in _VERBATIM_FIELD.findall(entry):
         fields[name] = "".join(lines.replace("\\verb", "").split())
     for role, names in _NAMES.findall(entry):
-        people = (dict(_NAME_PART.findall(person)) for person in names.split("hash=")[1:])
-        fields[role] = " and ".join(_bibtex_name(parts) for parts in people if "family" in parts)
+        people = [_bibtex_name(one) for group in _groups(names)[1:3] for one in _groups(group)]
+        has_more = rf"\true{{more{role}}}" in entry
+        fields[role] = " and ".join(filter(None, [*people, has_more and "others"]))
     return fields
 
 
-def _bibtex_name(parts: dict[str, str]) -> str:
-    family = f"{parts.get('prefix', '')} {parts['family']}".strip()
+def _groups(code: str) -> list[str]:
+    """Returns what stands in each outermost pair of braces."""
+    groups, depth, start = [], 0, 0
+    for mark in _BRACE.finditer(code):
+        depth += (mark[0] == "{") - (mark[0] == "}")
+        if mark[0] == "{" and depth == 1:
+            start = mark.end()
+        elif mark[0] == "}" and depth == 0:
+            groups.append(code[start : mark.start()])
+    return groups
+
+
+def _bibtex_name(person: str) -> str:
+    parts = dict(_NAME_PART.findall(person))
+    if not parts:
+        # Before BibLaTeX 3.3, four parts stand in a fixed order, each with its initials after it.
+        named = zip(("family", "given", "prefix"), _groups(person)[-8::2], strict=False)
+        parts = {part: f"{{{text}}}" for part, text in named if text}
+    family = f"{parts.get('prefix', '')} {parts.get('family', '')}".strip()
     return f"{family}, {parts['given']}" if "given" in parts else family
 
 

@@ -128,7 +128,7 @@ class BibtexList(EntryList):
         if entry.fields is None:
             item = Item(entry.key, None, BAD_ENTRY, entry_cells({"id": entry.key}))
         else:
-            item = entry_item(entry.key, self._all_fields(entry, _MAX_ANCESTORS))
+            item = entry_item(entry.key, entry.type, self._all_fields(entry, _MAX_ANCESTORS))
         item.raw = entry.raw
         return item
 
@@ -149,10 +149,10 @@ class BibtexList(EntryList):
         return {entry.key.lower(): entry for entry in entries() if entry.key.lower() in named}
 
 
-def entry_item(key: str, fields: Fields) -> Item:
+def entry_item(key: str, entry_type: str, fields: Fields) -> Item:
     """Makes an item of the fields of a BibTeX or BibLaTeX entry."""
     plain = latex.as_written if re.fullmatch(f"{OWN_KEY}[0-9]+", key) else latex.plain
-    values = {"id": key}
+    values = {"id": key, "entry_type": entry_type}
     values |= {field: plain(_first(fields, names)) for field, names in _FIELDS.items()}
     for field, names in _VERBATIM_FIELDS.items():
         values[field] = latex.verbatim(_first(fields, names))
@@ -160,6 +160,8 @@ def entry_item(key: str, fields: Fields) -> Item:
     is_pubmed = fields.get("eprinttype", "").lower() == "pubmed"
     if eprint := _first(fields, ("eprint", "arxivid")):
         values["pmid" if is_pubmed else "arxiv"] = latex.verbatim(eprint)
+    notes = (fields.get(name, "") for name in ("howpublished", "note", "extra", "annote"))
+    values["notes"] = "\n".join(map(latex.verbatim, notes))
     if not values["title"]:
         values["unstructured"] = latex.plain(_first(fields, ("note", "howpublished")))
 
@@ -206,8 +208,6 @@ def _first(fields: Fields, names: tuple[str, ...]) -> str:
 
 
 def _author(name: str, text: str) -> Author | None:
-    if name == "others":
-        return None
     if _GROUP_NAME.fullmatch(name):
         return people.author(None, text)
     return people.split_author(text)

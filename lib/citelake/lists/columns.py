@@ -40,6 +40,8 @@ _NAMES = {
     "arxiv": "arxiv arxivid",
     "isbn": "isbn isbn13 isbns isbn10 issnisbn bn dcidentifierisbn",
     "url": "url link primarylocationlandingpageurl dcidentifieruri",
+    "notes": "extra note notes",
+    "entry_type": "itemtype entrytype referencetype",
 }
 FIELDS = {field: names.split() for field, names in _NAMES.items()}
 # What only a catalog keeps. The two kinds of references are Web of Science's and Scopus's.
@@ -71,7 +73,9 @@ _LABELS = {
     **{field: field.upper() for field in ("doi", "pmid", "pmcid", "isbn", "url")},
     **{"unstructured": "whole reference", "container": "journal", "arxiv": "arXiv id"},
 }
-_CATALOG_FIELDS = ("type", "container_short", "last_page")
+_UNLISTED_FIELDS = ("type", "container_short", "last_page", "notes", "entry_type")
+# A table can have several columns for these, such as ISBN and ISBN13, and fill any of them.
+_REPEATED_FIELDS = ("doi", "pmid", "pmcid", "arxiv", "isbn", "notes")
 
 
 def simplified(name: str) -> str:
@@ -105,6 +109,15 @@ def reference_columns(names: Sequence[str]) -> dict[str, int]:
     return find_columns(names, {"unstructured": HEADINGS}) | found
 
 
+def columns_like(place: int, names: Sequence[str]) -> list[int]:
+    """Returns the columns that have the same field as the one at this place, which is the first."""
+    plain = [simplified(name) for name in _meaningful(names)]
+    synonyms = next((FIELDS[one] for one in _REPEATED_FIELDS if plain[place] in FIELDS[one]), [])
+    if dspace_field(names[place]):
+        synonyms = [*synonyms, plain[place]]
+    return [place, *(at for at, name in enumerate(plain) if name in synonyms and at != place)]
+
+
 def detail_columns(names: Sequence[str]) -> dict[str, int]:
     taken = reference_columns(names).values()
     found = find_columns(_meaningful(names), DETAILS)
@@ -128,7 +141,7 @@ def describe_columns(names: Mapping[str, str]) -> str:
     return ", ".join(
         f"{_LABELS.get(field, field.replace('_', ' '))} from {names[field].strip()!r}"
         for field in FIELDS
-        if field in names and field not in _CATALOG_FIELDS
+        if field in names and field not in _UNLISTED_FIELDS
     )
 
 

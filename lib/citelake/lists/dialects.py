@@ -27,7 +27,7 @@ Tagged = Mapping[str, Sequence[str]]
 
 _FIELDS = (
     *("id", "title", "year", "container", "container_short", "volume", "issue", "first_page"),
-    *("last_page", "article_number", "doi", "pmid", "pmcid", "isbn", "url"),
+    *("last_page", "article_number", "doi", "pmid", "pmcid", "isbn", "url", "entry_type"),
 )
 _ONE_A_LINE = ("authors", "url", "cited_references", "affiliations")
 _PMID_PLACES = {
@@ -97,6 +97,7 @@ def tagged_item(tagged: Tagged, tags: Tags) -> Item:
 
     # Editors count only if there are no authors.
     by_tag = ([name for name in tagged.get(tag, ()) if name] for tag in tags["authors"].split())
+    values["notes"] = "\n".join(every("notes"))
     values["authors"] = "; ".join(next(filter(None, by_tag), []))
     names = _NAME.findall(values["authors"])
     item = item_of(values, people.present(map(people.split_author, names)))
@@ -142,6 +143,7 @@ RIS = Dialect(
     line=re.compile(r"[\s\ufeff]*([A-Z][A-Z0-9])\s{1,3}[-–—](?:\s+(.*))?$", re.DOTALL),
     tags={
         "id": "ID",
+        "entry_type": "TY",
         "title": "TI T1 CT BT",
         "authors": "AU A1 A2 ED",
         "year": "PY Y1 DA",
@@ -178,6 +180,7 @@ MEDLINE = Dialect(
     line=re.compile(r"\ufeff?([A-Z]{2,4})\s*[-–—](?:\s+(.*))?$", re.DOTALL),
     tags={
         "id": "PMID OID",
+        "entry_type": "PT",
         "title": "TI BTI TT",
         "authors": "FAU AU CN FED ED",
         "year": "DP",
@@ -203,6 +206,7 @@ WEB_OF_SCIENCE = Dialect(
     line=_TWO_CHARACTER_TAG,
     tags={
         "id": "UT",
+        "entry_type": "DT",
         "title": "TI",
         "authors": "AF AU CA GP BE",
         "year": "PY EA",
@@ -235,6 +239,7 @@ ENDNOTE = Dialect(
     sign=_at_line_start(r"%[0TAJ] "),
     line=re.compile(r"[ \t\ufeff]*(%\S)(?:\s+(.*))?$", re.DOTALL),
     tags={
+        "entry_type": "%0",
         "title": "%T %B",
         "authors": "%A %E %Y",
         "year": "%D %8",
@@ -261,6 +266,7 @@ REFWORKS = Dialect(
     line=_TWO_CHARACTER_TAG,
     tags={
         "id": "ID",
+        "entry_type": "RT",
         "title": "T1",
         "authors": "A1 A2",
         "year": "YR FD",
@@ -283,6 +289,7 @@ DIALECTS = (RIS, MEDLINE, WEB_OF_SCIENCE, ENDNOTE, REFWORKS)
 # An element's tag is its parent's name and its own.
 ENDNOTE_XML_TAGS = {
     "id": "record/rec-number",
+    "entry_type": "record/ref-type",
     "title": "titles/title",
     "authors": "authors/author secondary-authors/author",
     "year": "dates/year pub-dates/date",

@@ -26,6 +26,7 @@ class Item(Struct, gc=False):
     raw: str = ""  # a JSON object, or an entry of a text format, as the file has it
     values: Mapping[str, str] = {}  # by field, for a catalog, which takes more than a reference has
     details: Callable[[], Mapping[str, str]] = dict  # for `add_details`; only a catalog asks
+    type: str | None = None  # in Crossref's vocabulary, if the format gives one
 
 
 class ReferenceList(ABC):
@@ -45,6 +46,9 @@ class ReferenceList(ABC):
         part = f"{self.text.part} " if self.text.part else ""
         used = f": {describe_columns(names)}" if (names := self.used_columns()) else ""
         return f"Read {part}as {self.layout}{used}."
+
+    def warn(self, *remarks: str) -> None:
+        self.warnings += [f"{self.path}: {remark}" for remark in remarks]
 
     def used_columns(self) -> Mapping[str, str]:
         """Returns the name of the column or key that gives each field, if users choose those."""

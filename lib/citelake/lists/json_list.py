@@ -10,10 +10,17 @@ from typing import Annotated, Any
 import msgspec
 
 from citelake.errors import UsageError
-from citelake.lists.columns import find_columns, reference_columns
+from citelake.lists.columns import columns_like, find_columns, reference_columns
 from citelake.lists.item import Item, ReferenceList
 from citelake.lists.text import ListText
-from citelake.lists.values import MAX_TEXT_LENGTH, MISSING, in_one_script, is_prose, item_of
+from citelake.lists.values import (
+    MAX_TEXT_LENGTH,
+    MISSING,
+    in_one_script,
+    is_prose,
+    item_of,
+    one_value,
+)
 from citelake.schema.record import Author, Reference
 from citelake.sources.cleaning import people
 from citelake.sources.cleaning.fields import plain
@@ -66,7 +73,7 @@ class JsonList(ReferenceList):
     def used_columns(self) -> dict[str, str]:
         sample = islice(object_texts(self.text), _SAMPLED_OBJECTS)
         keys = (_keys_by_field(tuple(load_object(text) or ())) for _, text in sample)
-        return {field: key for by_field in keys for field, key in by_field.items()}
+        return {field: like[0] for by_field in keys for field, like in by_field.items()}
 
     def read(self) -> Iterator[Item]:
         for _, text in object_texts(self.text):
@@ -112,12 +119,24 @@ def load_object(text: str) -> dict[str, Any] | None:
 
 def fields_of(item: dict[str, Any]) -> tuple[dict[str, str], list[Author] | None]:
     """Returns each field as text, and the authors if they are given as a list."""
-    values = {field: item[key] for field, key in _keys_by_field(tuple(item)).items()}
-    names = values.get("authors")
+    keys = _keys_by_field(tuple(item))
+    values = {
+        field: one_value(field, (_text(item[key]) for key in like))
+        if like[1:]
+        else _text(item[like[0]])
+        for field, like in keys.items()
+    }
+    names = item[keys["authors"][0]] if "authors" in keys else None
     if isinstance(names, dict):
         names = [names]
-    authors = people.present(map(_author, names)) if isinstance(names, list) else None
-    return {field: _text(value) for field, value in values.items()}, authors
+    if not isinstance(names, list):
+        return values, None
+    # As text, only the end of the list is needed: it may say "et al.".
+    last = names[-1] if names else ""
+    values["authors"] = "; " + " ".join(
+        map(_text, last.values() if isinstance(last, dict) else [last])
+    )
+    return values, people.present(map(_author, names))
 
 
 def authors_of(names: list[Name] | None) -> list[Author] | tuple[()]:
@@ -135,6 +154,8 @@ def _read_clean_item(text: str) -> Item | None:
         return None
     if not (is_prose(found.unstructured) if found.unstructured else found.title or found.container):
         return None
+    if found.authors and not found.authors[-1].given:
+        return None  # it may be "et al."
     reference = Reference(
         unstructured=found.unstructured and in_one_script(found.unstructured),
         title=plain(found.title),
@@ -154,8 +175,9 @@ def _read_any_item(text: str) -> Item:
 
 
 @lru_cache(maxsize=1024)
-def _keys_by_field(keys: tuple[str, ...]) -> dict[str, str]:
-    return {field: keys[place] for field, place in reference_columns(keys).items()}
+def _keys_by_field(keys: tuple[str, ...]) -> dict[str, list[str]]:
+    places = reference_columns(keys).items()
+    return {field: [keys[at] for at in columns_like(place, keys)] for field, place in places}
 
 
 def _author(name: Any) -> Author | None:

@@ -2,51 +2,41 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from statistics import median
 from typing import NamedTuple
 
 from citelake.errors import UsageError
+from citelake.lists import page_marks, printed
 from citelake.lists.columns import HEADINGS, simplified
+from citelake.lists.headings import is_references_heading
 from citelake.lists.item import Item, ReferenceList
+from citelake.lists.printed import (
+    MAX_WIDTH,
+    breaks,
+    has_year,
+    is_whole,
+    joined,
+    some_of,
+    without_numbering,
+)
 from citelake.lists.text import ListText
 from citelake.lists.values import in_one_script, is_prose, item_of
 from citelake.schema.record import Reference
 
-# A digit after the dot would be a DOI or an arXiv id. A dash before a year or another sign
-# stands for the author of the reference before.
-_NUMBERING = re.compile(
-    r"\s*(?:\[[0-9]+\]\.?|\([0-9]{1,3}\)|(?P<number>[0-9]+)(?:\.?\)|\.(?![0-9])|\t)"
-    r"|[-–—](?=\s)(?!\s+(?:[-–—.,:]\s|[-–—][.,]|\(?[12][0-9]{3}[a-z]?\b))|\*(?=\s)"
-    r"|[•·▪◦‣●\uf0b7])\s*(?=\S)"
+_LABEL = re.compile(
+    rf"\[[0-9]+\]|{printed.LABEL}|\[[A-Z][A-Za-z+]{{1,3}}\]\s+[A-Z]|{printed.BULLET}"
 )
-_YEAR = re.compile(r"(?<![0-9/])(?<![0-9][-–.])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
-_LINK = re.compile(r"(?:https?://|\b10\.[0-9]{4,}/)\S*")
-_LABEL = re.compile(r"\[[0-9]+\]|\[[\w+]{1,15}[0-9][a-z]?\]\s|[•·▪◦‣●\uf0b7]")
 _DASH_BULLET = re.compile(r"[-*–]\s")
 _NUMBER = re.compile(r"\(?([0-9]{1,5})(?:[.)](?![0-9])\s*|[:\s]\s*(?![\s0-9(])|$)")
-_REPEATED_AUTHOR = re.compile(r"[—―](?! [^(0-9—])|[⸺⸻]|[-–_]{2}")
-_CAPITAL = "[A-ZÀ-ÞĀ-ŽА-Я]"
-_FAMILY = rf"(?:[a-z]{{2,3}} ){{0,2}}{_CAPITAL}[^\W\d][\w'’-]*"
-# As in "Tern, A.", "Tern AB," and "A. B. Tern,".
-_AUTHOR = re.compile(
-    rf"{_FAMILY}(?: {_FAMILY})?(?:,? {_CAPITAL}\.|,? {_CAPITAL}{{1,3}}(?:[,.]| \(| and | et ))"
-    rf"|(?:{_CAPITAL}\.[ -]?)+{_FAMILY}(?:, (?![0-9])| and | et )"
-)
-_CLOSED = re.compile(r"[.?!)\]0-9/。]$")
-_OPEN = re.compile(r"(?:[,:&–-]|\b(?:an?|and|by|for|from|[Ii]n|of|on|pp\.|[Tt]he|to|with))$")
-_LOWER_CASE = re.compile(r"[a-zа-я]+[ ,.:-]")
-_PAGES = re.compile(
-    r"[0-9]+(?:[-–]+[0-9]+|\s?\([0-9]+\)|[,;:] ?[0-9]+|\)?\.$|,\s?\w| \([0-9])|\([0-9]{4}\)[.,]?$"
-)
-_ENDS_IN_HYPHEN = re.compile(r"\w[-–]$")
-_OPEN_LINK = re.compile(r"(?:https?:|\b10\.[0-9]{4,}/)\S*$|\b10\.(?:[0-9]{4,})?$")
-_REST_OF_LINK = re.compile(
-    r"(?!https?:|doi:)[a-z0-9./]\S*\.?$|[a-z0-9./][^\s0-9/]*[0-9/]\S*\.(?:\s|$)"
-)
+_OWN_START = re.compile(r"(?i)ibid|id(?:em|\.)|ivi\b|ebd|там же|[—―⸺⸻_]|[-–]{2}")
+_ONLY_NAMES = re.compile(r"(?:(?!\b[a-z]{4})\D)*(?:[.A-Z],|&| and)")
+# The end of an article's reference: a volume and pages, with a year before or after them.
+_PLACE = re.compile(r"[0-9)] ?[,:;(] ?(?:pp?\. ?)?\w?[0-9][-–0-9]*\)?\.?(?: \S*10\.[0-9]{4}\S*)?$")
 _SAMPLED_LINES = 100
 _MEASURED_LINES = 1000
-_MAX_WIDTH = 200
+# A longer list was not copied from pages.
+_MAX_COPIED_LINES = 10_000
 _MAX_LINES = 200
 _MAX_TITLE_LINES = 5
 
@@ -65,21 +55,18 @@ class Borders(NamedTuple):
 
 class LineList(ReferenceList):
     format = "lines"
+    layout = "one reference a line"
     columns = ("text",)
 
-    def __init__(self, text: ListText, borders: Borders | None = None) -> None:
+    def __init__(self, text: ListText, texts: Callable[[], Iterable[str]]) -> None:
+        """`texts` gives each reference on one line, with its number if it has one."""
         super().__init__(text)
-        self.borders = borders
-        self.layout = (
-            f"wrapped text, in which {borders.name} show where references start"
-            if borders
-            else "one reference a line"
-        )
+        self.texts = texts
 
     def read(self) -> Iterator[Item]:
-        sample = islice(self._references(), _SAMPLED_LINES)
+        sample = islice(self.texts(), _SAMPLED_LINES)
         are_pmids = all(without_numbering(line, 1).isdecimal() for line in sample)
-        for number, line in enumerate(self._references(), 1):
+        for number, line in enumerate(self.texts(), 1):
             text = without_numbering(line, number)
             if is_prose(text):
                 yield Item("", Reference(unstructured=in_one_script(text)), None, (line,))
@@ -88,51 +75,134 @@ class LineList(ReferenceList):
             item.cells = (line,)
             yield item
 
-    def lines(self) -> Iterator[str]:
-        return (line.rstrip("\r\n") for line in self.text.lines())
-
-    def _references(self) -> Iterator[str]:
-        lines = _without_heading(self.lines())
-        return _unwrapped(lines, self.borders) if self.borders else filter(str.strip, lines)
-
 
 def open_lines(text: ListText) -> LineList:
-    sample = list(islice(_without_heading(text.lines()), _MEASURED_LINES))
-    references = LineList(text, _find_borders(sample))
-    fragments = [] if references.borders else _find_fragments(sample)
-    if fragments and _are_fragments(sample):
-        raise UsageError(
-            f"{text.path} has wrapped lines, such as {fragments[0][:60]!r}, and nothing shows "
-            "where a reference ends: put each on one line, or a blank line between them"
-        )
-    if rest := next((line for line in fragments if not line[0].isupper()), None):
-        references.warnings.append(
-            f"{text.path}: {rest[:60]!r} was read as a reference. "
-            "If it belongs to the line before, join the two"
-        )
+    lines = list(islice(text.lines(), _MAX_COPIED_LINES + 1))
+    is_copied = len(lines) <= _MAX_COPIED_LINES and _is_mostly_prose(lines)
+    remarks: list[str] = []
+    if is_copied:
+        lines = _without_headers(_without_line_numbers(lines), remarks)
+    lines = list(without_heading(lines))
+    borders = _find_borders(lines[:_MEASURED_LINES])
+    if is_copied and not borders:
+        lines = _mended(lines, remarks)
+    if not borders and (fragments := _find_fragments(lines[:_MEASURED_LINES])):
+        if _are_fragments(lines[:_MEASURED_LINES]):
+            raise UsageError(
+                f"{text.path} has wrapped lines, such as {some_of(fragments[:1])}, and nothing "
+                "shows where a reference ends: put each on one line, or a blank line between them"
+            )
+        if rests := [line for line in fragments if not line[0].isupper()]:
+            remarks.append(
+                f"{some_of(rests)} was read as a reference. "
+                "If it belongs to the line before, join the two"
+            )
+
+    def texts() -> Iterator[str]:
+        kept = lines if is_copied else without_heading(text.lines())
+        return _unwrapped(kept, borders) if borders else filter(str.strip, kept)
+
+    references = LineList(text, texts)
+    if borders:
+        references.layout = f"wrapped text, in which {borders.name} show where references start"
+    references.warn(*remarks, *(printed.doubts(list(texts())) if is_copied else ()))
     return references
 
 
-def _without_heading(lines: Iterator[str]) -> Iterator[str]:
+def without_heading(lines: Iterable[str]) -> Iterator[str]:
+    lines = (line.rstrip("\r\n") for line in lines)
     for first in islice(filter(str.strip, lines), 1):
-        if simplified(first) not in HEADINGS:
+        if simplified(first) not in HEADINGS and not is_references_heading(first):
             yield first
     yield from lines
 
 
-def without_numbering(line: str, number: int) -> str:
-    """Strips the number or bullet from the line that is at this position in its list."""
-    if found := _NUMBERING.match(line):
-        # No list gets to "2004." in its first thousand lines.
-        is_year = number < 1000 and _YEAR.fullmatch(found["number"] or "")
-        line = line if is_year else line[found.end() :]
-    # Only the plain space is printable, so most lines have nothing to collapse.
-    return line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())
+def _is_mostly_prose(lines: list[str]) -> bool:
+    filled = list(filter(str.strip, lines))
+    return sum(len(line.split()) > 3 for line in filled) > len(filled) / 3
 
 
-def has_year(text: str) -> bool:
-    """Tells whether the text has a year outside its links."""
-    return bool(_YEAR.search(_LINK.sub("", text)))
+def _without_line_numbers(lines: list[str]) -> list[str]:
+    """Keeps the numbers if each stands before a whole reference."""
+    filled = list(filter(str.strip, lines))
+    for numbered in (lines, filled):
+        bare = page_marks.without_line_numbers([line.rstrip() for line in numbered])
+        if bare and sum(map(is_whole, bare)) < 0.9 * len(filled):
+            return bare
+    return lines
+
+
+def _without_headers(lines: list[str], remarks: list[str]) -> list[str]:
+    """Also takes out the blank lines of a page's end, if that falls within a reference."""
+    if places := page_marks.running_headers(lines):
+        headers = [" ".join(lines[at].split()) for at in sorted(places)]
+        remarks.append(f"left out as page headers: {some_of(headers)}")
+    kept: list[str] = []
+    for is_text, run in groupby(
+        enumerate(lines), lambda one: one[0] not in places and bool(one[1].strip())
+    ):
+        numbers, texts = zip(*run, strict=True)
+        after = "".join(lines[numbers[-1] + 1 : numbers[-1] + 2]).strip()
+        if is_text or places.isdisjoint(numbers):
+            kept += texts
+        elif kept and printed.CLOSED.search(kept[-1].strip()) and printed.starts_with_name(after):
+            kept += [""] if "" in map(str.strip, kept) else []
+    return kept
+
+
+def _is_single_reference(sample: list[str]) -> bool:
+    """Tells whether there are a few lines, and only the first starts a reference."""
+    first, *rest = [line.strip() for line in sample if line.strip()] or [""]
+    whole = " ".join([first, *rest])
+    if not rest or len(rest) > _MAX_TITLE_LINES or not has_year(whole):
+        return False
+    has_one_year = sum(map(has_year, [first, *rest])) == 1
+    return printed.starts_with_name(without_numbering(first, 1)) and all(
+        breaks(before, line)
+        or (has_one_year and not (printed.AUTHOR.match(line) or _OWN_START.match(line)))
+        for before, line in pairwise([first, *rest])
+    )
+
+
+def _mended(lines: list[str], remarks: list[str]) -> list[str]:
+    """Joins the few wrapped references of a list whose others have one line each."""
+    filled = list(filter(str.strip, lines))
+    is_single = _is_single_reference(lines)
+    # Among short titles and the like, a line without a year is no sign of a cut.
+    are_whole = sum(map(has_year, filled)) >= 0.85 * (len(filled) - 1)
+    texts: list[str] = []
+    rests = []
+    for raw, line in zip(filled, _measured(lines), strict=True):
+        if texts and (is_single or (are_whole and _is_rest_of(texts[-1].strip(), line))):
+            texts[-1] = joined(texts[-1].rstrip(), line.text)
+            rests.append(line.text)
+        else:
+            texts.append(raw)
+    if rests:
+        remarks.append(
+            f"joined {some_of(rests)} to the line before: to part them, add a blank line"
+        )
+    return texts
+
+
+def _is_rest_of(before: str, line: Line) -> bool:
+    """Tells whether a reference has begun, and this line, which could not begin one, goes on."""
+    before, text = without_numbering(before, 1), line.text
+    has_begun = printed.starts_with_name(before) and len(before) <= 2 * MAX_WIDTH
+    if line.follows_blank or line.is_numbered or not has_begun or _OWN_START.match(text):
+        return False
+    if _ONLY_NAMES.fullmatch(before):
+        return True
+    if printed.AUTHOR.match(text):
+        return not has_year(before + text) and bool(printed.OPEN.search(before))
+    if printed.is_reference(text) and (has_year(before) or len(text) > len(before)):
+        return False
+    has_ended = _PLACE.search(before) or printed.CLOSED.search(before)
+    if has_year(before) and has_year(text):
+        return not has_ended and breaks(before, text) and len(text) < 2 * len(before)
+    if _PLACE.search(before):
+        return not any(map(str.isalpha, text)) and not text.isdecimal() and breaks(before, text)
+    return breaks(before, text) or not has_ended or bool(_PLACE.search(text))
 
 
 def _find_borders(sample: list[str]) -> Borders | None:
@@ -159,9 +229,9 @@ def _find_fragments(sample: list[str]) -> list[str]:
     return [
         line.text
         for before, line in pairwise(lines)
-        if full <= len(before.text) <= _MAX_WIDTH
+        if full <= len(before.text) <= MAX_WIDTH
         and not line.is_numbered
-        and _breaks(before.text, line.text)
+        and breaks(before.text, line.text)
         and not (has_year(before.text) and has_year(line.text))
     ]
 
@@ -172,12 +242,12 @@ def _unwrapped(lines: Iterable[str], borders: Borders) -> Iterator[str]:
         text, *rest = group
         for line in rest:
             # Numbers and blank lines that stop half way must not make one reference of the rest.
-            is_next = _AUTHOR.match(line) and _is_whole(line)
-            if is_next and _is_whole(text) and _CLOSED.search(text):
+            is_next = printed.AUTHOR.match(line) and is_whole(line)
+            if is_next and is_whole(text) and printed.CLOSED.search(text):
                 yield text
                 text = line
             else:
-                text = _joined(text, line)
+                text = joined(text, line)
         yield text
 
 
@@ -194,7 +264,7 @@ def _measured(lines: Iterable[str]) -> Iterator[Line]:
         is_numbered = is_dashed or bool(_LABEL.match(text))
         # A volume or a page can start a line too.
         if found := _NUMBER.match(text):
-            has_author = _AUTHOR.match(text, found.end()) and not _OPEN.search(before)
+            has_author = printed.AUTHOR.match(text, found.end()) and not printed.OPEN.search(before)
             if is_numbered := int(found[1]) == last_number + 1 or bool(has_author):
                 last_number = int(found[1])
         indent = len(line[: line.index(text)].expandtabs().strip("\f"))
@@ -225,20 +295,22 @@ def _are_references(groups: list[list[str]]) -> bool:
     broken_length = median(len(line) for group in wrapped for line in group[:-1])
     is_at_margin = broken_length >= _full_length([line for group in groups for line in group])
     texts = list(map(" ".join, groups))
-    whole_share = sum(map(_is_whole, texts)) / len(texts)
+    whole_share = sum(map(is_whole, texts)) / len(texts)
     is_stacked = len(wrapped) > 0.7 * len(groups) and whole_share > 0.7
     return (is_stacked or (is_at_margin and whole_share >= 0.25)) and not _are_fragments(texts)
 
 
 def _cut_count(groups: list[list[str]]) -> int:
     """Counts the borders that fall within a sentence."""
-    return sum(_breaks(before[-1], group[0]) for before, group in pairwise(groups))
+    return sum(breaks(before[-1], group[0]) for before, group in pairwise(groups))
 
 
 def _grouped(lines: Iterable[Line], borders: Borders) -> Iterator[list[str]]:
     group: list[str] = []
     for line in lines:
-        starts = line.is_numbered or borders.starts(line) or _REPEATED_AUTHOR.match(line.text)
+        starts = (
+            line.is_numbered or borders.starts(line) or printed.REPEATED_AUTHOR.match(line.text)
+        )
         if group and (starts or len(group) == _MAX_LINES):
             yield group
             group = []
@@ -249,40 +321,18 @@ def _grouped(lines: Iterable[Line], borders: Borders) -> Iterator[list[str]]:
 
 def _is_one_reference(lines: list[str]) -> bool:
     year_count = sum(map(has_year, lines))
-    if year_count > 3 or " " not in " ".join(lines[:-1]) or all(map(_is_whole, lines)):
+    if year_count > 3 or " " not in " ".join(lines[:-1]) or all(map(is_whole, lines)):
         return False
     for place, (before, line) in enumerate(pairwise(lines), 1):
-        if _CLOSED.search(before) and _AUTHOR.match(line) and any(map(has_year, lines[:place])):
+        if (
+            printed.CLOSED.search(before)
+            and printed.AUTHOR.match(line)
+            and any(map(has_year, lines[:place]))
+        ):
             return False
-    return year_count <= 1 or any(_breaks(before, line) for before, line in pairwise(lines))
-
-
-def _is_whole(text: str) -> bool:
-    """Tells whether the text could be a reference by itself."""
-    return text.count(" ") > 3 and has_year(text) and not _OPEN.search(text)
-
-
-def _breaks(before: str, line: str) -> bool:
-    """Tells whether the sentence of one line goes on in the next."""
-    if _OPEN.search(before) or _PAGES.match(line):
-        return True
-    if _AUTHOR.match(line) or before.islower():
-        return False
-    is_unfinished = before[-1].isalpha() and has_year(before) and not has_year(line)
-    return bool(_LOWER_CASE.match(line) or (is_unfinished and _CLOSED.search(line) and " " in line))
+    return year_count <= 1 or any(breaks(before, line) for before, line in pairwise(lines))
 
 
 def _full_length(lines: list[str]) -> float:
     """Returns the length from which a line may have had no room for another word."""
     return 0.75 * sorted(map(len, lines))[len(lines) * 19 // 20] if lines else 0
-
-
-def _joined(text: str, line: str) -> str:
-    """Adds the line, with no space where a link, a word or a range of pages was split."""
-    link = _OPEN_LINK.search(text[-_MAX_WIDTH:])
-    if link and _REST_OF_LINK.match(line) and not line.startswith("10."):
-        return text + line
-    if not _ENDS_IN_HYPHEN.search(text[-2:]):
-        return f"{text} {line}"
-    is_split_word = not link and text[-2].islower() and line[0].islower()
-    return (text.removesuffix("-") if is_split_word else text) + line

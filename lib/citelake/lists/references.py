@@ -5,10 +5,13 @@ from pathlib import Path
 
 from citelake.errors import UsageError
 from citelake.lists.dialects import DIALECTS, RIS, Dialect
+from citelake.lists.documents import read_document
+from citelake.lists.footnotes import not_among
 from citelake.lists.item import ReferenceList
 from citelake.lists.json_list import JsonList
-from citelake.lists.line_list import open_lines
-from citelake.lists.office import document_text, office_kind, sheet_text
+from citelake.lists.line_list import LineList, open_lines
+from citelake.lists.office import office_kind, sheet_text
+from citelake.lists.printed import some_of
 from citelake.lists.table_list import TableList, open_table, usable_columns
 from citelake.lists.tagged_list import EndnoteXmlList, RisList, TaggedList
 from citelake.lists.text import ListText
@@ -41,12 +44,31 @@ def open_references(path: Path) -> ReferenceList:
         case "workbook":
             references = _open(sheet_text(path, usable_columns), "table")
         case "document":
-            references = _open(document_text(path), None)
+            references = _open_document(path)
         case _:
             suffix = Path(path.name.lower().removesuffix(".gz")).suffix
             references = _open(ListText(path), _SUFFIXES.get(suffix))
     if next(references.read(), None) is None:
         raise UsageError(f"{path} has no references: check that its suffix fits its content")
+    return references
+
+
+def _open_document(path: Path) -> ReferenceList:
+    text, cited, remarks = read_document(path)
+    if text is None:
+        notes = LineList(ListText(path), lambda: cited)
+        notes.layout = "references in the document's notes"
+        notes.warn(*remarks)
+        return notes
+    references = _open(text, None)
+    if cited and isinstance(references, LineList):
+        listed = list(references.texts())
+        if added := not_among(cited, listed):
+            references.texts = lambda: listed + added
+            remarks.append(f"added from the notes: {some_of(added)}")
+    elif cited:
+        remarks.append("the references in its notes were not read")
+    references.warn(*remarks)
     return references
 
 

@@ -6,12 +6,19 @@ from functools import partial
 from itertools import islice
 
 from citelake.errors import UsageError
-from citelake.lists.columns import can_be_matched, detail_columns, dspace_field, reference_columns
+from citelake.lists.columns import (
+    can_be_matched,
+    columns_like,
+    detail_columns,
+    dspace_field,
+    reference_columns,
+)
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item, ReferenceList
-from citelake.lists.line_list import LineList, without_numbering
+from citelake.lists.line_list import LineList, without_heading
+from citelake.lists.printed import without_numbering
 from citelake.lists.text import ListText
-from citelake.lists.values import cleaned, item_of
+from citelake.lists.values import cleaned, item_of, one_value
 from citelake.sources.cleaning import dates
 from citelake.sources.csv_rows import NO_SEPARATOR, Header, read_rows
 
@@ -33,13 +40,9 @@ class TableList(ReferenceList):
         self.separator = ";" if header.separator == ";" else ","
         self.places = dict(header.places)
         self.detail_places = detail_columns(header.names)
-        fields = list(map(dspace_field, header.names))
-        # For each of DSpace's columns, those that have its field in any language.
-        self.languages = {
-            place: [other for other, name in enumerate(fields) if name == field]
-            for place, field in enumerate(fields)
-            if field
-        }
+        self.is_dspace = any(map(dspace_field, header.names))
+        used = (*self.places.values(), *self.detail_places.values())
+        self.columns_like = {place: columns_like(place, header.names) for place in used}
         if self._has_labels_for_text():
             self.places.setdefault("id", self.places["unstructured"])
             del self.places["unstructured"]
@@ -59,10 +62,10 @@ class TableList(ReferenceList):
 
     def _values(self, places: Mapping[str, int], cells: list[str]) -> dict[str, str]:
         values = {field: cells[place] for field, place in places.items()}
-        for field, place in places.items() if self.languages else ():
-            joined = "||".join(cells[other] for other in self.languages.get(place, [place]))
-            texts = [text for text in _DSPACE_AUTHORITY.sub("", joined).split("||") if text.strip()]
-            values[field] = ";".join(texts if field in ("authors", "issn") else texts[:1])
+        for field, place in places.items():
+            if self.is_dspace or len(self.columns_like[place]) > 1:
+                joined = "||".join(cells[other] for other in self.columns_like[place])
+                values[field] = one_value(field, _DSPACE_AUTHORITY.sub("", joined).split("||"))
         return values
 
     def _has_labels_for_text(self) -> bool:
@@ -78,27 +81,22 @@ class TableList(ReferenceList):
         return bool(texts) and not has_reference
 
 
-class ColumnList(LineList):
-    """A table of one column, with no header."""
-
-    def lines(self) -> Iterator[str]:
-        rows = read_rows(self.text.lines(), NO_SEPARATOR)
-        return (" ".join(row.cells) for row in rows)
-
-
 def open_table(text: ListText) -> ReferenceList:
     if header := text.header(usable_columns):
         _refuse_fields_in_rows(text, header)
         return TableList(text, header)
-    column = ColumnList(text)
-    top = list(islice(column.lines(), _SAMPLED_ROWS))
+
+    def lines() -> Iterator[str]:
+        return (" ".join(row.cells) for row in read_rows(text.lines(), NO_SEPARATOR))
+
+    top = list(islice(lines(), _SAMPLED_ROWS))
     separated_count = sum(bool(_CELL_SEPARATOR.search(line)) for line in top)
     if top and (separated_count > len(top) / 2 or _has_unknown_names(top)):
         raise UsageError(
             f"{text.path} has no column to match by (it starts with {top[0][:80]!r}): "
             'add a header that names one "reference", "title", "doi" or "pmid"'
         )
-    return column
+    return LineList(text, lambda: filter(str.strip, without_heading(lines())))
 
 
 def _refuse_fields_in_rows(text: ListText, header: Header) -> None:

@@ -11,6 +11,7 @@ from citelake.errors import UsageError
 from citelake.lists.dialects import ENDNOTE_XML_TAGS, RIS, Dialect, tagged_item
 from citelake.lists.item import ENTRY_COLUMNS, EntryList, Item, ReferenceList, line_end
 from citelake.lists.text import ListText
+from citelake.sources.xml_elements import content
 
 MAX_RECORD_LENGTH = 10_000_000
 
@@ -146,6 +147,6 @@ def _xml_item(record: etree._Element) -> Item:
     etree.strip_tags(record, "style")
     tagged = defaultdict(list)
     for element in record.iterdescendants(etree.Element):
-        text = " ".join("".join(element.itertext()).split())
-        tagged[f"{element.getparent().tag}/{element.tag}"].append(text)
+        text = element.get("name") if element.tag == "ref-type" else content(element)
+        tagged[f"{element.getparent().tag}/{element.tag}"].append(text or "")
     return tagged_item(tagged, ENDNOTE_XML_TAGS)

@@ -1,7 +1,7 @@
 """Makes a reference of the values that a row, an object or an entry has for each field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from citelake.identifiers import works
 from citelake.identifiers.doi import repair_doi
@@ -10,12 +10,14 @@ from citelake.lists.cells import unescape_cell, whole_number
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item
 from citelake.schema.record import Author, Reference
-from citelake.sources.cleaning import dates, fields, people
+from citelake.sources.cleaning import dates, fields, people, vocabularies
 
 MAX_TEXT_LENGTH = 10_000
 TOO_LONG = f"longer than {MAX_TEXT_LENGTH:,} characters"
 NO_CONTENT = "no text, field or valid identifier"
 BARE_NUMBER = "only a number: if it is a PubMed id, write PMID: before it"
+# The last author of a reference whose list of authors ends in "et al.".
+OTHERS = Author(family="others")
 
 # How R, pandas, databases and spreadsheets write that a value is missing.
 MISSING = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "-", "–", "—"}
@@ -37,6 +39,24 @@ _BILINGUAL = re.compile(
     r"(?=,|$)"
 )
 
+# Zotero keeps a chapter's DOI in a note. After other words, an identifier is another work's.
+_OWN_IDENTIFIER = re.compile(
+    r"(?im)(?:^[^\w\n]{0,9}|\b(?=(?-i:DOI|PMID|PMCID|arXiv): ))"
+    r"((?:(?:doi|pmid|pmcid|(?:arxiv preprint )?arxiv):? ?|https?://|10\.)\S+)"
+)
+_ABOUT_OTHER_WORK = re.compile(
+    r"(?is)(?<!\S)(?:errat|corr[ei]|comment|retract|reply|reprint|republ|translat|review|original"
+    r"|update|supplement|data|code\b|see\b|cites\b|references|citelake).*"
+)
+# The names of RIS, BibTeX and JATS that the sources' vocabulary lacks.
+_ENTRY_TYPES = {
+    **dict.fromkeys(("jour", "jfull", "ejour", "journal"), "article"),
+    **dict.fromkeys(("conf", "cpaper", "conference", "confproc"), "inproceedings"),
+    **{"chap": "chapter", "inbook": "chapter", "thes": "thesis"},
+    **{"rprt": "report", "techreport": "report"},
+}
+
+_ENDS_IN_OTHERS = re.compile(r"(?i)(?:\bet\.? ?al|(?:[,;|]|\band) ?others)\W*$")
 _ET_AL = re.compile(r"(?<![\s,;])[\s,;]*\b(?:et al\b\.?|and others\b)")
 _NAME_SEPARATOR = re.compile(r"[;|]")
 _AND = re.compile(r"(?:^|\s)(?:and|AND|&)\s")
@@ -46,15 +66,29 @@ _INITIALS = re.compile(r"(?:[^\W\d_](?:\.[ -]?|[ -]|$))+|[^\W\d_]{2,3}")
 
 def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) -> Item:
     """Builds an item from field values. A format that splits names itself gives `authors`."""
-    known = cleaned(values)
+    known = cleaned({**values, "notes": own_identifiers(values.get("notes", ""))})
     item_id = known.get("id", "")
     if any(len(value) > MAX_TEXT_LENGTH for field, value in known.items() if field != "authors"):
         return Item(item_id, None, TOO_LONG)
     reference = reference_of(known, authors)
+    if reference.authors and _ENDS_IN_OTHERS.search(known.get("authors", "")[-20:]):
+        reference.authors = [*reference.authors, OTHERS]
     if reference != Reference():
-        return Item(item_id, reference, values=known)
+        label = known.get("entry_type") or known.get("type")
+        return Item(item_id, reference, values=known, type=entry_type(label))
     is_number = known.get("unstructured", "").isdecimal()
     return Item(item_id, None, BARE_NUMBER if is_number else NO_CONTENT)
+
+
+def entry_type(label: str | None) -> str | None:
+    """Returns Crossref's type for the name that a format has for a kind of entry."""
+    return vocabularies.work_type([_ENTRY_TYPES.get(label.lower(), label)]) if label else None
+
+
+def own_identifiers(note: str) -> str:
+    """Returns the identifiers that a note gives for its own work."""
+    own = _ABOUT_OTHER_WORK.sub("", note[:MAX_TEXT_LENGTH])
+    return " ".join(_OWN_IDENTIFIER.findall(own))
 
 
 def cleaned(values: Mapping[str, str]) -> dict[str, str]:
@@ -63,6 +97,14 @@ def cleaned(values: Mapping[str, str]) -> dict[str, str]:
         (field, " ".join(unescape_cell(value.strip()).split())) for field, value in values.items()
     )
     return {field: value for field, value in tidy if value and value not in MISSING}
+
+
+def one_value(field: str, texts: Iterable[str]) -> str:
+    """Joins the values of a field that can have several, and takes the first of any other."""
+    filled = [text for text in texts if cleaned({field: text})]
+    if field in ("authors", "issn", "isbn"):
+        return ";".join(map(unescape_cell, filled))
+    return "\n".join(filled if field == "notes" else filled[:1])
 
 
 def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> Reference:
@@ -88,7 +130,7 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
     if text := known.get("unstructured"):
         _add_text(reference, text)
     # Google Scholar puts an arXiv id where the journal belongs, and people a DOI under "link".
-    for field in ("url", "container"):
+    for field in ("url", "container", "notes"):
         for identifier in works.find_identifiers(known.get(field)):
             _add_identifier(reference, identifier)
     return reference

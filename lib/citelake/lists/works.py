@@ -27,7 +27,14 @@ from citelake.lists.json_list import (
 from citelake.lists.office import office_kind
 from citelake.lists.references import open_references
 from citelake.lists.text import ListText
-from citelake.lists.values import cleaned, isbns_in, last_page_of, reference_of
+from citelake.lists.values import (
+    OTHERS,
+    cleaned,
+    isbns_in,
+    last_page_of,
+    own_identifiers,
+    reference_of,
+)
 from citelake.schema.record import Record, Reference
 from citelake.sources import problems
 from citelake.sources.cleaning.fields import plain
@@ -161,7 +168,7 @@ def _any_work(text: str, location: str, needs_id: bool) -> Record | Reject:
     if found is None:
         return problems.reject(location, problems.BAD_JSON, text.encode())
     values, authors = fields_of(found)
-    known = cleaned(values)
+    known = cleaned({**values, "notes": own_identifiers(values.get("notes", ""))})
     work = _as_work(known, reference_of(known, authors))
     problem = _problem_of(work, needs_id)
     return problems.reject(location, problem, text.encode()) if problem else work
@@ -171,6 +178,7 @@ def _as_work(known: Mapping[str, str], reference: Reference) -> Record:
     fields: dict[str, Any] = {field: getattr(reference, field) for field in _PARSED_FIELDS}
     fields |= {field: known.get(field) for field in _VERBATIM_FIELDS}
     work = Record(known.get("id", ""), "", **fields)
+    work.authors = [author for author in work.authors if author != OTHERS] or ()
     # A reference's title has the subtitle in it.
     work.title = plain(known.get("title"))
     # A few DOIs end in a dot, which the repair of a reference's DOI would take off.

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -60,17 +60,6 @@ class GivenList:
         return pd.concat([self._own, found], axis="columns")
 
 
-class _Texts(LineList):
-    """Has one reference for each text, even for an empty one."""
-
-    def __init__(self, texts: Iterable[Any]) -> None:
-        super().__init__(ListText(_NAME))
-        self._texts = list(map(_as_cell, texts))
-
-    def _references(self) -> Iterator[str]:
-        return iter(self._texts)
-
-
 def _read(references: Any) -> tuple[pd.DataFrame, ReferenceList]:
     if hasattr(references, "toPandas"):
         references = references.limit(_MAX_REFERENCES + 1).toPandas()
@@ -87,7 +76,8 @@ def _read(references: Any) -> tuple[pd.DataFrame, ReferenceList]:
     values = _limited(references)
     index = references.index if isinstance(references, pd.Series) else None
     if not any(isinstance(one, Mapping) for one in values):
-        return pd.DataFrame({"text": values}, index), _Texts(values)
+        texts = list(map(_as_cell, values))
+        return pd.DataFrame({"text": values}, index), LineList(ListText(_NAME), lambda: texts)
     objects = [dict(one) if isinstance(one, Mapping) else {"text": one} for one in values]
     return pd.DataFrame(objects, index), _objects(objects)
 
