@@ -105,6 +105,13 @@ def test_a_single_wrapped_reference_is_joined_and_named(saved, others, text, res
     assert f"joined '{rest}" in warning
 
 
+@pytest.mark.parametrize(
+    "line", ["ISBN 0-306-40615-2", "10.5555/a", "12", "Salt roads", "Ibid., 4."]
+)
+def test_a_short_item_is_not_joined_to_the_reference_before(read, line):
+    assert len(read("a.txt", f"{SHORT[3].rstrip('.')}\n{line}")) == 2
+
+
 @pytest.mark.parametrize("label", ["[AS+ 94]", "[GP∗11a]", "[Möwe et al., 2004]", "[vG+11]"])
 def test_a_label_starts_a_reference(texts_of, label):
     labels = ["[AS94]", "[GP11]", label, "[Wre96]"]

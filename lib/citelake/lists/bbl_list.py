@@ -121,8 +121,8 @@ def _fields(entry: str) -> dict[str, str]:
         fields[name] = "".join(lines.replace("\\verb", "").split())
     for role, names in _NAMES.findall(entry):
         people = [_bibtex_name(one) for group in _groups(names)[1:3] for one in _groups(group)]
-        has_more = rf"\true{{more{role}}}" in entry
-        fields[role] = " and ".join(filter(None, [*people, has_more and "others"]))
+        people += ["others"] if rf"\true{{more{role}}}" in entry else []
+        fields[role] = " and ".join(filter(None, people))
     return fields
 
 

@@ -10,6 +10,7 @@ from citelake.errors import UsageError
 from citelake.lists import page_marks, printed
 from citelake.lists.columns import HEADINGS, simplified
 from citelake.lists.headings import is_references_heading
+from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item, ReferenceList
 from citelake.lists.printed import (
     MAX_WIDTH,
@@ -158,10 +159,17 @@ def _is_single_reference(sample: list[str]) -> bool:
         return False
     has_one_year = sum(map(has_year, [first, *rest])) == 1
     return printed.starts_with_name(without_numbering(first, 1)) and all(
-        breaks(before, line)
-        or (has_one_year and not (printed.AUTHOR.match(line) or _OWN_START.match(line)))
+        breaks(before, line) or (has_one_year and not printed.AUTHOR.match(line))
         for before, line in pairwise([first, *rest])
     )
+
+
+def _stands_alone(before: str, line: str) -> bool:
+    """Tells whether the line is an identifier, a title or "Ibid.", which are items too."""
+    if printed.OPEN.search(before):
+        return False
+    is_title = has_year(before) and line[0].isupper() and not printed.CLOSED.search(line)
+    return bool(is_title or _OWN_START.match(line) or lake_identifier(line[:MAX_WIDTH]))
 
 
 def _mended(lines: list[str], remarks: list[str]) -> list[str]:
@@ -173,8 +181,10 @@ def _mended(lines: list[str], remarks: list[str]) -> list[str]:
     texts: list[str] = []
     rests = []
     for raw, line in zip(filled, _measured(lines), strict=True):
-        if texts and (is_single or (are_whole and _is_rest_of(texts[-1].strip(), line))):
-            texts[-1] = joined(texts[-1].rstrip(), line.text)
+        before = texts[-1].rstrip() if texts else ""
+        goes_on = before and (is_single or (are_whole and _is_rest_of(before, line)))
+        if goes_on and not _stands_alone(before, line.text):
+            texts[-1] = joined(before, line.text)
             rests.append(line.text)
         else:
             texts.append(raw)
@@ -189,7 +199,7 @@ def _is_rest_of(before: str, line: Line) -> bool:
     """Tells whether a reference has begun, and this line, which could not begin one, goes on."""
     before, text = without_numbering(before, 1), line.text
     has_begun = printed.starts_with_name(before) and len(before) <= 2 * MAX_WIDTH
-    if line.follows_blank or line.is_numbered or not has_begun or _OWN_START.match(text):
+    if line.follows_blank or line.is_numbered or not has_begun:
         return False
     if _ONLY_NAMES.fullmatch(before):
         return True

@@ -53,7 +53,8 @@ def running_headers(lines: Sequence[str]) -> set[int]:
         if is_page_number(text):
             pages_by_title[""].append((at, int(re.findall("[0-9]+", text)[0])))
             # On its own after a full line, a number is a cited page.
-            is_apart = not texts[at - 1] or texts[at - 1].endswith(".") or lines[at][:9].isspace()
+            follows_end = texts[at - 1].endswith(".") and _MIN_PAGE_LINES < at < len(lines) - 1
+            is_apart = follows_end or not texts[at - 1] or lines[at][:9].isspace()
             places |= {at} if is_apart or text[0].isalpha() else set()
         for found in filter(None, (one.fullmatch(text) for one in _NUMBERED_HEADERS)):
             if int(found["number"]) < _FIRST_YEAR and not text.endswith("."):
