@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
 from citelake.engine.choice import Engine
@@ -13,7 +12,7 @@ from citelake.fetch.selection import Selection, parse_selection
 from citelake.ingest.catalogs import ingest_catalog
 from citelake.ingest.job import ingest_dumps
 from citelake.ingest.report import IngestReport
-from citelake.ingest.upgrade import misread_catalog_files, select_files, upgrade
+from citelake.ingest.upgrade import upgrade
 from citelake.lake.folder import LakeFolder
 from citelake.lake.own_files import require_own_folders
 from citelake.oai.key_removal import remove_keys
@@ -58,8 +57,7 @@ def ingest_source(
         reports = [_ingest_catalog(runner, name, paths, replace=replace, force=force)]
         runner.build(STAGES.producers[RECORDS])
     else:
-        select = partial(select_files, rereads=reread)
-        reports = ingest_dumps(runner, {name: paths}, select, replace=replace, force=force)
+        reports = ingest_dumps(runner, {name: paths}, replace=replace, force=force, reread=reread)
     if replace and any(report.read_count for report in reports):
         runner.note_replaced(name)
         forget_coverage(runner.folder, name)
@@ -82,7 +80,7 @@ def run_all(runner: Runner, config: Config, *, synthetic: bool = False) -> RunRe
 
     reports = [_ingest_catalog(runner, name, paths) for name, paths in config.catalogs.items()]
     if config.sources:
-        reports += ingest_dumps(runner, config.sources, select_files, synthetic=synthetic)
+        reports += ingest_dumps(runner, config.sources, synthetic=synthetic)
     runner.log.note_problems([problem for report in reports for problem in report.problems])
     fetches = [_fetch_or_report(runner, selection) for selection in selections]
     if runner.folder.snapshot(INGEST_LOG) is None:
@@ -102,10 +100,9 @@ def _fetch_or_report(runner: Runner, selection: Selection) -> FetchReport:
 def _ingest_catalog(
     runner: Runner, name: str, paths: Sequence[Location], **flags: bool
 ) -> IngestReport:
-    misread = misread_catalog_files(runner.folder, name)
     # It needs no engine, so no workspace lists it.
     with runner.log.stage("ingest"):
-        return ingest_catalog(runner, name, paths, misread, **flags)
+        return ingest_catalog(runner, name, paths, **flags)
 
 
 def _stages_to_run(folder: LakeFolder, named: list[str] | None) -> list[AnyStage]:

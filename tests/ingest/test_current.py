@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from citelake.ingest.current import current_rows, rows_to_keep
 from citelake.ingest.upgrade import upgraded_rows
 from citelake.schema.tables import INGEST_LOG
+from citelake.sources.registry import SOURCES
 from tests.helpers import frame_of
 
 
@@ -89,7 +90,7 @@ def log(spark):
 
 @pytest.fixture(scope="module")
 def winners(log):
-    return places(current_rows(log))
+    return places(current_rows(log, SOURCES))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -100,7 +101,7 @@ def test_the_winning_version(winners, name):
 
 def test_compacting_keeps_the_winners_and_the_deletions(log, winners):
     kept = places(rows_to_keep(log))
-    assert places(current_rows(log.where(F.col("place").isin(kept)))) == winners
+    assert places(current_rows(log.where(F.col("place").isin(kept)), SOURCES)) == winners
     by_case = {
         name: [CLAIMS[at][1].title for at in kept if CLAIMS[at][0] == name] for name in CASES
     }
@@ -116,5 +117,5 @@ def test_a_new_reading_replaces_a_files_rejects(spark):
             *[("file", "bad", 0), ("reject", "bad", 0)],
         ]
     ]
-    assert places(current_rows(log_of(spark, rows))) == [4]
+    assert places(current_rows(log_of(spark, rows), SOURCES)) == [4]
     assert places(rows_to_keep(log_of(spark, rows))) == [2, 3, 4]

@@ -69,7 +69,7 @@ ROWS = [
 
 @pytest.fixture(scope="module")
 def winners(spark):
-    return [ROWS[at] for at in places(current_rows(log_of(spark, ROWS), has_repositories=False))]
+    return [ROWS[at] for at in places(current_rows(log_of(spark, ROWS), ["pubmed", "openalex"]))]
 
 
 @pytest.mark.parametrize("name", CASES)

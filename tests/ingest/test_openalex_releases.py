@@ -73,7 +73,7 @@ def test_which_rows_of_the_log_count(spark):
     compacted = log.join(rows_to_keep(log), on="place", how="left_semi")
     assert len(current) + 2 in places(compacted)  # or an old dump would bring the work back
     for rows in (log, spark.createDataFrame(compacted.collect(), compacted.schema)):
-        chosen = current_rows(rows, has_repositories=False, has_pubmed=False)
+        chosen = current_rows(rows, ["openalex"])
         assert places(chosen) == list(range(len(current)))
 
 

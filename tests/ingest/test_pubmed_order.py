@@ -92,8 +92,8 @@ CLAIMS = [claim | {"record_id": name} for name, claims in CASES.items() for clai
 def winners(spark):
     log = log_of(spark, CLAIMS)
     compacted = log.where(F.col("place").isin(places(rows_to_keep(log))))
-    found = places(current_rows(log, has_repositories=False))
-    assert places(current_rows(compacted, has_repositories=False)) == found
+    found = places(current_rows(log, ["pubmed", "openalex"]))
+    assert places(current_rows(compacted, ["pubmed", "openalex"])) == found
     return [CLAIMS[at] for at in found]
 
 

@@ -87,7 +87,7 @@ def winners(spark):
         )
 
     def current(log):
-        return places(current_rows(flagged(log), has_repositories=False, has_pubmed=False))
+        return places(current_rows(flagged(log), ["openalex"]))
 
     log = log_of(spark, ROWS)
     found = current(log)

@@ -11,7 +11,6 @@ from citelake.fetch.releases import DUMPS, STEPS
 from citelake.fetch.selection import Selection
 from citelake.fetch.slices import Slice
 from citelake.ingest.job import ingest_dumps
-from citelake.ingest.upgrade import select_files
 from citelake.lake.own_files import require_own_folders
 from citelake.pipeline.runner import Runner
 from citelake.schema.web_tables import SELECTIONS
@@ -47,7 +46,7 @@ def fetch(runner: Runner, selection: Selection, policy: Policy) -> FetchReport:
         flags = {"replace": fetched.replaces, "force": selection.force}
         # One core reads pages far sooner than an API gives them.
         with nullcontext() if selection.is_whole_dump else serial_tasks():
-            ingests = ingest_dumps(runner, {source: fetched.paths}, select_files, **flags)
+            ingests = ingest_dumps(runner, {source: fetched.paths}, **flags)
         if fetched.replaces:
             runner.note_replaced(source)
     of_ingest = [problem for one in ingests for problem in one.problems]

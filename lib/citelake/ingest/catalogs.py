@@ -4,7 +4,7 @@ The readers of lists need a whole file, so the driver streams each one into the 
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace as with_fields
 from pathlib import Path
@@ -17,14 +17,10 @@ from citelake.errors import UsageError
 from citelake.ingest.catalog_ids import COMPARED_COLUMNS, CatalogIds
 from citelake.ingest.file_index import FileIndex
 from citelake.ingest.log_rows import LogWriter, new_parts
-from citelake.ingest.report import (
-    IngestReport,
-    are_too_many,
-    refuse_rejects,
-    report_on,
-)
+from citelake.ingest.report import IngestReport, are_too_many, refuse_rejects, report_on
 from citelake.ingest.selection import Selection
 from citelake.ingest.streams import checksum_of
+from citelake.ingest.upgrade import CATALOG_REVISION
 from citelake.lake.data_files import (
     DataFile,
     DataFileWriter,
@@ -56,12 +52,11 @@ def ingest_catalog(
     runner: Runner,
     name: str,
     paths: Sequence[Location],
-    read_again: Collection[str],
     *,
     replace: bool = False,
     force: bool = False,
 ) -> IngestReport:
-    """Reads the new and changed files, and those at the paths in `read_again`.
+    """Reads the new and changed files, and those that an earlier release misread.
 
     `replace` removes those that the paths do not name.
     """
@@ -71,7 +66,11 @@ def ingest_catalog(
         raise UsageError(f"a lake can have {MAX_CATALOGS} catalogs: join some, or drop one")
     checksums = {file: checksum_of(name, file) for file in _list_files(name, paths)}
     known = {row.path: row for row in log.dump_files(name)}
-    sound = {(path, row.checksum) for path, row in known.items() if path not in read_again}
+    sound = {
+        (path, row.checksum)
+        for path, row in known.items()
+        if row.file.reader_revision >= CATALOG_REVISION
+    }
     changed = [file for file in checksums if (file.path, checksums[file]) not in sound]
     # In the order in which they came to the lake.
     arrivals = {path: row.ingest_number for path, row in known.items()}

@@ -1,5 +1,7 @@
 """Chooses the rows of the log that are current, as a frame of their `place` column."""
 
+from collections.abc import Collection
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -31,23 +33,17 @@ _MIN_SHARE = 0.9
 _UNFINISHED_SUFFIX = r"\.(?:part|partial|filepart|crdownload|download|tmp|!qB)$"
 
 
-def current_rows(
-    log: DataFrame,
-    *,
-    has_repositories: bool = True,
-    has_pubmed: bool = True,
-    has_openalex: bool = True,
-) -> DataFrame:
+def current_rows(log: DataFrame, sources: Collection[str]) -> DataFrame:
     """Chooses each live record's winning version, and the rejects of each file's last ingest.
 
-    Of a record that is not live, it chooses the last merge, if any.
+    Of a record that is not live, it chooses the last merge, if any. `sources` are the log's.
     """
-    changes = _changes(log)
-    if has_repositories:
+    changes, has_openalex = _changes(log), "openalex" in sources
+    if "oai" in sources:
         changes = _place_deletions(changes)
     contested = _split_off_lone_deletions(changes)[0] if has_openalex else changes
     winners = _series_winners(contested, _KEY)
-    if has_pubmed:
+    if "pubmed" in sources:
         winners = _across_pmid_versions(winners)
     place = F.when(~F.col("winner.is_deletion"), F.col("winner.place"))
     if has_openalex:
@@ -117,10 +113,9 @@ def _last_merges(changes: DataFrame) -> DataFrame:
 
 def _last_deletions(deletions: DataFrame) -> DataFrame:
     """One row per record, with the `place` of the last of these."""
-    order = [_is_verified(), *map(F.col, ("version", "file_rank", "reading", "position"))]
-    last_first = Window.partitionBy(*_ID).orderBy(*(column.desc() for column in order))
-    ranked = deletions.select(*_ID, "place", F.row_number().over(last_first).alias("rank"))
-    return ranked.where(F.col("rank") == 1).drop("rank")
+    order = ["version", "file_rank", "reading", "position"]
+    narrow = deletions.select(*_ID, "place", _is_verified().alias("is_verified"), *order)
+    return _greatest(narrow, _ID, ["is_verified", *order]).select(*_ID, "place")
 
 
 def _is_verified() -> Column:

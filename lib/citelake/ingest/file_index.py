@@ -82,7 +82,6 @@ class FileIndex:
     def __init__(self, rows: Iterable[FileRow]) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
-        self._indexed: set[str] = set()
         for row in rows:
             self.add(row)
 
@@ -214,6 +213,4 @@ class FileIndex:
 
     def _index(self, columns: str) -> None:
         """Creates an index when it is first needed, which a run with nothing new is spared."""
-        if columns not in self._indexed:
-            self._database.execute(f'CREATE INDEX "{columns}" ON places ({columns})')
-            self._indexed.add(columns)
+        self._database.execute(f'CREATE INDEX IF NOT EXISTS "{columns}" ON places ({columns})')

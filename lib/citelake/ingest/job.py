@@ -5,7 +5,7 @@ Files are read in batches, so that a kill loses minutes. A commit has whole file
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from citelake.ingest.report import IngestReport, problems_of, refuse_rejects, re
 from citelake.ingest.selection import Selection, list_dumps
 from citelake.ingest.stage import STAGE
 from citelake.ingest.streams import checksum_of, weight_of
+from citelake.ingest.upgrade import select_files
 from citelake.lake.data_files import DataFile, commit_files, pending_write
 from citelake.lake.folder import LakeFolder
 from citelake.lake.ingest_log import READER_REVISION, FileRow, IngestLog, Kind, file_rows
@@ -59,10 +60,10 @@ class _Replacement(msgspec.Struct):
 def ingest_dumps(
     runner: Runner,
     paths: Mapping[str, Sequence[Location]],
-    select: Callable[[LakeFolder, str, Sequence[Location], FileIndex], Selection],
     *,
     replace: bool = False,
     force: bool = False,
+    reread: bool = False,
     synthetic: bool = False,
 ) -> list[IngestReport]:
     """Reads each source's new and changed files, and brings `records` up to date."""
@@ -71,10 +72,9 @@ def ingest_dumps(
     with ExitStack() as stack:
         selections = []
         for source, where in paths.items():
-            index = stack.enter_context(
-                closing(FileIndex(() if replace else log.dump_files(source)))
-            )
-            selection = select(runner.folder, source, where, index)
+            index = FileIndex(() if replace else log.dump_files(source))
+            stack.callback(index.close)
+            selection = select_files(runner.folder, source, where, index, reread)
             list_dumps(selection, runner.stages.tables)
             selections.append(selection)
         if any(any(one.files_to_check()) or any(one.index.outdated_copies()) for one in selections):
@@ -120,8 +120,7 @@ def _replace(runner: Runner, selection: Selection, size: int, force: bool) -> No
             step("Checking the new dump")
             if current_count:
                 refuse_rejects(source, selection.index, parts(Kind.REJECT))
-            count = _count_records(workspace, parts(Kind.RECORD))
-            _require_enough_records(source, count, current_count)
+            _require_enough_records(workspace, source, parts(Kind.RECORD), current_count)
         except CitelakeError:
             _discard(folder, replacement)
             raise
@@ -163,19 +162,15 @@ def _discard(folder: LakeFolder, replacement: _Replacement) -> None:
     remove_files(file.location(folder.root) for file in replacement.files)
 
 
-def _count_records(workspace: "Workspace", parts: list[Location]) -> int:
-    if not parts:
-        return 0
+def _require_enough_records(
+    workspace: "Workspace", source: str, parts: list[Location], current_count: int
+) -> None:
     from citelake.engine.backend import read_parquet
 
-    keys = read_parquet(workspace.spark, parts, "record_id string, repository string")
-    return keys.distinct().count()
-
-
-def _require_enough_records(source: str, count: int, current_count: int) -> None:
-    if count == 0:
+    if not parts:
         raise CitelakeError(f"nothing was replaced, as the new dump has no {source} records")
-    if count < _MIN_REPLACEMENT_SHARE * current_count:
+    keys = read_parquet(workspace.spark, parts, "record_id string, repository string")
+    if (count := keys.distinct().count()) < max(1, _MIN_REPLACEMENT_SHARE * current_count):
         raise CitelakeError(
             f"nothing was replaced, as the new dump has only {count:,} {source} records and the "
             f"lake has {current_count:,}: add --force if it is complete"

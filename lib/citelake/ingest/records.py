@@ -156,12 +156,7 @@ def _current(run: StageRun, keys: DataFrame, sources: list[str]) -> DataFrame:
     # Ranking sorts all versions, which a catalog or a first dump can be spared.
     if not has_deletions and repeated_ids(keys).isEmpty():
         return unrivalled_rows(keys)
-    return current_rows(
-        keys,
-        has_repositories="oai" in sources,
-        has_pubmed="pubmed" in sources,
-        has_openalex="openalex" in sources,
-    )
+    return current_rows(keys, sources)
 
 
 def _derive(run: StageRun, sources: list[str], places: DataFrame) -> list[DataFile]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import IO, Self, cast
 
 from citelake.lake.ingest_log import FileResult, FileRow, Outcome
-from citelake.sources.reading import Chunk, NotRecords, Truncated, WrongSource, cut, glance
+from citelake.sources.reading import Chunk, NotRecords, Truncated, WrongSource, cut, cut_if_sound
 from citelake.sources.registry import SOURCES
 from citelake.storage.listed_files import ListedFile
 from citelake.storage.read_ahead import ReadAhead
@@ -63,7 +63,7 @@ class FileStream:
             self._ended(Outcome.TRUNCATED, f"{type(error).__name__}: {error}")
 
     def starts_with_records(self) -> bool:
-        with closing(self.chunks(glance)) as chunks:
+        with closing(self.chunks(cut_if_sound)) as chunks:
             if next(chunks, None) is not None:
                 return True
         # What looks like something else may only be garbled.

@@ -41,8 +41,8 @@ from citelake.storage.location import Location
 _FLAGGING_REVISION = 4
 # Before it, only the problem of their file tells of such rows. Format 1 also kept corrupt ones.
 _ENDED_EARLY, _CORRUPT = "data ends early|ends inside a member", "corrupt"
-# The last revision that takes more from a catalog.
-_CATALOG_REVISION = 6
+# Before it, a catalog lost references, and one file's works could hide another's.
+CATALOG_REVISION = 6
 # In format 1, a PMID's version came before the year.
 _PUBMED_VERSION = r"^(?:v([0-9]+)-)?([0-9]{4})(n[0-9]{4}-[0-9]+)$"
 _UPGRADED_COLUMNS = ["path", "reading", "version", "is_unverified"]
@@ -180,11 +180,7 @@ def has_older_files(log: IngestLog, source: str) -> bool:
 
 
 def select_files(
-    folder: LakeFolder,
-    source: str,
-    paths: Sequence[Location],
-    index: FileIndex,
-    rereads: bool = False,
+    folder: LakeFolder, source: str, paths: Sequence[Location], index: FileIndex, rereads: bool
 ) -> Selection:
     """Chooses the files of an ingest. With `rereads`, also those that have something to gain."""
     if not has_older_files(IngestLog(folder), source):
@@ -260,12 +256,6 @@ def _has_lost_rows(folder: LakeFolder, source: str) -> bool:
     history = folder.latest(INGEST_LOG).delta_table.history()
     notes = (commit.get("userMetadata", "") for commit in history)
     return any('"compact"' in note and "reader_revision" not in note for note in notes)
-
-
-def misread_catalog_files(folder: LakeFolder, name: str) -> list[str]:
-    """Lists the files whose reader left out references, or let one file's works hide another's."""
-    rows = IngestLog(folder).dump_files(name)
-    return [row.path for row in rows if row.file.reader_revision < _CATALOG_REVISION]
 
 
 def gain_of_rereading(source: str, index: FileIndex) -> str | None:

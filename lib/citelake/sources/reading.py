@@ -59,9 +59,13 @@ def cut(source: str, path: str, stream: IO[bytes], size: int = CHUNK_BYTES) -> I
 
 
 def cut_if_sound(
-    source: str, path: str, file: IO[bytes], size: int = CHUNK_BYTES, first_member: int = 0
+    source: str,
+    path: str,
+    file: IO[bytes],
+    size: int = CHUNK_BYTES,
+    first_member: int | None = None,
 ) -> Iterator[Chunk]:
-    """Cuts like `cut`, but in one pass. If it raises anything, its chunks may be garbled.
+    """Cuts like `cut`, but in one pass. Its chunks may be garbled, unless it ends without an error.
 
     An archive's members before `first_member` are skipped, as an earlier call has cut them.
     """
@@ -70,12 +74,6 @@ def cut_if_sound(
         yield from _cut_file(source, path, file, raw, size, first_member)
     if not raw.checksums.have_passed:
         raise Truncated("a checksum was not reached, or has failed")
-
-
-def glance(source: str, path: str, stream: IO[bytes]) -> Iterator[Chunk]:
-    """Cuts like `cut`, but starts quickly: it skips the checksums, so chunks may be garbled."""
-    with _skipping_side_files(source, path):
-        yield from _cut_file(source, path, stream, Stream.of_file(stream), CHUNK_BYTES)
 
 
 def parse(source: str, chunk: Chunk) -> Iterator[Entry]:
