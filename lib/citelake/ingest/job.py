@@ -18,7 +18,7 @@ from citelake.ingest.log_rows import LogWriter, new_parts
 from citelake.ingest.report import IngestReport, problems_of, refuse_rejects, report_on
 from citelake.ingest.selection import Selection, list_dumps
 from citelake.ingest.stage import STAGE
-from citelake.ingest.streams import checksum_of, weight_of
+from citelake.ingest.streams import FileChecksums, checksums_of, weight_of
 from citelake.ingest.upgrade import select_files
 from citelake.lake.data_files import DataFile, commit_files, pending_write
 from citelake.lake.folder import LakeFolder
@@ -170,7 +170,7 @@ def _require_enough_records(
     if not parts:
         raise CitelakeError(f"nothing was replaced, as the new dump has no {source} records")
     keys = read_parquet(workspace.spark, parts, "record_id string, repository string")
-    if (count := keys.distinct().count()) < max(1, _MIN_REPLACEMENT_SHARE * current_count):
+    if (count := keys.distinct().count()) < _MIN_REPLACEMENT_SHARE * current_count:
         raise CitelakeError(
             f"nothing was replaced, as the new dump has only {count:,} {source} records and the "
             f"lake has {current_count:,}: add --force if it is complete"
@@ -252,7 +252,7 @@ class BatchReader:
             or size_counts[file.size] > 1
             or one.index.knows_size(file.size)
         ]
-        checksums = dict(zip(files, self._checksums(files), strict=True))
+        checksums = self._checksums(files)
 
         rows = []
         for one, file in batch:
@@ -260,9 +260,9 @@ class BatchReader:
                 rows.append((one, row))
         return rows
 
-    def _checksums(self, files: list[tuple[str, ListedFile]]) -> list[str | None]:
+    def _checksums(self, files: list[tuple[str, ListedFile]]) -> FileChecksums:
         if self._is_small or not files:
-            return [checksum_of(source, file) for source, file in files]
+            return checksums_of(files)
         from citelake.ingest.reading_tasks import take_checksums
 
         step("Looking for changed files")

@@ -15,7 +15,7 @@ from citelake.engine.tasks import balance, run_tasks
 from citelake.errors import require_equal_counts
 from citelake.ingest.log_rows import LogWriter, TaskResult, written_files
 from citelake.ingest.staging import folder_name, stage, staged_chunks
-from citelake.ingest.streams import FileStream, checksum_of, weight_of
+from citelake.ingest.streams import FileChecksums, FileStream, checksums_of, weight_of
 from citelake.lake.data_files import DataFile, PendingWrite
 from citelake.lake.ingest_log import FileResult, FileRow, Outcome
 from citelake.progress import step
@@ -43,13 +43,12 @@ class FileSplit(msgspec.Struct):
     source: str
     row: FileRow  # of a staged part, it says how the whole stream ended
     weight: int
-    staged_at: str | None = None
+    staged_at: Location | None = None
     staged_size: int = 0
     reports_problem: bool = True  # only one part of a stream does
 
     def is_lost(self) -> bool:
-        place = self.staged_at and Location.parse(self.staged_at)
-        return bool(place and place.info().size != self.staged_size)
+        return bool(self.staged_at and self.staged_at.info().size != self.staged_size)
 
 
 class ReadingPlan(msgspec.Struct):
@@ -58,20 +57,12 @@ class ReadingPlan(msgspec.Struct):
     splits: list[FileSplit]  # of one source
 
 
-class ChecksumPlan(msgspec.Struct):
-    files: list[tuple[int, str, ListedFile]]  # each with its number and its source
-
-
-def take_checksums(
-    spark: SparkSession, files: Sequence[tuple[str, ListedFile]]
-) -> list[str | None]:
-    """Computes the checksums of these sources' files, in order."""
-    numbered = [(number, source, file) for number, (source, file) in enumerate(files)]
-    groups = balance(numbered, lambda item: weight_of(item[2]), task_slots(spark))
-    results = run_tasks(spark, list(map(ChecksumPlan, groups)), _checksums)
-    checksums = {number: checksum for result in results for number, checksum in result.items()}
+def take_checksums(spark: SparkSession, files: Sequence[tuple[str, ListedFile]]) -> FileChecksums:
+    groups = balance(files, lambda item: weight_of(item[1]), task_slots(spark))
+    results = run_tasks(spark, groups, checksums_of)
+    checksums = {key: checksum for result in results for key, checksum in result.items()}
     require_equal_counts("checksums of files", len(files), len(checksums))
-    return [checksums[number] for number in range(len(files))]
+    return checksums
 
 
 def read_files(
@@ -114,10 +105,6 @@ def _runs(parts: list[FileSplit], task_weight: float) -> list[list[FileSplit]]:
     return [parts[start : start + length] for start in range(0, len(parts), length)]
 
 
-def _checksums(plan: ChecksumPlan) -> dict[int, str | None]:
-    return {number: checksum_of(source, file) for number, source, file in plan.files}
-
-
 def _cut_large_streams(
     spark: SparkSession, splits: list[FileSplit], slots: int, staging: Location
 ) -> tuple[list[FileSplit], list[list[FileSplit]]]:
@@ -144,7 +131,7 @@ def _cut_stream(whole: FileSplit, staging: Location, part_bytes: int) -> list[Fi
             # Each part counts its entries in a result of its own.
             replace(whole.row, file=replace(staged.result), checksum=staged.checksum),
             weight=part.unpacked_size // _COMPRESSION_RATIO + 1,
-            staged_at=str(folder / part.name),
+            staged_at=folder / part.name,
             staged_size=part.size,
             reports_problem=part is staged.parts[-1],
         )
@@ -157,7 +144,7 @@ def _read_or_resume(plan: ReadingPlan) -> TaskResult:
     if not (staged_at := plan.splits[0].staged_at):
         return _read_splits(plan)
     name = hashlib.sha256(msgspec.json.encode((plan.number, plan.splits))).hexdigest()
-    note, lake = Location.parse(staged_at).parent / name, Location.parse(plan.write.lake)
+    note, lake = staged_at.parent / name, Location.parse(plan.write.lake)
     with suppress(FileNotFoundError):
         left = msgspec.json.decode(note.read_bytes(), type=TaskResult)
         if all(file.location(lake).info().size == file.size for file in left.files):
@@ -179,7 +166,7 @@ def _read_splits(plan: ReadingPlan) -> TaskResult:
 def _read_split(split: FileSplit, log: LogWriter) -> FileResult:
     row, stream = split.row, None
     if split.staged_at:
-        chunks, file = staged_chunks(Location.parse(split.staged_at)), row.file
+        chunks, file = staged_chunks(split.staged_at), row.file
     else:
         stream = FileStream.of_row(split.source, row)
         chunks, file = stream.chunks(), stream.result

@@ -1,7 +1,7 @@
 """Reads a file as a stream of chunks, and takes its checksum."""
 
 import hashlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import IO, Self, cast
@@ -16,6 +16,8 @@ from citelake.storage.stream import BLOCK_BYTES
 _COST_OF_OPENING = 8 * 1024
 _QUICK_TO_VERIFY = 256 * 2**20
 _CHECKSUM_LENGTH = 32
+
+FileChecksums = dict[tuple[str, ListedFile], str | None]  # by source and file
 
 
 class FileStream:
@@ -91,6 +93,10 @@ def checksum_of(source: str, file: ListedFile) -> str | None:
     except OSError:
         return None
     return digest.hexdigest()[:_CHECKSUM_LENGTH]
+
+
+def checksums_of(files: Iterable[tuple[str, ListedFile]]) -> FileChecksums:
+    return {(source, file): checksum_of(source, file) for source, file in files}
 
 
 def _new_hash(source: str, file: ListedFile) -> "hashlib._Hash":
