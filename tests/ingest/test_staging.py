@@ -1,5 +1,6 @@
 """A large stream is read once, and a rerun goes on where a killed one stopped."""
 
+import io
 import os
 from functools import partial
 
@@ -13,9 +14,10 @@ from citelake.sources import reading
 from citelake.storage.listed_files import list_files
 from citelake.storage.location import Location
 from citelake.storage.read_ahead import ReadAhead
+from citelake.storage.stream import Truncated
 from tests.helpers import read_table
 from tests.ingest.test_ingest import titles
-from tests.sources.dumps import IDS, LINES, WORKS, gz, lines, outline, tar, zipped
+from tests.sources.dumps import DBLP, IDS, LINES, WORKS, gz, lines, outline, tar, zipped
 from tests.sources.test_checksums import CORRUPT
 
 MEMBERS = {f"{number}.gz": gz(lines([work])) for number, work in enumerate(WORKS)}
@@ -90,6 +92,17 @@ def test_an_archive_goes_on_at_the_last_member(tmp_path, monkeypatch, data):
         "4.gz",
         "5.gz",
     ]
+
+
+@pytest.mark.parametrize(
+    "doubtful", [LINES[:-9], gz(LINES)[:-4], DBLP], ids=["cut", "no checksum", "another source"]
+)
+def test_no_checkpoint_can_lie_beyond_a_doubtful_member(doubtful):
+    archive, numbers = io.BytesIO(tar({"first": doubtful, **MEMBERS})), set()
+    chunks = reading.cut_if_sound("crossref", "dump", archive, first_member=0)
+    with pytest.raises(Truncated):
+        numbers.update(chunk.member_number for chunk in chunks)
+    assert numbers <= {0}
 
 
 def test_another_stream_is_cut_again_and_no_chunk_is_doubled(tmp_path, monkeypatch):

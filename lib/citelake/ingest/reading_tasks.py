@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import partial
 
 import msgspec
@@ -129,7 +130,7 @@ def _cut_stream(whole: FileSplit, staging: Location, part_bytes: int) -> list[Fi
         FileSplit(
             whole.source,
             # Each part counts its entries in a result of its own.
-            replace(whole.row, file=replace(staged.result), checksum=staged.checksum),
+            replace(whole.row, file=copy(staged.result), checksum=staged.checksum),
             weight=part.unpacked_size // _COMPRESSION_RATIO + 1,
             staged_at=folder / part.name,
             staged_size=part.size,
