@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.matching.ascii_folding import fold
+from citelake.matching.venue_names import Name, is_same_name
 from citelake.matching.words import LISTS, STOPWORD
 
 # A longer list names a platform's or a series' ISSNs, and would merge different journals.
@@ -24,7 +25,6 @@ _ADDITION = re.compile(r"\(.*?\)| [:=] .*")
 NAME_STOPWORDS = frozenset(LISTS[STOPWORD].split()) - {"a"}
 
 Issns = tuple[str, ...]
-Name = tuple[str, ...]  # its words, but the stopwords
 
 
 def with_journal_issns(works: DataFrame) -> DataFrame:
@@ -75,7 +75,7 @@ class Journals:
     def place(self, issns: Issns, container: str | None) -> tuple[str, list[str]]:
         """Returns the journal of a work with these ISSNs and this name, and that one's ISSNs."""
         name = self._words.get(container or "", ())
-        named = [one for one in issns if _is_same_name(name, self._names.get(one, ()))]
+        named = [one for one in issns if is_same_name(name, self._names.get(one, ()))]
         namesakes = self._by_name.get(name, ())
         if not named and len(namesakes) == 1 and self._work_counts[issns, container] < _MIN_WORKS:
             (journal,) = namesakes
@@ -125,7 +125,7 @@ class Journals:
         # "Nature Physics" is not "Nature", but without works of its own it may be a longer form.
         if self._counts[pair] == min(self._counts[one,] for one in pair):
             longer = longer[: len(shorter)]
-        return not shorter or _is_same_name(shorter, longer)
+        return not shorter or is_same_name(shorter, longer)
 
 
 def _words_of(containers: list[str]) -> dict[str, Name]:
@@ -136,19 +136,3 @@ def _words_of(containers: list[str]) -> dict[str, Name]:
         )
         for container, text in zip(containers, folded.to_pylist(), strict=True)
     }
-
-
-def _is_same_name(one: Name, other: Name) -> bool:
-    """Tells whether the names are equal, but for abbreviations. One word is never abbreviated."""
-    if len(one) != len(other) or not one:
-        return False
-    return one == other or (len(one) > 1 and all(map(_is_same_word, one, other)))
-
-
-def _is_same_word(one: str, other: str) -> bool:
-    short, long = sorted((one, other), key=len)
-    if not short.isalpha():
-        return short == long
-    # "Natl" and "Jpn" keep the last letter of their word.
-    is_contracted = len(short) in (3, 4) and short[0] + short[-1] == long[0] + long[-1]
-    return long.startswith(short) or (is_contracted and len(long) > 4 and set(short) <= set(long))

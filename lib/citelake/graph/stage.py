@@ -171,6 +171,7 @@ def _build(
     from citelake.graph.overrides import override_warnings, resolve_overrides
     from citelake.graph.redirects import write_redirects
     from citelake.graph.references import read_references
+    from citelake.graph.venues import write_venues
     from citelake.graph.works.build import write_works
     from citelake.lists.overrides import parse_overrides
     from citelake.matching.keys import KEY_SCHEME, MAX_BLOCK
@@ -182,6 +183,7 @@ def _build(
     write_redirects(run, last, number)
     LossCheck(run, last).check_works()
     index = write_index(run, run.settings.exact_only)
+    write_venues(store, scratch)
     overrides = resolve_overrides(listed, index, store.read(tables.WORK_REDIRECTS))
 
     chosen = scratch.materialize(updates.list_bibliographies(records, index.works))
@@ -297,7 +299,7 @@ STAGE: Stage[GraphSettings, GraphSummary] = Stage(
     outputs=(
         *(tables.WORKS, tables.WORK_IDENTIFIERS, tables.MATCHES),
         *(tables.CITATIONS, tables.CITED_BY, tables.WORK_KEYS, tables.WORK_NOTICES),
-        *(tables.REFERENCE_LINKS, tables.TEXT_KEYS, *_HISTORY),
+        *(tables.REFERENCE_LINKS, tables.TEXT_KEYS, tables.VENUES, *_HISTORY),
     ),
     settings=GraphSettings,
     summary=GraphSummary,

@@ -50,6 +50,24 @@ WORK_NOTICES = Table(
     row_group_bytes=256 * KIB,
 )
 
+VENUES = Table(
+    "venues",
+    "a key to a volume of a journal or proceedings, by which `verify` finds it (internal)",
+    (
+        Column("key", STRING, "The initials of the venue's name, or its acronym"),
+        Column("container", STRING, "The venue, as its works spell it"),
+        Column("container_short", STRING, "Its abbreviation"),
+        Column("year", INT, "The year of the works"),
+        Column("volume", STRING, "Their volume"),
+        Column("work_count", LONG, "The works that the lake has of it"),
+        Column("page_count", LONG, "The pages that they fill; null if none has a page"),
+        Column("first_page", LONG, "The lowest of those pages"),
+        Column("last_page", LONG, "The highest of those pages"),
+    ),
+    sort_by=("key", "container", "container_short", "year", "volume"),
+    row_group_bytes=64 * KIB,
+)
+
 WORK_KEYS = Table(
     "work_keys",
     "a key by which the fuzzy matcher finds a work (internal)",

@@ -69,7 +69,7 @@ def _fold_odd(texts: pa.Array) -> pa.Array:
     texts = _change(texts, pc.match_substring_regex(texts, _ENTITY), html.unescape)
     # The dash of a page range is all that keeps many references from being ASCII already.
     texts = pc.replace_substring(texts, "–", "-")
-    texts = _change(texts, pc.invert(pc.string_is_ascii(texts)), _to_ascii)
+    texts = _change(texts, pc.invert(pc.string_is_ascii(texts)), to_ascii)
     texts = replace_matches(texts, _MARKUP, "")
     return pc.replace_substring(replace_matches(texts, _CONTROL, " "), "&", " and ")
 
@@ -105,7 +105,7 @@ def _cap(text: str) -> str:
     return f"{text[:HEAD_LENGTH]} {text[-TAIL_LENGTH:]}"
 
 
-def _to_ascii(text: str) -> str:
+def to_ascii(text: str) -> str:
     return _NON_ASCII.sub(lambda run: _spell_run(run[0]), text)
 
 

@@ -26,7 +26,7 @@ MAX_SCORE_RATIO = 4
 SURE_TITLE_SCORE = 50
 _MAX_PAGE_COUNT = 80
 
-_NOT_DESCRIPTION = (
+NOT_DESCRIPTION = (
     r"(?i)(https?://|www\.|\b10\.\d{4,9}/)\S+"
     r"|\b(pubmed |central )*(pmid|pmcid|pmc|isbn|issn):? ?(pmc)?\d[\dx-]+"
     r"|\b\d{4}\.\d{4,5}(v\d+)?\b"
@@ -195,7 +195,7 @@ def _texts(table: pa.RecordBatch) -> list[pa.Array]:
     for field in (TITLE, STRING):
         texts[field] = _without_notes(texts[field])
     for field in (TITLE, CONTAINER, STRING):
-        texts[field] = replace_matches(texts[field], _NOT_DESCRIPTION, " ")
+        texts[field] = replace_matches(texts[field], NOT_DESCRIPTION, " ")
     # Russian and other styles set the journal off with two slashes.
     texts[STRING] = pc.replace_substring(texts[STRING], "//", ". ")
 

@@ -82,6 +82,7 @@ class Figures(Struct, omit_defaults=True, gc=False):
 
 # Only these own their ISBN: a chapter or paper has that of the book that it is in.
 BOOK_TYPES = ("book", "monograph", "edited-book", "reference-book", "proceedings")
+RETRACTING_KINDS = ("retraction", "withdrawal", "removal")
 NOTICE_KINDS = (
     "retraction",
     "partial_retraction",

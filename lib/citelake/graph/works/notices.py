@@ -16,9 +16,9 @@ from pyspark.sql import functions as F
 from citelake.graph.tables import WORK_NOTICES
 from citelake.graph.works import notice_titles
 from citelake.graph.works.identity import record_identifier
+from citelake.schema.record import RETRACTING_KINDS
 from citelake.sources.cleaning.vocabularies import NOTICE_TYPES
 
-RETRACTING_KINDS = ("retraction", "withdrawal", "removal")
 _CURATORS = ("retraction-watch", "pubmed")
 # OpenAlex takes its flag from these, and has set it for their corrections too.
 _BEHIND_OPENALEX = ("crossref", "retractionwatch")
