@@ -48,7 +48,7 @@ test-faults: install-dev
 # BENCH=--full runs the full sizes, which take hours.
 bench: install-dev .venv-minio
 	$(INSTALL) '.[bench]'
-	for name in overlap ingest archives catalogs domains graph stamps wrong_dois short_references growth small_jobs engines look_ups neighbours selection_report versions outside figures indicators preservation harvest fetching folders many_files record_sizes scratch_on_s3; do \
+	for name in overlap ingest archives catalogs domains graph stamps wrong_dois short_references growth small_jobs engines look_ups verification neighbours selection_report versions outside figures indicators preservation harvest fetching folders many_files record_sizes scratch_on_s3; do \
 		$(BIN)/python -m tests.benchmarks.$$name $(BENCH) || exit; done
 
 # Prints each model's held-out accuracy, and rewrites its model.json.

@@ -76,6 +76,10 @@ class Crossref(_Api):
 
     def _list(self, visit):
         arguments = visit.arguments
+        if text := arguments.get("query.bibliographic"):
+            # Any shared word is enough for Crossref.
+            items = [work for work in self.works if _words(text) & _words(work["title"][0])]
+            return as_json({"message": {"total-results": len(items), "items": items}})
         for field in _CROSSREF_LACKS.intersection(arguments.get("select", "").split(",")):
             return self._failure(f"Select '{field}' specified but there is no such select")
         for name in _names_in(arguments["filter"]).difference(_CROSSREF_FILTERS):
@@ -134,6 +138,9 @@ class OpenAlex(_Api):
 
     def _list(self, visit):
         arguments = visit.arguments
+        if text := arguments.get("search"):
+            results = [work for work in self.works if _words(text) <= _words(work["title"])]
+            return as_json({"meta": {"count": len(results)}, "results": results})
         for field in _OPENALEX_LACKS.intersection(arguments.get("select", "").split(",")):
             return as_json({"message": f"{field} is not a valid select field."}, 400)
         for name in _names_in(arguments["filter"]).difference(_OPENALEX_FILTERS):
@@ -147,6 +154,10 @@ class OpenAlex(_Api):
                 results[place] = work | {"authorships": work["authorships"][:100]}
         meta = {"count": len(works), "next_cursor": cursor if results else None}
         return as_json({"meta": meta, "results": results})
+
+
+def _words(text):
+    return set(text.lower().split())
 
 
 def _names_in(query):

@@ -1,24 +1,12 @@
 """The report in a real browser, and a small lake that is built twice through the Python API."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 import citelake
 from tests.helpers import crossref_work, rows_of, write_lines
 
 HOSTILE = "&amp;amp;lt;<img src=x onerror=document.title=1 {{ 7 * 7 }} $x^$"
 PHONE = {"width": 360, "height": 740}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 def opened(browser, file):

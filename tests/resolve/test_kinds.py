@@ -76,7 +76,7 @@ REFERENCES = [
 
 @pytest.mark.parametrize("local_limit", [1000, 1], ids=["in process", "in Spark"])
 def test_a_list(cli, spark, tmp_path, monkeypatch, local_limit):
-    monkeypatch.setattr(match, "_MAX_LOCAL_REFERENCES", local_limit)
+    monkeypatch.setattr(match, "MAX_LOCAL_REFERENCES", local_limit)
     listed = write_lines(tmp_path / "in.jsonl", [{"unstructured": row[0]} for row in REFERENCES])
     works, out = write_lines(tmp_path / "works.jsonl", WORKS), tmp_path / "out.jsonl"
     done = cli("match", "--references", listed, "--works", works, "--out", out)

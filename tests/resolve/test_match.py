@@ -29,7 +29,7 @@ def read_tsv(path):
 def engine(request, monkeypatch):
     if request.param == "in Spark":
         request.getfixturevalue("spark")
-        monkeypatch.setattr(match, "_MAX_LOCAL_REFERENCES", 1)
+        monkeypatch.setattr(match, "MAX_LOCAL_REFERENCES", 1)
 
 
 def test_bad_items_are_rejected_and_the_rest_is_matched(cli, engine, tmp_path):

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
@@ -66,7 +67,6 @@ class Lake:
         root = Location.parse(path or os.environ.get("CITELAKE_LAKE") or "lake")
         self._view = LakeView(LakeFolder(root).require_lake(), build)
         self._look_ups = LookUps(self._view)
-        self._index: LakeIndex | None = None
         self._engine = Engine(engine, spark)
         self._spark: SparkSession | None = None
         self._cleanup = ExitStack()
@@ -129,20 +129,44 @@ class Lake:
 
         `references` is a string or a dict of fields, several of those, a table, or a list's path.
         """
+        from citelake.lists.results import Result
         from citelake.resolve.given import GivenList
-        from citelake.resolve.local import LakeIndex
         from citelake.resolve.match import match_locally, without_outdated_facts
 
-        if self._index is None:
-            self._view.version(WORKS)  # raises if this build has no graph
-            self._index = LakeIndex(self._view.folder, self._view.build)
         given = GivenList(references)
         results = match_locally(given.items, self._index)
         if self._view.is_behind:
             results = map(without_outdated_facts, results)
         for warning in given.warnings:
             warnings.warn(warning, stacklevel=2)
-        return given.with_results(results)
+        return given.with_results(results, Result._fields)
+
+    def verify(
+        self, references: Any, *, online: bool = False, contact: str | None = None
+    ) -> "pd.DataFrame":
+        """Checks that each reference is true, as `citelake verify` does. Needs no Spark.
+
+        `references` is as for `match`. `online` asks Crossref and OpenAlex about what the lake
+        cannot settle, and gives them your e-mail address if there is a `contact`.
+        """
+        from citelake.resolve.given import GivenList
+        from citelake.verification.catalogs import lake_catalog
+        from citelake.verification.job import verify_items
+        from citelake.verification.online import Services
+        from citelake.verification.results import COLUMNS
+
+        given, services = GivenList(references), Services(contact) if online else None
+        results = verify_items(given.items, lake_catalog(self._view, self._index), services)
+        for warning in (*given.warnings, *(services.warnings if services else ())):
+            warnings.warn(warning, stacklevel=2)
+        return given.with_results(results, COLUMNS)
+
+    @cached_property
+    def _index(self) -> "LakeIndex":
+        from citelake.resolve.local import LakeIndex
+
+        self._view.version(WORKS)  # raises if this build has no graph
+        return LakeIndex(self._view.folder, self._view.build)
 
     def most_cited(
         self, count: int = 20, *, by_family: bool = False, outside: bool = False

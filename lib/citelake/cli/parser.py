@@ -44,6 +44,7 @@ def command_groups() -> dict[str, list[Command]]:
         related,
         serve,
         upkeep,
+        verify,
     )
     from citelake.cli.stage_commands import stage_command
     from citelake.stages import STAGES
@@ -55,6 +56,7 @@ def command_groups() -> dict[str, list[Command]]:
         "Build a lake": [build.demo, fetch.fetch, build.run, build.ingest, build.drop],
         "Analyse it": [overlap.overlap, *derived, outputs.report, outputs.export],
         "Match your own references": [
+            verify.verify,
             match.match,
             match.explain,
             related.related,

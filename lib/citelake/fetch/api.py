@@ -24,6 +24,8 @@ _RETRIES, _BUSY_RETRIES = 5, 10
 _SPACING = 1.1
 _MESSAGE = re.compile(r'"message":\s*"((?:[^"\\]|\\.)*)')
 _MAX_MESSAGE_LENGTH = 200
+# An address may have 4 KB, and a letter takes up to nine bytes of it.
+_SEARCH_SIZE, _MAX_SEARCH_LENGTH = 10, 400
 
 
 class Refusal(UsageError):
@@ -32,6 +34,10 @@ class Refusal(UsageError):
     def __init__(self, service: str, reason: str, remedy: str = "check the selection") -> None:
         super().__init__(f"{service} refuses the query ({reason}): {remedy}")
         self.reason = reason
+
+
+class _NoSuchWork(Exception):
+    pass
 
 
 class BudgetSpent(CitelakeError):
@@ -50,6 +56,7 @@ class Api(ABC):
     batch_size: int  # of the identifiers in one filter
     kinds: tuple[str, ...]  # of the identifiers that it knows
     fields: tuple[str, ...]  # that the source's reader takes
+    search_parameter: str
     hides_aliases = False  # whether an alias leads to its work only if it is asked for alone
     gives_changes = False  # for free
 
@@ -76,11 +83,25 @@ class Api(ABC):
 
     def work(self, identifier: str) -> bytes | None:
         """Asks for one work, which the service gives whole, or under its new identifier."""
+        with suppress(Refusal):
+            return self.look_up(identifier)
+        return None
+
+    def look_up(self, identifier: str) -> bytes | None:
+        """Like `work`, but gives None only if the service says that it has no such work."""
         # Clients take `..` in a path for the folder above.
         name = quote(self._name_of(identifier), safe=":" if "/." in identifier else ":/")
-        with suppress(Refusal):
+        with suppress(_NoSuchWork):
             return self._unwrapped(self._get(f"works/{name}", {}))
         return None
+
+    def search(self, text: str) -> list[bytes]:
+        """Asks for the few works that are likest a reference or a title."""
+        # Without punctuation and capitals, nothing in it is an operator.
+        words = " ".join(re.findall(r"\w+", text.lower()))[:_MAX_SEARCH_LENGTH]
+        parameters = self._list_parameters("", _SEARCH_SIZE) | {self.search_parameter: words}
+        del parameters["filter"]
+        return self._get_page(parameters).works
 
     def whole(self, work: bytes) -> bytes | None:
         """Returns a work of a list with all that lists leave out, or None if that failed."""
@@ -138,6 +159,8 @@ class Api(ABC):
             body = response.read()
             self._note_limits(response, is_list)
             raise_for_challenge_or_error(response)
+            if response.status in (404, 410) and not is_list:
+                raise _NoSuchWork
             if _is_refusal(response, is_list):
                 raise Refusal(self.server.name, self._message(response))
             if response.status != 200:

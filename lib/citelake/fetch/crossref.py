@@ -32,6 +32,7 @@ class _Named(msgspec.Struct):
 
 class Crossref(Api):
     page_size, batch_size, kinds = 1000, 50, ("doi",)
+    search_parameter = "query.bibliographic"
     hides_aliases = gives_changes = True
     # `reference-count` is an older name of `references-count`.
     fields = fields_of(crossref.Work, without=["reference-count"])

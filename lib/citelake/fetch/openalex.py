@@ -51,6 +51,7 @@ class _List(msgspec.Struct):
 
 class OpenAlex(Api):
     page_size, batch_size, kinds = 100, 100, ("doi", "openalex", "pmid", "pmcid")
+    search_parameter = "search"
     # Those left out are only in older dumps.
     fields = fields_of(openalex.Work, without=["type_crossref", "grants", "references"])
 

@@ -111,7 +111,8 @@ def _types(work: Work) -> tuple[str, str]:
 
 def _notes(work: Work, measures: Sequence[str]) -> dict[str, str]:
     notes = {"work": work["work_id"], **{name: _text(work[name]) for name in measures}}
-    return notes | ({"retracted": "true"} if work["is_retracted"] else {})
+    notes["retracted"] = "true" if work["is_retracted"] else ""
+    return {name: note for name, note in notes.items() if note}
 
 
 def _name(author: Mapping[str, str | None]) -> str:

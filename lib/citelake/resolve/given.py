@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,21 +16,15 @@ from citelake.lists.item import Item, ReferenceList
 from citelake.lists.json_list import JsonList, load_object
 from citelake.lists.line_list import LineList
 from citelake.lists.references import open_references
-from citelake.lists.results import (
-    REFERENCE,
-    Result,
-    has_reference,
-    result_names,
-    with_rounded_score,
-)
+from citelake.lists.results import REFERENCE, Outcome, has_reference, result_names
 from citelake.lists.table_list import TableList, usable_columns
 from citelake.lists.text import ListText
 from citelake.resolve.chosen import is_path
+from citelake.resolve.match import MAX_LOCAL_REFERENCES
 from citelake.sources.csv_rows import Header
 from citelake.sources.shapes import encodable
 
 _NAME = "the list"
-_MAX_REFERENCES = 100_000
 _TYPES = {"score": float, "retracted": "boolean"}
 
 
@@ -47,22 +41,21 @@ class GivenList:
             self.items = _limited(listed.items()) if len(self._own) else []
         self.warnings = listed.warnings
 
-    def with_results(self, results: Iterable[Result]) -> pd.DataFrame:
+    def with_results(self, results: Iterable[Outcome], fields: Sequence[str]) -> pd.DataFrame:
         """Returns the user's columns, and then those that the command adds."""
         names = list(map(str, self._own.columns))
         added = {} if has_reference(names) else {REFERENCE: [item.id for item in self.items]}
-        rows = [with_rounded_score(result) for result in results]
-        for place, name in enumerate(result_names(names)):
-            added[name] = pd.array(
-                [row[place] for row in rows], _TYPES.get(Result._fields[place], object)
-            )
+        rows = [result.values() for result in results]
+        for field, name in zip(fields, result_names(fields, names), strict=True):
+            values = [row[field] for row in rows]
+            added[name] = pd.Series(values, dtype=_TYPES.get(field, object)).array
         found = pd.DataFrame(added, self._own.index)
         return pd.concat([self._own, found], axis="columns")
 
 
 def _read(references: Any) -> tuple[pd.DataFrame, ReferenceList]:
     if hasattr(references, "toPandas"):
-        references = references.limit(_MAX_REFERENCES + 1).toPandas()
+        references = references.limit(MAX_LOCAL_REFERENCES + 1).toPandas()
     elif hasattr(references, "to_pandas"):
         references = references.to_pandas()
     elif isinstance(references, pd.Series) and usable_columns(list(map(str, references.index))):
@@ -133,9 +126,9 @@ def _frame_of(listed: ReferenceList, items: list[Item]) -> pd.DataFrame:
 
 
 def _limited(entries: Iterable[Any]) -> list[Any]:
-    head = list(islice(entries, _MAX_REFERENCES + 1))
-    if len(head) > _MAX_REFERENCES:
+    head = list(islice(entries, MAX_LOCAL_REFERENCES + 1))
+    if len(head) > MAX_LOCAL_REFERENCES:
         raise UsageError(
-            f"those are over {_MAX_REFERENCES:,} references: save them, and run `citelake match`"
+            f"those are over {MAX_LOCAL_REFERENCES:,} references: run `citelake match` on a file"
         )
     return head

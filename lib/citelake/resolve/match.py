@@ -5,6 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from citelake.engine.choice import Engine
 from citelake.engine.machine import is_submitted
@@ -18,8 +19,8 @@ from citelake.lists.works import read_works
 from citelake.matching import ibid
 from citelake.progress import step
 from citelake.resolve import local
-from citelake.schema.arrow import table_of
-from citelake.schema.columns import BIBLIOGRAPHIC, REFERENCE, STRING, STRINGS
+from citelake.schema.arrow import conform, table_of
+from citelake.schema.columns import BIBLIOGRAPHIC, LONG, REFERENCE, STRING, STRINGS
 from citelake.schema.record import Record, Reference
 from citelake.sources.problems import Reject
 
@@ -27,19 +28,16 @@ REJECTED = "rejected"
 GRAPH_BEHIND = "graph_is_behind"
 _REASONS_IN_THE_TEXT = (NO_TEXT, "too_little_text")
 # Beyond these sizes Spark is worth starting, and memory would no longer be bounded.
-_MAX_LOCAL_REFERENCES = 100_000
-_MAX_LOCAL_WORKS = 250_000
+MAX_LOCAL_REFERENCES = 100_000
+MAX_LOCAL_WORKS = 250_000
 # Each key costs a page of the lake, so a long list would read all of them.
 _MAX_LOOKED_UP_REFERENCES = 5000
 _BATCH_SIZE = 25_000
 _MAX_REJECTS_KEPT = 5
-_WORK_FIELDS = pa.schema(
-    [
-        ("record_id", STRING),
-        *((column.name, column.type) for column in BIBLIOGRAPHIC),
-        ("isbns", STRINGS),
-    ]
-)
+_FIELDS = [*((column.name, column.type) for column in BIBLIOGRAPHIC), ("isbns", STRINGS)]
+_RECORD_FIELDS = pa.schema([("record_id", STRING), *_FIELDS])
+_OF_THE_GRAPH = map(WORKS.arrow_schema.field, ("sources", "is_retracted", "version_dois"))
+LISTED_WORKS = pa.schema([("work_id", STRING), *_FIELDS, ("line", LONG), *_OF_THE_GRAPH])
 
 
 class WorksFile:
@@ -52,12 +50,8 @@ class WorksFile:
 
     def tables(self) -> Iterator[pa.Table]:
         """Yield batches of works, each work with its position in the file as `line`."""
-        for works in _numbered_tables(self._records(), _WORK_FIELDS, "line"):
-            works = works.rename_columns({"record_id": "work_id"})
-            for name in ("sources", "is_retracted", "version_dois"):
-                unknown = pa.nulls(len(works), WORKS.arrow_schema.field(name).type)
-                works = works.append_column(name, unknown)
-            yield works
+        for works in _numbered_tables(self._records(), _RECORD_FIELDS, "line"):
+            yield conform(works.rename_columns({"record_id": "work_id"}), LISTED_WORKS)
 
     def _records(self) -> Iterator[Record]:
         for number, entry in enumerate(read_works(self.path), 1):
@@ -87,7 +81,7 @@ def match_list(
     references: ReferenceList, works: LakeFolder | WorksFile, engine: Engine
 ) -> Iterator[Result]:
     """Return one result for each item of the list, in order."""
-    limit = _MAX_LOOKED_UP_REFERENCES if isinstance(works, LakeFolder) else _MAX_LOCAL_REFERENCES
+    limit = _MAX_LOOKED_UP_REFERENCES if isinstance(works, LakeFolder) else MAX_LOCAL_REFERENCES
     items = references.items()
     head = list(islice(items, limit + 1))
     is_short = len(head) <= limit and not is_submitted()
@@ -101,15 +95,15 @@ def match_list(
     else:
         step("Reading the works")
         tables = works.tables()
-        first_tables = list(islice(tables, _MAX_LOCAL_WORKS // _BATCH_SIZE + 1))
-        if is_short and sum(map(len, first_tables)) <= _MAX_LOCAL_WORKS:
-            return match_locally(head, local.FileIndex(_first_of_each_id(first_tables)))
+        first_tables = list(islice(tables, MAX_LOCAL_WORKS // _BATCH_SIZE + 1))
+        if is_short and sum(map(len, first_tables)) <= MAX_LOCAL_WORKS:
+            return match_locally(head, local.FileIndex(first_of_each_id(first_tables)))
         searched = chain(first_tables, tables)
 
     from citelake.resolve.in_spark import match_in_spark
 
     problems: dict[int, str] = {}
-    rows = _references(chain(head, items), problems)
+    rows = listed_references(chain(head, items), problems)
     batches = _numbered_tables(rows, pa.schema(list(REFERENCE)), "row")
     return _with_problems(match_in_spark(batches, searched, engine), problems)
 
@@ -126,7 +120,7 @@ def _numbered_tables(rows: Iterator[object], schema: pa.Schema, column: str) -> 
 def match_locally(items: list[Item], index: local.LocalIndex) -> Iterator[Result]:
     step("Matching the references")
     problems: dict[int, str] = {}
-    references = list(_references(items, problems))
+    references = list(listed_references(items, problems))
     links = local.link_locally(references, index)
     works = index.describe({link.work_id for link in links if link.work_id})
     results = []
@@ -137,7 +131,7 @@ def match_locally(items: list[Item], index: local.LocalIndex) -> Iterator[Result
     return _with_problems(results, problems)
 
 
-def _references(items: Iterable[Item], problems: dict[int, str]) -> Iterator[Reference]:
+def listed_references(items: Iterable[Item], problems: dict[int, str]) -> Iterator[Reference]:
     """Yield each item's reference. A bad item gives an empty one, and is noted in `problems`."""
 
     def as_written() -> Iterator[Reference]:
@@ -154,6 +148,6 @@ def _with_problems(results: Iterable[Result], problems: dict[int, str]) -> Itera
         yield Result(None, None, None, REJECTED, problems[row], None) if row in problems else result
 
 
-def _first_of_each_id(tables: list[pa.Table]) -> pa.Table:
+def first_of_each_id(tables: list[pa.Table]) -> pa.Table:
     works = pa.concat_tables(tables)
-    return works.take(works.group_by("work_id").aggregate([("line", "min")])["line_min"])
+    return works.take(pc.index_in(works["work_id"].unique(), works["work_id"]))

@@ -22,8 +22,12 @@ if TYPE_CHECKING:
     from citelake.lake.folder import LakeFolder
     from citelake.lists.results import Result
     from citelake.matching.search import Candidate
+    from citelake.resolve.match import WorksFile
     from citelake.schema.record import Reference
 
+WORKS = option(
+    "--works", "FILE", "a catalog, in any format with fields; default: the lake", type=Path
+)
 _MAX_REFERENCE_LENGTH = 10_000
 _MEASURES = ["references", "in catalog", "links", "correct", "precision", "recall", "F1"]
 _INTERVALS = "In brackets: 95% Wilson intervals. Recall counts only works that the catalog has."
@@ -57,7 +61,7 @@ class _Tally:
         type=Path,
         required=True,
     ),
-    option("--works", "FILE", "a catalog, in any format with fields; default: the lake", type=Path),
+    WORKS,
     option(
         "--out",
         "FILE",
@@ -69,20 +73,11 @@ class _Tally:
 def match(options: Options) -> int:
     from citelake.lists.references import open_references
     from citelake.lists.results import check_output, write_results
-    from citelake.resolve.match import WorksFile, match_list, without_outdated_facts
+    from citelake.resolve.match import match_list, without_outdated_facts
 
     references = open_references(options.references)
     check_output(references, options.out)
-    works: WorksFile | LakeFolder
-    if options.works:
-        works, is_behind = WorksFile(options.works), False
-    else:
-        works, is_behind = lake_to_search(options)
-    out = Location.parse(options.out)
-    if not isinstance(works, WorksFile):
-        works.refuse_as_output(out)
-    elif out.is_same_file(Location.of(works.path)):
-        raise UsageError(f"{options.out} is the catalog itself: give the results another name")
+    works, is_behind = chosen_works(options)
 
     tally = _Tally()
     with showing_progress():
@@ -108,10 +103,31 @@ def match(options: Options) -> int:
         say(f"Check the identifier of {cited}, marked as refused: it belongs to another work")
     for warning in references.warnings:
         warn(warning)
+    warn_of_rejects(works)
+    return 0
+
+
+def chosen_works(options: Options) -> tuple[WorksFile | LakeFolder, bool]:
+    """Opens the works, which --out must not harm, and tells if their graph is behind."""
+    from citelake.resolve.match import WorksFile
+
+    out = options.out and Location.parse(options.out)
+    if not options.works:
+        folder, is_behind = lake_to_search(options)
+        if out:
+            folder.refuse_as_output(out)
+        return folder, is_behind
+    if out and out.is_same_file(Location.of(options.works)):
+        raise UsageError(f"{options.out} is the catalog itself: give the results another name")
+    return WorksFile(options.works), False
+
+
+def warn_of_rejects(works: WorksFile | LakeFolder | None) -> None:
+    from citelake.resolve.match import WorksFile
+
     if isinstance(works, WorksFile) and works.reject_count:
         examples = "; ".join(f"{one.location}: {one.reason}" for one in works.first_rejects)
         warn(f"left out {counted(works.reject_count, 'line')} of {works.path} ({examples})")
-    return 0
 
 
 @command(

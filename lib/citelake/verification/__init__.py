@@ -1,0 +1,1 @@
+"""Checks that references are true: `citelake verify`."""

@@ -1,0 +1,105 @@
+"""Asks the matcher which works each reference may mean, and compares it with each of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from citelake.graph.verdicts import with_identifiers
+from citelake.matching import words
+from citelake.matching.comparison import CONTRADICTS, compare
+from citelake.matching.search import find_pairs
+from citelake.matching.works import WORK_SCHEMA
+from citelake.resolve.local import LocalIndex, as_table, link_locally
+from citelake.schema.arrow import table_of
+from citelake.schema.columns import REFERENCE
+from citelake.schema.record import Reference
+from citelake.verification import statements
+from citelake.verification.coverage import Coverage
+from citelake.verification.findings import Finding, examine
+from citelake.verification.spelling import CLOSE, OTHER, SAME, UNKNOWN
+from citelake.verification.statements import Statement, Work
+
+Identifiers = dict[str, str | None]  # those that a reference states, each with its work if known
+
+_TRANSLATED = re.compile(rf"(?i)\bin (?:{'|'.join(words.LISTS[words.LANGUAGE].split())})\b ?[.)\]]")
+
+
+class Cited(NamedTuple):
+    reference: Reference
+    last_page: str | None = None
+
+
+class Candidates(NamedTuple):
+    """All that a catalog has to say of one reference."""
+
+    statement: Statement  # as it is read without a work to go by
+    identifiers: Identifiers
+    linked_id: str | None  # as `match` has it
+    findings: list[Finding]
+
+
+def list_candidates(
+    references: Sequence[Reference], index: LocalIndex
+) -> tuple[list[Identifiers], list[set[str]]]:
+    """Returns each reference's identifiers, and the works that they and its text lead to."""
+    stated = with_identifiers(table_of(references, pa.schema(REFERENCE)))["identifiers"].to_pylist()
+    owners = index.resolve(name for names in stated for name in names)
+    identifiers = [{name: owners.get(name) for name in names} for names in stated]
+    work_ids = [set(filter(None, one.values())) for one in identifiers]
+    pairs = find_pairs(as_table(references), index)
+    shortlisted = pairs.works.table["work_id"].take(pairs.work).to_pylist()
+    for row, work_id in zip(pairs.reference, shortlisted, strict=True):
+        work_ids[row].add(work_id)
+    return identifiers, work_ids
+
+
+def find_candidates(
+    cited: Sequence[Cited], index: LocalIndex, coverage: Coverage
+) -> list[Candidates]:
+    references = [one.reference for one in cited]
+    identifiers, work_ids = list_candidates(references, index)
+    rows = [(row, work_id) for row, own in enumerate(work_ids) for work_id in sorted(own)]
+    works = index.describe({work_id for _, work_id in rows})
+    compared = compare(
+        as_table([references[row] for row, _ in rows]),
+        pa.Table.from_pylist([works[work_id] for _, work_id in rows], WORK_SCHEMA),
+    )
+
+    findings = defaultdict(list)
+    for pair, (row, work_id) in enumerate(rows):
+        differing = {name for name, one in compared.fields.items() if one[pair] == CONTRADICTS}
+        finding = examine(_read(cited[row], works[work_id]), works[work_id], coverage)
+        findings[row].append(_amended(finding, references[row], differing, compared.is_part[pair]))
+    return [
+        Candidates(_read(cited[row], None), identifiers[row], link.work_id, findings[row])
+        for row, link in enumerate(link_locally(references, index))
+    ]
+
+
+def _read(cited: Cited, work: Work | None) -> Statement:
+    if statements.has_fields(cited.reference):
+        return statements.from_fields(*cited, work)
+    return statements.from_text(statements.description_in(cited.reference.unstructured or ""), work)
+
+
+def _amended(finding: Finding, reference: Reference, differing: set[str], is_part: bool) -> Finding:
+    """Adds what the graph's comparison knows, which reads a text in any order."""
+    fields, stated = dict(finding.fields), finding.statement
+    is_translated = _TRANSLATED.search(f"{reference.unstructured} {reference.title}.")
+    if is_translated and fields["title"] != SAME:
+        fields["title"] = UNKNOWN
+    if is_translated and fields["venue"] >= CLOSE:
+        fields["venue"] = UNKNOWN
+    if is_part and fields["title"] == OTHER:
+        # A chapter that is cited by the identifier of its book.
+        fields |= dict.fromkeys(["title", "authors", "venue", "pages"], UNKNOWN)
+    elif not stated.title:
+        text = reference.unstructured or reference.container or ""
+        if "title" in differing:
+            fields["title"], stated = OTHER, stated._replace(title=text)
+        if "authors" in differing and not stated.authors:
+            fields["authors"], stated = OTHER, stated._replace(authors=text)
+    return Finding(finding.work, stated, fields)

@@ -1,0 +1,84 @@
+"""Tells which venues a catalog knows, and for which years it has all their works."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from citelake.matching.venue_names import VenueName, is_same_venue, venue_name
+
+Volume = dict[str, Any]  # a row of the table `venues`
+
+# The rest of a volume's pages are blank, or hold front matter and advertisements.
+_MIN_PAGE_SHARE = 0.8
+# Without pages, only their number suggests that a year's works were taken whole.
+_MIN_PAGED_WORKS, _MIN_UNPAGED_WORKS = 10, 20
+# Few venues double or halve in a year.
+_MIN_SHARE_OF_NEIGHBOUR = 0.5
+# A catalog's last year of a venue, if it is smaller than this, was not over when it was made.
+_MIN_SHARE_OF_YEAR_BEFORE = 0.75
+
+
+class Coverage:
+    def __init__(self, volumes_with: Callable[[set[str]], pa.Table]) -> None:
+        """Takes a function that looks up the rows of `venues` with any of these keys."""
+        self._volumes_with = volumes_with
+        self._found: dict[str, list[Volume]] = {}
+
+    def names_of(self, venue: str) -> set[str]:
+        """Returns all the names that the catalog has for this venue."""
+        volumes = self._volumes(venue)
+        return {name for one in volumes for name in _names(one)}
+
+    def years_of(self, venue: str, volume: str) -> set[int]:
+        return {one["year"] for one in self._volumes(venue) if one["volume"] == volume}
+
+    def work_count(self, venue: str, year: int) -> int | None:
+        """Counts the venue's works of a year, or returns None unless they seem to be complete."""
+        is_workshop = venue_name(venue).is_workshop
+        by_year: defaultdict[int, list[Volume]] = defaultdict(list)
+        for one in self._volumes(venue):
+            if one["year"] and venue_name(one["container"]).is_workshop == is_workshop:
+                by_year[one["year"]].append(one)
+        counts = Counter({year: sum(v["work_count"] for v in vs) for year, vs in by_year.items()})
+        count, share = counts[year], _page_share(by_year[year])
+        is_whole = (
+            count >= (_MIN_UNPAGED_WORKS if share is None else _MIN_PAGED_WORKS)
+            and (share is None or share >= _MIN_PAGE_SHARE)
+            and count >= _MIN_SHARE_OF_NEIGHBOUR * max(counts[year - 1], counts[year + 1])
+            and (year < max(counts) or count >= _MIN_SHARE_OF_YEAR_BEFORE * counts[year - 1])
+        )
+        return count if is_whole and year < date.today().year else None
+
+    def _volumes(self, venue: str) -> list[Volume]:
+        if venue not in self._found:
+            name = venue_name(venue)
+            # One volume can be found under several keys.
+            rows = self._volumes_with(name.keys).drop_columns("key").to_pylist()
+            distinct = {tuple(row.values()): row for row in rows}.values()
+            self._found[venue] = [one for one in distinct if _is_named(one, name)]
+        return self._found[venue]
+
+
+def _names(volume: Volume) -> list[str]:
+    return [name for name in (volume["container"], volume["container_short"]) if name]
+
+
+def _is_named(volume: Volume, name: VenueName) -> bool:
+    return any(is_same_venue(name, venue_name(own)) for own in _names(volume))
+
+
+def _page_share(volumes: list[Volume]) -> float | None:
+    """Returns the share of the pages between the first and the last that the works fill."""
+    by_number: defaultdict[str | None, list[Volume]] = defaultdict(list)
+    for one in volumes:
+        if one["first_page"] is not None:
+            by_number[one["volume"]].append(one)
+    filled = spanned = 0
+    for parts in by_number.values():
+        span = max(one["last_page"] for one in parts) - min(one["first_page"] for one in parts) + 1
+        filled += min(sum(one["page_count"] for one in parts), span)
+        spanned += span
+    return filled / spanned if spanned else None
