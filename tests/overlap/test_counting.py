@@ -43,7 +43,8 @@ def test_blocks_count_as_sets_do(lists, bucket_count):
 
 
 def test_the_tables_follow_from_the_masks():
-    overlap = tabulate(["a", "b", "c"], Tally({0b001: 5, 0b011: 3, 0b111: 1}, {0: 12, 1: 4, 2: 1}))
+    tally = Tally(Counter({0b001: 5, 0b011: 3, 0b111: 1}), Counter({0: 12, 1: 4, 2: 1}))
+    overlap = tabulate(["a", "b", "c"], tally)
     assert [astuple(row) for row in overlap.sources + overlap.pairs + overlap.regions] == [
         *[("a", 12, 9, 5), ("b", 4, 4, 0), ("c", 1, 1, 0)],
         *[("a", "b", 4, 5, 0), ("a", "c", 1, 8, 0), ("b", "c", 1, 3, 0)],

@@ -64,9 +64,8 @@ class TextMatcher:
             "reason": pc.coalesce(verdicts["reason"], unscored),
             "score": verdicts["score"],
         }
-        return pa.table(found | columns_of(rows.drop_columns(REFERENCE_SCHEMA.names))).select(
-            columns
-        )
+        passed = columns_of(rows.drop_columns(REFERENCE_SCHEMA.names))
+        return pa.table(found | passed).select(columns)
 
 
 def match_fuzzily(references: DataFrame, index: TextIndex, scratch: Scratch) -> DataFrame:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from itertools import combinations
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.groups import first_rows
 from citelake.matching.ascii_folding import fold
 from citelake.matching.venue_names import Name, is_same_name
 from citelake.matching.words import LISTS, STOPWORD
@@ -35,9 +36,8 @@ def with_journal_issns(works: DataFrame) -> DataFrame:
     issns = F.when(F.size("issns") <= _MAX_ISSNS, F.col("issns")).otherwise(F.slice("issns", 1, 1))
     works = works.withColumn("listed", F.array_join(F.array_sort(issns), " ")).drop("issns")
     counts = works.where(F.col("listed") != "").groupBy("listed", "container").count()
-    by_count = Window.partitionBy("listed").orderBy(F.desc("count"), F.asc_nulls_last("container"))
-    ranked = counts.withColumn("rank", F.row_number().over(by_count))
-    rows = ranked.where(F.col("rank") <= _MAX_NAMES_PER_LIST).drop("rank").collect()
+    order = F.desc("count"), F.asc_nulls_last("container")
+    rows = first_rows(counts, "listed", *order, count=_MAX_NAMES_PER_LIST).drop("place").collect()
     journals = Journals({(tuple(listed.split()), name): count for listed, name, count in rows})
 
     usual = {row.listed: journals.place(tuple(row.listed.split()), None) for row in rows}

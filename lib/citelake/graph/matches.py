@@ -6,8 +6,9 @@ In an update, each range's references that were linked again take their places a
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,12 +38,11 @@ from citelake.graph.update import Update
 from citelake.graph.verdicts import LINKABLE
 from citelake.lake.data_files import DataFile, DataFileWriter, PendingWrite, pending_write
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.sorted_files import SortedFile, overlapping, sorted_files
+from citelake.lake.sorted_files import SortedFile, read_range, sorted_files
 from citelake.matching import ragged
 from citelake.pipeline.stage import StageRun
 from citelake.schema.arrow import columns_of
 from citelake.schema.tables import RECORDS, Table
-from citelake.storage.location import Location
 
 _TABLES = (MATCHES, CITATIONS, REFERENCE_LINKS)
 _STATE = [field for field in REFERENCE_LINKS.arrow_schema if field.name not in MATCHES.column_names]
@@ -54,12 +54,11 @@ _REFERENCES_PER_RANGE = 500_000
 _SAMPLES_PER_RANGE = 20
 
 
-class Written(msgspec.Struct):
+class Written(NamedTuple):
     files: list[DataFile]
-    verdicts: list[tuple[str, str, int]]  # status, reason, and how many references have them
+    verdicts: Counter[tuple[str, str]]  # the references, by status and reason
+    changes: Counter[str]  # the edges that were gained, and those lost
     overrides: list[tuple[int, str, int]]  # line, status, and how many references of one list
-    gained_count: int
-    lost_count: int
 
 
 @dataclass(frozen=True)
@@ -75,11 +74,8 @@ class Ranges:
     def read_earlier(self, number: int, table: Table, columns: list[str]) -> pa.Table:
         """Reads these columns of a range of the earlier build's table, in the table's order."""
         start, end = ["", *self.borders, None][number : number + 2]
-        files = overlapping(self.earlier_files[table], start, end)
-        files.sort(key=lambda file: _first_key(table, file.location))
-        schema = pa.schema(map(table.arrow_schema.field, columns))
-        pieces = (file.read("citing_id", start, end, schema) for file in files)
-        return pa.concat_tables([schema.empty_table(), *pieces])
+        files, schema = self.earlier_files[table], pa.schema(map(table.arrow_schema.field, columns))
+        return read_range(files, "citing_id", start, end, schema, partial(_first_key, table))
 
 
 def write_matches(
@@ -126,9 +122,8 @@ def write_matches(
 
     with pending_write(store.root, *_TABLES, CITATION_CHANGES) as write:
         written = _total(for_each_part(store.spark, count, write_range))
-        match_count = sum(row_count for *_, row_count in written.verdicts)
-        require_equal_counts("rows of matches", reference_count, match_count)
-        LossCheck(run, last).check_edges(written.files, written.lost_count)
+        require_equal_counts("rows of matches", reference_count, written.verdicts.total())
+        LossCheck(run, last).check_edges(written.files, written.changes[LOST])
     for table in _TABLES:
         store.commit(table, written.files, replace=True)
     last.append(CITATION_CHANGES, written.files)
@@ -201,8 +196,8 @@ def _earlier_files(
     return {}
 
 
-def _first_key(table: Table, file: Location) -> list[object]:
-    first = Snapshot.open(file).read_row_group(0, table.sort_by, use_threads=False)
+def _first_key(table: Table, file: SortedFile) -> list[object]:
+    first = Snapshot.open(file.location).read_row_group(0, table.sort_by, use_threads=False)
     return [column[0].as_py() for column in first.columns]
 
 
@@ -251,33 +246,27 @@ def _write(
     new_edges = edges.select(_EDGE)
     changes = changed_edges(new_edges if old_edges is None else old_edges, new_edges, build_number)
     writer.write(CITATION_CHANGES, changes)
-    change_counts = dict(_counts(changes, "change"))
     overridden = matches.filter(matches["override_line"].is_valid())
     by_list = _counts(overridden, "override_line", "status", "source", "record_id")
     return Written(
         writer.finish(),
         _counts(matches, "status", "reason"),
-        sorted({(line, status, count) for line, status, _, _, count in by_list}),
-        gained_count=change_counts.get(GAINED, 0),
-        lost_count=change_counts.get(LOST, 0),
+        Counter({change: count for (change,), count in _counts(changes, "change").items()}),
+        sorted({(line, status, count) for (line, status, *_), count in by_list.items()}),
     )
 
 
-def _counts(rows: pa.Table, *names: str) -> list[tuple]:
-    counted = rows.group_by(names, use_threads=False).aggregate([([], "count_all")])
-    return [tuple(row.values()) for row in counted.select([*names, "count_all"]).to_pylist()]
+def _counts(rows: pa.Table, *names: str) -> Counter[tuple]:
+    counted = rows.group_by(names, use_threads=False).aggregate([([], "count_all")]).to_pylist()
+    return Counter({tuple(map(row.get, names)): row["count_all"] for row in counted})
 
 
 def _total(ranges: list[Written]) -> Written:
-    verdicts: Counter[tuple[str, str]] = Counter()
-    for status, reason, count in (row for one in ranges for row in one.verdicts):
-        verdicts[status, reason] += count
     return Written(
         [file for one in ranges for file in one.files],
-        [(*verdict, count) for verdict, count in sorted(verdicts.items())],
+        sum((one.verdicts for one in ranges), Counter()),
+        sum((one.changes for one in ranges), Counter()),
         [row for one in ranges for row in one.overrides],
-        sum(one.gained_count for one in ranges),
-        sum(one.lost_count for one in ranges),
     )
 
 

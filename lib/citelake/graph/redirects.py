@@ -4,9 +4,10 @@ A redirect keeps the identifiers that its work had, and every build follows thos
 one hop, and stays with its own records when works merge and later split.
 """
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.groups import first_rows, only_value
 from citelake.engine.scratch import Materialize
 from citelake.graph import rules
 from citelake.graph.history import LastBuild
@@ -30,12 +31,10 @@ def write_redirects(run: StageRun, last: LastBuild, number: int) -> None:
         ended = materialize(old_ids.join(ids, on="work_id", how="left_anti"))
 
         if last.row_count(WORK_REDIRECTS) or ended.count():
+            records, identifiers = run.read(RECORDS), store.read(WORK_IDENTIFIERS)
             new = with_identifiers(ended, last.read(WORK_IDENTIFIERS), last.read(RECORDS))
-            successors = find_successors(
-                ended, last, run.read(RECORDS), store.read(WORK_IDENTIFIERS)
-            )
-            new = new.join(successors, on="old_id", how="left")
-            owners = list_owners(store.read(WORK_IDENTIFIERS), run.read(RECORDS))
+            new = new.join(find_successors(ended, last, records, identifiers), "old_id", "left")
+            owners = list_owners(identifiers, records)
             rows = follow(last.read(WORK_REDIRECTS), new, owners, old_ids, ids, number, materialize)
             store.replace(WORK_REDIRECTS, rows)
             return
@@ -54,9 +53,8 @@ def with_identifiers(ids: DataFrame, identifiers: DataFrame, records: DataFrame)
     prefix = F.substring_index("identifier", ":", 1)
     rank = F.find_in_set(prefix, F.lit(",".join(PRECEDENCE)))  # 0 for a catalog
     is_no_record = prefix.isin(*rules.WORK_IDENTIFIER_FIELDS, "isbn")
-    order = Window.partitionBy("work_id").orderBy(is_no_record, rank == 0, rank, "identifier")
-    placed = own.withColumn("place", F.row_number().over(order))
-    leading = placed.where(F.col("place") <= MAX_IDENTIFIERS).groupBy("work_id")
+    order = is_no_record, rank == 0, rank, "identifier"
+    leading = first_rows(own, "work_id", *order, count=MAX_IDENTIFIERS).groupBy("work_id")
     listed = leading.agg(F.sort_array(F.collect_list(F.struct("place", "titled"))).alias("own"))
 
     names = F.coalesce(F.transform("own", lambda one: one["titled"]), F.array("work_id"))
@@ -81,8 +79,7 @@ def find_successors(
             record_identifier().alias("identifier"), key.alias("key")
         )
         by_key = keyed.join(owners, on="identifier", how="inner").groupBy("key")
-        only = F.when(F.min("work_id") == F.max("work_id"), F.min("work_id"))
-        return by_key.agg(only.alias(name))
+        return by_key.agg(only_value("work_id").alias(name))
 
     old_records = last.read(RECORDS)
     old_owners = last.read(WORK_IDENTIFIERS).join(ended, on="work_id", how="left_semi")

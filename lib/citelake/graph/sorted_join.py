@@ -13,7 +13,7 @@ from citelake.engine.blocks import Shuffled, shuffle
 from citelake.engine.parts import part_count
 from citelake.engine.scratch import Scratch
 from citelake.engine.scratch_files import gathered
-from citelake.lake.sorted_files import SortedFile, overlapping
+from citelake.lake.sorted_files import SortedFile, read_range
 from citelake.matching import ragged
 from citelake.schema.arrow import columns_of
 
@@ -29,12 +29,6 @@ class SortedSide:
     schema: pa.Schema  # of the columns to read, of which the first is the key
     rows_per_range: int
     prepare: Callable[[pa.Table], pa.Table]  # of a range's rows, which it keeps in order
-
-    def read(self, start: int, end: int | None) -> pa.Table:
-        key = self.schema.names[0]
-        files = sorted(overlapping(self.files, start, end), key=lambda file: file[:2])
-        pieces = (file.read(key, start, end, self.schema) for file in files)
-        return self.prepare(pa.concat_tables([self.schema.empty_table(), *pieces])).combine_chunks()
 
 
 def join_sorted(
@@ -61,7 +55,9 @@ def join_sorted(
     sought = shuffle(scratch, count, marked_rows, schema.append(PART), len(starts), by_range)
 
     def join_range(number: int) -> Iterator[pa.Table]:
-        stored = table.read(starts[number], [*starts, None][number + 1])
+        start, end = [*starts, None][number : number + 2]
+        stored = table.prepare(read_range(table.files, key, start, end, table.schema))
+        stored = stored.combine_chunks()
         for rows in gathered(sought.stream(number), _SOUGHT_BYTES):
             yield from _joined(rows.combine_chunks(), stored, key)
 

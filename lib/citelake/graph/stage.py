@@ -211,7 +211,7 @@ def _build(
     if index.texts is not None:
         keys = KeyCounts(KEY_SCHEME, MAX_BLOCK, *count_overfull(store.read(tables.WORK_KEYS)))
     return GraphSummary(
-        verdicts=[VerdictCount(*row) for row in written.verdicts],
+        verdicts=[VerdictCount(*key, count) for key, count in sorted(written.verdicts.items())],
         keys=keys,
         override_warnings=override_warnings(written.overrides, overrides),
         update=_finish_update(run, update, links, written) if update else None,
@@ -256,8 +256,8 @@ def _finish_update(run: StageRun, update: Update, links: Links, written: Written
         old_text_count=run.folder.built(tables.TEXT_KEYS, update.previous).row_count(),
         rematched_text_count=matched_count - new_count,
         new_text_count=new_count,
-        gained_count=written.gained_count,
-        lost_count=written.lost_count,
+        gained_count=written.changes[tables.GAINED],
+        lost_count=written.changes[tables.LOST],
     )
 
 

@@ -56,7 +56,7 @@ def score_disruption(
         for how in ("left_anti", "left_semi")
     )
 
-    direct = materialize(_in_window(dated, later))
+    direct = materialize(_in_window(dated, later).select(*_PAIR, "bits"))
     hot_later = materialize(later.join(hot_ids, on="cited_id", how="left_semi"))
     through_hot = materialize(_citing_the_same(direct, hot, hot_later))
     usual_later = later.join(hot_ids, on="cited_id", how="left_anti")
@@ -75,20 +75,19 @@ def score_disruption(
 
 
 def _in_window(focal: DataFrame, later: DataFrame) -> DataFrame:
-    """For rows of an id, a work's number and its year, gives the later works that cite the id."""
+    """For rows of an id, a work's number and its year, gives the id's rows in the window."""
     both = focal.toDF("cited_id", "focal", "year").join(later, on="cited_id", how="inner")
-    return _within_window(both).select(*_PAIR, "bits")
+    return both.where((F.col("later_year") - F.col("year")).between(1, WINDOW_YEARS))
 
 
 def _later_citers(focal: DataFrame, later: DataFrame) -> DataFrame:
-    """Like `_in_window`, for ids that come in many rows and are not hot.
+    """Gives the later works that cite ids which come in many rows, and are not hot.
 
     A row is paired with the id's years, and only then with the works of those in its window.
     """
     works = F.collect_list(F.struct("group", "bits")).alias("works")
     by_year = later.groupBy("cited_id", "later_year").agg(works)
-    both = focal.toDF("cited_id", "focal", "year").join(by_year, on="cited_id", how="inner")
-    return _within_window(both).select("focal", F.inline("works"))
+    return _in_window(focal, by_year).select("focal", F.inline("works"))
 
 
 def _citing_the_same(direct: DataFrame, hot: DataFrame, hot_later: DataFrame) -> DataFrame:
@@ -121,12 +120,6 @@ def _count_later_works(direct: DataFrame, through_references: DataFrame) -> Data
 def _count_unlisted(hot: DataFrame, hot_later: DataFrame, through_hot: DataFrame) -> DataFrame:
     """Counts the later citations of each work's hot references, by works that do not cite it."""
     by_year = hot_later.groupBy("cited_id", "later_year").agg(F.sum(F.bit_count("bits")).alias("n"))
-    later = hot.toDF("cited_id", "focal", "year").join(by_year, on="cited_id", how="inner")
-    terms = (
-        _within_window(later).select("focal", "n").union(through_hot.select("focal", -F.col("n")))
-    )
+    later = _in_window(hot, by_year).select("focal", "n")
+    terms = later.union(through_hot.select("focal", -F.col("n")))
     return terms.groupBy("focal").agg(F.sum("n").alias("unlisted"))
-
-
-def _within_window(rows: DataFrame) -> DataFrame:
-    return rows.where((F.col("later_year") - F.col("year")).between(1, WINDOW_YEARS))

@@ -1,8 +1,9 @@
 """Compares the lake's counts of citations with those of its sources."""
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.groups import first_rows
 from citelake.graph.works.identity import record_identifier
 
 # Whose count it is, beside the names of the sources.
@@ -37,8 +38,7 @@ def by_work(records: DataFrame, identifiers: DataFrame) -> DataFrame:
     named = records.withColumn("identifier", record_identifier())
     placed = named.join(identifiers, on="identifier", how="inner")
     order = [F.desc_nulls_last("cited_by_count"), F.desc_nulls_last("date"), F.asc("record_id")]
-    place = F.row_number().over(Window.partitionBy("work_id", "source").orderBy(*order))
-    return placed.withColumn("place", place).where("place = 1")
+    return first_rows(placed, ["work_id", "source"], *order)
 
 
 def count_by_work(cited_by: DataFrame) -> DataFrame:

@@ -199,6 +199,7 @@ def commit_files(
     Without `replace`, the files are added, and those in `removed` go in the same commit.
     """
     folder, now = root / table.name, time.time_ns() // 1_000_000
+    files = [file for file in files if file.table == table.name]
     actions = [
         AddAction(
             path=file.path,
@@ -211,7 +212,6 @@ def commit_files(
             ),
         )
         for file in files
-        if file.table == table.name
     ]
     schema = Schema.from_arrow(
         pa.schema(
@@ -247,8 +247,7 @@ def commit_files(
             commit_properties=properties,
         )
     for file in files:
-        if file.table == table.name:
-            COMMITTED[root].update(rows=file.row_count, bytes=file.size)
+        COMMITTED[root].update(rows=file.row_count, bytes=file.size)
 
 
 def restore(root: Location, earlier: Snapshot) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from citelake.errors import CitelakeError, UsageError
 from citelake.lake.lock import LOCK_FILES, confirm_lock, writer_lock
 from citelake.lake.snapshot import Snapshot
-from citelake.lake.state import STATE_FILE, Build, State, load_state, save_state
+from citelake.lake.state import STATE_FILE, Build, load_state, save_state
 from citelake.schema.tables import INGEST_LOG, Table
 from citelake.storage.location import Location
 
@@ -21,7 +21,7 @@ class LakeFolder:
         if root.is_file():
             raise UsageError(f"{root} is a file: name a folder for the lake")
         self.root = root
-        self.state = load_state(root) or State()
+        self.state = load_state(root)
         self.scratch_folder = root / _SCRATCH / uuid.uuid4().hex
         self.overrides_file = root / "overrides.csv"
         self.link_pass_file = root / "link-pass.json"
@@ -133,7 +133,7 @@ class LakeFolder:
         is_new = self.root.is_local and not self.root.exists()
         with writer_lock(self.root):
             # Another writer may have finished since the state was loaded.
-            self.state = load_state(self.root) or State()
+            self.state = load_state(self.root)
             self.scratch_folder.parent.remove_folder()
             try:
                 yield

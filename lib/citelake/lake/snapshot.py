@@ -61,10 +61,8 @@ class Snapshot:
 
     def missing_files(self) -> set[str]:
         """The data files that the log names, and that are gone or were copied only in part."""
-        logged = zip(
-            *(self.files[name].to_pylist() for name in ("path", "size_bytes")), strict=True
-        )
-        sizes = {str(self.data_file(path)): size for path, size in logged}
+        paths = map(str, self.data_files())
+        sizes = dict(zip(paths, self.files["size_bytes"].to_pylist(), strict=True))
         missing = set(sizes)
         for file in files_below(self.folder):
             if sizes.get(file.path) == file.size and _has_its_end(file):

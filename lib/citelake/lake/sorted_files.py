@@ -1,6 +1,6 @@
 """The data files of a sorted table, from which a task reads one range of rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -18,17 +18,6 @@ class SortedFile(NamedTuple):
     row_count: int
     location: Location
 
-    def read(self, column: str, start: Any, end: Any, schema: pa.Schema) -> pa.Table:
-        """Reads the rows from `start` to before `end`, which is None for no limit."""
-        is_inside = pc.field(column) >= start
-        if end is not None:
-            is_inside &= pc.field(column) < end
-        path, filesystem = self.location.arrow_path, self.location.filesystem
-        rows = pq.read_table(
-            path, columns=schema.names, filters=is_inside, filesystem=filesystem, use_threads=False
-        )
-        return rows.cast(schema)
-
 
 def sorted_files(table: Snapshot, column: str) -> list[SortedFile]:
     return [
@@ -45,5 +34,24 @@ def uncommitted_files(root: Location, files: Iterable[DataFile], column: str) ->
     ]
 
 
-def overlapping(files: Sequence[SortedFile], start: Any, end: Any) -> list[SortedFile]:
-    return [one for one in files if one.greatest >= start and (end is None or one.least < end)]
+def read_range(
+    files: Iterable[SortedFile],
+    column: str,
+    start: Any,
+    end: Any,
+    schema: pa.Schema,
+    order: Callable[[SortedFile], Any] = lambda file: (file.least, file.greatest),
+) -> pa.Table:
+    """Reads the rows from `start` to before `end`, which is None for no limit."""
+    is_inside = pc.field(column) >= start
+    if end is not None:
+        is_inside &= pc.field(column) < end
+    chosen = (one for one in files if one.greatest >= start and (end is None or one.least < end))
+    pieces = [schema.empty_table()]
+    for file in sorted(chosen, key=order):
+        path, filesystem = file.location.arrow_path, file.location.filesystem
+        rows = pq.read_table(
+            path, columns=schema.names, filters=is_inside, filesystem=filesystem, use_threads=False
+        )
+        pieces.append(rows.cast(schema))
+    return pa.concat_tables(pieces)

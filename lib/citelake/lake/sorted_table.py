@@ -67,16 +67,21 @@ class SortedTable:
         def from_row_groups(file: _Sought) -> list[pa.Table]:
             return [chosen(rows, file.values) for rows in self._row_groups(file, key, columns)]
 
+        def near_in_pages(file: _Sought) -> pa.Table | None:
+            has_pages = self._table.page_bytes and key in self._table.sorted_columns
+            if not has_pages or len(file.values) > _MAX_PAGED_VALUES:
+                return None
+            location = self._snapshot.data_file(file.path)
+            return self._reader.rows_near(location, file.values, key, map_reads)
+
         yield schema.empty_table()
-        files = self._files_with(sorted(set(values)), key)
-        has_pages = self._table.page_bytes and key in self._table.sorted_columns
-        few = [file for file in files if has_pages and len(file.values) <= _MAX_PAGED_VALUES]
-        paged = set()
-        for file, rows in self._pages(few, key):
-            paged.add(file.path)
-            if len(rows):
-                yield chosen(rows, file.values)
-        others = [file for file in files if file.path not in paged]
+        files, others = self._files_with(sorted(set(values)), key), []
+        with self._threads(CONNECTIONS) as map_reads, self._threads(CONNECTIONS) as map_files:
+            for file, rows in zip(files, map_files(near_in_pages, files), strict=True):
+                if rows is None:
+                    others.append(file)
+                elif len(rows):
+                    yield chosen(rows, file.values)
         with self._threads(_PARQUET_FILES_AT_ONCE) as map_files:
             yield from chain.from_iterable(map_files(from_row_groups, others))
 
@@ -95,18 +100,6 @@ class SortedTable:
     def _files_with(self, values: list[Any], key: str) -> list[_Sought]:
         files = (_Sought(f["path"], _within(_file_bounds(f, key), values)) for f in self._files)
         return [file for file in files if file.values]
-
-    def _pages(self, files: list[_Sought], key: str) -> Iterator[tuple[_Sought, pa.Table]]:
-        """Reads the pages that can hold the values, for each of these files that has pages."""
-
-        def read(file: _Sought) -> pa.Table | None:
-            location = self._snapshot.data_file(file.path)
-            return self._reader.rows_near(location, file.values, key, map_reads)
-
-        with self._threads(CONNECTIONS) as map_reads, self._threads(CONNECTIONS) as map_files:
-            for file, rows in zip(files, map_files(read, files), strict=True):
-                if rows is not None:
-                    yield file, rows
 
     def _row_groups(self, file: _Sought, key: str, columns: Sequence[str]) -> Iterator[pa.Table]:
         with self._open(file.path, key) as (parquet, bounds):

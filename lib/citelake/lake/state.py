@@ -73,11 +73,11 @@ class _Header(msgspec.Struct):
     format_version: int
 
 
-def load_state(root: Location) -> State | None:
+def load_state(root: Location) -> State:
     """Reads the state file. Builds that were edited by hand are dropped, and so run again."""
     file = root / STATE_FILE
     if not file.exists():
-        return None
+        return State()
     content = file.read_bytes()
     try:
         version = msgspec.json.decode(content, type=_Header).format_version

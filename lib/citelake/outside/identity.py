@@ -16,6 +16,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from citelake.engine.backend import Batches
+from citelake.engine.groups import first_rows
 from citelake.engine.pointers import follow_pointers
 from citelake.engine.scratch import Materialize, Scratch
 from citelake.graph import rules
@@ -65,11 +66,8 @@ def list_synonyms(references: DataFrame, materialize: Materialize) -> DataFrame:
     )
     pairs = given.where((_rank("alias") > _rank("prime")) & (_rank("prime") > 0))
     counted = pairs.groupBy("alias", "prime").agg(F.count("*").alias("reference_count"))
-    ranking = Window.partitionBy("alias").orderBy(
-        _rank("prime"), F.desc("reference_count"), "prime"
-    )
-    ranked = counted.withColumn("place", F.row_number().over(ranking))
-    best = materialize(ranked.where(F.col("place") == 1).select("alias", "prime"))
+    best = first_rows(counted, "alias", _rank("prime"), F.desc("reference_count"), "prime")
+    best = materialize(best.select("alias", "prime"))
     # Each link leads to a better kind, so chains are short and have no loops.
     return materialize(follow_pointers(best, "prime", best, len(_KINDS) - 2))
 
@@ -204,9 +202,8 @@ def _choose_leaders(pairs: DataFrame, variants: DataFrame) -> DataFrame:
     compared = pairs.join(ours, on="variant", how="inner").join(theirs, on="leader", how="inner")
     schema = compared.drop("ours", "theirs").withColumn("score", F.lit(0).cast("long")).schema
     scored = compared.mapInArrow(_score, schema)
-    ranking = Window.partitionBy("variant").orderBy("has_single_witness", F.desc("score"), "rank")
-    ranked = scored.withColumn("place", F.row_number().over(ranking))
-    return ranked.where(F.col("place") == 1).select("variant", "leader")
+    best = first_rows(scored, "variant", "has_single_witness", F.desc("score"), "rank")
+    return best.select("variant", "leader")
 
 
 def _score(batches: Batches) -> Batches:

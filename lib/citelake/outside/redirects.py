@@ -3,9 +3,10 @@
 An outside work's other ids are identifiers, which resolve by themselves.
 """
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.groups import first_rows
 from citelake.engine.scratch import Materialize
 from citelake.graph import rules
 from citelake.graph.citations import REFERENCE_KEY
@@ -17,8 +18,7 @@ _RECORD = ["source", "record_id"]
 def with_references(ids: DataFrame, citations: DataFrame, records: DataFrame) -> DataFrame:
     """Returns one row per `old_id`, with some of its references as its `identifiers`."""
     own = citations.join(ids.toDF("outside_id"), on="outside_id", how="left_semi")
-    place = F.row_number().over(Window.partitionBy("outside_id").orderBy(*REFERENCE_KEY))
-    some = own.withColumn("place", place).where(F.col("place") <= MAX_IDENTIFIERS)
+    some = first_rows(own, "outside_id", *REFERENCE_KEY, count=MAX_IDENTIFIERS)
     named = some.join(records.select(*_RECORD, "checksum"), on=_RECORD, how="left")
     by_id = named.groupBy(F.col("outside_id").alias("old_id"))
     return by_id.agg(F.sort_array(F.collect_list(_reference_name())).alias("identifiers"))

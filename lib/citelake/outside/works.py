@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from citelake.engine.backend import Batches
+from citelake.engine.groups import first_rows
 from citelake.engine.scratch import Scratch
 from citelake.graph.citations import REFERENCE_KEY
 from citelake.graph.fuzzy import match_fuzzily
@@ -67,14 +68,12 @@ _SAMPLE_DECODER = msgspec.json.Decoder(list[Voter])
 
 def list_works(references: DataFrame) -> DataFrame:
     """Returns one row per `outside_id`, with its count, and a description if any text is given."""
+    with_text = references.where(F.col("letters") != "")
     # This order favours no journal or year.
-    order = Window.partitionBy("outside_id").orderBy(F.xxhash64(*REFERENCE_KEY), *REFERENCE_KEY)
-    placed = references.where(F.col("letters") != "").withColumn(
-        "place", F.row_number().over(order)
-    )
+    shuffled = F.xxhash64(*REFERENCE_KEY)
+    placed = first_rows(with_text, "outside_id", shuffled, *REFERENCE_KEY, count=MAX_VOTERS)
     voter = F.struct(*(name for name in Voter.__struct_fields__ if name in placed.columns))
-    voters = placed.where(F.col("place") <= MAX_VOTERS).groupBy("outside_id")
-    samples = voters.agg(F.to_json(F.collect_list(voter)).alias("sample"))
+    samples = placed.groupBy("outside_id").agg(F.to_json(F.collect_list(voter)).alias("sample"))
     described = samples.mapInArrow(_describe, from_arrow_schema(DESCRIPTION))
 
     count = F.count_distinct("citing_id").alias("cited_by_count")

@@ -3,12 +3,12 @@
 A hash only picks a DOI's bucket. Within it the DOIs themselves are compared, so counts are exact.
 """
 
-from collections import Counter
+import pickle
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,15 +16,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from citelake.engine import tasks
-from citelake.engine.backend import (
-    Batches,
-    map_sorted,
-    one_plan_per_partition,
-    task_slots,
-)
+from citelake.engine.backend import Batches, one_plan_per_partition, task_slots
 from citelake.engine.blocks import pack
 from citelake.engine.scratch_files import gathered
+from citelake.engine.tasks import balance, for_each_partition
 from citelake.errors import CitelakeError
 from citelake.overlap.lists import DoiList, read_dois
 from citelake.overlap.tally import Tally
@@ -49,7 +44,7 @@ _WORD = 8
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class ListPlan(msgspec.Struct):
+class ListPlan(NamedTuple):
     """Tells one task which files of a list to read."""
 
     source: int
@@ -71,9 +66,9 @@ def tally_lists(spark: SparkSession, lists: Sequence[DoiList]) -> Tally:
     plans = []
     for source, one in enumerate(lists):
         task_count = one.size // _LIST_BYTES_PER_TASK + 1
-        groups = tasks.balance(one.files, lambda file: file.size, task_count)
+        groups = balance(one.files, lambda file: file.size, task_count)
         plans += [ListPlan(source, files, bucket_count) for files in groups]
-    encoded = list(map(msgspec.msgpack.encode, plans))
+    encoded = list(map(pickle.dumps, plans))
     packed = one_plan_per_partition(spark, encoded).mapInArrow(_pack_lists, _BLOCKS)
     tally = _count(packed, bucket_count)
     for source, one in enumerate(lists):
@@ -91,22 +86,17 @@ def _bucket_count(spark: SparkSession, doi_count: int) -> int:
 def _count(packed: DataFrame, bucket_count: int) -> Tally:
     step("Counting DOIs by their sources")
     task_count = max(bucket_count // _BUCKETS_PER_TASK, task_slots(packed.sparkSession))
-    by_bucket = map_sorted(
-        packed, ["bucket"], _count_partition, tasks.RESULTS, hash_partitions=task_count
-    )
     total = Tally()
-    for tally in tasks.collect_results(by_bucket):
+    for tally in for_each_partition(
+        packed, lambda blocks: [count_blocks(blocks)], ["bucket"], hash_partitions=task_count
+    ):
         total.add(tally)
     return total
 
 
-def _count_partition(batches: Batches) -> Batches:
-    yield tasks.as_result(count_blocks(batches))
-
-
 def _pack_lists(batches: Batches) -> Batches:
     for plan in (plan for batch in batches for plan in batch["plan"].to_pylist()):
-        yield from pack_list(msgspec.msgpack.decode(plan, type=ListPlan))
+        yield from pack_list(pickle.loads(plan))
 
 
 def pack_list(plan: ListPlan) -> Batches:
@@ -114,7 +104,7 @@ def pack_list(plan: ListPlan) -> Batches:
     tally = Tally()
     dois = (batch for file in plan.files for batch in read_dois(file, plan.source, tally))
     yield from pack_dois(dois, plan.source, plan.bucket_count)
-    yield pa.record_batch([[_TALLY_BUCKET], [0], [msgspec.msgpack.encode(tally)]], schema=BLOCKS)
+    yield pa.record_batch([[_TALLY_BUCKET], [0], [pickle.dumps(tally)]], schema=BLOCKS)
 
 
 def _pack_records(batches: Batches, names: list[str], bucket_count: int) -> Batches:
@@ -150,7 +140,7 @@ def count_blocks(batches: Batches) -> Tally:
     for bucket, members in groupby(blocks, key=lambda block: block[0]):
         if bucket == _TALLY_BUCKET:
             for _, _, payload in members:
-                total.add(msgspec.msgpack.decode(payload, type=Tally))
+                total.add(pickle.loads(payload))
         else:
             total.add(_count_bucket([(source, payload) for _, source, payload in members]))
     return total
@@ -175,9 +165,10 @@ def _count_bucket(blocks: list[tuple[int, pa.Buffer]]) -> Tally:
     arrays = [pa.ipc.read_record_batch(payload, _DOIS)["doi"] for _, payload in blocks]
     encoded = pa.chunked_array(arrays).dictionary_encode()
     masks = np.zeros(len(encoded.chunks[-1].dictionary), np.uint16)
-    records: Counter[int] = Counter()
+    tally = Tally()
     for (source, _), dois in zip(blocks, encoded.chunks, strict=True):
         masks[dois.indices.to_numpy()] |= 1 << source
-        records[source] += len(dois)
+        tally.records_by_source[source] += len(dois)
     counts = np.bincount(masks)
-    return Tally({int(mask): int(counts[mask]) for mask in np.flatnonzero(counts)}, dict(records))
+    tally.dois_by_mask.update({int(mask): int(counts[mask]) for mask in np.flatnonzero(counts)})
+    return tally

@@ -1,6 +1,7 @@
 """Read lists of DOIs: plain ones, with one per line, and exports. Imports no Spark."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -90,7 +91,13 @@ def read_dois(file: ListedFile, source: int, tally: Tally) -> Iterator[pa.Array]
 
 
 def _lines(content: Stream | ReferenceList) -> Iterator[pa.Array]:
-    return _plain_lines(noting_holes(content)) if isinstance(content, Stream) else _rows(content)
+    """Yield the lines of a plain list, or make such lines of an export's items."""
+    if isinstance(content, Stream):
+        yield from map(_split_lines, _whole_lines(noting_holes(content)))
+    else:
+        lines = map(_as_line, content.read())
+        while batch := list(islice(lines, _ITEMS_PER_BATCH)):
+            yield pa.array(batch, pa.string())
 
 
 @contextmanager
@@ -150,21 +157,10 @@ def _not_a_list(file: ListedFile, error: Exception) -> str:
     return f"cannot read {file.path} as a list, since {error}: {_REMEDY}"
 
 
-def _rows(export: ReferenceList) -> Iterator[pa.Array]:
-    """Make the lines of a plain list of an export's items."""
-    lines = map(_as_line, export.read())
-    while batch := list(islice(lines, _ITEMS_PER_BATCH)):
-        yield pa.array(batch, pa.string())
-
-
 def _as_line(item: Item) -> str:
     """Give the item's DOI, or else words by which the user can find it."""
     doi = normalize_doi(item.values.get("doi")) or (item.reference and item.reference.doi)
     return doi or f"a row: {item.values.get('title') or ' '.join(item.cells).strip() or item.raw}"
-
-
-def _plain_lines(stream: Stream) -> Iterator[pa.Array]:
-    return map(_split_lines, _whole_lines(stream))
 
 
 def _whole_lines(stream: Stream) -> Iterator[bytes]:
@@ -194,4 +190,4 @@ def _skipped(lines: pa.Array, source: int) -> Tally:
     if not len(lost):
         return Tally()
     example = lost[0].as_py()[:_EXCERPT_BYTES].decode(errors="replace")
-    return Tally(skipped_by_source={source: len(lost)}, skipped_examples={source: example})
+    return Tally(skipped_by_source=Counter({source: len(lost)}), skipped_examples={source: example})

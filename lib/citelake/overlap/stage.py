@@ -101,25 +101,15 @@ class Overlap(Summary, frozen=True):
 
 def tabulate(names: Sequence[str], tally: Tally) -> Overlap:
     """`names` lists the sources by their numbers, which follow name order."""
+    totals = [tally.count_dois(source) for source in range(len(names))]
     sources = [
-        SourceCounts(
-            name,
-            record_count=tally.records_by_source.get(source, 0),
-            doi_count=tally.count_dois([source]),
-            unique_count=tally.dois_by_mask.get(1 << source, 0),
-        )
-        for source, name in enumerate(names)
+        SourceCounts(name, tally.records_by_source[n], totals[n], tally.dois_by_mask[1 << n])
+        for n, name in enumerate(names)
     ]
-    pairs = [
-        PairCounts(
-            names[a],
-            names[b],
-            shared_count=tally.count_dois([a, b]),
-            only_a_count=tally.count_dois([a], outside=[b]),
-            only_b_count=tally.count_dois([b], outside=[a]),
-        )
-        for a, b in combinations(range(len(names)), 2)
-    ]
+    pairs = []
+    for a, b in combinations(range(len(names)), 2):
+        shared = tally.count_dois(a, b)
+        pairs.append(PairCounts(names[a], names[b], shared, totals[a] - shared, totals[b] - shared))
     regions = [
         Region([name for bit, name in enumerate(names) if mask >> bit & 1], count)
         for mask, count in sorted(tally.dois_by_mask.items(), key=lambda item: (-item[1], item[0]))

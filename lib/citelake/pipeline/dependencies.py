@@ -99,11 +99,11 @@ class Stages:
         So is the log, which `compact` rewrites.
         """
         shared = {*first.inputs, *first.tables} & {*second.inputs, *second.tables}
+        shared -= {one.name for one in (INGEST_LOG, *self.producers[RECORDS].outputs)}
         return all(
             first.version_of(name) == second.version_of(name)
             and first.table_ids.get(name) == second.table_ids.get(name)
             for name in shared
-            - {one.name for one in (INGEST_LOG, *self.producers[RECORDS].outputs)}
         )
 
     def problem_with(self, stage: AnyStage, folder: LakeFolder, build: Build) -> str | None:

@@ -6,6 +6,7 @@ Works are named by their `precedence` until the families are complete.
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from citelake.engine.groups import first_rows
 from citelake.engine.pointers import follow_pointers
 from citelake.engine.scratch import Materialize
 from citelake.graph.rules import WORK_IDENTIFIER_FIELDS
@@ -47,9 +48,7 @@ def group_declared(
 
     heads = neighbours.groupBy("work").agg(F.min("neighbour").alias("head"))
     for _ in range(MAX_STEPS - 1):
-        offered = neighbours.join(
-            heads.withColumnRenamed("work", "neighbour"), "neighbour", "inner"
-        )
+        offered = neighbours.join(heads.toDF("neighbour", "head"), on="neighbour", how="inner")
         heads = offered.groupBy("work").agg(F.min("head").alias("head"))
 
     confirmed = edges.groupBy("work").agg(F.max("is_confirmed").alias("is_confirmed"))
@@ -197,9 +196,8 @@ def _choose_parents(groups: DataFrame, links: DataFrame, reposted: DataFrame) ->
         *_head_and_parent(), "score", "is_duplicate"
     )
     copies = reposted.withColumns({"score": F.lit(1.0), "is_duplicate": F.lit(True)})
-    ranking = Window.partitionBy("head").orderBy(F.desc("is_duplicate"), F.desc("score"), "parent")
-    ranked = allowed.unionByName(copies).withColumn("place", F.row_number().over(ranking))
-    return ranked.where(F.col("place") == 1).select("head", "parent", "score")
+    order = F.desc("is_duplicate"), F.desc("score"), "parent"
+    return first_rows(allowed.unionByName(copies), "head", *order).select("head", "parent", "score")
 
 
 def _head_and_parent() -> tuple[Column, Column]:

@@ -13,10 +13,10 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.engine.backend import Batches, map_sorted
+from citelake.engine.groups import first_rows
 from citelake.engine.scratch import Materialize
 from citelake.graph.index import count_and_cap
-from citelake.graph.works.identity import is_candidate
-from citelake.graph.works.shared_identifiers import letters_of
+from citelake.graph.works.identity import NO_CANDIDATES, letters_of
 from citelake.matching.duplicates import MIN_DISTINCTIVE_TITLE, are_duplicates
 from citelake.matching.keys import KEY_TYPE_MASK, KeyCollector, add_work_title_keys
 from citelake.matching.model import Model
@@ -41,7 +41,7 @@ def comparable(works: DataFrame) -> DataFrame:
     """Returns the matcher's columns, with `precedence` as the `work_number`."""
     kinds = (Kind.ARTICLE.value, Kind.CONFERENCE_PAPER.value, Kind.PREPRINT.value)
     chosen = works.where(kind_of("precedence").isin(*kinds) & F.col("title").isNotNull())
-    chosen = chosen.where(is_candidate())
+    chosen = chosen.where(~F.col("work_id").startswith(NO_CANDIDATES))
     changed = {"work_number": F.col("precedence"), "authors": F.slice("authors", 1, MAX_AUTHORS)}
     return chosen.withColumns(changed).select(*WORK_SCHEMA.names)
 
@@ -73,9 +73,7 @@ def find_candidates(blocks: DataFrame, works: DataFrame) -> DataFrame:
         F.sum(F.floor(_FULL_VOTE / F.col("work_count"))).alias("votes"),
         F.max(F.when(key_type == AUTHOR_LIST, F.col("work_count"))).alias("author_list_count"),
     )
-    ranking = Window.partitionBy("earlier").orderBy(F.desc("votes"), "later")
-    pairs = pairs.withColumn("place", F.row_number().over(ranking))
-    pairs = pairs.where(F.col("place") <= MAX_CANDIDATES)
+    pairs = first_rows(pairs, "earlier", F.desc("votes"), "later", count=MAX_CANDIDATES)
 
     described = works.select("work_number", F.struct(*WORK_SCHEMA.names))
     for end in ("earlier", "later"):
@@ -87,10 +85,7 @@ def find_candidates(blocks: DataFrame, works: DataFrame) -> DataFrame:
 def infer_links(candidates: DataFrame, model: Model) -> DataFrame:
     """Returns at most one row per `earlier` work, with `later`, `score` and `is_duplicate`."""
     links = candidates.mapInArrow(partial(_link, model=model), _LINKS)
-    ranking = Window.partitionBy("earlier").orderBy(
-        F.desc("is_duplicate"), F.desc("score"), "later"
-    )
-    best = links.withColumn("place", F.row_number().over(ranking)).where(F.col("place") == 1)
+    best = first_rows(links, "earlier", F.desc("is_duplicate"), F.desc("score"), "later")
 
     # Of a team's similar papers in one series, only the closest became this article.
     best_in_series = F.max("score").over(Window.partitionBy("later", "series", "is_duplicate"))

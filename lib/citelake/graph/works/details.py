@@ -1,8 +1,9 @@
 """Merges the wide fields of each work's records, which the graph's build never reads."""
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from citelake.engine.groups import first_rows
 from citelake.graph.works.identity import record_identifier, record_rank
 
 # A placeholder DOI can gather any number of records.
@@ -24,8 +25,7 @@ def work_details(records: DataFrame, identifiers: DataFrame) -> DataFrame:
     )
     assigned = named.join(identifiers, on="identifier", how="inner")
     ranked = assigned.select("work_id", record_rank(), "identifier", *_FIELDS)
-    place = F.row_number().over(Window.partitionBy("work_id").orderBy("rank", "identifier"))
-    leading = ranked.withColumn("place", place).where(F.col("place") <= MAX_RECORDS)
+    leading = first_rows(ranked, "work_id", "rank", "identifier", count=MAX_RECORDS)
     in_order = F.sort_array(F.collect_list(F.struct("place", *_FIELDS)))
     works = leading.groupBy("work_id").agg(in_order.alias("records"))
     return works.select("work_id", *(_merged(name).alias(name) for name in _FIELDS))

@@ -7,6 +7,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.engine.backend import map_sorted
+from citelake.engine.groups import only_value
 from citelake.engine.pointers import follow_pointers
 from citelake.engine.scratch import Materialize
 from citelake.engine.store import spark_schema
@@ -130,11 +131,6 @@ def claim_identifiers(records: DataFrame) -> DataFrame:
     return claims.union(isbns.select("work_id", prefixed("isbn"), _is_open_library())).dropna()
 
 
-def is_candidate() -> Column:
-    """Tests whether a work may be matched by its text."""
-    return ~F.col("work_id").startswith(NO_CANDIDATES)
-
-
 def rank_in(column: str, order: Sequence[str]) -> Column:
     """Returns the position of the column's value in `order`, from 0."""
     ranks = F.create_map(*(F.lit(item) for rank, name in enumerate(order) for item in (name, rank)))
@@ -160,8 +156,7 @@ def prefixed(kind: str) -> Column:
 def _list_aliases(records: DataFrame) -> DataFrame:
     """Returns one row per alias, with the DOI that lists it. One that several list is left out."""
     stated = records.select(F.explode("aliases").alias("alias"), "doi")
-    owners = stated.groupBy("alias").agg(F.min("doi").alias("prime"), F.max("doi").alias("other"))
-    return owners.where(F.col("prime") == F.col("other")).drop("other")
+    return stated.groupBy("alias").agg(only_value("doi").alias("prime")).dropna()
 
 
 def _adopted_dois(records: DataFrame) -> DataFrame:
@@ -170,19 +165,12 @@ def _adopted_dois(records: DataFrame) -> DataFrame:
     stated = records.select(*_RECORD, "doi", F.explode(identifiers).alias("identifier"))
     has_doi = F.col("doi").isNotNull()
 
-    # Comparing min and max tests for a single DOI without collecting a long list.
-    dois = (
-        stated.where(has_doi)
-        .groupBy("identifier")
-        .agg(F.min("doi").alias("least"), F.max("doi").alias("greatest"))
-    )
-    found = (
-        stated.where(~has_doi)
-        .join(dois, on="identifier", how="inner")
-        .groupBy(*_RECORD)
-        .agg(F.min("least").alias("doi"), F.max("greatest").alias("greatest"))
-    )
-    single = found.where(F.col("doi") == F.col("greatest"))
+    # The least and the greatest tell a single DOI from several, without collecting a long list.
+    ends = F.array(F.min("doi"), F.max("doi")).alias("ends")
+    dois = stated.where(has_doi).groupBy("identifier").agg(ends)
+    found = stated.where(~has_doi).join(dois, on="identifier", how="inner")
+    found = found.select(*_RECORD, F.explode("ends").alias("doi"))
+    single = found.groupBy(*_RECORD).agg(only_value("doi").alias("doi")).dropna()
     return single.select(*_RECORD, prefixed("doi").alias("joined_id"))
 
 

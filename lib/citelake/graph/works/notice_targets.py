@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.engine.backend import Batches
+from citelake.engine.groups import only_value
 from citelake.engine.scratch import Materialize
 from citelake.graph.works.identity import letters_of, prefixed, record_identifier
 from citelake.graph.works.shared_identifiers import description
@@ -59,9 +60,7 @@ def with_quoted_works(claims: DataFrame, records: DataFrame, materialize: Materi
     titled = records.select("work_id", letters_of("title").alias("letters"))
     named = doubtful.withColumn("letters", letters_of("quoted")).join(titled, "letters", "left")
     others = F.when(F.col("work_id") != F.col("notice"), F.col("work_id"))
-    found = named.groupBy(*_LINK, "is_contradicted").agg(
-        F.when(F.min(others) == F.max(others), F.min(others)).alias("quoted_id")
-    )
+    found = named.groupBy(*_LINK, "is_contradicted").agg(only_value(others).alias("quoted_id"))
     marked = claims.join(found, on=_LINK, how="left")
     stays = F.col("quoted_id").isNotNull() | ~F.col("is_contradicted").eqNullSafe(True)
     moved = marked.where(stays).withColumn("work", F.coalesce("quoted_id", "work"))

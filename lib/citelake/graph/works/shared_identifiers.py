@@ -10,6 +10,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from citelake.engine.backend import Batches
+from citelake.engine.groups import first_rows
 from citelake.engine.scratch import Materialize
 from citelake.graph.rules import WORK_IDENTIFIER_FIELDS
 from citelake.graph.works.identity import (
@@ -115,8 +116,7 @@ def _regrouped(records: DataFrame, refusals: DataFrame, materialize: Materialize
     homeless = keyed.where(~has_doi).join(refusals, on=_RECORD, how="left_semi")
     homeless = materialize(homeless.select("work_id", "key"))
     alike = keyed.join(homeless.select("key"), on="key", how="left_semi")
-    in_order = Window.partitionBy("key").orderBy(~has_doi, "is_preprint", "rank", *_RECORD)
-    best = alike.withColumn("place", F.row_number().over(in_order)).where(F.col("place") == 1)
+    best = first_rows(alike, "key", ~has_doi, "is_preprint", "rank", *_RECORD)
     moves = homeless.join(best.select("key", F.col("work_id").alias("best_id")), "key", "inner")
     moves = materialize(moves.groupBy("work_id").agg(F.min("best_id").alias("best_id")))
     moved = records.join(moves, on="work_id", how="left")
