@@ -18,7 +18,8 @@ _REFERENCES = re.compile(
 )
 _NEXT_SECTION = re.compile(
     r"(?:[A-Z0-9]{1,2}\.? )?(?:appendix|appendices|annex|anhang|acknowledge?ments?|funding"
-    r"|supplementa\w+ \w+|supporting information|tables|figures|figure (?:legends|captions)"
+    r"|supplementa\w+ \w+|supporting information|(?:tables|figures)(?=:?\s*$)"
+    r"|figure (?:legends|captions)"
     r"|authors?'?’? (?:contributions?|biograph\w+)|(?:competing|conflicts? of) interests?"
     r"|publisher['’]s note)(?:\s*$|\s+(?-i:[A-Z]?[0-9]*)\b[.:]?(?:\s|$)|[:.])",
     re.IGNORECASE,
@@ -32,7 +33,8 @@ _CAPTION = re.compile(
 
 
 def is_references_heading(text: str) -> bool:
-    return len(text) < 80 and bool(_REFERENCES.fullmatch(simplified(text)))
+    is_in_sentence = text.islower() and not text.replace(" ", "").isalnum()
+    return len(text) < 80 and not is_in_sentence and bool(_REFERENCES.fullmatch(simplified(text)))
 
 
 def is_next_section(text: str) -> bool:

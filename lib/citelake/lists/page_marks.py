@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -23,21 +23,33 @@ _MAX_HEADER_LENGTH = 200
 _FIRST_YEAR = 1500
 
 
+def line_numbers(numbers: Mapping[int, int], line_count: int) -> set[int]:
+    """Takes the number at one margin by each line's place. Returns the places of those that count
+    the lines, if every line or every fifth has one."""
+    # A page's lines all have the same difference between their number and their place.
+    offsets = Counter(number - at for at, number in numbers.items())
+    counted = {at for at, number in numbers.items() if offsets[number - at] > 2}
+    step = 5 if all(numbers[at] % 5 == 0 for at in counted) else 1
+    return counted if step * len(counted) > line_count / 2 else set()
+
+
 def without_line_numbers(lines: Sequence[str]) -> list[str] | None:
-    """Returns None unless numbers at one margin count every line, or every fifth."""
+    """Returns None if the lines have no numbers."""
     for pattern in _LINE_NUMBERS:
         found = {at: int(one[1]) for at, line in enumerate(lines) if (one := pattern.search(line))}
-        # A page's lines all have the same difference between their number and their place.
-        offsets = Counter(number - at for at, number in found.items())
-        counted = {at for at, number in found.items() if offsets[number - at] > 2}
-        step = 5 if all(found[at] % 5 == 0 for at in counted) else 1
-        if step * len(counted) > sum(map(bool, lines)) / 2:
+        if counted := line_numbers(found, sum(map(bool, lines))):
             others = [line for at, line in enumerate(lines) if line and at not in counted]
             # Where the lines without a number leave room for one, indents must stay in line.
-            has_room = step > 1 and all(line[0].isspace() for line in others)
+            has_room = len(others) > len(counted) and all(line[0].isspace() for line in others)
             blank = partial(pattern.sub, (lambda one: " " * len(one[0])) if has_room else "")
             return [blank(line) if at in counted else line for at, line in enumerate(lines)]
     return None
+
+
+def has_page_number(text: str) -> bool:
+    """Tells whether a line at a page's edge is a number, or has one beyond a tab."""
+    first, *rest = text.split("\t")
+    return is_page_number(first) or any(map(is_page_number, rest[-1:])) or text.isdecimal()
 
 
 def is_page_number(text: str) -> bool:

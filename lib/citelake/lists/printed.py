@@ -8,7 +8,7 @@ from citelake.identifiers.works import find_identifiers
 
 BULLET = r"[•·▪◦‣●\uf0b7]"
 # As in [BD11], [HJK+ 09] and [Tern et al., 2004].
-LABEL = r"\[[^\W\d][^\[\]]{0,40}[0-9][a-z]?\](?=\s)"
+LABEL = r"\[[^\W\d][^\[\]]{0,40}[0-9][a-z]?\)?\](?=\s)"
 REPEATED_AUTHOR = re.compile(r"[—―](?! [^(0-9—])|[⸺⸻]|[-–_]{2}")
 
 # A digit after the dot would be a DOI or an arXiv id. A dash before a year or another sign
@@ -21,8 +21,10 @@ _NUMBERING = re.compile(
 _NUMBER = re.compile(r"\s*[\[(]?([0-9]{1,3})(?:[\])\t]|\.(?![0-9]))")
 _YEAR = re.compile(r"(?<![0-9/])(?<![0-9][-–.])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
 _LINK = re.compile(r"(?:https?://|\b10\.[0-9]{4,}/)\S*")
+_ENDS_IN_LINK = re.compile(r"[/=]\S*\w$")
 _CAPITAL = "[A-ZÀ-ÞĀ-ŽА-Я]"
-_FAMILY = rf"(?:[a-z]{{2,3}} ){{0,2}}{_CAPITAL}[^\W\d][\w'’-]*"
+_PARTICLE = "v[ao]n|d[aeiou][lnrs]?|della|l[aeo]s?|te[nr]?|[ae]l|bin|ibn|zu[mr]?|op|af"
+_FAMILY = rf"(?:(?:{_PARTICLE}) ){{0,2}}{_CAPITAL}[^\W\d][\w'’-]*"
 # As in "Tern, A.", "Tern AB," and "A. B. Tern,".
 AUTHOR = re.compile(
     rf"{_FAMILY}(?: {_FAMILY})?"
@@ -31,8 +33,11 @@ AUTHOR = re.compile(
 )
 # As in "Ada B. Tern and", "Tern, Ada." and "World Bank (2004)". Titles can look like this too.
 _NAME = re.compile(
-    rf"(?:(?:{_FAMILY},? |{_CAPITAL}(?:\.[ -]?| )){{1,5}}{_FAMILY}(?:[,.:;]| and | & | et | \()"
+    rf"(?!In:? )(?:(?:{_FAMILY},? |{_CAPITAL}(?:\.[ -]?| )){{1,5}}{_FAMILY}(?:[,.:;]| [a-z]{{0,4}} ?(?:and|&|et) | \()"
     rf"|{_FAMILY}\.? \(?[12][0-9]{{3}})"
+)
+_NAMES_AND_YEAR = re.compile(
+    rf"(?:{_FAMILY}[,.]? |{_CAPITAL}[.,-]* ?|and |& |et al\.,? ){{2,30}}+\(?[12][0-9]{{3}}"
 )
 CLOSED = re.compile(r"[.?!)\]0-9/。]$")
 OPEN = re.compile(r"(?:[,:&–-]|\b(?:an?|and|by|for|from|[Ii]n|of|on|pp\.|[Tt]he|to|with))$")
@@ -48,7 +53,7 @@ _REST_OF_LINK = re.compile(
 # No link ends like this, so whatever word comes next is part of it.
 _CUT_LINK = re.compile(r"(?:[_=?&#%(]|https?:/{0,2}|doi\.org/|\b10\.[0-9]{4,}/)$")
 _CODE = re.compile(
-    r"(?!https?:|(?i:doi|pmid|pmc|arxiv|isbn|issn)|\(?[12][0-9]{3}\)?[.,]?(?:\s|$))[^\s\[]*[0-9/]"
+    r"(?!https?:|(?i:doi|pmid|pmc|arxiv|isbn|issn)|\(?[12][0-9]{3}\)?[.,]?(?:\s|$))[^\s\[]*(?:[0-9/]|\w\.[a-z]{3})"
 )
 _SENTENCE_START = re.compile(r"(?<=[0-9)]\. )")
 MAX_WIDTH = 200
@@ -79,6 +84,18 @@ def has_year_or_link(text: str) -> bool:
 def starts_with_name(text: str) -> bool:
     head = text[:MAX_WIDTH]
     return bool(AUTHOR.match(head) or _NAME.match(head) or REPEATED_AUTHOR.match(head))
+
+
+def is_closed(text: str) -> bool:
+    """Tells whether a reference could end as the text does."""
+    return bool(CLOSED.search(text[-1:]) or _ENDS_IN_LINK.search(text[-MAX_WIDTH:]))
+
+
+def surely_starts(text: str) -> bool:
+    """Tells whether the text starts as a reference does, and as no title or publisher would."""
+    head = text[:MAX_WIDTH]
+    has_year_next = _NAME.match(head) and _NAMES_AND_YEAR.match(head)
+    return bool(AUTHOR.match(head) or REPEATED_AUTHOR.match(head) or has_year_next)
 
 
 def is_whole(text: str) -> bool:
@@ -127,7 +144,7 @@ def doubts(texts: Sequence[str]) -> Iterator[str]:
     if glued := [second for text in texts if (second := _second_reference(text))]:
         yield f"another reference may start at {some_of(glued)}: if so, give it a line of its own"
     parts = [text for text in texts if _may_be_part(text)]
-    if 0 < len(parts) < len(texts) / 2:
+    if 0 < len(parts) < len(texts) / 2 and len(numbers) < len(texts):
         yield f"{some_of(parts)} may be no whole reference: check the lines around it"
 
 
@@ -141,7 +158,7 @@ def _second_reference(text: str) -> str | None:
     for start in _SENTENCE_START.finditer(text[:2000]):
         before, rest = text[: start.start()], text[start.start() :]
         has_ended = before.rstrip(").] ")[-1:].isdecimal() and before.count(" ") > 7
-        if has_ended and AUTHOR.match(rest) and is_whole(rest) and has_year(before):
+        if has_ended and surely_starts(rest) and is_whole(rest) and has_year(before):
             return rest
     return None
 

@@ -14,7 +14,7 @@ from citelake.lists.office import office_kind, sheet_text
 from citelake.lists.printed import some_of
 from citelake.lists.table_list import TableList, open_table, usable_columns
 from citelake.lists.tagged_list import EndnoteXmlList, RisList, TaggedList
-from citelake.lists.text import ListText
+from citelake.lists.text import ListText, is_pdf
 
 _SUFFIXES: dict[str, str | Dialect] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
@@ -45,6 +45,10 @@ def open_references(path: Path) -> ReferenceList:
             references = _open(sheet_text(path, usable_columns), "table")
         case "document":
             references = _open_document(path)
+        case _ if is_pdf(path):
+            from citelake.lists.pdf_list import open_pdf
+
+            references = open_pdf(path)
         case _:
             suffix = Path(path.name.lower().removesuffix(".gz")).suffix
             references = _open(ListText(path), _SUFFIXES.get(suffix))

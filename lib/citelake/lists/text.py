@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -14,6 +14,7 @@ from citelake.sources.csv_rows import Header, MatchColumns, Row, find_header, ro
 from citelake.storage.location import Location
 from citelake.storage.stream import Stream, TooManyLayers, Truncated, decompressed
 
+_PDF_HEAD = 1024
 _HEAD_CHARACTERS = 1 << 16
 _SAVE_AS_UTF8 = 'is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
 SAVE_AS_TEXT = 'save the list as "CSV UTF-8" or as plain text'
@@ -21,7 +22,7 @@ _COPY_OUT = "is a formatted document: copy the references into a text file, one 
 _NOT_TEXT = {
     b"PK\3\4": f"is a workbook, document or archive: {SAVE_AS_TEXT}",
     b"\xd0\xcf\x11\xe0": f"is an old or encrypted workbook or document: {SAVE_AS_TEXT}",
-    b"%PDF-": _COPY_OUT,
+    b"%PDF-": "is a PDF, which is read only as a list of references, and only if not compressed",
     b"{\\rtf": _COPY_OUT,
 }
 
@@ -86,6 +87,14 @@ class ListText(NamedTuple):
             if not cells[0].lstrip().startswith("#"):
                 known = (unescape_cell(cells[place].strip()) for place in header.places.values())
                 yield line, next(filter(None, known), "")
+
+
+def is_pdf(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(_PDF_HEAD).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"%PDF-")
+    return False
 
 
 def check_writable(out: Path, suffixes: Sequence[str], source: Path) -> None:

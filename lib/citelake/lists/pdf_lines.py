@@ -1,0 +1,217 @@
+"""Reads a PDF's lines of text with their places, without headers, footers and line numbers."""
+
+import ctypes
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import pairwise
+from pathlib import Path
+from statistics import median_high
+from typing import Any, NamedTuple
+
+import pypdfium2
+from pypdfium2 import raw as pdfium
+
+from citelake.errors import UsageError
+from citelake.lists import page_marks
+from citelake.lists.headings import is_references_heading
+
+MAX_PAGES = 1500
+MAX_CHARACTERS = 10_000_000
+
+_COMBINING = dict(
+    zip(
+        "`´ˆ˜¯˘˙¨˚˝ˇ¸˛",
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
+        strict=True,
+    )
+)
+_ACCENT = re.compile(f"[{''.join(_COMBINING)}]")
+# PDFium puts \x02 for a hyphen at a line's end. TeX's bitmap fonts have only their own codes.
+_SIGNS = str.maketrans(
+    dict(zip("\x02\xad\u2010\x10\x11\x15\x16［］", "---“”–—[]", strict=True))
+    | dict(zip("\x1b\x1c\x1d\x1e\x1fﬀﬁﬂﬃﬄ", ["ff", "fi", "fl", "ffi", "ffl"] * 2, strict=True))
+    | dict.fromkeys("\0\u200b\ufeff\ufffe")
+)
+_WORD = re.compile(r"[^ \t\r\n\xa0\x02]+\x02?")
+# To fill a line, TeX stretches the room around a link's signs.
+_SPACED_SIGN = re.compile(r" ([./:_-]) ?")
+_SPACED_LINK = re.compile(
+    r"(?:https?:|\b10\.)\S* [./]|https? :|\b10 \.|^\S+ [./] \S+ [./_-](?: |$)"
+)
+# PDFium can put an accent as far on as the end of its line.
+_MAX_LINE_LENGTH = 250
+_EDGE_LINES = 4
+
+
+class Line(NamedTuple):
+    """A word, or the words of one column on one baseline. Lengths are in points."""
+
+    text: str
+    left: float
+    right: float
+    y: float  # of the baseline, from the page's bottom
+    size: float  # of the font
+    page: int
+
+
+def read_lines(path: Path) -> list[Line]:
+    """Keeps the order in which the lines are drawn, which follows the columns."""
+    pages, length = [], 0
+    try:
+        with closing(pypdfium2.PdfDocument(path)) as document:
+            if len(document) > MAX_PAGES:
+                raise UsageError(f"{path} has over {MAX_PAGES:,} pages: save its references alone")
+            for number, page in enumerate(document):
+                with closing(page), closing(page.get_textpage()) as text:
+                    if (length := length + text.count_chars()) > MAX_CHARACTERS:
+                        raise UsageError(f"{path} has too much text: save its references alone")
+                    rows = _without_line_numbers(list(_rows(_words(text, number))))
+                    left, _, right, _ = page.get_bbox()
+                    pages.append(_by_column(rows, (left + right) / 2))
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+            raise UsageError(f"{path} is encrypted: save a copy without a password") from None
+        raise UsageError(f"{path} is a damaged PDF: download or export it again") from None
+    return list(_without_headers(pages))
+
+
+def _words(text: Any, page: int) -> Iterator[Line]:
+    """Yields the words that run from left to right, and so no stamp or watermark."""
+    codes = (pdfium.FPDFText_GetUnicode(text.raw, at) for at in range(text.count_chars()))
+    signs = [chr(code) if code < 0xD800 or 0xDFFF < code < 0x110000 else "\0" for code in codes]
+    letters = signs.copy()
+    moved = _move_accents(text, signs, letters)
+    matrix, x, y = pdfium.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    held, end = None, 0
+    for found in _WORD.finditer("".join(signs)):
+        pdfium.FPDFText_GetMatrix(text.raw, found.start(), matrix)
+        if abs(matrix.b) > 0.1 * abs(matrix.a):
+            continue
+        pdfium.FPDFText_GetCharOrigin(text.raw, found.start(), x, y)
+        right = text.get_charbox(found.end() - 1, loose=True)[2]
+        size = abs(pdfium.FPDFText_GetFontSize(text.raw, found.start()) * matrix.d)
+        if not size:
+            continue
+        word = Line(
+            "".join(letters[found.start() : found.end()]), x.value, right, y.value, size, page
+        )
+        had_accent = moved and not moved.isdisjoint(range(end, found.start()))
+        if held and had_accent and abs(word.left - held.right) < 0.15 * size:
+            word = held._replace(text=held.text + word.text, right=right)
+        elif held:
+            yield held
+        held, end = word, found.end()
+    if held:
+        yield held
+
+
+def _move_accents(text: Any, signs: list[str], letters: list[str]) -> set[int]:
+    """Adds each accent that TeX drew by itself to its letter, and blanks it among the signs."""
+    moved = set()
+    for found in _ACCENT.finditer("".join(signs)):
+        at = found.start()
+        left, bottom, right, top = text.get_charbox(at)
+        for other in range(min(at + 3, len(signs) - 1), max(at - _MAX_LINE_LENGTH, 0) - 1, -1):
+            if signs[other].isalpha() and signs[other] not in _COMBINING:
+                start, low, end, high = text.get_charbox(other, loose=True)
+                is_near = abs(top + bottom - high - low) / 2 < 0.8 * (high - low)
+                if is_near and start <= (left + right) / 2 <= end:
+                    letters[other] = letters[other].replace("ı", "i") + _COMBINING[found[0]]
+                    signs[at] = " "
+                    moved.add(at)
+                    break
+    return moved
+
+
+def _rows(words: Iterator[Line]) -> Iterator[list[Line]]:
+    row: list[Line] = []
+    for word in words:
+        if row and all(abs(word.y - one.y) > 0.6 * max(word.size, one.size) for one in row[-3:]):
+            yield sorted(row, key=lambda one: one.left)
+            row = []
+        row.append(word)
+    if row:
+        yield sorted(row, key=lambda one: one.left)
+
+
+def _without_line_numbers(rows: list[list[Line]]) -> list[list[Line]]:
+    """Line numbers are drawn with their lines, or all together as a ruler."""
+    is_number = [all(word.text.isdecimal() for word in row) for row in rows]
+    rows = [
+        row
+        for at, row in enumerate(rows)
+        if not (is_number[at] and sum(is_number[max(at - 2, 0) : at + 3]) > 2)
+    ]
+    for side in (0, -1):
+        numbers = {
+            at: int(row[side].text)
+            for at, row in enumerate(rows)
+            if re.fullmatch("[0-9]{1,5}", row[side].text)
+        }
+        counted = page_marks.line_numbers(numbers, len(rows))
+        # After a heading or an equation, a number can be out of step, but not out of line.
+        edges = {round(rows[at][side].right) for at in counted}
+        for at in numbers:
+            if round(rows[at][side].right) in edges:
+                del rows[at][side]
+        rows = list(filter(None, rows))
+    return rows
+
+
+def _by_column(rows: list[list[Line]], middle: float) -> list[Line]:
+    """Parts the rows of a page whose two columns were drawn together."""
+    halves = [
+        (
+            [word for word in row if word.left < middle - 5],
+            [word for word in row if word.left >= middle - 5],
+        )
+        for row in rows
+    ]
+    starts = Counter(
+        round(right[0].left)
+        for left, right in halves
+        if len(left) > 2 and len(right) > 2 and right[0].left - left[-1].right > left[-1].size
+    )
+    if max(starts.values(), default=0) > len(rows) / 4 > 1:
+        rows = [half for column in zip(*halves, strict=True) for half in column if half]
+    return list(map(_line, rows))
+
+
+def _line(words: list[Line]) -> Line:
+    text = words[0].text
+    for before, word in pairwise(words):
+        text += ("\t" if word.left - before.right > 3 * word.size else " ") + word.text
+    y, size = (median_high(word.y for word in words), median_high(word.size for word in words))
+    text = unicodedata.normalize("NFC", text.translate(_SIGNS)).strip()
+    if link := _SPACED_LINK.search(text):
+        text = text[: link.start()] + _SPACED_SIGN.sub(r"\1", text[link.start() :])
+    return Line(text, words[0].left, words[-1].right, y, size, words[0].page)
+
+
+def _without_headers(pages: list[list[Line]]) -> Iterator[Line]:
+    """A header is near an edge, and has a page's number or is the same on other pages."""
+
+    def pattern(line: Line) -> tuple[str, int]:
+        return re.sub(r"[0-9\s]+", "", line.text), round(line.y / 3)
+
+    ordered = [sorted(lines, key=lambda line: line.y) for lines in pages]
+    edges = (lines[:_EDGE_LINES] + lines[-_EDGE_LINES:] for lines in ordered)
+    counts = Counter(one for lines in edges for one in set(map(pattern, lines)))
+    for lines, kept in zip(pages, ordered, strict=True):
+        for side, inner in ((0, 1), (-1, -2)):
+            for depth in range(min(_EDGE_LINES, len(kept))):
+                line, count = kept[side], counts[pattern(kept[side])]
+                is_apart = (
+                    abs(line.y - kept[inner % len(kept)].y) > 1.6 * line.size
+                    and line.text[-1:] != "."
+                )
+                is_repeated = count > max(2, len(pages) / 4) or (count > 1 and is_apart)
+                has_number = depth == 0 and page_marks.has_page_number(line.text)
+                if is_references_heading(line.text) or not (is_repeated or has_number):
+                    break
+                kept.pop(side)
+        body = set(kept)
+        yield from (line for line in lines if line in body and line.text)
