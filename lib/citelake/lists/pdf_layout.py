@@ -22,6 +22,7 @@ _NUMBERINGS = (
 _LABEL = re.compile(rf"{printed.LABEL}|{printed.BULLET}")
 _LINK = re.compile(r"(?i)https?:|www\.|doi\b|url\b|arxiv|10\.|available|retrieved")
 _SAMPLED_LINES = 30
+_MAX_PAGE_LINES = 400
 _MAX_LOST_NUMBERS = 5
 
 
@@ -30,6 +31,10 @@ class Paragraph:
     lines: list[Line]
     is_start: bool  # of a reference, to judge by its place and its label
     is_other: bool  # a heading, a caption or text of another size
+
+    @property
+    def is_next_section(self) -> bool:
+        return self.is_other and is_next_section(self.text)
 
     @property
     def text(self) -> str:
@@ -47,9 +52,10 @@ class Layout:
     def __init__(self, lines: list[Line]) -> None:
         self.lines = lines
         self.size = median_high(line.size for line in lines[:3])
-        self.pages = defaultdict(list)
+        self.pages: dict[int, list[Line]] = defaultdict(list)
         for line in filter(self.has_size, lines):
-            self.pages[line.page].append(line)
+            if len(self.pages[line.page]) < _MAX_PAGE_LINES:
+                self.pages[line.page].append(line)
         sample = lines[:1] + list(takewhile(self._may_be_listed, lines[1:_SAMPLED_LINES]))
         pairs = [pair for pair in pairwise(sample) if self.is_below(*pair, 4 * self.size)]
         # A line that ends within a sentence has the next line of its reference below it.
@@ -60,7 +66,9 @@ class Layout:
         # How far a reference's later lines start to the right of its first.
         shifts = (line.left - before.left for before, line in pairs)
         self.hang = next((shift for shift in shifts if abs(shift) > 0.6 * self.size), 0)
-        self.numbering, self.last_number = first_number(lines[0].text) or (None, 0)
+        found = first_number(lines[0].text)
+        self.numbering = found[0] if found else None
+        self.last_number = found[1] if found else 0
         self.has_labels = bool(_LABEL.match(lines[0].text))
 
     @property
@@ -97,7 +105,8 @@ class Layout:
         for before, line in pairwise(self.lines):
             is_next, is_listed = self.follows(before, line), self._may_be_listed(line)
             # A title can go on with "Tables." or "Appendix B".
-            is_listed |= is_next and self.has_size(line) and not printed.is_closed(before.text)
+            is_due = is_next or (printed.OPEN.search(before.text) and not is_caption(line.text))
+            is_listed |= bool(is_due) and self.has_size(line) and not printed.is_closed(before.text)
             is_start = (
                 is_listed and (self.has_size(line) or self.numbering) and self._starts(held, line)
             )
@@ -118,8 +127,8 @@ class Layout:
         before = held.lines[-1]
         if self.numbering:
             return self._has_next_number(held, line)
-        if self.has_labels and _LABEL.match(line.text):
-            return True
+        if self.has_labels:
+            return bool(_LABEL.match(line.text) or (line.text[0] == "[" and self.indent(line) < 0))
         if self.hang and (indent := self.indent(line)):
             return indent < 0
         is_out_of_line = (
@@ -127,14 +136,16 @@ class Layout:
             and self.is_below(before, line, 5 * self.size)
             and abs(line.left - held.lines[0].left) > 2
         )
-        if self.has_labels or _LINK.match(line.text) or (held.is_start and is_out_of_line):
+        if _LINK.match(line.text) or (held.is_start and is_out_of_line):
             return False
         if self.has_gaps and self.is_below(before, line, 5 * self.size):
             return not self.follows(before, line)
         if not held.is_start:
             is_apart = not self.follows(before, line)
             return (is_apart or self.is_short(before, line)) and printed.starts_with_name(line.text)
-        has_ended = printed.is_closed(before.text) and printed.is_whole(held.text)
+        has_ended = printed.is_closed(before.text) and any(
+            printed.has_year(one.text) for one in held.lines[-_SAMPLED_LINES:]
+        )
         if self.is_short(before, line):
             return bool(has_ended or printed.starts_with_name(line.text))
         # At a column's top no gap shows, and a title seldom comes after a number.

@@ -1,6 +1,7 @@
 """Reads a PDF's lines of text with their places, without headers, footers and line numbers."""
 
 import ctypes
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -17,6 +18,7 @@ from pypdfium2 import raw as pdfium
 from citelake.errors import UsageError
 from citelake.lists import page_marks
 from citelake.lists.headings import is_references_heading
+from citelake.lists.printed import is_reference
 
 MAX_PAGES = 1500
 MAX_CHARACTERS = 10_000_000
@@ -93,7 +95,7 @@ def _words(text: Any, page: int) -> Iterator[Line]:
         pdfium.FPDFText_GetCharOrigin(text.raw, found.start(), x, y)
         right = text.get_charbox(found.end() - 1, loose=True)[2]
         size = abs(pdfium.FPDFText_GetFontSize(text.raw, found.start()) * matrix.d)
-        if not size:
+        if not (size and math.isfinite(size + right + x.value + y.value)):
             continue
         word = Line(
             "".join(letters[found.start() : found.end()]), x.value, right, y.value, size, page
@@ -151,7 +153,11 @@ def _without_line_numbers(rows: list[list[Line]]) -> list[list[Line]]:
             for at, row in enumerate(rows)
             if re.fullmatch("[0-9]{1,5}", row[side].text)
         }
-        counted = page_marks.line_numbers(numbers, len(rows))
+        # Two columns can have their numbers on opposite sides.
+        counted = page_marks.line_numbers(numbers, len(rows) * 2 // 3)
+        whole_count = sum(is_reference(_line(rows[at]).text.lstrip("0123456789")) for at in counted)
+        if whole_count > len(counted) / 2 and len(counted) < 0.9 * len(rows):
+            continue  # they number references, of which many have one line
         # After a heading or an equation, a number can be out of step, but not out of line.
         edges = {round(rows[at][side].right) for at in counted}
         for at in numbers:

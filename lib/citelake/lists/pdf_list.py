@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from citelake.errors import UsageError
 from citelake.lists import printed
-from citelake.lists.headings import is_next_section, is_references_heading
+from citelake.lists.headings import is_references_heading
 from citelake.lists.line_list import LineList
 from citelake.lists.pdf_layout import Layout, Paragraph, first_number
 from citelake.lists.pdf_lines import Line, read_lines
@@ -85,7 +85,7 @@ def _is_list(texts: list[str], is_headed: bool, has_brackets: bool) -> bool:
     dated = sum(map(printed.has_year_or_link, texts))
     if dated < max(1 if is_headed else _MIN_WITHOUT_HEADING, len(texts) / 3):
         return False
-    is_marked = has_brackets or (is_headed and dated >= 0.8 * len(texts))
+    is_marked = has_brackets or (is_headed and dated >= max(0.8 * len(texts), 3))
     return is_marked or sum(map(printed.is_reference, texts)) >= len(texts) / 3
 
 
@@ -104,7 +104,7 @@ def _read_list(layout: Layout) -> _Found:
             end, strays, has_ended = paragraph.lines[-1], [], False
         elif not is_references_heading(text):
             strays.append(text)
-            has_ended |= is_next_section(text)
+            has_ended |= paragraph.is_next_section
     left_out += [
         text
         for text in strays
@@ -163,7 +163,7 @@ def _with_rest(held: list[Paragraph], after: Paragraph | None, layout: Layout) -
         if is_apart or is_above_last or not _may_go_on(start, others[0], layout):
             break
         start.lines += others.pop(0).lines
-    if last and not any(is_next_section(one.text) for one in others):
+    if last and not any(one.is_next_section for one in others):
         before, line = start.lines[-1], last.lines[0]
         is_in_next_column = len(others) == 1 and (line.page > before.page or line.y > before.y)
         if is_in_next_column or _may_go_on(start, last, layout):

@@ -37,7 +37,8 @@ _NAME = re.compile(
     rf"|{_FAMILY}\.? \(?[12][0-9]{{3}})"
 )
 _NAMES_AND_YEAR = re.compile(
-    rf"(?:{_FAMILY}[,.]? |{_CAPITAL}[.,-]* ?|and |& |et al\.,? ){{2,30}}+\(?[12][0-9]{{3}}"
+    rf"(?:{_FAMILY}[,.]? |{_CAPITAL}[.,-]* ?"
+    rf"|and |& |et al\.,? ){{2,30}}+\(?[12][0-9]{{3}}"
 )
 CLOSED = re.compile(r"[.?!)\]0-9/。]$")
 OPEN = re.compile(r"(?:[,:&–-]|\b(?:an?|and|by|for|from|[Ii]n|of|on|pp\.|[Tt]he|to|with))$")
@@ -53,7 +54,8 @@ _REST_OF_LINK = re.compile(
 # No link ends like this, so whatever word comes next is part of it.
 _CUT_LINK = re.compile(r"(?:[_=?&#%(]|https?:/{0,2}|doi\.org/|\b10\.[0-9]{4,}/)$")
 _CODE = re.compile(
-    r"(?!https?:|(?i:doi|pmid|pmc|arxiv|isbn|issn)|\(?[12][0-9]{3}\)?[.,]?(?:\s|$))[^\s\[]*(?:[0-9/]|\w\.[a-z]{3})"
+    r"(?!https?:|(?i:doi|pmid|pmc|arxiv|isbn|issn)|\(?[12][0-9]{3}\)?[.,]?(?:\s|$))"
+    r"[^\s\[]*(?:[0-9/]|\w\.[a-z]{3})"
 )
 _SENTENCE_START = re.compile(r"(?<=[0-9)]\. )")
 MAX_WIDTH = 200

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from citelake.errors import UsageError
+from citelake.lists import article_list
 from citelake.lists.dialects import DIALECTS, RIS, Dialect
 from citelake.lists.documents import read_document
 from citelake.lists.footnotes import not_among
@@ -32,7 +33,9 @@ _BIBLATEX_BBL = re.compile(r"\\entry\{")
 _ENDNOTE_XML = re.compile(r"\A\s*(?:<[?!][^>]*>\s*)*<xml>\s*<records>")
 # Read one line at a time, these would give a plausible but wrong result.
 _UNSUPPORTED = {
-    "HTML, or in other XML than EndNote's": re.compile(r"\s*<(?:\?xml|!doctype|html|xml)", re.I),
+    "HTML, or in other XML than JATS, TEI or EndNote's": re.compile(
+        r"\s*<(?:\?xml|!doctype|html|xml)", re.I
+    ),
     # Its BibTeX has the same heading.
     "Scopus's plain text": re.compile(r"\s*Scopus\s+EXPORT DATE.*+(?!\s*@)"),
 }
@@ -80,6 +83,8 @@ def _open(text: ListText, by_suffix: str | Dialect | None) -> ReferenceList:
     head = text.head()
     if _ENDNOTE_XML.match(head):
         return EndnoteXmlList(text)
+    if start := article_list.START.match(head):
+        return article_list.ArticleList(text, start)
     for name, sign in _UNSUPPORTED.items():
         if sign.match(head):
             raise UsageError(f"{text.path} is in {name}: export it as RIS, BibTeX or CSV")

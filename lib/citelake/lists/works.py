@@ -12,6 +12,7 @@ import msgspec
 from citelake.errors import UsageError
 from citelake.identifiers.doi import normalize_doi
 from citelake.identifiers.works import normalize_arxiv, normalize_pmcid, normalize_pmid
+from citelake.lists.article_list import ArticleList
 from citelake.lists.details import add_details
 from citelake.lists.item import ReferenceList
 from citelake.lists.json_list import (
@@ -26,7 +27,7 @@ from citelake.lists.json_list import (
 )
 from citelake.lists.office import office_kind
 from citelake.lists.references import open_references
-from citelake.lists.text import ListText
+from citelake.lists.text import ListText, is_pdf
 from citelake.lists.values import (
     OTHERS,
     cleaned,
@@ -80,6 +81,8 @@ def read_works(path: Path, *, for_lake: bool = False) -> Iterator[Record | Rejec
     An unreadable file is refused at once, and one without works at its end.
     """
     listed = open_references(path)
+    if isinstance(listed, ArticleList) or is_pdf(path):
+        raise UsageError(f"{path} is an article, and no catalog: give a list of works")
     if not office_kind(path):
         _refuse_holes(path)
     needs_id = any(item.id for item in islice(listed.read(), _SAMPLED_ITEMS))

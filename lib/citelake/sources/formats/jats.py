@@ -109,11 +109,7 @@ def read(article: Element, origin: Origin) -> Iterator[Entry]:
         first_page=first_page,
         last_page=fields.last_page(first_page, text_at(meta, "lpage")),
         urls=_urls(article),
-        refs=[
-            _reference(part, ref.get("id"))
-            for ref in article.xpath("(body | back)//ref-list/ref")
-            for part in _cited_works(ref)
-        ],
+        refs=[reference for _, reference in cited_works(article)],
         language=vocabularies.language(article.get(XML_LANG)),
         isbns=fields.isbns(texts_at(front, "*/isbn")),
         licenses=_licenses(meta),
@@ -166,7 +162,15 @@ def _urls(article: Element) -> list[str]:
     return fields.urls(links, (" ".join(paragraph.itertext()) for paragraph in paragraphs))
 
 
-def _cited_works(ref: Element) -> list[Element]:
+def cited_works(root: Element) -> Iterator[tuple[Element, Reference]]:
+    """Yields each reference with its element. A sub-article, such as a review, has its own."""
+    lists = "(body | back)//ref-list" if root.tag == "article" else "descendant-or-self::ref-list"
+    for ref in root.xpath(f"{lists}/ref"):
+        for part in _parts(ref):
+            yield part, _reference(part, ref.get("id"))
+
+
+def _parts(ref: Element) -> list[Element]:
     """Splits a `ref` into parts that each cite one work, as in chemistry's "(a) ... (b) ..."."""
     kinds = (*_CITATIONS, "citation-alternatives")
     parts = [part for part in ref.iter(*kinds) if next(part.iterancestors(*kinds), None) is None]

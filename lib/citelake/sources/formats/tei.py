@@ -42,7 +42,6 @@ def read_document(document: Element) -> Record:
     first_page, last_page = _pages(own)
     journal = text_at(own, "monogr/title[@level='j'][@type='main']", "monogr/title[@level='j']")
     application = _part(document, "teiHeader/encodingDesc/appInfo/application")
-    cited = document.iterfind("text//listBibl/*")
     authors, affiliations = people.affiliated(
         (_author(name), map(_institution, name.iterchildren("affiliation"))) for name in _names(own)
     )
@@ -73,7 +72,7 @@ def read_document(document: Element) -> Record:
         first_page=first_page,
         last_page=last_page,
         urls=_urls(document),
-        refs=[_reference(entry) for entry in cited if entry.tag in ("biblStruct", "bibl")],
+        refs=[reference for _, reference in cited_works(document)],
         language=first_language(part.get(XML_LANG) for part in document.xpath("text | teiHeader")),
         isbns=fields.isbns(value for kind, value in ids.items() if "isbn" in kind),
         licenses=fields.distinct(
@@ -146,6 +145,13 @@ def _urls(document: Element) -> list[str]:
     parts = [part for part in document.xpath(_URL_PARTS) if part.tag != "listBibl"]
     links = [link.get("target") for part in parts for link in part.iter("ptr", "ref", "licence")]
     return fields.urls(links, (" ".join(part.itertext()) for part in parts))
+
+
+def cited_works(root: Element) -> Iterator[tuple[Element, Reference]]:
+    """Yields each reference with its element."""
+    for entry in root.xpath("(text//listBibl | TEI/text//listBibl | self::listBibl)/*"):
+        if entry.tag in ("biblStruct", "bibl"):
+            yield entry, _reference(entry)
 
 
 def _reference(entry: Element) -> Reference:
