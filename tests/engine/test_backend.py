@@ -1,11 +1,13 @@
 import os
+import subprocess
+import sys
 from itertools import groupby
 
 import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
 
-from citelake.engine import backend
+from citelake.engine import backend, embedded
 from citelake.engine.backend import empty_frame, map_sorted
 from citelake.engine.parts import for_each_part
 from citelake.errors import UsageError
@@ -28,6 +30,23 @@ def test_plans_run_in_other_processes_and_answer_in_order(spark):
     results = backend.map_plans(spark, [b"a", b"b", b"c"], lambda p: p + b"%d" % os.getpid())
     assert [result[:1] for result in results] == [b"a", b"b", b"c"]
     assert os.getpid() not in {int(result[1:]) for result in results}
+
+
+SLOW_TASKS = """
+import time
+from citelake.engine.embedded import embedded_session
+from citelake.engine.tasks import run_tasks
+
+with embedded_session() as spark:
+    print(run_tasks(spark, range(8), lambda number: time.sleep(1.1) or number))
+"""
+
+
+@pytest.mark.skipif(not embedded.is_available(), reason="needs PySpark 4")
+def test_a_worker_that_has_grown_is_replaced_silently(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "-1e12")
+    done = subprocess.run([sys.executable, "-c", SLOW_TASKS], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (f"{list(range(8))}\n", "")
 
 
 @pytest.mark.parametrize("hash_partitions", [None, 3])

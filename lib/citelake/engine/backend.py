@@ -4,6 +4,7 @@ Jobs and transforms use these functions, and never ask which engine runs them.
 """
 
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -78,6 +79,8 @@ def map_plans(
         return list(map(work, plans))
     from loky import get_reusable_executor
 
+    # The pool replaces a worker that has grown or timed out, and no task is lost by that.
+    warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")
     # Workers take a second to start, so they wait for the job's next step.
     pool = get_reusable_executor(slots, timeout=60)
     try:
