@@ -154,8 +154,8 @@ def _read_clean_item(text: str) -> Item | None:
         return None
     if not (is_prose(found.unstructured) if found.unstructured else found.title or found.container):
         return None
-    if found.authors and not found.authors[-1].given:
-        return None  # it may be "et al."
+    if found.authors and found.authors[-1].family in ("et al.", "et al"):
+        return None
     reference = Reference(
         unstructured=found.unstructured and in_one_script(found.unstructured),
         title=plain(found.title),

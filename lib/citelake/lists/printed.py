@@ -33,7 +33,8 @@ AUTHOR = re.compile(
 )
 # As in "Ada B. Tern and", "Tern, Ada." and "World Bank (2004)". Titles can look like this too.
 _NAME = re.compile(
-    rf"(?!In:? )(?:(?:{_FAMILY},? |{_CAPITAL}(?:\.[ -]?| )){{1,5}}{_FAMILY}(?:[,.:;]| [a-z]{{0,4}} ?(?:and|&|et) | \()"
+    rf"(?!In:? )(?:(?:{_FAMILY},? |{_CAPITAL}(?:\.[ -]?| )){{1,5}}{_FAMILY}"
+    rf"(?:[,.:;]| [a-z]{{0,4}} ?(?:and|&|et) | \()"
     rf"|{_FAMILY}\.? \(?[12][0-9]{{3}})"
 )
 _NAMES_AND_YEAR = re.compile(
