@@ -102,7 +102,8 @@ def test_a_single_wrapped_reference_is_joined_and_named(saved, others, text, res
     references = open_references(saved("a.txt", "\n".join([*others, wrapped, *others])))
     assert [item.cells[0] for item in references.items()] == [*others, SHORT[text], *others]
     [warning] = references.warnings
-    assert f"joined '{rest}" in warning
+    assert "joined to the line before" in warning
+    assert f"'{rest}" in warning
 
 
 @pytest.mark.parametrize(

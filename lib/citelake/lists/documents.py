@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from citelake.lists import footnotes
 from citelake.lists.headings import is_caption, is_next_section, is_references_heading
 from citelake.lists.office import opened
-from citelake.lists.printed import has_year, is_reference, is_whole, some_of
+from citelake.lists.printed import has_year, is_reference, is_whole, remark
 from citelake.lists.text import ListText
 
 # The library's own lists of paragraphs and runs leave out content controls, fields and tracked
@@ -48,9 +48,8 @@ def read_document(path: Path) -> Document:
         part = "the whole document"
         if cited and sum(map(is_reference, lines)) <= len(list(filter(str.strip, lines))) / 2:
             lines, left_out = [], not_cited
-    remark = f"left out, as no references of the list: {some_of(left_out)}"
     text = ListText(path, "\n".join(lines).encode(), part) if lines or not cited else None
-    return Document(text, cited, [remark] if left_out else [])
+    return Document(text, cited, remark("left out, as no references of the list", left_out))
 
 
 def _paragraphs(document: Any) -> Iterator[_Paragraph]:

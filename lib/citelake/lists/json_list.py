@@ -120,12 +120,7 @@ def load_object(text: str) -> dict[str, Any] | None:
 def fields_of(item: dict[str, Any]) -> tuple[dict[str, str], list[Author] | None]:
     """Returns each field as text, and the authors if they are given as a list."""
     keys = _keys_by_field(tuple(item))
-    values = {
-        field: one_value(field, (_text(item[key]) for key in like))
-        if like[1:]
-        else _text(item[like[0]])
-        for field, like in keys.items()
-    }
+    values = {field: one_value(field, [_text(item[key]) for key in keys[field]]) for field in keys}
     names = item[keys["authors"][0]] if "authors" in keys else None
     if isinstance(names, dict):
         names = [names]

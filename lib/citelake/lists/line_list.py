@@ -12,15 +12,7 @@ from citelake.lists.columns import HEADINGS, simplified
 from citelake.lists.headings import is_references_heading
 from citelake.lists.identifiers import lake_identifier
 from citelake.lists.item import Item, ReferenceList
-from citelake.lists.printed import (
-    MAX_WIDTH,
-    breaks,
-    has_year,
-    is_whole,
-    joined,
-    some_of,
-    without_numbering,
-)
+from citelake.lists.printed import AUTHOR, CLOSED, MAX_WIDTH, OPEN, breaks, has_year, is_whole
 from citelake.lists.text import ListText
 from citelake.lists.values import in_one_script, is_prose, item_of
 from citelake.schema.record import Reference
@@ -56,19 +48,21 @@ class Borders(NamedTuple):
 
 class LineList(ReferenceList):
     format = "lines"
-    layout = "one reference a line"
     columns = ("text",)
 
-    def __init__(self, text: ListText, texts: Callable[[], Iterable[str]]) -> None:
+    def __init__(
+        self, text: ListText, texts: Callable[[], Iterable[str]], layout: str = ""
+    ) -> None:
         """`texts` gives each reference on one line, with its number if it has one."""
         super().__init__(text)
         self.texts = texts
+        self.layout = layout or "one reference a line"
 
     def read(self) -> Iterator[Item]:
         sample = islice(self.texts(), _SAMPLED_LINES)
-        are_pmids = all(without_numbering(line, 1).isdecimal() for line in sample)
+        are_pmids = all(printed.without_numbering(line).isdecimal() for line in sample)
         for number, line in enumerate(self.texts(), 1):
-            text = without_numbering(line, number)
+            text = printed.without_numbering(line, number)
             if is_prose(text):
                 yield Item("", Reference(unstructured=in_one_script(text)), None, (line,))
                 continue
@@ -90,22 +84,18 @@ def open_lines(text: ListText) -> LineList:
     if not borders and (fragments := _find_fragments(lines[:_MEASURED_LINES])):
         if _are_fragments(lines[:_MEASURED_LINES]):
             raise UsageError(
-                f"{text.path} has wrapped lines, such as {some_of(fragments[:1])}, and nothing "
+                f"{text.path} has wrapped lines, such as {fragments[0][:60]!r}, and nothing "
                 "shows where a reference ends: put each on one line, or a blank line between them"
             )
-        if rests := [line for line in fragments if not line[0].isupper()]:
-            remarks.append(
-                f"{some_of(rests)} was read as a reference. "
-                "If it belongs to the line before, join the two"
-            )
+        rests = [line for line in fragments if not line[0].isupper()]
+        remarks += printed.remark("read as references, but may belong to the line before", rests)
 
     def texts() -> Iterator[str]:
         kept = lines if is_copied else without_heading(text.lines())
         return _unwrapped(kept, borders) if borders else filter(str.strip, kept)
 
-    references = LineList(text, texts)
-    if borders:
-        references.layout = f"wrapped text, in which {borders.name} show where references start"
+    layout = borders and f"wrapped text, in which {borders.name} show where references start"
+    references = LineList(text, texts, layout or "")
     references.warn(*remarks, *(printed.doubts(list(texts())) if is_copied else ()))
     return references
 
@@ -135,9 +125,9 @@ def _without_line_numbers(lines: list[str]) -> list[str]:
 
 def _without_headers(lines: list[str], remarks: list[str]) -> list[str]:
     """Also takes out the blank lines of a page's end, if that falls within a reference."""
-    if places := page_marks.running_headers(lines):
-        headers = [" ".join(lines[at].split()) for at in sorted(places)]
-        remarks.append(f"left out as page headers: {some_of(headers)}")
+    places = page_marks.running_headers(lines)
+    headers = [" ".join(lines[at].split()) for at in sorted(places)]
+    remarks += printed.remark("left out as page headers", headers)
     kept: list[str] = []
     for is_text, run in groupby(
         enumerate(lines), lambda one: one[0] not in places and bool(one[1].strip())
@@ -146,7 +136,7 @@ def _without_headers(lines: list[str], remarks: list[str]) -> list[str]:
         after = "".join(lines[numbers[-1] + 1 : numbers[-1] + 2]).strip()
         if is_text or places.isdisjoint(numbers):
             kept += texts
-        elif kept and printed.CLOSED.search(kept[-1].strip()) and printed.starts_with_name(after):
+        elif kept and CLOSED.search(kept[-1].strip()) and printed.starts_with_name(after):
             kept += [""] if "" in map(str.strip, kept) else []
     return kept
 
@@ -158,17 +148,17 @@ def _is_single_reference(sample: list[str]) -> bool:
     if not rest or len(rest) > _MAX_TITLE_LINES or not has_year(whole):
         return False
     has_one_year = sum(map(has_year, [first, *rest])) == 1
-    return printed.starts_with_name(without_numbering(first, 1)) and all(
-        breaks(before, line) or (has_one_year and not printed.AUTHOR.match(line))
+    return printed.starts_with_name(printed.without_numbering(first)) and all(
+        breaks(before, line) or (has_one_year and not AUTHOR.match(line))
         for before, line in pairwise([first, *rest])
     )
 
 
 def _stands_alone(before: str, line: str) -> bool:
     """Tells whether the line is an identifier, a title or "Ibid.", which are items too."""
-    if printed.OPEN.search(before):
+    if OPEN.search(before):
         return False
-    is_title = has_year(before) and line[0].isupper() and not printed.CLOSED.search(line)
+    is_title = has_year(before) and line[0].isupper() and not CLOSED.search(line)
     return bool(is_title or _OWN_START.match(line) or lake_identifier(line[:MAX_WIDTH]))
 
 
@@ -184,30 +174,27 @@ def _mended(lines: list[str], remarks: list[str]) -> list[str]:
         before = texts[-1].rstrip() if texts else ""
         goes_on = before and (is_single or (are_whole and _is_rest_of(before, line)))
         if goes_on and not _stands_alone(before, line.text):
-            texts[-1] = joined(before, line.text)
+            texts[-1] = printed.joined(before, line.text)
             rests.append(line.text)
         else:
             texts.append(raw)
-    if rests:
-        remarks.append(
-            f"joined {some_of(rests)} to the line before: to part them, add a blank line"
-        )
+    remarks += printed.remark("joined to the line before, unless you add a blank line", rests)
     return texts
 
 
 def _is_rest_of(before: str, line: Line) -> bool:
     """Tells whether a reference has begun, and this line, which could not begin one, goes on."""
-    before, text = without_numbering(before, 1), line.text
+    before, text = printed.without_numbering(before), line.text
     has_begun = printed.starts_with_name(before) and len(before) <= 2 * MAX_WIDTH
     if line.follows_blank or line.is_numbered or not has_begun:
         return False
     if _ONLY_NAMES.fullmatch(before):
         return True
-    if printed.AUTHOR.match(text):
-        return not has_year(before + text) and bool(printed.OPEN.search(before))
+    if AUTHOR.match(text):
+        return not has_year(before + text) and bool(OPEN.search(before))
     if printed.is_reference(text) and (has_year(before) or len(text) > len(before)):
         return False
-    has_ended = _PLACE.search(before) or printed.CLOSED.search(before)
+    has_ended = _PLACE.search(before) or CLOSED.search(before)
     if has_year(before) and has_year(text):
         return not has_ended and breaks(before, text) and len(text) < 2 * len(before)
     if _PLACE.search(before):
@@ -252,12 +239,12 @@ def _unwrapped(lines: Iterable[str], borders: Borders) -> Iterator[str]:
         text, *rest = group
         for line in rest:
             # Numbers and blank lines that stop half way must not make one reference of the rest.
-            is_next = printed.AUTHOR.match(line) and is_whole(line)
-            if is_next and is_whole(text) and printed.CLOSED.search(text):
+            is_next = AUTHOR.match(line) and is_whole(line)
+            if is_next and is_whole(text) and CLOSED.search(text):
                 yield text
                 text = line
             else:
-                text = joined(text, line)
+                text = printed.joined(text, line)
         yield text
 
 
@@ -274,7 +261,7 @@ def _measured(lines: Iterable[str]) -> Iterator[Line]:
         is_numbered = is_dashed or bool(_LABEL.match(text))
         # A volume or a page can start a line too.
         if found := _NUMBER.match(text):
-            has_author = printed.AUTHOR.match(text, found.end()) and not printed.OPEN.search(before)
+            has_author = AUTHOR.match(text, found.end()) and not OPEN.search(before)
             if is_numbered := int(found[1]) == last_number + 1 or bool(has_author):
                 last_number = int(found[1])
         indent = len(line[: line.index(text)].expandtabs().strip("\f"))
@@ -334,11 +321,7 @@ def _is_one_reference(lines: list[str]) -> bool:
     if year_count > 3 or " " not in " ".join(lines[:-1]) or all(map(is_whole, lines)):
         return False
     for place, (before, line) in enumerate(pairwise(lines), 1):
-        if (
-            printed.CLOSED.search(before)
-            and printed.AUTHOR.match(line)
-            and any(map(has_year, lines[:place]))
-        ):
+        if CLOSED.search(before) and AUTHOR.match(line) and any(map(has_year, lines[:place])):
             return False
     return year_count <= 1 or any(breaks(before, line) for before, line in pairwise(lines))
 

@@ -23,14 +23,9 @@ from citelake.lists.printed import is_reference
 MAX_PAGES = 1500
 MAX_CHARACTERS = 10_000_000
 
-_COMBINING = dict(
-    zip(
-        "`´ˆ˜¯˘˙¨˚˝ˇ¸˛",
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
-        strict=True,
-    )
-)
-_ACCENT = re.compile(f"[{''.join(_COMBINING)}]")
+_ACCENTS = "`´ˆ˜¯˘˙¨˚˝ˇ¸˛"
+_MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
+_ACCENT = re.compile(f"[{_ACCENTS}]")
 # PDFium puts \x02 for a hyphen at a line's end. TeX's bitmap fonts have only their own codes.
 _SIGNS = str.maketrans(
     dict(zip("\x02\xad\u2010\x10\x11\x15\x16［］", "---“”–—[]", strict=True))
@@ -117,11 +112,12 @@ def _move_accents(text: Any, signs: list[str], letters: list[str]) -> set[int]:
         at = found.start()
         left, bottom, right, top = text.get_charbox(at)
         for other in range(min(at + 3, len(signs) - 1), max(at - _MAX_LINE_LENGTH, 0) - 1, -1):
-            if signs[other].isalpha() and signs[other] not in _COMBINING:
+            if signs[other].isalpha() and signs[other] not in _ACCENTS:
                 start, low, end, high = text.get_charbox(other, loose=True)
                 is_near = abs(top + bottom - high - low) / 2 < 0.8 * (high - low)
                 if is_near and start <= (left + right) / 2 <= end:
-                    letters[other] = letters[other].replace("ı", "i") + _COMBINING[found[0]]
+                    mark = _MARKS[_ACCENTS.index(found[0])]
+                    letters[other] = letters[other].replace("ı", "i") + mark
                     signs[at] = " "
                     moved.add(at)
                     break

@@ -44,8 +44,8 @@ def open_pdf(path: Path) -> LineList:
             f"found no list of references in {path}: copy them into a text file, one a line"
         )
     texts = [text for found in lists for text in found.texts]
-    references = LineList(ListText(path), lambda: texts)
-    references.layout = f"a PDF, whose references end on page {lists[-1].end.page + 1}"
+    layout = f"a PDF, whose references end on page {lists[-1].end.page + 1}"
+    references = LineList(ListText(path), lambda: texts, layout)
     references.warn(*(one for found in lists for one in found.remarks), *printed.doubts(texts))
     return references
 
@@ -105,14 +105,9 @@ def _read_list(layout: Layout) -> _Found:
         elif not is_references_heading(text):
             strays.append(text)
             has_ended |= paragraph.is_next_section
-    left_out += [
-        text
-        for text in strays
-        if printed.is_reference(text) and printed.AUTHOR.match(printed.without_numbering(text, 1))
-    ]
-    remarks = (
-        [f"left out, as no references of the list: {printed.some_of(left_out)}"] if left_out else []
-    )
+    for text in map(printed.without_numbering, strays):
+        left_out += [text] if printed.surely_starts(text) and printed.is_whole(text) else []
+    remarks = printed.remark("left out, as no references of the list", left_out)
     if not layout.shows_starts and any(map(layout.follows, layout.lines, layout.lines[1:])):
         remarks.append("no number, indent or gap shows where references start: check the results")
     return _Found(texts, remarks, end)

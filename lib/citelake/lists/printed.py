@@ -63,7 +63,7 @@ MAX_WIDTH = 200
 _MAX_EXAMPLES = 3
 
 
-def without_numbering(line: str, number: int) -> str:
+def without_numbering(line: str, number: int = 1) -> str:
     """Strips the number, label or bullet from the line that is at this position in its list."""
     if found := _NUMBERING.match(line):
         rest = line[found.end() :]
@@ -108,7 +108,7 @@ def is_whole(text: str) -> bool:
 
 def is_reference(text: str) -> bool:
     """Tells a reference from a heading, a caption or most prose."""
-    text = without_numbering(text, 1)
+    text = without_numbering(text)
     return is_whole(text) and starts_with_name(text)
 
 
@@ -143,7 +143,7 @@ def doubts(texts: Sequence[str]) -> Iterator[str]:
         steps = [f"{a} to {b}" for a, b in pairwise(numbers) if b not in (1, a + 1)]
         if steps:
             yield f"the numbers jump from {', '.join(steps[:9])}: check that none is missing"
-    texts = [without_numbering(text, 1) for text in texts]
+    texts = [without_numbering(text) for text in texts]
     if glued := [second for text in texts if (second := _second_reference(text))]:
         yield f"another reference may start at {some_of(glued)}: if so, give it a line of its own"
     parts = [text for text in texts if _may_be_part(text)]
@@ -164,6 +164,11 @@ def _second_reference(text: str) -> str | None:
         if has_ended and surely_starts(rest) and is_whole(rest) and has_year(before):
             return rest
     return None
+
+
+def remark(words: str, texts: Sequence[str]) -> list[str]:
+    """Says this of the texts, if there are any."""
+    return [f"{words}: {some_of(texts)}"] if texts else []
 
 
 def some_of(texts: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from citelake.lists.item import ReferenceList
 from citelake.lists.json_list import JsonList
 from citelake.lists.line_list import LineList, open_lines
 from citelake.lists.office import office_kind, sheet_text
-from citelake.lists.printed import some_of
+from citelake.lists.printed import remark
 from citelake.lists.table_list import TableList, open_table, usable_columns
 from citelake.lists.tagged_list import EndnoteXmlList, RisList, TaggedList
 from citelake.lists.text import ListText, is_pdf
@@ -62,19 +62,15 @@ def open_references(path: Path) -> ReferenceList:
 
 def _open_document(path: Path) -> ReferenceList:
     text, cited, remarks = read_document(path)
-    if text is None:
-        notes = LineList(ListText(path), lambda: cited)
-        notes.layout = "references in the document's notes"
-        notes.warn(*remarks)
-        return notes
-    references = _open(text, None)
-    if cited and isinstance(references, LineList):
+    notes = LineList(ListText(path), lambda: cited, "references in the document's notes")
+    references = _open(text, None) if text else notes
+    if text and cited and isinstance(references, LineList):
         listed = list(references.texts())
-        if added := not_among(cited, listed):
-            references.texts = lambda: listed + added
-            remarks.append(f"added from the notes: {some_of(added)}")
-    elif cited:
-        remarks.append("the references in its notes were not read")
+        added = not_among(cited, listed)
+        references.texts = lambda: listed + added
+        remarks += remark("added from the notes", added)
+    elif text:
+        remarks += remark("left out, from the notes", cited)
     references.warn(*remarks)
     return references
 

@@ -1,7 +1,7 @@
 """Makes a reference of the values that a row, an object or an entry has for each field."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from citelake.identifiers import works
 from citelake.identifiers.doi import repair_doi
@@ -23,6 +23,7 @@ OTHERS = Author(family="others")
 MISSING = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "-", "–", "—"}
 
 _IDENTIFIER_FIELDS = ("doi", "pmid", "pmcid", "arxiv", "isbn")
+_UNLIMITED = ("authors", "notes")
 _MAX_IDENTIFIER_LENGTH = 400
 _COMPACT_DATE = re.compile(r"([0-9]{4})[01][0-9][0-3][0-9]")
 # What a spreadsheet makes of pages such as 3-12. The order of the two numbers is lost.
@@ -41,7 +42,7 @@ _BILINGUAL = re.compile(
 
 # Zotero keeps a chapter's DOI in a note. After other words, an identifier is another work's.
 _OWN_IDENTIFIER = re.compile(
-    r"(?im)(?:^[^\w\n]{0,9}|\b(?=(?-i:DOI|PMID|PMCID|arXiv): ))"
+    r"(?im)(?:^[^\w\n]{0,9}|\b(?=(?-i:DOI|PMID|PMCID|arXiv):))"
     r"((?:(?:doi|pmid|pmcid|(?:arxiv preprint )?arxiv):? ?|https?://|10\.)\S+)"
 )
 _ABOUT_OTHER_WORK = re.compile(
@@ -66,9 +67,11 @@ _INITIALS = re.compile(r"(?:[^\W\d_](?:\.[ -]?|[ -]|$))+|[^\W\d_]{2,3}")
 
 def item_of(values: Mapping[str, str], authors: Sequence[Author] | None = None) -> Item:
     """Builds an item from field values. A format that splits names itself gives `authors`."""
-    known = cleaned({**values, "notes": own_identifiers(values.get("notes", ""))})
+    known = cleaned(values)
     item_id = known.get("id", "")
-    if any(len(value) > MAX_TEXT_LENGTH for field, value in known.items() if field != "authors"):
+    if any(
+        len(value) > MAX_TEXT_LENGTH for field, value in known.items() if field not in _UNLIMITED
+    ):
         return Item(item_id, None, TOO_LONG)
     reference = reference_of(known, authors)
     if reference.authors and _ENDS_IN_OTHERS.search(known.get("authors", "")[-20:]):
@@ -85,10 +88,10 @@ def entry_type(label: str | None) -> str | None:
     return vocabularies.work_type([_ENTRY_TYPES.get(label.lower(), label)]) if label else None
 
 
-def own_identifiers(note: str) -> str:
+def _own_identifiers(note: str | None) -> str | None:
     """Returns the identifiers that a note gives for its own work."""
-    own = _ABOUT_OTHER_WORK.sub("", note[:MAX_TEXT_LENGTH])
-    return " ".join(_OWN_IDENTIFIER.findall(own))
+    own = note and _ABOUT_OTHER_WORK.sub("", note[:MAX_TEXT_LENGTH])
+    return own and " ".join(_OWN_IDENTIFIER.findall(own))
 
 
 def cleaned(values: Mapping[str, str]) -> dict[str, str]:
@@ -99,8 +102,10 @@ def cleaned(values: Mapping[str, str]) -> dict[str, str]:
     return {field: value for field, value in tidy if value and value not in MISSING}
 
 
-def one_value(field: str, texts: Iterable[str]) -> str:
+def one_value(field: str, texts: Sequence[str]) -> str:
     """Joins the values of a field that can have several, and takes the first of any other."""
+    if len(texts) == 1:
+        return texts[0]
     filled = [text for text in texts if cleaned({field: text})]
     if field in ("authors", "issn", "isbn"):
         return ";".join(map(unescape_cell, filled))
@@ -130,8 +135,8 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
     if text := known.get("unstructured"):
         _add_text(reference, text)
     # Google Scholar puts an arXiv id where the journal belongs, and people a DOI under "link".
-    for field in ("url", "container", "notes"):
-        for identifier in works.find_identifiers(known.get(field)):
+    for text in (known.get("url"), known.get("container"), _own_identifiers(known.get("notes"))):
+        for identifier in works.find_identifiers(text):
             _add_identifier(reference, identifier)
     return reference
 

@@ -33,7 +33,6 @@ from citelake.lists.values import (
     cleaned,
     isbns_in,
     last_page_of,
-    own_identifiers,
     reference_of,
 )
 from citelake.schema.record import Record, Reference
@@ -171,7 +170,7 @@ def _any_work(text: str, location: str, needs_id: bool) -> Record | Reject:
     if found is None:
         return problems.reject(location, problems.BAD_JSON, text.encode())
     values, authors = fields_of(found)
-    known = cleaned({**values, "notes": own_identifiers(values.get("notes", ""))})
+    known = cleaned(values)
     work = _as_work(known, reference_of(known, authors))
     problem = _problem_of(work, needs_id)
     return problems.reject(location, problem, text.encode()) if problem else work
