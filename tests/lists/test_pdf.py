@@ -53,7 +53,7 @@ def drawn(pages):
     return file.getvalue()
 
 
-def typeset(lines, columns=1, line_numbers=None, by_row=False):
+def typeset(lines, columns=1, line_numbers=None, by_row=False, header="Coast Studies 12 (2004)"):
     """Fills pages that have a running header and a number."""
     pages = []
     for start in range(0, len(lines), columns * COLUMN_LINES):
@@ -65,8 +65,8 @@ def typeset(lines, columns=1, line_numbers=None, by_row=False):
             numbers += [number] if line_numbers == "as a ruler" else []
             texts.append((x + (len(line) - len(line.lstrip())) * LETTER_WIDTH, y, line.strip()))
         texts.sort(key=lambda text: text[1] if by_row else 0)
-        header = (50, 25, "Tern et al., Coast Studies 12 (2004)")
-        pages.append([header, *numbers, *texts, (300, 280, f"{len(pages) + 1}")])
+        pages.append([(50, 25, f"{len(pages) + 1}"), (400, 25, header), *numbers, *texts])
+        pages[-1].append((280, 280, f"Page {len(pages)} of 9"))
     return drawn(pages)
 
 
@@ -116,6 +116,21 @@ def test_a_table_within_a_reference_is_left_out_and_named(read_pdf, layout):
     texts, [warning] = read_pdf(typeset(lines))
     assert texts == TEXTS
     assert "'Table 2: Seeds" in warning
+
+
+@pytest.mark.parametrize("layout", ["brackets", "hanging indents", "gaps"])
+def test_a_table_at_a_pages_top_is_no_part_of_a_reference(read_pdf, layout):
+    lines = [*PROSE[:3], "References", *listed(layout)]
+    table = [
+        f"{'':20}{row}" for row in ("Dune Seeds Year", "North Sea 12 1990", "Tern, A. 14 1991")
+    ]
+    lines[COLUMN_LINES:COLUMN_LINES] = [*table, "", "Table 2: Seeds by dune.", ""]
+    assert read_pdf(typeset(lines))[0] == TEXTS
+
+
+def test_a_running_header_that_names_the_references_starts_no_list(read_pdf):
+    lines = [*PROSE * 2, "", "References", *listed("brackets")]
+    assert read_pdf(typeset(lines, header="REFERENCES")) == (TEXTS, [])
 
 
 def test_a_gap_in_the_numbers_is_told(read_pdf):

@@ -29,7 +29,7 @@ _PLACE = re.compile(r"[0-9)] ?[,:;(] ?(?:pp?\. ?)?\w?[0-9][-–0-9]*\)?\.?(?: \S
 _SAMPLED_LINES = 100
 _MEASURED_LINES = 1000
 # A longer list was not copied from pages.
-_MAX_COPIED_LINES = 10_000
+_MAX_COPIED_LINES = 5000
 _MAX_LINES = 200
 _MAX_TITLE_LINES = 5
 

@@ -56,6 +56,7 @@ class Layout:
         for line in filter(self.has_size, lines):
             if len(self.pages[line.page]) < _MAX_PAGE_LINES:
                 self.pages[line.page].append(line)
+        self.captioned_pages = {line.page for line in lines if is_caption(line.text)}
         sample = lines[:1] + list(takewhile(self._may_be_listed, lines[1:_SAMPLED_LINES]))
         pairs = [pair for pair in pairwise(sample) if self.is_below(*pair, 4 * self.size)]
         # A line that ends within a sentence has the next line of its reference below it.
@@ -107,6 +108,7 @@ class Layout:
             # A title can go on with "Tables." or "Appendix B".
             is_due = is_next or (printed.OPEN.search(before.text) and not is_caption(line.text))
             is_listed |= bool(is_due) and self.has_size(line) and not printed.is_closed(before.text)
+            is_listed &= is_next or not self._is_in_table(line)
             is_start = (
                 is_listed and (self.has_size(line) or self.numbering) and self._starts(held, line)
             )
@@ -123,6 +125,18 @@ class Layout:
         # Within a reference, a link or a name in capitals can be set smaller.
         return 0.65 < line.size / self.size < 1.16 and not (is_heading or is_caption(line.text))
 
+    def _is_in_table(self, line: Line) -> bool:
+        """Tells whether the line is out of line with the list, on a page that has a caption."""
+        if (
+            line.page not in self.captioned_pages
+            or first_number(line.text)
+            or (self.hang and self.indent(line))
+        ):
+            return False
+        near = (one for page in range(line.page - 2, line.page + 3) for one in self.pages[page])
+        aligned = (one for one in near if abs(one.left - line.left) < 1)
+        return not any(one.page != line.page or one.text.endswith(".") for one in aligned)
+
     def _starts(self, held: Paragraph, line: Line) -> bool:
         before = held.lines[-1]
         if self.numbering:
@@ -138,7 +152,7 @@ class Layout:
         )
         if _LINK.match(line.text) or (held.is_start and is_out_of_line):
             return False
-        if self.has_gaps and self.is_below(before, line, 5 * self.size):
+        if self.has_gaps and not held.is_other and self.is_below(before, line, 5 * self.size):
             return not self.follows(before, line)
         if not held.is_start:
             is_apart = not self.follows(before, line)

@@ -38,9 +38,13 @@ _SPACED_SIGN = re.compile(r" ([./:_-]) ?")
 _SPACED_LINK = re.compile(
     r"(?:https?:|\b10\.)\S* [./]|https? :|\b10 \.|^\S+ [./] \S+ [./_-](?: |$)"
 )
+_LINK_END = re.compile(r"(?=\S*[^\W\d])\S*[0-9]\.?")
 # PDFium can put an accent as far on as the end of its line.
 _MAX_LINE_LENGTH = 250
 _EDGE_LINES = 4
+
+# By a row's side, and where line numbers ended there: the last page that had them.
+_Edges = dict[tuple[int, int], int]
 
 
 class Line(NamedTuple):
@@ -57,6 +61,7 @@ class Line(NamedTuple):
 def read_lines(path: Path) -> list[Line]:
     """Keeps the order in which the lines are drawn, which follows the columns."""
     pages, length = [], 0
+    edges: _Edges = {}
     try:
         with closing(pypdfium2.PdfDocument(path)) as document:
             if len(document) > MAX_PAGES:
@@ -65,7 +70,7 @@ def read_lines(path: Path) -> list[Line]:
                 with closing(page), closing(page.get_textpage()) as text:
                     if (length := length + text.count_chars()) > MAX_CHARACTERS:
                         raise UsageError(f"{path} has too much text: save its references alone")
-                    rows = _without_line_numbers(list(_rows(_words(text, number))))
+                    rows = _without_line_numbers(list(_rows(_words(text, number))), edges)
                     left, _, right, _ = page.get_bbox()
                     pages.append(_by_column(rows, (left + right) / 2))
     except pypdfium2.PdfiumError as error:
@@ -135,7 +140,7 @@ def _rows(words: Iterator[Line]) -> Iterator[list[Line]]:
         yield sorted(row, key=lambda one: one.left)
 
 
-def _without_line_numbers(rows: list[list[Line]]) -> list[list[Line]]:
+def _without_line_numbers(rows: list[list[Line]], edges: _Edges) -> list[list[Line]]:
     """Line numbers are drawn with their lines, or all together as a ruler."""
     is_number = [all(word.text.isdecimal() for word in row) for row in rows]
     rows = [
@@ -152,34 +157,31 @@ def _without_line_numbers(rows: list[list[Line]]) -> list[list[Line]]:
         # Two columns can have their numbers on opposite sides.
         counted = page_marks.line_numbers(numbers, len(rows) * 2 // 3)
         whole_count = sum(is_reference(_line(rows[at]).text.lstrip("0123456789")) for at in counted)
-        if whole_count > len(counted) / 2 and len(counted) < 0.9 * len(rows):
-            continue  # they number references, of which many have one line
-        # After a heading or an equation, a number can be out of step, but not out of line.
-        edges = {round(rows[at][side].right) for at in counted}
-        for at in numbers:
-            if round(rows[at][side].right) in edges:
-                del rows[at][side]
+        # Otherwise they number references, of which many have one line.
+        if whole_count <= len(counted) / 2 or len(counted) >= 0.9 * len(rows):
+            words = (rows[at][side] for at in counted)
+            edges |= {(side, round(word.right)): word.page for word in words}
+        # Beside a table or a heading, a number can be out of step, but not out of line.
+        for word, row in ((rows[at][side], rows[at]) for at in numbers):
+            if word.page - edges.get((side, round(word.right)), -9) <= 2:
+                row.remove(word)
         rows = list(filter(None, rows))
     return rows
 
 
 def _by_column(rows: list[list[Line]], middle: float) -> list[Line]:
     """Parts the rows of a page whose two columns were drawn together."""
-    halves = [
-        (
-            [word for word in row if word.left < middle - 5],
-            [word for word in row if word.left >= middle - 5],
-        )
-        for row in rows
-    ]
-    starts = Counter(
-        round(right[0].left)
-        for left, right in halves
-        if len(left) > 2 and len(right) > 2 and right[0].left - left[-1].right > left[-1].size
-    )
+    halves = [_halves(row, middle) for row in rows]
+    starts = Counter(round(right[0].left) for left, right in halves if left[2:] and right[2:])
     if max(starts.values(), default=0) > len(rows) / 4 > 1:
         rows = [half for column in zip(*halves, strict=True) for half in column if half]
     return list(map(_line, rows))
+
+
+def _halves(row: list[Line], middle: float) -> tuple[list[Line], list[Line]]:
+    at = sum(word.left < middle - 5 for word in row)
+    runs_across = 0 < at < len(row) and row[at].left - row[at - 1].right < row[at].size
+    return (row, []) if runs_across else (row[:at], row[at:])
 
 
 def _line(words: list[Line]) -> Line:
@@ -203,17 +205,27 @@ def _without_headers(pages: list[list[Line]]) -> Iterator[Line]:
     edges = (lines[:_EDGE_LINES] + lines[-_EDGE_LINES:] for lines in ordered)
     counts = Counter(one for lines in edges for one in set(map(pattern, lines)))
     for lines, kept in zip(pages, ordered, strict=True):
-        for side, inner in ((0, 1), (-1, -2)):
-            for depth in range(min(_EDGE_LINES, len(kept))):
-                line, count = kept[side], counts[pattern(kept[side])]
-                is_apart = (
-                    abs(line.y - kept[inner % len(kept)].y) > 1.6 * line.size
-                    and line.text[-1:] != "."
-                )
+        for side in (0, -1):
+            edge = kept[side].y if kept else 0
+            for line in kept[:_EDGE_LINES] if side == 0 else kept[: -_EDGE_LINES - 1 : -1]:
+                gaps = (abs(line.y - other.y) for other in kept)
+                gap = min((one for one in gaps if one > 1), default=math.inf)
+                is_apart = gap > 1.6 * line.size and not line.text.endswith(".")
+                # The ends of two links can differ only in their digits.
+                count = 1 if _LINK_END.fullmatch(line.text) else counts[pattern(line)]
                 is_repeated = count > max(2, len(pages) / 4) or (count > 1 and is_apart)
-                has_number = depth == 0 and page_marks.has_page_number(line.text)
-                if is_references_heading(line.text) or not (is_repeated or has_number):
+                has_number = abs(line.y - edge) < 1 and page_marks.has_page_number(line.text)
+                if _is_heading(line, lines, is_repeated) or not (
+                    is_repeated or (is_apart and has_number)
+                ):
                     break
-                kept.pop(side)
+                kept.remove(line)
         body = set(kept)
         yield from (line for line in lines if line in body and line.text)
+
+
+def _is_heading(line: Line, page: list[Line], is_repeated: bool) -> bool:
+    """Tells "7 References" from a running header of that name, which is small or wide."""
+    is_large = line.size > 1.1 * median_high(one.size for one in page)
+    is_narrow = line.right - line.left < 20 * line.size
+    return is_references_heading(line.text) and (is_large or (is_narrow and not is_repeated))

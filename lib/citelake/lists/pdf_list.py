@@ -20,6 +20,7 @@ _MAX_NOTE_LINES = 6
 _MAX_OTHER_PAGES = 4
 _MIN_WITHOUT_HEADING = 3
 _MAX_LISTS = 200
+_MAX_LENGTH = 500
 
 
 class _Found(NamedTuple):
@@ -105,8 +106,12 @@ def _read_list(layout: Layout) -> _Found:
         elif not is_references_heading(text):
             strays.append(text)
             has_ended |= paragraph.is_next_section
-    for text in map(printed.without_numbering, strays):
-        left_out += [text] if printed.surely_starts(text) and printed.is_whole(text) else []
+        elif len(strays) + len(left_out) > len(texts):
+            break  # the list is yet to come
+    trailing = map(printed.without_numbering, strays)
+    left_out += [
+        text for text in trailing if printed.surely_starts(text) and printed.is_whole(text)
+    ]
     remarks = printed.remark("left out, as no references of the list", left_out)
     if not layout.shows_starts and any(map(layout.follows, layout.lines, layout.lines[1:])):
         remarks.append("no number, indent or gap shows where references start: check the results")
@@ -124,7 +129,9 @@ def _is_reference(
     is_closed = printed.is_closed(text)
     if follows_stray:
         is_sure = printed.is_reference(text) and (is_closed or len(paragraph.lines) > 1)
-        return not has_ended and (is_sure or (hangs and is_closed and printed.is_whole(text)))
+        if has_ended:
+            return is_sure and printed.surely_starts(text) and len(text) < _MAX_LENGTH
+        return is_sure or (hangs and is_closed and printed.is_whole(text))
     is_dated = printed.has_year_or_link(text) and (hangs or printed.starts_with_name(text))
     return is_dated or (is_closed and text.count(" ") > 3)
 

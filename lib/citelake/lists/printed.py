@@ -35,7 +35,7 @@ AUTHOR = re.compile(
 _NAME = re.compile(
     rf"(?!In:? )(?:(?:{_FAMILY},? |{_CAPITAL}(?:\.[ -]?| )){{1,5}}{_FAMILY}"
     rf"(?:[,.:;]| [a-z]{{0,4}} ?(?:and|&|et) | \()"
-    rf"|{_FAMILY}\.? \(?[12][0-9]{{3}})"
+    rf"|{_FAMILY}\.? \(?[12][0-9]{{3}}|{_FAMILY} {_CAPITAL}{{1,3}} {_CAPITAL})"
 )
 _NAMES_AND_YEAR = re.compile(
     rf"(?:{_FAMILY}[,.]? |{_CAPITAL}[.,-]* ?"
