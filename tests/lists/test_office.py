@@ -156,6 +156,7 @@ NOTES = {
         [f"The roads were older. For a survey, see {BOOK}. Nobody has doubted this since."],
         [f"{BOOK}."],
     ),
+    "after a colon": ([f"As one reader notes, roads last: {BOOK}, and {APA}"], [BOOK, APA]),
     "only prose": (["I owe this point to a reader.", f"{BOOK}."], [f"{BOOK}."]),
     "ibid": ([f"{BOOK}.", "Ibid., 14.", f"Ibid.; {APA}"], [f"{BOOK}.", "Ibid., 14.", "Ibid.", APA]),
 }

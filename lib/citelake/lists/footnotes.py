@@ -11,7 +11,10 @@ _SIGNAL = re.compile(
     r"|vgl\.|siehe|voir|véase|см\.)(?:,? (?:also|especially|esp\.|generally|further|e\.g\."
     r"|for (?:example|instance)|auch|aussi))*[,:]? "
 )
-_BORDER = re.compile(r"; (?:and )?|(?:(?<=[0-9)]\.)|(?<=[a-z]{3}\.)|(?<=\.[”\"])|(?<=[Ii]bid\.)) ")
+_BORDER = re.compile(
+    r"; (?:and )?|(?<=[0-9)]),? and (?=[A-Z])|(?<=[a-z]{3}): (?=[A-Z]\w* [A-Z]|[A-Z]\w+, [A-Z]\.)"
+    r"|(?:(?<=[0-9)]\.)|(?<=[a-z]{3}\.)|(?<=\.[”\"])|(?<=[Ii]bid\.)) "
+)
 _ENDS_IN_NUMBER = re.compile(r"(?:[0-9]f{0,2}|\))\.?$")
 # The title is still to come after "Tern, A. (2004)."
 _AUTHORS_AND_YEAR = re.compile(r"(?:(?!\b[a-z]{4}|[“\":])\D)*[0-9]{4}[a-z]?\)?\.$")
