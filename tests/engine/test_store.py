@@ -4,9 +4,9 @@ from pyspark.sql import functions as F
 from citelake.engine.scratch import Scratch
 from citelake.engine.session import applied
 from citelake.engine.store import Store
-from citelake.graph.tables import WORK_KEYS, WORKS
+from citelake.graph.tables import CITED_BY, WORK_KEYS, WORKS
 from citelake.graph.works.build import write_numbered
-from citelake.lake.data_files import pending_write
+from citelake.lake.data_files import pending_write, write_rows
 from citelake.lake.snapshot import Snapshot
 from citelake.lake.sorted_table import SortedTable
 from citelake.storage.location import Location
@@ -49,6 +49,23 @@ def test_works_are_numbered_densely_across_partitions(spark, tmp_path):
     table = SortedTable(WORKS, Snapshot(lake / "works"))
     found = table.rows_with([0, 999], ["work_id"], key="work_number")
     assert sorted(found["work_id"].to_pylist()) == [ids[0], ids[-1]]
+
+
+def test_versions_from_before_a_checkpoint_can_be_read(spark, tmp_path):
+    store = Store(spark, Location.parse(tmp_path))
+    for version in range(12):
+        edge = {"cited_id": str(version), "citing_id": "a"}
+        write_rows(store.root, CITED_BY, [edge], replace=True)
+    log = tmp_path / "cited_by" / "_delta_log"
+    assert list(log.glob("*.checkpoint.parquet"))
+    for version in (2, 9, 10, 11):
+        assert store.read_delta(CITED_BY, version).first().cited_id == str(version)
+
+    # `compact` leaves the log of `runs` so.
+    for version in range(10):
+        (log / f"{version:020}.json").unlink()
+    assert Snapshot(store.root / "cited_by").version == 11
+    assert store.read_delta(CITED_BY).first().cited_id == "11"
 
 
 def test_a_session_gets_its_settings_back_after_a_failure(spark):

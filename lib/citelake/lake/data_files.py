@@ -236,6 +236,7 @@ def commit_files(
         is_due = (current.version + 1) % _COMMITS_PER_CHECKPOINT == 0
         if is_due or len(actions) >= _FILES_PER_CHECKPOINT:
             Snapshot(folder).delta_table.create_checkpoint()
+        _remove_checkpoint_hint(folder)
     else:
         create_table_with_add_actions(
             table_uri(folder),
@@ -254,6 +255,12 @@ def restore(root: Location, earlier: Snapshot) -> None:
     """Commits a version of a table that holds what this earlier one did."""
     confirm_lock(root)
     Snapshot(earlier.folder).delta_table.restore(earlier.version)
+    _remove_checkpoint_hint(earlier.folder)
+
+
+def _remove_checkpoint_hint(folder: Location) -> None:
+    """The file is optional. With it, Sail cannot open the versions from before that checkpoint."""
+    (folder / "_delta_log" / "_last_checkpoint").remove_file()
 
 
 def _removal(file: DataFile, now: int) -> RemoveAction:
