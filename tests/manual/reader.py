@@ -55,7 +55,8 @@ class Reader(ExitStack):
         if arguments[-1] == "&":
             return self._start_server(arguments[:-1])
         outcome = self._cli(*arguments)
-        assert outcome.code == 0, outcome.err
+        # The list that the guide verifies has faults.
+        assert outcome.code == (arguments[0] == "verify"), outcome.err
         return outcome.out
 
     def _start_server(self, arguments):

@@ -56,6 +56,14 @@ TRIAL = {
     "volume": "7",
     "first_page": "20",
 }
+REVIEW = {
+    "id": "review",
+    "doi": "10.5555/review",
+    "title": "Salt Marshes",
+    "authors": ["Ida Ivy"],
+    "year": 1991,
+    "container": "Shore Books",
+}
 BOOK = {"id": "book", "title": "Salt Marshes", "authors": ["Hal Fir"], "year": 1990, "type": "book"}
 SUBJECTS = [
     "sand",
@@ -83,4 +91,4 @@ REST_OF_VOLUME = [
     }
     for n, subject in enumerate(SUBJECTS)
 ]
-WORKS = [TIDES, DUNES, DUNES_PREPRINT, KELP_PREPRINT, ICE, TRIAL, BOOK, *REST_OF_VOLUME]
+WORKS = [TIDES, DUNES, DUNES_PREPRINT, KELP_PREPRINT, ICE, TRIAL, BOOK, REVIEW, *REST_OF_VOLUME]

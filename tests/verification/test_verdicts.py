@@ -129,6 +129,22 @@ CASES = {
     ),
     "an invented title on real pages": (tides(title=INVENTED), "wrong", "tides", ["title"]),
     "another work's DOI": (tides(doi="10.5555/sand"), "wrong", "tides", ["doi"]),
+    "a namesake's DOI": ("Fir, H. (1990). Salt marshes. 10.5555/review", "wrong", "book", ["doi"]),
+    "another journal and pages": (
+        f"{AUTHORS} {TITLE}. Mar Phys. 2011;12:7-19.",
+        *("wrong", "tides", ["venue", "pages"]),
+    ),
+    "an article after a meeting": (
+        dunes(container="Marine Physics", year=2022, first_page="7", last_page="30"),
+        *("not_covered", None, []),
+    ),
+    "invented, with no title": ("H. Fir, J. Coast. Stud. 12, 402 (2011).", "not_found", None, []),
+    "a volume counted otherwise": (
+        "H. Fir, J. Coast. Stud. 1103, 402 (2011).",
+        "not_covered",
+        None,
+        [],
+    ),
     "a preprint as an article": (
         f"Elm G. {KELP_PREPRINT['title']}. J Coast Stud. 2011;12:400-10.",
         *("wrong", "kelp", ["venue"]),

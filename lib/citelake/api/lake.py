@@ -354,7 +354,7 @@ class Lake:
         return ", ".join(fact for fact in facts if isinstance(fact, str))
 
     def _find(self, ids: Works, outside: bool) -> list[str]:
-        found = find_works(ids, self._view, self._look_ups, outside)
+        found = find_works(ids, self._look_ups, outside)
         for warning in found.warnings:
             warnings.warn(warning, stacklevel=3)
         return found.work_ids

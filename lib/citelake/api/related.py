@@ -15,7 +15,7 @@ def search_related(
     look_ups: LookUps, start: list[str], search: Search, screened: Iterable[Works], outside: bool
 ) -> tuple[Ranking, list[Entries]]:
     """Ranks the works that are in none of the `screened` lists, and gives those lists' entries."""
-    lists = [find_entries(one, look_ups.view, look_ups, outside, MAX_SCREENED) for one in screened]
+    lists = [find_entries(one, look_ups, outside, MAX_SCREENED) for one in screened]
     seen = [work_id for entries in lists for work_id in entries.work_ids]
     ranking = rank_related(look_ups.edges(outside), start, search, seen)
     return without_described(ranking, lists if outside else [], look_ups), lists

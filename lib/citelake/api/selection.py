@@ -45,7 +45,7 @@ class SelectedWorks:
         view.version(WORKS)  # raises if this build has no graph
         self._view, self._open_scratch = view, open_scratch
         works = () if works is None else works
-        listed = find_entries(works, view, LookUps(view), False, _MAX_LISTED)
+        listed = find_entries(works, LookUps(view), False, _MAX_LISTED)
         self._work_ids, self.warnings = listed.work_ids, listed.warnings
         if listed.unknown:
             share = f"{len(listed.unknown):,} of {len(listed.names):,}"

@@ -55,23 +55,23 @@ class Entries(NamedTuple):
 
 
 def find_entries(
-    works: Works, view: LakeView, look_ups: LookUps, outside: bool, limit: int = MAX_STARTING_WORKS
+    works: Works, look_ups: LookUps, outside: bool, limit: int = MAX_STARTING_WORKS
 ) -> Entries:
     if not is_path(works):
         names = _limited(_identifiers(works, limit), limit)
         return Entries(names, look_ups.find(names, outside), [], [])
     references = open_references(Path(str(works)))
     items = _limited(references.items(), limit)
-    found = _find_listed(references, items, view, look_ups, outside)
+    found = _find_listed(references, items, look_ups, outside)
     stated = [item.reference or Reference() for item in items]
     return Entries(list(map(_name_of, items)), found, references.warnings, stated)
 
 
-def find_works(works: Works, view: LakeView, look_ups: LookUps, outside: bool) -> Chosen:
+def find_works(works: Works, look_ups: LookUps, outside: bool) -> Chosen:
     """Leaves out, with a warning, what leads to no work. Raises if nothing does."""
-    entries = find_entries(works, view, look_ups, outside)
+    entries = find_entries(works, look_ups, outside)
     if not entries.work_ids:
-        raise none_found(works, entries, view, outside)
+        raise none_found(works, entries, look_ups.view, outside)
     warnings = entries.warnings
     if unknown := entries.unknown:
         share = f"{len(unknown):,} of {len(entries.names):,}"
@@ -124,7 +124,7 @@ def _identifiers(works: Any, limit: int) -> Iterable[str]:
 
 
 def _find_listed(
-    references: ReferenceList, items: list[Item], view: LakeView, look_ups: LookUps, outside: bool
+    references: ReferenceList, items: list[Item], look_ups: LookUps, outside: bool
 ) -> list[str | None]:
     # The matcher is slow to import.
     from citelake.graph.verdicts import with_identifiers
@@ -137,7 +137,7 @@ def _find_listed(
     # These lead to outside works, and are all there is in a lake built with --exact-only.
     rows = table_of([item.reference or Reference() for item in items], pa.schema(REFERENCE))
     stated = [first(own) or "" for own in with_identifiers(rows)["identifiers"].to_pylist()]
-    if _can_match_texts(view):
+    if _can_match_texts(view := look_ups.view):
         matched = list(match_locally(items, LakeIndex(view.folder, view.build)))
         found = [one or result.work for one, result in zip(found, matched, strict=True)]
         stated = ["" if b.refused_identifier else a for a, b in zip(stated, matched, strict=True)]

@@ -15,7 +15,6 @@ from citelake.graph.tables import MATCHES
 from citelake.lists.references import open_references
 from citelake.queries.look_ups import LookUps
 from citelake.queries.related import BACKWARD, FORWARD, Search, count_citers
-from citelake.queries.view import LakeView
 from citelake.resolve.chosen import Entries
 from citelake.schema.record import Reference
 from citelake.storage.location import Location
@@ -31,8 +30,9 @@ def fetch_command(source: str, path: Path, directions: Sequence[str], lake: str)
 class Gaps:
     """What a search by citation from the list in `path` cannot find."""
 
-    def __init__(self, view: LakeView, look_ups: LookUps, path: Path, entries: Entries) -> None:
-        self._view, self._look_ups, self._path, self._entries = view, look_ups, path, entries
+    def __init__(self, look_ups: LookUps, path: Path, entries: Entries) -> None:
+        self._view, self._look_ups = look_ups.view, look_ups
+        self._path, self._entries = path, entries
         self._works = look_ups.describe(entries.work_ids, ["reference_count", "sources"])
         self._references = [one.reference or Reference() for one in open_references(path).items()]
         self._fetchable: set[tuple[str, str]] = set()  # each a source and a part to fetch

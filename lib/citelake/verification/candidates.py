@@ -1,12 +1,12 @@
 """Asks the matcher which works each reference may mean, and compares it with each of them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from citelake.graph.rules import ISBN
 from citelake.graph.verdicts import with_identifiers
 from citelake.matching import words
 from citelake.matching.comparison import CONTRADICTS, compare
@@ -25,6 +25,8 @@ from citelake.verification.statements import Statement, Work
 Identifiers = dict[str, str | None]  # those that a reference states, each with its work if known
 
 _TRANSLATED = re.compile(rf"(?i)\bin (?:{'|'.join(words.LISTS[words.LANGUAGE].split())})\b ?[.)\]]")
+# A translation stands in brackets, after the title or in its place.
+_TRANSLATION = re.compile(r"[\[(](?:[^\s\])]+ ){6}")
 
 
 class Cited(NamedTuple):
@@ -37,8 +39,14 @@ class Candidates(NamedTuple):
 
     statement: Statement  # as it is read without a work to go by
     identifiers: Identifiers
-    linked_id: str | None  # as `match` has it
     findings: list[Finding]
+
+    @property
+    def unknown_identifiers(self) -> list[str]:
+        # A DOI is listed both with and without the full stop after it.
+        known = {name.rstrip(".") for name, work_id in self.identifiers.items() if work_id}
+        names = dict.fromkeys(name.rstrip(".") for name in self.identifiers)
+        return [name for name in names if name not in known]
 
 
 def list_candidates(
@@ -68,15 +76,22 @@ def find_candidates(
         pa.Table.from_pylist([works[work_id] for _, work_id in rows], WORK_SCHEMA),
     )
 
-    findings = defaultdict(list)
+    links = link_locally(references, index)
+
+    found = [Candidates(_read(one, None), identifiers[row], []) for row, one in enumerate(cited)]
     for pair, (row, work_id) in enumerate(rows):
         differing = {name for name, one in compared.fields.items() if one[pair] == CONTRADICTS}
         finding = examine(_read(cited[row], works[work_id]), works[work_id], coverage)
-        findings[row].append(_amended(finding, references[row], differing, compared.is_part[pair]))
-    return [
-        Candidates(_read(cited[row], None), identifiers[row], link.work_id, findings[row])
-        for row, link in enumerate(link_locally(references, index))
-    ]
+        finding = _amended(finding, references[row], differing, compared.is_part[pair])
+        # A chapter is cited with the ISBN of its book.
+        named = (one for name, one in identifiers[row].items() if not name.startswith(ISBN))
+        finding = finding._replace(
+            is_named=work_id in named,
+            is_linked=work_id == links[row].work_id,
+            is_contradicted=compared.verdict[pair] == CONTRADICTS and not compared.is_part[pair],
+        )
+        found[row].findings.append(finding)
+    return found
 
 
 def _read(cited: Cited, work: Work | None) -> Statement:
@@ -89,6 +104,7 @@ def _amended(finding: Finding, reference: Reference, differing: set[str], is_par
     """Adds what the graph's comparison knows, which reads a text in any order."""
     fields, stated = dict(finding.fields), finding.statement
     is_translated = _TRANSLATED.search(f"{reference.unstructured} {reference.title}.")
+    is_translated = is_translated or _TRANSLATION.search(stated.title or "")
     if is_translated and fields["title"] != SAME:
         fields["title"] = UNKNOWN
     if is_translated and fields["venue"] >= CLOSE:

@@ -32,7 +32,7 @@ class Coverage:
         volumes = self._volumes(venue)
         return {name for one in volumes for name in _names(one)}
 
-    def years_of(self, venue: str, volume: str) -> set[int]:
+    def years_of(self, venue: str, volume: str | None) -> set[int]:
         return {one["year"] for one in self._volumes(venue) if one["volume"] == volume}
 
     def work_count(self, venue: str, year: int) -> int | None:

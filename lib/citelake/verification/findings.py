@@ -22,6 +22,7 @@ _SERIES = re.compile(
     r"|\bworkshop and conference proceedings\b|\bcommunications in computer and information"
 )
 _CUT = re.compile(r"…|\.\.\.|& ?hellip")
+_COMMON_STEMS = {"j", "jou", "pro", "con", "int"}
 _MAX_YEARS_ONLINE = 2
 
 
@@ -35,6 +36,9 @@ class Finding(NamedTuple):
     work: Work
     statement: Statement
     fields: dict[str, Agreement]
+    is_named: bool = False  # by one of the reference's identifiers
+    is_linked: bool = False  # by `match`
+    is_contradicted: bool = False  # by the graph's comparison
 
     def agree(self, *fields: str) -> bool:
         return all(self.fields[name] == SAME for name in fields)
@@ -44,12 +48,10 @@ class Finding(NamedTuple):
 
     def differences(self) -> list[Difference]:
         stated, work = self.statement, self.work
+        names = (" ".join(one).strip() for one in people_of(work))
         values = {
             "title": (stated.title, full_title(work)),
-            "authors": (
-                stated.authors,
-                "; ".join(" ".join(one).strip() for one in people_of(work)),
-            ),
+            "authors": (stated.authors, "; ".join(names)),
             "year": (stated.year, work["year"]),
             "venue": (stated.venue, work["container"]),
             "volume": (stated.volume, work["volume"]),
@@ -80,6 +82,10 @@ def is_preprint(work: Work) -> bool:
     return work["type"] == "posted-content" or bool(PREPRINT.search(work["container"] or ""))
 
 
+def is_meeting(work: Work) -> bool:
+    return work["type"] == "proceedings-article" or venue_name(work["container"] or "").is_meeting
+
+
 def _compare_venues(stated: str | None, work: Work, coverage: Coverage) -> Agreement:
     own = [name for name in (work["container"], work["container_short"]) if name]
     if not stated or not own or not (name := venue_name(stated)).names:
@@ -95,9 +101,8 @@ def _compare_venues(stated: str | None, work: Work, coverage: Coverage) -> Agree
     if differ_in_script(stated, own[0]):
         return UNKNOWN
     # Nothing tells what an acronym stands for, or what a name that was cut short went on to say.
-    is_unclear = _CUT.search(stated) or (
-        not known and all(venue_name(one).is_one_word for one in (*own, *others))
-    )
+    is_acronym = all(venue_name(one).is_one_word for one in (*own, *others))
+    is_unclear = (is_acronym and not known) or _CUT.search(stated)
     is_like = any(_has_words_of(ours, theirs) for ours in name.names for theirs in _names(own))
     return CLOSE if is_unclear or is_like else OTHER
 
@@ -108,9 +113,7 @@ def _names(texts: list[str]) -> set[Name]:
 
 def _has_words_of(one: Name, other: Name) -> bool:
     """Tells whether a name has the other's words, as a garbled or a former name does."""
-    stems = (
-        {word[:3] for word in name} - {"j", "jou", "pro", "con", "int"} for name in (one, other)
-    )
+    stems = ({word[:3] for word in name} - _COMMON_STEMS for name in (one, other))
     short, long = sorted(stems, key=len)
     return len(short - long) <= len(short) // 4
 
@@ -132,8 +135,7 @@ def _compare_volumes(stated: Statement, work: Work) -> Agreement:
         return UNKNOWN
     found = _compare_numbers(stated, stated.volume, work["volume"])
     # NeurIPS and AAAI count their years, and their publisher's series has its own volumes.
-    is_meeting = venue_name(work["container"] or "").is_meeting
-    return UNKNOWN if found == CLOSE and is_meeting else found
+    return UNKNOWN if found == CLOSE and is_meeting(work) else found
 
 
 def _compare_pages(stated: Statement, work: Work) -> Agreement:
@@ -143,20 +145,13 @@ def _compare_pages(stated: Statement, work: Work) -> Agreement:
     if not (first and own_first and own_last):
         return found
     if not last:
-        # The page of a passage.
-        return (
-            UNKNOWN
-            if found == CLOSE and stated.numbers and own_first < first <= own_last
-            else found
-        )
+        # In a text, a single page may be that of a passage.
+        return UNKNOWN if stated.numbers and own_first < first <= own_last else found
     if found == SAME:
         short, long = map(str, sorted((last, own_last)))
         return SAME if long.endswith(short) or own_last == own_first else CLOSE
     # Proceedings are often printed twice, with other page numbers.
-    is_reprint = (
-        venue_name(work["container"] or "").is_meeting and last - first == own_last - own_first
-    )
-    return UNKNOWN if is_reprint else CLOSE
+    return UNKNOWN if is_meeting(work) and last - first == own_last - own_first else CLOSE
 
 
 def _compare_numbers(stated: Statement, one: object, other: object) -> Agreement:

@@ -32,7 +32,6 @@ from citelake.verification.verdicts import (
     VERIFIED,
     Judgement,
     judge,
-    unknown_identifiers,
 )
 from citelake.web.client import Client
 from citelake.web.contact import chosen_contact
@@ -94,7 +93,7 @@ class Services:
             return judgement
         if has_failed:
             return Judgement(NOT_COVERED, note="A request to Crossref or OpenAlex failed.")
-        dois = [one[4:] for one in unknown_identifiers(found) if one.startswith("doi:")]
+        dois = [one[4:] for one in found.unknown_identifiers if one.startswith("doi:")]
         if judgement.work:
             return _with_unknown_doi(judgement, dois)
         if not judgement.other_version and (dois or _should_be_indexed(found.statement)):
@@ -105,7 +104,7 @@ class Services:
         self, cited: Cited, found: Candidates, has_work: bool
     ) -> Iterator[tuple[str, Callable[[], list[bytes]]]]:
         for source, api in self._apis.items():
-            for identifier in known_to(api.kinds, unknown_identifiers(found)):
+            for identifier in known_to(api.kinds, found.unknown_identifiers):
                 yield source, partial(_one_work, api, identifier)
         reference, stated = cited.reference, found.statement
         if has_work or not (stated.title or stated.first_page):

@@ -31,6 +31,7 @@ _TITLE_END = re.compile(
     r"""[.,:;?!]+(?=\W|$|[A-Z])|["“”«»()\[\]。，]|//?|(?<!\w)['‘]|['’](?!\w)|\s[-–—]\s"""
     r"|(?<=\b[A-Z]) |(?<=\b[A-Z]{2}) |(?<=\bal) |(?<=\d{4}) | (?=In\b)"
 )
+_NAMES_BEFORE_VENUE = re.compile(r"\D*[,;] (?=[^\W\d])")
 _QUOTED = re.compile(r"(?:^|[.,:)] ?)[“\"«]([^“”\"«»]{15,})[”\"»]")
 _PHRASE = re.compile(r"[^.,:;?!()]+")
 _SENTENCE_END, _CLAUSE_END = re.compile(r"[.?!](?= |$)|//"), re.compile(r"[.,?!](?= |$)|//")
@@ -138,7 +139,7 @@ def from_text(text: str, work: Work | None) -> Statement:
     if not span and (span := guess_title(text)) and work:
         guessed = venue_name(text[slice(*span)])
         span = None if is_same_venue(guessed, venue_name(work["container"] or "")) else span
-    start, end = span or [authors.names_end(text, people_of(work)) if work else 0] * 2
+    start, end = span or [_venue_start(text, work)] * 2
     head, title, tail = text[:start], text[start:end], _DATE.sub(" ", text[end:])
     years = _YEAR.findall(head) or _MARKED_YEAR.findall(tail)[-1:] or _YEAR.findall(tail)[-1:]
     pages = _PAGE_RANGE.findall(tail)
@@ -156,6 +157,12 @@ def from_text(text: str, work: Work | None) -> Statement:
         last_page=last_page,
         numbers=frozenset(map(int, re.findall(r"\d{1,9}", f"{head} {tail}"))),
     )
+
+
+def _venue_start(text: str, work: Work | None) -> int:
+    """With no title, the venue follows the work's authors, or the last comma before a number."""
+    found = _NAMES_BEFORE_VENUE.match(text)
+    return (work and authors.names_end(text, people_of(work))) or (found.end() if found else 0)
 
 
 def full_title(work: Work) -> str | None:

@@ -218,7 +218,7 @@ def _export_map(format_name: str, view: LakeView, out: Location, options: Option
         if options.journals:
             network = maps.network_of_journals(view, engine, count)
         elif options.list:
-            work_ids, warnings = find_works(options.list, view, look_ups, outside)
+            work_ids, warnings = find_works(options.list, look_ups, outside)
             for warning in warnings:
                 warn(warning)
             network = maps.network_of_works(look_ups, work_ids, by, outside)

@@ -68,8 +68,8 @@ def related(options: Options) -> int:
     folder.refuse_as_output(Location.parse(options.out))
     look_ups = LookUps(view)
     with showing_progress():
-        start = find_entries(options.list, view, look_ups, outside)
-        gaps = Gaps(view, look_ups, options.list, start).describe(search, outside, lake)
+        start = find_entries(options.list, look_ups, outside)
+        gaps = Gaps(look_ups, options.list, start).describe(search, outside, lake)
         if not start.work_ids:
             for line in gaps:
                 say(line)
