@@ -105,6 +105,8 @@ class Corpus:
             self.overrides.append(["forbid", citing["DOI"], "", reference["DOI"]])
         words = " ".join(reference.get("unstructured", "Alder").replace(",", "").split()[:3])
         self.overrides.append(["force", citing["DOI"], words, cited])
+        # A file with a link from a work to itself is refused.
+        self.overrides = [row for row in self.overrides if row[1] != row[3]]
 
     def toggle_overridden_work(self):
         if self.overrides:
