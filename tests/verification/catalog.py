@@ -64,6 +64,13 @@ REVIEW = {
     "year": 1991,
     "container": "Shore Books",
 }
+RIPS = {
+    "id": "rips",
+    "title": "Rip Tides",
+    "authors": ["Khalil Khan", "Gus Elm"],
+    "year": 2019,
+    "container": "Annual Conference of the Northern Chapter of the Association for Shore Science",
+}
 BOOK = {"id": "book", "title": "Salt Marshes", "authors": ["Hal Fir"], "year": 1990, "type": "book"}
 SUBJECTS = [
     "sand",
@@ -91,4 +98,15 @@ REST_OF_VOLUME = [
     }
     for n, subject in enumerate(SUBJECTS)
 ]
-WORKS = [TIDES, DUNES, DUNES_PREPRINT, KELP_PREPRINT, ICE, TRIAL, BOOK, REVIEW, *REST_OF_VOLUME]
+WORKS = [
+    TIDES,
+    DUNES,
+    DUNES_PREPRINT,
+    KELP_PREPRINT,
+    ICE,
+    TRIAL,
+    BOOK,
+    REVIEW,
+    RIPS,
+    *REST_OF_VOLUME,
+]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.fetch.conftest import clock, serve  # noqa: F401
-from tests.fetch.services import Crossref, OpenAlex, openalex_work
+from tests.fetch.services import Crossref, OpenAlex, as_json, openalex_work
 from tests.helpers import crossref_work, write_lines
 from tests.servers import Reply
 from tests.verification.catalog import DUNES, TIDES, WORKS
@@ -27,6 +27,9 @@ REFERENCES = {
     "Ivy I. Puffins navigate by smell alone. Seabird Lett. 2018;3:44-50.": "not_found",
     "https://doi.org/10.9999/none": "not_found",
     "Elm, G. (2004). A field guide to hedges. Oslo: Fjord Press.": "not_covered",
+    "WHO. (2020). Seabirds and public health in coastal towns. Geneva: WHO.": "not_covered",
+    f"Elm, G. (2017). {GULLS}. Oslo: Fjord Press.": "not_covered",
+    "Elm G. Birdcount, version 2. 2020. doi:10.5281/zenodo.1": "not_covered",
 }
 
 
@@ -34,7 +37,12 @@ REFERENCES = {
 def services(serve):  # noqa: F811
     records = [crossref_work("gulls", GULLS, **ARTICLE), crossref_work("old", **RETRACTION)]
     terns = openalex_work(1, title=TERNS, authorships=[{"raw_author_name": "Jo Juniper"}])
-    return serve("crossref", Crossref(records)), serve("openalex", OpenAlex([terns]))
+    crossref, agency = Crossref(records), as_json({"message": {"agency": {"id": "datacite"}}})
+
+    def with_agencies(visit):
+        return agency if visit.path.endswith("zenodo.1/agency") else crossref(visit)
+
+    return serve("crossref", with_agencies), serve("openalex", OpenAlex([terns]))
 
 
 @pytest.fixture
@@ -95,4 +103,5 @@ def test_a_failed_request_never_yields_not_found(verify, services, serve, name, 
     invented = [text for text, verdict in REFERENCES.items() if verdict == "not_found"]
     outcome, rows = verify(invented, "--online")
     assert [row["verdict"] for row in rows] == ["not_covered", "not_covered"]
+    assert outcome.code == 1
     assert "so some references were not checked there" in outcome.err

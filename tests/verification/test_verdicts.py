@@ -47,6 +47,12 @@ SOUND = {
     "a group too": f"Alder A, Müller W; Lagoon Research Consortium. {TITLE}. {JOURNAL}",
     "no subtitle": tides(title="Tidal Mixing of Nutrients in Shallow Lagoons"),
     "American spelling": tides(title=TITLE.replace("harbours", "harbors")),
+    "GOST": f"Alder, A. {TITLE} / A. Alder, W. Müller, C. Wei [et al.] // J. Coast. Stud. – 2011.",
+    "MLA": f"Alder, Ann, et al. “{TITLE}.” Journal of Coastal Studies, vol. 12, 2011, pp. 345–59.",
+    "the title first": f"{TITLE}. A. Alder, W. Müller, C. Wei, D. van der Birch. JCS 2011.",
+    "a publisher": f"{AUTHORS} {TITLE}. J Coast Stud. Springer Berlin; 2011;12:345-59.",
+    "a date of access": f"{AUTHORS} {TITLE}. J Coast Stud 12:345 (accessed Dec. 15, 2023).",
+    "the pages that cite it": f"{AUTHORS} {TITLE}. J Coast Stud, 2011. 1, 3, 6",
     "the page of a passage": f"{AUTHORS} {TITLE}. Journal of Coastal Studies 12 (2011), 351.",
 }
 CASES = {
@@ -75,6 +81,63 @@ CASES = {
         *("verified", "ice", []),
     ),
     "a book": ("Fir, H. (1990). Salt marshes. Leeds: Marram Press.", "verified", "book", []),
+    "a short title": (
+        "Khalil Khan and Gus Elm. Rip Tides. In Proceedings of the Annual Conference of the Northern "
+        "Chapter of the Association for Shore Science, 2019.",
+        *("verified", "rips", []),
+    ),
+    "an acronym that skips a word": (
+        "Khan K, Elm G. Rip tides. NASS. 2019.",
+        "verified",
+        "rips",
+        [],
+    ),
+    "an invented subtitle": (
+        dunes(title=f"{DUNES['title']}: a warning"),
+        "slip",
+        "dunes",
+        ["title"],
+    ),
+    "another subtitle": (
+        f"{AUTHORS} {TITLE.partition(':')[0]}: quantum effects on sediment transport. {JOURNAL}",
+        *("slip", "tides", ["title"]),
+    ),
+    "a workshop for its conference": (
+        dunes(container="ICSM Workshops"),
+        "slip",
+        "dunes",
+        ["venue"],
+    ),
+    "more authors and no title": (
+        "A. Alder, W. Müller, C. Wei, D. van der Birch, H. Fir, J. Coast. Stud. 12, 345 (2011).",
+        *("slip", "tides", ["authors"]),
+    ),
+    "a sister journal": (tides(container="JCS Letters"), "wrong", "tides", ["venue"]),
+    "a series for a journal": (
+        tides(container="Lecture Notes in Physics"),
+        "wrong",
+        "tides",
+        ["venue"],
+    ),
+    "pages far off": (dunes(first_page="601", last_page="610"), "slip", "dunes", ["pages"]),
+    "an impossible year": (dunes(year=2202), "slip", "dunes", ["year"]),
+    "a short invented title beside a DOI": (
+        f"{AUTHORS} Trade and Trust. {JOURNAL} doi:10.5555/tides",
+        *("wrong", "tides", ["title"]),
+    ),
+    "one in single quotes": (
+        f"Alder, A. et al. (2011) ‘{INVENTED.title()}’, J Coast Stud, 12(3). doi:10.5555/tides",
+        *("wrong", "tides", ["title"]),
+    ),
+    "a book with a paper's title": (
+        f"Fir, H. (2013). {TITLE}. Marram University Press.",
+        *("not_covered", None, []),
+    ),
+    "a chapter of a known book": (
+        "Elm, G. (1990). Birds of the mud flats in winter. In H. Fir (Ed.), Salt marshes (pp. 1-9).",
+        *("not_covered", None, []),
+    ),
+    "in press": (f"Fir H. {INVENTED}. J Coast Stud. 2011, in press.", "not_covered", None, []),
     "a year": (tides(year=2012), "slip", "tides", ["year"]),
     "a year in a text": (
         f"{AUTHORS} {TITLE}. J Coast Stud. 2009;12:345.",

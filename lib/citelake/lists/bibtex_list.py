@@ -97,7 +97,11 @@ class BibtexList(EntryList):
         if item.problem == BAD_ENTRY:
             return item.raw
         body = _OWN_FIELD.sub("", item.raw[:-1])
-        added = {f"citelake_{name}": latex.escaped(note) for name, note in notes.items()}
+        # A verdict such as not_found stays as programs look for it.
+        texts = {
+            k: note if note.isidentifier() else latex.escaped(note) for k, note in notes.items()
+        }
+        added = {f"citelake_{name}": text for name, text in texts.items()}
         if doi and not item.cells[self.columns.index("doi")]:
             body = _EMPTY_DOI.sub("", body)
             added = {"doi": latex.percent_encoded(doi)} | added

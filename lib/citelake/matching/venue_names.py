@@ -10,8 +10,12 @@ from citelake.matching.ascii_folding import to_ascii
 
 Name = tuple[str, ...]  # its words, in lower case
 
-_MAX_LENGTH = 300
-_MAX_PARTS = 8
+PUBLISHERS = (
+    "Springer|Elsevier|Wiley|Sage|SAGE|Routledge|Blackwell|Curran|Morgan Kaufmann|BioMed Central"
+    "|Public Library of Science|Nature Publishing|Oxford University|Cambridge University"
+    "|Association for Computing Machinery"
+)
+_MAX_LENGTH, _MAX_PARTS, _MAX_WORDS, _OPENING = 300, 10, 16, 40
 _ORDINAL = re.compile(
     r"(?:twenty|thirty|forty|fifty|sixty|seventy)\w*|first|second|third|fourth|fifth|sixth"
     r"|seventh|eighth|ninth|tenth|eleventh|twelfth|\w+(?:teenth|tieth)|[xv][xvi]+|i[ixv]+"
@@ -23,15 +27,15 @@ _UNNAMING = frozenset(
 # Each style puts some of these around a name. An acronym may or may not spell them.
 _FRAME = re.compile(
     r"proc(eedings)?|conf(erence)?|symp(osium)?|meeting|ann(ual|u)|int(l|ern|ernational)?|joint"
-    r"|adv(ances)?|ieee|acm|cvf|siam|rsj"
+    r"|adv(ances)?|ieee|acm|cvf|siam|rsj|chapter"
 )
 _USA = re.compile(r"(?i)\bU\.? ?S\.? ?A\b|\bunited states of america")
 _MEETING = re.compile(r"(?i)\b(?:proc|conf|symp|workshop|meeting|congress)")
-_WORKSHOP = re.compile(r"(?i)\bworkshops?\b")
-_PART_END = re.compile(r"[,:;=?()\[\]\"]| - |//|\w*\d\w*|\bIn\b")
+_SIDE_TRACK = re.compile(r"(?i:\bworkshops?\b|\bfindings\b)|[A-Z]{4}-?W\b")
+_PART_END = re.compile(r"[,:;=?()\[\]\"]| - |//|\w*\d\w*|\bIn\b|\. (?=" + PUBLISHERS + "|[A-Z]{3})")
 # A full stop after a short word with a capital may only end an abbreviation.
-_SENTENCE_END = re.compile(r"(\b[a-z]{3,}|[a-z]{7})\.")
-_ACRONYM = re.compile(r"[A-Z][a-z]{0,3}[A-Z][A-Za-z]+")
+_SENTENCE_END = re.compile(r"(\b[a-z]{3,}|[a-z]{7}|[A-Z]{3})\.")
+_ACRONYM = re.compile(r"\b[A-Z][a-z]{0,3}[A-Z][A-Za-z]+")
 
 
 class VenueName(NamedTuple):
@@ -41,11 +45,8 @@ class VenueName(NamedTuple):
     phrases: frozenset[Name]  # all others too, which may be places and subtitles
     acronyms: frozenset[str]
     is_meeting: bool
-    is_workshop: bool
-
-    @property
-    def is_one_word(self) -> bool:
-        return all(len(_unframed(name)) == 1 for name in self.names)
+    is_acronym: bool  # whether it has no other name
+    is_side_track: bool  # a workshop, or the papers that a conference prints apart
 
     @property
     def keys(self) -> set[str]:
@@ -62,19 +63,23 @@ def venue_name(text: str) -> VenueName:
     parts = list(map(_words_of, written))
     spans = combinations(range(len(parts) + 1), 2)
     phrases = [(start, sum(parts[start:end], ())) for start, end in spans]
-    phrases = [(start, name) for start, name in phrases if _unframed(name)]
-    tokens = re.findall("[A-Za-z]+", text)
-    # In a name that is all capitals, only a lone word is an acronym.
-    if text.isupper() and len(_unframed(sum(parts, ()))) > 2:
-        tokens = []
-    acronyms = _unframed(_words_of(" ".join(filter(_ACRONYM.fullmatch, tokens))))
+    phrases = [(start, name) for start, name in phrases if 0 < len(_unframed(name)) <= _MAX_WORDS]
+    names = {name for start, name in phrases if not start or _MEETING.search(written[start])}
+    is_meeting = bool(_MEETING.search(text) or _SIDE_TRACK.search(text))
+    first = _unframed(parts[0]) if parts else ()
     return VenueName(
-        frozenset(name for start, name in phrases if not start or _MEETING.search(written[start])),
-        frozenset(name for _, name in phrases),
-        frozenset(acronyms),
-        bool(_MEETING.search(text)),
-        bool(_WORKSHOP.search(text)),
+        names=frozenset(names),
+        phrases=frozenset(name for _, name in phrases),
+        acronyms=frozenset(word for part in written for word in _acronyms(part, is_meeting)),
+        is_meeting=is_meeting,
+        is_acronym=len(first) == 1 and first[0].title() not in text,
+        is_side_track=bool(_SIDE_TRACK.search(text)),
     )
+
+
+def starts_with_venue(text: str, venue: str) -> bool:
+    ours = [name for name in venue_name(text).names if name[0] in _words_of(text[:_OPENING])[:1]]
+    return any(starmap(_is_same_venue_name, product(ours, _forms(venue_name(venue)))))
 
 
 def is_same_venue(one: VenueName, other: VenueName) -> bool:
@@ -109,8 +114,22 @@ def _unframed(name: Name) -> Name:
 
 def _has_name_of(text: VenueName, venue: VenueName) -> bool:
     ours = {*text.phrases, *((acronym,) for acronym in text.acronyms)}
-    theirs = {*venue.names, *((acronym,) for acronym in venue.acronyms)}
-    return any(starmap(_is_same_venue_name, product(ours, theirs)))
+    return any(starmap(_is_same_venue_name, product(ours, _forms(venue))))
+
+
+def _forms(venue: VenueName) -> set[Name]:
+    return {*venue.names, *((acronym,) for acronym in venue.acronyms)}
+
+
+def _acronyms(part: str, is_meeting: bool) -> list[str]:
+    """Beside other words, an acronym names a meeting, but no journal: JAMA Neurology."""
+    own = _unframed(_words_of(part))
+    found = _unframed(_words_of(" ".join(_ACRONYM.findall(part))))
+    # In a name that is all capitals, only a lone word is an acronym.
+    if (part.isupper() and len(own) > 2) or not (is_meeting or found == own):
+        return []
+    # A meeting is known with and without the name of its ACM group: SIGKDD, KDD.
+    return [*found, *(one[3:] for one in found if one.startswith("sig") and len(one) > 5)]
 
 
 def _is_same_venue_name(one: Name, other: Name) -> bool:
@@ -119,14 +138,27 @@ def _is_same_venue_name(one: Name, other: Name) -> bool:
         return True
     own = _unframed(short)
     if len(own) == 1 and len(_unframed(long)) > 1:
-        return _spells(own[0], long)
-    return is_same_name(own, _unframed(long))
+        is_long = len(own[0]) > 4
+        starts = range(len(long) if is_long else 1)
+        return any(_spells(own[0], long[start:], is_long) for start in starts)
+    if not is_same_name(own, _unframed(long)):
+        return False
+    meetings = [any(map(_MEETING.match, name)) for name in (short, long)]
+    if any(meetings):
+        # "Machine Learning" is a journal, and not the conference on it.
+        return all(meetings) or len(own) != 2
+    return len({any(word.startswith("int") for word in name) for name in (short, long)}) == 1
 
 
-def _spells(acronym: str, name: Name) -> bool:
-    """Tells whether the acronym is made of the start of each word, as NeurIPS is."""
-    if not name:
-        return not acronym
+def _spells(acronym: str, name: Name, is_long: bool) -> bool:
+    """Tells whether the acronym is made of the starts of the words, as NeurIPS is.
+
+    A long one may stand for a part of a joint name, or add an S as AISTATS does.
+    """
+    if not name or not acronym:
+        return acronym in ("", "s") if is_long else not acronym and not _unframed(name)
     word, rest = name[0], name[1:]
     lengths = range(0 if _FRAME.fullmatch(word) else 1, min(len(acronym), 4) + 1)
-    return any(word.startswith(acronym[:n]) and _spells(acronym[n:], rest) for n in lengths)
+    return any(
+        word.startswith(acronym[:n]) and _spells(acronym[n:], rest, is_long) for n in lengths
+    )

@@ -80,3 +80,8 @@ NOTE_PATTERNS = (
 )
 MENTIONS_NOTICE = f"(?i){_NOTE_WORD}"
 WITHOUT_NOTE = r"\1\2"
+
+
+def any_of(*kinds: int) -> str:
+    """Returns a pattern for the words of these kinds."""
+    return "|".join(word for kind in kinds for word in LISTS[kind].split())

@@ -1,6 +1,5 @@
-"""Compares the authors that a reference names with a work's, in any style of writing them."""
+"""Compares the authors that a reference names with a work's."""
 
-import html
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,7 +8,15 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from citelake.matching import words
+from citelake.verification.names import (
+    ET_AL,
+    MAX_NAMES,
+    PARTICLES,
+    Name,
+    is_group,
+    read_names,
+    split_initials,
+)
 from citelake.verification.spelling import (
     CLOSE,
     OTHER,
@@ -21,27 +28,12 @@ from citelake.verification.spelling import (
     words_of,
 )
 
-ET_AL = re.compile(
-    r"(?i)\bet\.? ?al+\b\.?|\b(?:and )?(?:\d+ )?others\b|\bи др\b\.?|\bu\. ?a\.|\be col\b"
-    r"|…|\. ?\. ?\.|& ?hellip ?;|等"
-)
 _DOTS_AND_NAME = re.compile(r"(?:…|\. ?\. ?\.)\W*[^\W\d]")
 # Catalogs cut a list of authors at this length or beyond it.
 _MIN_CUT_LENGTH = 20
-_MAX_COMPARED = 200
-_MIN_MISSPELT_SIMILARITY = 0.75
+_MIN_MISSPELT_SIMILARITY, _MIN_GIVEN_SIMILARITY = 0.75, 0.6
 # Less is enough for a name that has the right initial and the right place in the list.
 _MIN_SIMILARITY_IN_PLACE = 0.55
-_NO_NAME = re.compile(
-    r"(?i)\([^()]*\)|\[[^\[\]]*\]|\d+|[-_–—]{2,}|\S+\.(?:org|com|edu|net)\b"
-    r"|\b(?:eds?|editors?|hrsg|jr|sr|ii|iii|iv|[nrt][dh]|dr|prof|phd)\b(?-i:(?<![A-Z]{2}))\.?"
-)
-_SEPARATOR = re.compile(r"[;,&:/、，]| - |(?<!\S)(?:and|AND|und|et|with|и)(?!\S)")
-_GROUP = frozenset(
-    f"{words.LISTS[words.GROUP]} study trial trialists working panel party force institute "
-    "center centre centers university agency ministry department academy program".split()
-)
-_PARTICLES = frozenset(words.LISTS[words.PARTICLE].split())
 # Each language and each standard spells these sounds in its own way: Müller, Mueller; Yuri, Iurii.
 _SOUNDS = {r"[yj]": "i", r"(?<=[aou])e": "", "kh": "h", "x": "ks", "w": "v", r"(.)\1+": r"\1"}
 # English short names that start with another letter than the full one.
@@ -61,26 +53,20 @@ class Person(NamedTuple):
 
     @classmethod
     def of(cls, given: str, family: str) -> "Person":
-        parts = [word for word in words_of(family) if word not in _PARTICLES and word.isalpha()]
-        names = [word for word in given.split() for word in _split_initials(word)]
+        parts = [word for word in words_of(family) if word not in PARTICLES and word.isalpha()]
+        names = [word for word in given.split() for word in split_initials(word)]
         return cls(frozenset(map(_sound, [*parts, letters_of(family)])), words_of(" ".join(names)))
-
-
-class Name(NamedTuple):
-    """A name as a reference has it, in which any word may be the surname."""
-
-    words: tuple[str, ...]
-    initials: tuple[str, ...]
 
 
 def compare_authors(stated: str, authors: Sequence[tuple[str, str]]) -> Agreement:
     """Takes the work's authors as given and family names. A list that is off in part is CLOSE."""
-    names, has_group = _read_names(stated)
-    people = [Person.of(*one) for one in authors[:_MAX_COMPARED] if not _is_group(one[1])]
+    names, has_group = read_names(stated)
+    people = [Person.of(*one) for one in authors[:MAX_NAMES] if not is_group(one[1])]
     if not names or not people:
         return UNKNOWN
+    names = _with_given_names(names, people)
     places, is_misspelt = _pair(names, people)
-    strangers = [n for n in range(len(names)) if _is_stranger(n, names, people, places)]
+    strangers = [n for n in range(len(names)) if n not in places]
     if has_group:
         # The rest of a group's name passes for people.
         strangers = [n for n in strangers if names[n].initials]
@@ -98,19 +84,18 @@ def compare_authors(stated: str, authors: Sequence[tuple[str, str]]) -> Agreemen
     is_cut = is_short or has_group or bool(ET_AL.search(stated)) or len(names) >= _MIN_CUT_LENGTH
     # APA's style gives the last author after the dots.
     first_ones = order[:-1] if _DOTS_AND_NAME.search(stated) else order
-    is_dropped = len(order) < len(people) and not (
-        is_cut and first_ones == [*range(len(first_ones))]
-    )
+    has_gap = first_ones != list(range(len(first_ones)))
+    is_dropped = len(order) < len(people) and (has_gap or not is_cut)
     is_reordered = any(one > other for one, other in pairwise(order))
     is_off = is_added or is_dropped or is_reordered or is_misspelt
     return CLOSE if is_off else SAME
 
 
 def names_end(text: str, authors: Sequence[tuple[str, str]]) -> int:
-    """Returns where the authors end in a reference that has no title after them."""
-    if found := ET_AL.search(text):
+    """Returns where the last of these authors is named, or "et al." stands, or else 0."""
+    if (found := ET_AL.search(text)) and not _DOTS_AND_NAME.search(text):
         return found.end()
-    surnames = {name for one in authors[:_MAX_COMPARED] for name in Person.of(*one).surnames}
+    surnames = {name for one in authors[:MAX_NAMES] for name in Person.of(*one).surnames}
     end, initials_come_first = 0, re.match(r"\W*\w\.", text)
     for found in re.finditer(r"([^\W\d_]{2,})((?:,? (?:[^\W\d_][.-]*){1,2}(?![\w.]))*)", text):
         if _sound(letters_of(found[1])) in surnames:
@@ -118,44 +103,23 @@ def names_end(text: str, authors: Sequence[tuple[str, str]]) -> int:
     return end
 
 
-def _read_names(text: str) -> tuple[list[Name], bool]:
-    """Returns the people, and whether a group is named too."""
-    pieces = _SEPARATOR.split(_NO_NAME.sub(" ", ET_AL.sub(",", html.unescape(text))))
-    names: list[Name] = []
-    for piece in pieces:
-        for name in [] if _is_group(piece) else _names_in(piece):
-            if name.words:
-                names.append(name)
-            elif names:
-                names[-1] = Name(names[-1].words, names[-1].initials + name.initials)
-    return names[:_MAX_COMPARED], any(map(_is_group, pieces))
+def _with_given_names(names: list[Name], people: list[Person]) -> list[Name]:
+    """Joins "Alder, Ann", which only the work can tell from the two surnames of "Alder, Birch"."""
+    surnames = {surname for one in people for surname in one.surnames}
+    joined: list[Name] = []
+    for name in names:
+        bearers = [one for one in people if joined and _is_bare_surname(joined[-1], one)]
+        is_given = any(name.words[0] in one.given for one in bearers)
+        if is_given or (bearers and surnames.isdisjoint(map(_sound, name.words))):
+            joined[-1] = joined[-1].joined(name)
+        else:
+            joined.append(name)
+    return joined
 
 
-def _names_in(piece: str) -> list[Name]:
-    """Reads "Ann B. Alder" as one name, and "Alder A. B. Birch C." as two."""
-    tokens = [one for word in piece.split() for one in _split_initials(word, piece.isupper())]
-    tokens = [word for word in words_of(" ".join(tokens)) if word.isalpha()]
-    ends_in_initial = bool(tokens) and len(tokens[-1]) == 1
-    runs: list[list[str]] = []
-    for before, token in zip(["", *tokens], tokens, strict=False):
-        if not runs or (ends_in_initial and len(before) == 1 and len(token) > 1):
-            runs.append([])
-        runs[-1].append(token)
-    return [
-        Name(tuple(w for w in run if len(w) > 1), tuple(w for w in run if len(w) == 1))
-        for run in runs
-    ]
-
-
-def _split_initials(word: str, among_capitals: bool = False) -> list[str]:
-    """Splits "JA" and "Yu.A.", in which each letter or syllable stands for a name."""
-    if syllables := re.fullmatch(
-        r"(?:[A-Z][a-z]?\.-?)*(?:Yu|Ya|Zh|Kh|Sh|Ch|Th|Ph)\.[-.A-Z]*", word
-    ):
-        return re.findall("[A-Z]", syllables[0])
-    letters = re.sub(r"\W", "", word)
-    is_initials = letters.isupper() and len(letters) <= (1 if among_capitals else 4)
-    return list(letters) if is_initials else [re.sub("['’ʼ`]", "", word)]
+def _is_bare_surname(name: Name, person: Person) -> bool:
+    sounds = {_sound(word) for word in name.words if word not in PARTICLES or len(name.words) == 1}
+    return not name.initials and bool(sounds) and sounds <= person.surnames
 
 
 def _pair(names: list[Name], people: list[Person]) -> tuple[dict[int, int], bool]:
@@ -180,7 +144,7 @@ def _count_flaws(name: Name, person: Person, is_in_place: bool) -> int | None:
     joined = ["".join(pair) for pair in pairwise(name.words)] + ["".join(name.words)]
     sounds = [_sound(word) for word in (*name.words, *joined)]
     others = [word for word in name.words if _sound(word) not in person.surnames]
-    others = [word for word in others if word not in _PARTICLES] + list(name.initials)
+    others = [word for word in others if word not in PARTICLES] + list(name.initials)
     if person.surnames.intersection(sounds):
         if not person.surnames.intersection(sounds[: len(name.words)]):
             return 1
@@ -203,30 +167,15 @@ def _count_flaws(name: Name, person: Person, is_in_place: bool) -> int | None:
 
 def _has_given_name(stated: list[str], person: Person) -> bool:
     """Some go by a middle name or a short one."""
-    own = {*person.given, "".join(person.given)}
+    own = {*person.given, "".join(person.given)} - {""}
     own.update(name for group in _NICKNAME_GROUPS if own.intersection(group) for name in group)
     return any(_is_same_given_name(one, other) for one in stated for other in own)
 
 
 def _is_same_given_name(one: str, other: str) -> bool:
     short, long = sorted((_sound(one), _sound(other)), key=len)
-    return long.startswith(short[:3]) or Indel.normalized_similarity(short, long) >= 0.6
-
-
-def _is_stranger(n: int, names: list[Name], people: list[Person], places: dict[int, int]) -> bool:
-    """In "Alder, Ann", the second piece is no other person."""
-    if n in places:
-        return False
-    before, name = names[n - 1], names[n]
-    if n - 1 not in places or before.initials:
-        return True
-    person = people[places[n - 1]]
-    has_given_name = any(word in person.given for word in before.words)
-    return has_given_name or not (not person.given or _has_given_name(list(name.words), person))
-
-
-def _is_group(name: str) -> bool:
-    return not _GROUP.isdisjoint(words_of(name))
+    is_short_form = long.startswith(short[:3]) or one == other[0] or other == one[0]
+    return is_short_form or Indel.normalized_similarity(short, long) >= _MIN_GIVEN_SIMILARITY
 
 
 @lru_cache(maxsize=1 << 14)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from citelake.graph.rules import ISBN
+from citelake.graph.rules import ARXIV_DOI, ISBN
 from citelake.graph.verdicts import with_identifiers
+from citelake.lists.item import Item
+from citelake.lists.values import last_page_of
 from citelake.matching import words
 from citelake.matching.comparison import CONTRADICTS, compare
 from citelake.matching.search import find_pairs
@@ -15,7 +17,7 @@ from citelake.matching.works import WORK_SCHEMA
 from citelake.resolve.local import LocalIndex, as_table, link_locally
 from citelake.schema.arrow import table_of
 from citelake.schema.columns import REFERENCE
-from citelake.schema.record import Reference
+from citelake.schema.record import Author, Reference
 from citelake.verification import statements
 from citelake.verification.coverage import Coverage
 from citelake.verification.findings import Finding, examine
@@ -24,14 +26,15 @@ from citelake.verification.statements import Statement, Work
 
 Identifiers = dict[str, str | None]  # those that a reference states, each with its work if known
 
-_TRANSLATED = re.compile(rf"(?i)\bin (?:{'|'.join(words.LISTS[words.LANGUAGE].split())})\b ?[.)\]]")
+_TRANSLATED = re.compile(rf"(?i)\bin (?:{words.any_of(words.LANGUAGE)})\b ?[.)\]]")
+_YEAR = re.compile(r"^[2-9][0-9]{3}$")
 # A translation stands in brackets, after the title or in its place.
 _TRANSLATION = re.compile(r"[\[(](?:[^\s\])]+ ){6}")
 
 
 class Cited(NamedTuple):
     reference: Reference
-    last_page: str | None = None
+    item: Item  # which has the fields that the matcher does not read
 
 
 class Candidates(NamedTuple):
@@ -45,6 +48,7 @@ class Candidates(NamedTuple):
     def unknown_identifiers(self) -> list[str]:
         # A DOI is listed both with and without the full stop after it.
         known = {name.rstrip(".") for name, work_id in self.identifiers.items() if work_id}
+        known |= {name.replace("arxiv:", ARXIV_DOI) for name in known}
         names = dict.fromkeys(name.rstrip(".") for name in self.identifiers)
         return [name for name in names if name not in known]
 
@@ -57,10 +61,10 @@ def list_candidates(
     owners = index.resolve(name for names in stated for name in names)
     identifiers = [{name: owners.get(name) for name in names} for names in stated]
     work_ids = [set(filter(None, one.values())) for one in identifiers]
-    pairs = find_pairs(as_table(references), index)
+    pairs = find_pairs(as_table([*references, *map(_as_fields, references)]), index)
     shortlisted = pairs.works.table["work_id"].take(pairs.work).to_pylist()
     for row, work_id in zip(pairs.reference, shortlisted, strict=True):
-        work_ids[row].add(work_id)
+        work_ids[row % len(references)].add(work_id)
     return identifiers, work_ids
 
 
@@ -82,13 +86,14 @@ def find_candidates(
     for pair, (row, work_id) in enumerate(rows):
         differing = {name for name, one in compared.fields.items() if one[pair] == CONTRADICTS}
         finding = examine(_read(cited[row], works[work_id]), works[work_id], coverage)
-        finding = _amended(finding, references[row], differing, compared.is_part[pair])
+        is_part = compared.is_part[pair] and work_id in identifiers[row].values()
+        finding = _amended(finding, references[row], differing, is_part)
         # A chapter is cited with the ISBN of its book.
         named = (one for name, one in identifiers[row].items() if not name.startswith(ISBN))
         finding = finding._replace(
             is_named=work_id in named,
             is_linked=work_id == links[row].work_id,
-            is_contradicted=compared.verdict[pair] == CONTRADICTS and not compared.is_part[pair],
+            is_contradicted=compared.verdict[pair] == CONTRADICTS and not is_part,
         )
         found[row].findings.append(finding)
     return found
@@ -96,8 +101,22 @@ def find_candidates(
 
 def _read(cited: Cited, work: Work | None) -> Statement:
     if statements.has_fields(cited.reference):
-        return statements.from_fields(*cited, work)
-    return statements.from_text(statements.description_in(cited.reference.unstructured or ""), work)
+        stated = statements.from_fields(cited.reference, work)
+        # The reader takes no year that is far in the future.
+        year = stated.year or next(map(int, _YEAR.findall(cited.item.values.get("year", ""))), None)
+        stated = stated._replace(year=year, last_page=last_page_of(cited.item.values))
+    else:
+        text = statements.description_in(cited.reference.unstructured or "")
+        stated = statements.from_text(text, work)
+    return stated._replace(type=cited.item.type or (cited.reference.isbn and "book"))
+
+
+def _as_fields(reference: Reference) -> Reference:
+    """In fields, the matcher also finds a title that is too short for it to notice in a text."""
+    if statements.has_fields(reference):
+        return Reference()
+    stated = statements.from_text(statements.description_in(reference.unstructured or ""), None)
+    return Reference(title=stated.title, authors=[Author(None, stated.authors)], year=stated.year)
 
 
 def _amended(finding: Finding, reference: Reference, differing: set[str], is_part: bool) -> Finding:

@@ -33,14 +33,14 @@ class Coverage:
         return {name for one in volumes for name in _names(one)}
 
     def years_of(self, venue: str, volume: str | None) -> set[int]:
-        return {one["year"] for one in self._volumes(venue) if one["volume"] == volume}
+        return {one["year"] for one in self._volumes(venue) if one["volume"] == volume} - {None}
 
     def work_count(self, venue: str, year: int) -> int | None:
         """Counts the venue's works of a year, or returns None unless they seem to be complete."""
-        is_workshop = venue_name(venue).is_workshop
+        is_side_track = venue_name(venue).is_side_track
         by_year: defaultdict[int, list[Volume]] = defaultdict(list)
         for one in self._volumes(venue):
-            if one["year"] and venue_name(one["container"]).is_workshop == is_workshop:
+            if one["year"] and venue_name(one["container"]).is_side_track == is_side_track:
                 by_year[one["year"]].append(one)
         counts = Counter({year: sum(v["work_count"] for v in vs) for year, vs in by_year.items()})
         count, share = counts[year], _page_share(by_year[year])

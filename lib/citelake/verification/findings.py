@@ -3,27 +3,17 @@
 import re
 from typing import NamedTuple
 
-from citelake.matching.venue_names import Name, is_same_venue, venue_name
 from citelake.verification.authors import compare_authors
 from citelake.verification.coverage import Coverage
-from citelake.verification.spelling import CLOSE, OTHER, SAME, UNKNOWN, Agreement, differ_in_script
+from citelake.verification.spelling import CLOSE, SAME, UNKNOWN, Agreement
 from citelake.verification.statements import Statement, Work, full_title, people_of
 from citelake.verification.titles import compare_titles
+from citelake.verification.venues import compare_venues, is_meeting
 
-PREPRINT = re.compile(
-    r"(?i)\b(?:ar[xχ]iv|(?:bio|med|chem|psy|tech|soc)a?rxiv|corr|ssrn|nber|preprints?|e-?prints?"
-    r"|(?:working|discussion) papers?|research square|mimeo|unpublished|submitted"
-    r"|manuscript|openreview|tech(?:nical|\.)? rep(?:ort)?|bureau of economic research)\b"
-)
-# Each volume of these is the proceedings of another conference.
-_SERIES = re.compile(
-    r"(?i)\blect(?:ure|\.)? notes\b|\bLN[A-Z]{2,3}\b|\bPMLR\b|\bLIPIcs\b|\bCEUR\b|\bCCIS\b"
-    r"|\bproc(?:eedings|\.)? (?:of )?mach(?:ine|\.)? learn(?:ing|\.)? res|\bconf(?:erence|\.)? ser"
-    r"|\bworkshop and conference proceedings\b|\bcommunications in computer and information"
-)
-_CUT = re.compile(r"…|\.\.\.|& ?hellip")
-_COMMON_STEMS = {"j", "jou", "pro", "con", "int"}
 _MAX_YEARS_ONLINE = 2
+_MAX_REPRINT_SHIFT = 50
+_YEAR_OF_MEETING = re.compile(r"\b[A-Z]{3,} ((?:19|20)[0-9]{2})\b(?![-–,;:]+ ?[0-9]|[(])")
+_NUMBERS_AT_END = re.compile(r"(?i)(?:[\d\s,;:.()–-]|\b(?:pp?|vol|no)\b)+$")
 
 
 class Difference(NamedTuple):
@@ -47,13 +37,16 @@ class Finding(NamedTuple):
         return any(self.fields[name] >= CLOSE for name in fields)
 
     def differences(self) -> list[Difference]:
-        stated, work = self.statement, self.work
+        stated, work, venue = self.statement, self.work, self.statement.venue or ""
         names = (" ".join(one).strip() for one in people_of(work))
         values = {
             "title": (stated.title, full_title(work)),
             "authors": (stated.authors, "; ".join(names)),
             "year": (stated.year, work["year"]),
-            "venue": (stated.venue, work["container"]),
+            "venue": (
+                _NUMBERS_AT_END.sub("", venue) if stated.numbers else venue,
+                work["container"],
+            ),
             "volume": (stated.volume, work["volume"]),
             "issue": (stated.issue, work["issue"]),
             "pages": (_range(stated._asdict()), _range(work)),
@@ -67,55 +60,21 @@ def examine(stated: Statement, work: Work, coverage: Coverage) -> Finding:
         "title": compare_titles(stated.title, full_title(work)),
         "authors": compare_authors(stated.authors, people_of(work)),
         "year": _compare_years(stated, work, coverage),
-        "venue": _compare_venues(stated.venue, work, coverage),
+        "venue": compare_venues(stated, work, coverage),
         "volume": _compare_volumes(stated, work),
         # A working paper has its number in place of an issue.
         "issue": _compare_numbers(stated, stated.issue, work["volume"] and work["issue"]),
         "pages": _compare_pages(stated, work),
     }
+    if fields["venue"] == SAME and fields["year"] == SAME and _has_other_year(stated):
+        fields["venue"] = CLOSE
     return Finding(work, stated, fields)
 
 
-def is_preprint(work: Work) -> bool:
-    if work["type"] in ("journal-article", "proceedings-article"):
-        return False
-    return work["type"] == "posted-content" or bool(PREPRINT.search(work["container"] or ""))
-
-
-def is_meeting(work: Work) -> bool:
-    return work["type"] == "proceedings-article" or venue_name(work["container"] or "").is_meeting
-
-
-def _compare_venues(stated: str | None, work: Work, coverage: Coverage) -> Agreement:
-    own = [name for name in (work["container"], work["container_short"]) if name]
-    if not stated or not own or not (name := venue_name(stated)).names:
-        return UNKNOWN
-    if any(is_same_venue(name, venue_name(one)) for one in own):
-        return SAME
-    if PREPRINT.search(stated) or _SERIES.search(stated) or _SERIES.search(own[0]):
-        return UNKNOWN
-    # The catalog may give both names for another of the venue's works.
-    known, others = coverage.names_of(stated), coverage.names_of(own[-1])
-    if not known.isdisjoint(own):
-        return SAME
-    if differ_in_script(stated, own[0]):
-        return UNKNOWN
-    # Nothing tells what an acronym stands for, or what a name that was cut short went on to say.
-    is_acronym = all(venue_name(one).is_one_word for one in (*own, *others))
-    is_unclear = (is_acronym and not known) or _CUT.search(stated)
-    is_like = any(_has_words_of(ours, theirs) for ours in name.names for theirs in _names(own))
-    return CLOSE if is_unclear or is_like else OTHER
-
-
-def _names(texts: list[str]) -> set[Name]:
-    return {name for text in texts for name in venue_name(text).names}
-
-
-def _has_words_of(one: Name, other: Name) -> bool:
-    """Tells whether a name has the other's words, as a garbled or a former name does."""
-    stems = ({word[:3] for word in name} - _COMMON_STEMS for name in (one, other))
-    short, long = sorted(stems, key=len)
-    return len(short - long) <= len(short) // 4
+def _has_other_year(stated: Statement) -> bool:
+    """Notices "CVPR 2020" beside the year 2016. Proceedings can come a year after their meeting."""
+    years = _YEAR_OF_MEETING.findall(stated.venue or "")
+    return any(abs(int(year) - (stated.year or 0)) > 1 for year in years)
 
 
 def _compare_years(stated: Statement, work: Work, coverage: Coverage) -> Agreement:
@@ -125,8 +84,9 @@ def _compare_years(stated: Statement, work: Work, coverage: Coverage) -> Agreeme
     if year == own or (own in stated.numbers and str(year) in (volume, work["first_page"])):
         return SAME
     # A record has the year in which its work was first online, and a reference that of the volume.
-    is_near = abs(year - own) <= _MAX_YEARS_ONLINE and container and volume
-    return UNKNOWN if is_near and year in coverage.years_of(container, volume) else CLOSE
+    is_near = 0 < year - own <= _MAX_YEARS_ONLINE and container and volume
+    is_printed = is_near and year == max(coverage.years_of(container, volume), default=None)
+    return UNKNOWN if is_printed else CLOSE
 
 
 def _compare_volumes(stated: Statement, work: Work) -> Agreement:
@@ -139,19 +99,23 @@ def _compare_volumes(stated: Statement, work: Work) -> Agreement:
 
 
 def _compare_pages(stated: Statement, work: Work) -> Agreement:
-    first, last = _number(stated.first_page), _number(stated.last_page)
-    own_first, own_last = _number(work["first_page"]), _number(work["last_page"])
+    # Some journals put an article's number before its pages: 140:1-140:67.
+    pages = stated.first_page, stated.last_page, work["first_page"], work["last_page"]
+    first, last, own_first, own_last = (_number((one or "").rpartition(":")[2]) for one in pages)
     found = _compare_numbers(stated, first, own_first)
     if not (first and own_first and own_last):
         return found
+    # A text may give the pages of a passage.
+    if stated.numbers and own_first < first <= own_last and (last or 0) < own_last:
+        return UNKNOWN
     if not last:
-        # In a text, a single page may be that of a passage.
-        return UNKNOWN if stated.numbers and own_first < first <= own_last else found
+        return found
     if found == SAME:
         short, long = map(str, sorted((last, own_last)))
         return SAME if long.endswith(short) or own_last == own_first else CLOSE
     # Proceedings are often printed twice, with other page numbers.
-    return UNKNOWN if is_meeting(work) and last - first == own_last - own_first else CLOSE
+    is_shifted = first - own_first == last - own_last and abs(last - own_last) <= _MAX_REPRINT_SHIFT
+    return UNKNOWN if is_shifted and is_meeting(work) else CLOSE
 
 
 def _compare_numbers(stated: Statement, one: object, other: object) -> Agreement:

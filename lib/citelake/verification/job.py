@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from citelake.lists.item import Item
-from citelake.lists.values import last_page_of
 from citelake.progress import step
 from citelake.resolve.match import listed_references
 from citelake.verification.candidates import Cited, find_candidates
 from citelake.verification.catalogs import Catalog
-from citelake.verification.findings import is_preprint
 from citelake.verification.online import Services, is_unsettled
 from citelake.verification.results import Verification
+from citelake.verification.venues import is_preprint
 from citelake.verification.verdicts import NOT_COVERED, NOT_FOUND, REJECTED, Judgement, judge
 
 # Each key costs a page of the lake, and each candidate is held as Python objects.
@@ -22,20 +21,19 @@ def verify_items(
     items: Sequence[Item], catalog: Catalog, services: Services | None
 ) -> list[Verification]:
     """Returns one result for each item, in order."""
-    references = listed_references(items, {})
-    cited = list(map(Cited, references, (last_page_of(item.values) for item in items)))
+    cited = list(map(Cited, listed_references(items, {}), items))
     results: list[Verification] = []
     for start in range(0, len(items), _BATCH_SIZE):
         step("Checking the references")
-        batch = slice(start, start + _BATCH_SIZE)
-        results += _verify_batch(items[batch], cited[batch], catalog, services)
+        results += _verify_batch(cited[start : start + _BATCH_SIZE], catalog, services)
     return results
 
 
 def _verify_batch(
-    items: Sequence[Item], cited: list[Cited], catalog: Catalog, services: Services | None
+    cited: list[Cited], catalog: Catalog, services: Services | None
 ) -> list[Verification]:
     candidates = find_candidates(cited, catalog.index, catalog.coverage)
+    items, statements = [one.item for one in cited], [one.statement for one in candidates]
     judgements = [
         Judgement(REJECTED, note=item.problem) if item.problem else judge(found, catalog.coverage)
         for item, found in zip(items, candidates, strict=True)
@@ -47,7 +45,7 @@ def _verify_batch(
         for row in rows:
             known = cited[row], candidates[row], judgements[row]
             judgements[row] = services.settle(*known, catalog.coverage)
-    return list(map(Verification, items, _with_published(judgements, catalog)))
+    return list(map(Verification, items, statements, _with_published(judgements, catalog)))
 
 
 def _without_outdated_facts(judgement: Judgement) -> Judgement:

@@ -22,9 +22,10 @@ from citelake.sources.formats import crossref, openalex
 from citelake.sources.shapes import fit
 from citelake.verification.candidates import Candidates, Cited, find_candidates
 from citelake.verification.coverage import Coverage
-from citelake.verification.findings import PREPRINT, Difference
+from citelake.verification.findings import Difference
 from citelake.verification.spelling import differ_in_script
 from citelake.verification.statements import Statement, Work, description_in, has_fields
+from citelake.verification.venues import cites_listed_paper
 from citelake.verification.verdicts import (
     NOT_COVERED,
     NOT_FOUND,
@@ -40,10 +41,9 @@ from citelake.web.messages import Policy
 
 _READERS = {"crossref": crossref, "openalex": openalex}
 # After so many failures in a row, a service is taken to be down.
-_MAX_FAILURES = 3
-_BOOK = re.compile(
-    r"(?i)\b(?:press|publish\w*|verlag|eds?|edn|edition|thesis|dissertation|report)\b"
-)
+_MAX_FAILURES = 2
+_BACKOFF_SECONDS = 0.25
+_FAILED = Judgement(NOT_COVERED, note="A request to Crossref or OpenAlex failed.")
 
 
 def is_unsettled(judgement: Judgement) -> bool:
@@ -52,7 +52,7 @@ def is_unsettled(judgement: Judgement) -> bool:
 
 class Services:
     def __init__(self, contact: str | None) -> None:
-        client = Client(Policy(chosen_contact(contact)))
+        client = Client(Policy(chosen_contact(contact), backoff=_BACKOFF_SECONDS))
         self._apis = {source: api(client) for source, api in APIS.items()}
         self._failure_counts: Counter[str] = Counter()
         self._errors: dict[str, str] = {}
@@ -80,23 +80,25 @@ class Services:
         works = [one.work for one in found.findings]
         judgement, has_failed = offline, False
         for source, request in self._requests(cited, found, has_work=bool(offline.work)):
-            new = self._ask(source, request)
-            has_failed |= new is None
-            if new:
+            bodies = self._ask(source, request)
+            has_failed |= bodies is None
+            if new := [work for body in bodies or () if (work := _read_work(source, body))]:
                 works += new
                 (again,) = find_candidates([cited], _index_of(works), coverage)
                 judgement = judge(again, coverage)
                 if judgement.work and not (offline.work and judgement.unchecked):
                     return judgement
 
-        if has_failed and judgement.work:
-            return judgement
-        if has_failed:
-            return Judgement(NOT_COVERED, note="A request to Crossref or OpenAlex failed.")
-        dois = [one[4:] for one in found.unknown_identifiers if one.startswith("doi:")]
+        unknown = [one for one in found.unknown_identifiers if one.startswith("doi:")]
+        # Only Crossref's list of agencies also knows the DOIs of DataCite and other registries.
+        agencies = [self._ask("crossref", partial(self._agency, one)) for one in unknown]
+        dois = [one[4:] for one, agency in zip(unknown, agencies, strict=True) if agency == []]
+        if has_failed or None in agencies:
+            return judgement if judgement.work else _FAILED
         if judgement.work:
             return _with_unknown_doi(judgement, dois)
-        if not judgement.other_version and (dois or _should_be_indexed(found.statement)):
+        is_missing = bool(dois) if unknown else _should_be_indexed(found.statement)
+        if is_missing and not judgement.other_version:
             return Judgement(NOT_FOUND, note="Neither Crossref nor OpenAlex has it.")
         return judgement
 
@@ -117,18 +119,23 @@ class Services:
         if stated.title:
             yield "openalex", partial(self._apis["openalex"].search, stated.title)
 
-    def _ask(self, source: str, request: Callable[[], list[bytes]]) -> list[Work] | None:
+    def _ask(self, source: str, request: Callable[[], list[bytes]]) -> list[bytes] | None:
         """Returns None if the request failed."""
         if self._failure_counts[source] >= _MAX_FAILURES:
             return None
         try:
-            works = [work for body in request() if (work := _read_work(source, body))]
+            bodies = request()
         except (FetchError, CitelakeError) as error:
             self._failure_counts[source] += 1
             self._errors[self._apis[source].server.name] = str(error)
             return None
         self._failure_counts[source] = 0
-        return works
+        return bodies
+
+    def _agency(self, doi: str) -> list[bytes]:
+        """Names the DOI's registry, unless that is Crossref, which has been asked for the work."""
+        body = self._apis["crossref"].look_up(f"{doi}/agency")
+        return [body] if body and not re.search(rb'"id": ?"crossref"', body) else []
 
 
 def _one_work(api: Api, identifier: str) -> list[bytes]:
@@ -155,19 +162,18 @@ def _index_of(works: list[Work]) -> FileIndex:
 
 def _with_unknown_doi(judgement: Judgement, dois: list[str]) -> Judgement:
     if not dois or any(one.field == "doi" for one in judgement.differences):
-        return judgement._replace(unchecked=())
+        return judgement
     return judgement._replace(
         verdict=SLIP if judgement.verdict == VERIFIED else judgement.verdict,
         differences=(*judgement.differences, Difference("doi", dois[0], "")),
-        note="Neither Crossref nor OpenAlex has its DOI.",
+        note="Its DOI is not registered.",
         unchecked=(),
     )
 
 
 def _should_be_indexed(stated: Statement) -> bool:
     """Books, reports and works in other scripts are often in neither service."""
-    venue = stated.venue or ""
-    if not stated.title or differ_in_script(stated.title, "") or PREPRINT.search(venue):
+    if not stated.title or differ_in_script(stated.title, "") or not cites_listed_paper(stated):
         return False
-    is_paper = stated.volume or venue_name(venue).is_meeting or venue_name(venue).acronyms
-    return bool(is_paper) and not _BOOK.search(venue)
+    is_typed = stated.type in ("journal-article", "proceedings-article")
+    return is_typed or bool(stated.volume) or venue_name(stated.venue or "").is_meeting

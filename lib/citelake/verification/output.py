@@ -18,6 +18,7 @@ from citelake.lists.results import ENTRY_FORMATS, TABLE_SUFFIXES, as_text, write
 from citelake.lists.text import write_text
 from citelake.verification.results import COLUMNS, Verification
 from citelake.verification.spelling import letters_of
+from citelake.verification.venues import is_meeting
 from citelake.verification.verdicts import MEANINGS
 
 SUFFIXES = (*TABLE_SUFFIXES, *ENTRY_FORMATS, ".html")
@@ -45,7 +46,10 @@ def worst_first(results: Sequence[Verification]) -> list[Verification]:
 
 def _as_work(result: Verification) -> dict[str, Any]:
     """Gives the work's own fields if it is plainly meant, else those that the reference states."""
-    fields = result.plain_work or msgspec.to_builtins(result.item.reference) or {}
+    stated: dict[str, Any] = {"title": result.statement.title, "year": result.statement.year}
+    fields = result.plain_work or stated | (msgspec.to_builtins(result.item.reference) or {})
+    if result.plain_work and is_meeting(fields):
+        fields = {**fields, "type": "proceedings-article"}
     authors = [{"given": None, **one} for one in fields.get("authors") or ()]
     notes = {name: as_text(value) for name, value in result.values().items()}
     notes |= {"work_id": notes["work"], "reference": result.item.id, "cited_as": result.text}

@@ -6,7 +6,7 @@ import msgspec
 
 from citelake.lists.bibliography import cite
 from citelake.lists.item import Item
-from citelake.verification.statements import Work, full_title
+from citelake.verification.statements import Statement, Work, full_title
 from citelake.verification.verdicts import NOT_FOUND, SLIP, VERIFIED, WRONG, Judgement
 
 COLUMNS = ("verdict", "work", "doi", "title", "differences", "retracted", "published", "note")
@@ -14,6 +14,7 @@ COLUMNS = ("verdict", "work", "doi", "title", "differences", "retracted", "publi
 
 class Verification(NamedTuple):
     item: Item
+    statement: Statement
     judgement: Judgement
 
     @property
@@ -43,7 +44,11 @@ class Verification(NamedTuple):
             return self.item.raw
         fields = msgspec.to_builtins(reference)
         identifiers = [reference.doi, reference.pmid, reference.arxiv, reference.url]
-        return reference.unstructured or cite(fields) or next(filter(None, identifiers), "")
+        return (
+            reference.unstructured
+            or cite(fields).replace(", others.", " et al.")
+            or next(filter(None, identifiers), "")
+        )
 
     @property
     def note(self) -> str | None:

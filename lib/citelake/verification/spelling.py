@@ -24,7 +24,7 @@ SAME, UNKNOWN, CLOSE, OTHER = Agreement
 
 @lru_cache(maxsize=1 << 14)
 def words_of(text: str) -> tuple[str, ...]:
-    spelt = to_ascii(text).lower().replace("&", " and ")
+    spelt = to_ascii(text.replace("×", "x")).lower().replace("&", " and ")
     return tuple(_NOT_LETTERS.sub(" ", spelt).split())
 
 

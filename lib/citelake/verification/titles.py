@@ -55,7 +55,8 @@ def compare_titles(stated: str | None, title: str | None) -> Agreement:
         # Each standard romanises a title in its own way.
         return SAME if is_close else UNKNOWN
     is_part = len(short) >= MIN_DISTINCTIVE_TITLE and short in long
-    return CLOSE if is_close or is_part else OTHER
+    has_main_title = not {*map(_plain, main_titles(stated))}.isdisjoint(_forms(title))
+    return CLOSE if is_close or is_part or has_main_title else OTHER
 
 
 def similarity(stated: str, title: str) -> float:
@@ -68,14 +69,12 @@ def main_titles(title: str) -> list[str]:
 
 
 def _is_same(stated: str, title: str) -> bool:
-    """References often leave out a subtitle, and so do registries."""
-    ours, theirs = _plain(stated), _plain(title)
-    return (
-        ours == theirs
-        or letters_of(stated) == letters_of(title)
-        or ours in map(_plain, main_titles(title))
-        or theirs in map(_plain, main_titles(stated))
-    )
+    return _plain(stated) in _forms(title) or letters_of(stated) == letters_of(title)
+
+
+def _forms(title: str) -> set[str]:
+    """References often leave out a subtitle."""
+    return {_plain(one) for one in (title, *main_titles(title))}
 
 
 @lru_cache(maxsize=1 << 12)

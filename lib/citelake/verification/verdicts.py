@@ -1,5 +1,6 @@
 """Chooses the work that a reference means among its candidates, and gives the verdict."""
 
+from datetime import date
 from typing import NamedTuple
 
 from citelake.graph.rules import ARXIV_DOI, WORK_IDENTIFIER_FIELDS
@@ -9,9 +10,16 @@ from citelake.matching.venue_names import venue_name
 from citelake.verification import titles
 from citelake.verification.candidates import Candidates
 from citelake.verification.coverage import Coverage
-from citelake.verification.findings import PREPRINT, Difference, Finding, is_meeting, is_preprint
+from citelake.verification.findings import Difference, Finding
 from citelake.verification.spelling import CLOSE, OTHER, SAME, UNKNOWN, letters_of
 from citelake.verification.statements import Statement, Work, full_title
+from citelake.verification.venues import (
+    PREPRINT,
+    cites_book,
+    cites_listed_paper,
+    is_meeting,
+    is_preprint,
+)
 
 VERIFIED, SLIP, WRONG = "verified", "slip", "wrong"
 NOT_FOUND, NOT_COVERED, REJECTED = "not_found", "not_covered", "rejected"
@@ -24,6 +32,7 @@ MEANINGS = {
     NOT_COVERED: "The catalog lacks it, and could not know it. This is no sign of a fault.",
     VERIFIED: "The work exists, and all that the reference states agrees with it.",
 }
+_MAX_YEARS_AS_PREPRINT = 8
 
 
 class Judgement(NamedTuple):
@@ -43,13 +52,13 @@ def judge(found: Candidates, coverage: Coverage) -> Judgement:
         note = "Its identifier belongs to this work."
         return Judgement(WRONG, named[0].work, tuple(named[0].differences()), note)
     if not meant:
-        return _absent(found.statement, coverage)
+        return _absent(found, coverage)
 
     versions = [one.work for one in meant if one.fields["authors"] != OTHER]
     dated = (_with_earlier_years(one, found, versions) for one in meant)
     best = min(dated, key=lambda one: _rank(one, found))
     for other in named:
-        if other.work != best.work and not _is_copy_or_preprint(other, best.work):
+        if not _can_stand_for(other, best, found):
             return _misidentified(best, other.work, found)
     if _may_be_other_version(best) and not _covered_count(best.statement, coverage):
         note = f"Only another version is known: {cite(best.work)}."
@@ -69,6 +78,9 @@ def _is_meant(finding: Finding) -> bool:
     is_there = finding.agree("pages", "volume") or finding.agree("pages", "venue", "year")
     if finding.is_named:
         return title == SAME or (title != OTHER and not finding.is_contradicted)
+    if cites_book(finding.statement) and not _may_be_book(finding.work) and not is_there:
+        # Books share their titles with their reviews, and with papers by their authors.
+        return finding.agree("title", "venue") or finding.agree("title", "authors", "year")
     if title == OTHER:
         return has_authors and is_there and finding.agree("venue")
     if title == SAME and authors == OTHER:
@@ -77,7 +89,8 @@ def _is_meant(finding: Finding) -> bool:
     if authors == OTHER:
         return False
     if title == SAME:
-        return has_authors or finding.is_linked
+        is_alone = _has_long_title(finding) and not finding.differ("year", "venue")
+        return has_authors or finding.is_linked or (is_alone and _has_whole_title(finding))
     if has_authors and is_there:
         return True
     if title == UNKNOWN:
@@ -88,27 +101,41 @@ def _is_meant(finding: Finding) -> bool:
     return not is_elsewhere and (finding.is_linked or finding.agree("authors", "venue", "year"))
 
 
-def _is_copy_or_preprint(named: Finding, work: Work) -> bool:
-    """Tells whether the work of an identifier can stand for the one that the text fits better."""
+def _can_stand_for(named: Finding, best: Finding, found: Candidates) -> bool:
+    """Tells whether an identifier's work is the one that fits best, or a copy or version of it."""
+    if named.work == best.work or (best.work["doi"] and named.work["doi"] == best.work["doi"]):
+        return True
     if named.fields["authors"] == OTHER:
         return False
-    if is_preprint(named.work):
-        # Half of all preprints get another title when they are published.
-        return _is_meant(named) or named.fields["authors"] != UNKNOWN
-    return _is_meant(named) and (is_preprint(work) or named.fields["venue"] != OTHER)
+    if _is_meant(named):
+        return is_preprint(best.work) or named.fields["venue"] != OTHER
+    # Half of all preprints get another title when they are published.
+    may_be_retitled = is_preprint(named.work) and named.fields["authors"] != UNKNOWN
+    has_own_preprint = any(_is_meant(one) and is_preprint(one.work) for one in found.findings)
+    return may_be_retitled and not has_own_preprint and not _cites_preprint(best, found)
 
 
 def _has_whole_title(finding: Finding) -> bool:
     """A comment, a reply and a review share the main title of their subject."""
-    return titles.similarity(finding.statement.title or "", full_title(finding.work) or "") == 1
+    stated = finding.statement.title
+    return bool(stated) and titles.similarity(stated or "", full_title(finding.work) or "") == 1
 
 
 def _has_unique_title(finding: Finding) -> bool:
     """Tells whether no other work is likely to have this title."""
     stated = finding.statement
-    is_long = len(letters_of(finding.work["title"])) >= MIN_DISTINCTIVE_TITLE
-    is_elsewhere = finding.differ("venue") and _has_own_pages(finding)
-    return is_long and bool(stated.year or stated.venue) and not is_elsewhere
+    is_elsewhere = not finding.agree("venue") and _has_own_pages(finding)
+    return _has_long_title(finding) and bool(stated.year or stated.venue) and not is_elsewhere
+
+
+def _has_long_title(finding: Finding) -> bool:
+    return len(letters_of(finding.work["title"])) >= MIN_DISTINCTIVE_TITLE
+
+
+def _may_be_book(work: Work) -> bool:
+    if work["type"]:
+        return work["type"] not in ("journal-article", "proceedings-article", "posted-content")
+    return not work["container"]
 
 
 def _has_own_pages(finding: Finding) -> bool:
@@ -118,7 +145,7 @@ def _has_own_pages(finding: Finding) -> bool:
 def _with_earlier_years(finding: Finding, found: Candidates, versions: list[Work]) -> Finding:
     """Excuses the year of an earlier version."""
     stated, own = finding.statement.year, finding.work["year"]
-    if not finding.differ("year") or stated > own:
+    if not finding.differ("year") or not 0 < own - stated <= _MAX_YEARS_AS_PREPRINT:
         return finding
     is_earlier = _cites_preprint(finding, found) and not is_preprint(finding.work)
     if is_earlier or stated in {work["year"] for work in versions if is_preprint(work)}:
@@ -159,9 +186,11 @@ def _may_be_other_version(finding: Finding) -> bool:
         return False
     if is_preprint(finding.work):
         return _is_preprint_as_article(finding)
-    has_meeting = is_meeting(finding.work) or venue_name(finding.statement.venue or "").is_meeting
-    is_elsewhere = finding.fields["venue"] == OTHER and _has_own_pages(finding)
-    return has_meeting and is_elsewhere and not finding.is_named
+    stated, work = finding.statement, finding.work
+    cites_meeting = venue_name(stated.venue or "").is_meeting
+    is_later = finding.differ("year") and stated.year > work["year"] and not cites_meeting
+    is_apart = (is_meeting(work) or cites_meeting) and (is_later or _has_own_pages(finding))
+    return is_apart and finding.fields["venue"] == OTHER and not finding.is_named
 
 
 def _compared(finding: Finding, unknown_identifiers: list[str]) -> Judgement:
@@ -178,22 +207,35 @@ def _compared(finding: Finding, unknown_identifiers: list[str]) -> Judgement:
             differences.append(Difference(kind, value, own))
 
     verdict = WRONG if OTHER in finding.fields.values() else SLIP if differences else VERIFIED
-    is_translated = finding.statement.title and work["title"] and finding.fields["title"] == UNKNOWN
-    note = "Its title seems to be translated, and was not compared." if is_translated else None
+    # They are translated, or are those of a group or of the book that a chapter is in.
+    stated = finding.statement._asdict()
+    skipped = [
+        one for one in ("title", "authors") if stated[one] and finding.fields[one] == UNKNOWN
+    ]
+    note = f"Its {' and '.join(skipped)} could not be compared." if skipped else None
     return Judgement(verdict, work, tuple(differences), note, unchecked=tuple(unchecked))
 
 
 def _covered_count(stated: Statement, coverage: Coverage) -> int | None:
-    return coverage.work_count(stated.venue, stated.year) if stated.venue and stated.year else None
+    if not (stated.venue and stated.year and cites_listed_paper(stated)):
+        return None
+    return coverage.work_count(stated.venue, stated.year)
 
 
-def _absent(stated: Statement, coverage: Coverage) -> Judgement:
+def _absent(found: Candidates, coverage: Coverage) -> Judgement:
+    stated = found.statement
+    if stated.title and stated.year and stated.year > date.today().year + 1:
+        return Judgement(NOT_FOUND, note="Its year is in the future.")
     years = coverage.years_of(stated.venue or "", stated.volume)
-    if not stated.title and not (stated.first_page and stated.year in years):
+    if not stated.title and not (stated.volume and stated.first_page and stated.year in years):
         return Judgement(NOT_COVERED, note="It has no title, and no page in a known volume.")
     if count := _covered_count(stated, coverage):
         note = f"It is not among the {count:,} works of its venue in {stated.year}."
         return Judgement(NOT_FOUND, note=note)
+    if namesakes := [one.work for one in found.findings if _has_whole_title(one)]:
+        return Judgement(NOT_COVERED, note=f"Another work has this title: {cite(namesakes[0])}.")
+    if not cites_listed_paper(stated):
+        return Judgement(NOT_COVERED, note="It names no journal or proceedings to look in.")
     return Judgement(NOT_COVERED, note="Not all works of its venue and year are known.")
 
 

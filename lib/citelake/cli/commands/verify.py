@@ -72,7 +72,7 @@ def verify(options: Options) -> int:
     for warning in references.warnings:
         warn(warning)
     warn_of_rejects(works)
-    return int(any(one.fails for one in results))
+    return int(any(one.fails for one in results) or bool(services and services.warnings))
 
 
 def _has_catalog(options: Options) -> bool:
