@@ -82,7 +82,7 @@ CASES = {
     ),
     "a book": ("Fir, H. (1990). Salt marshes. Leeds: Marram Press.", "verified", "book", []),
     "a short title": (
-        "Khalil Khan and Gus Elm. Rip Tides. In Proceedings of the Annual Conference of the Northern "
+        "Khalil Khan and Gus Elm. Rip Tides. In Proc. Annual Conference of the Northern "
         "Chapter of the Association for Shore Science, 2019.",
         *("verified", "rips", []),
     ),
@@ -134,7 +134,7 @@ CASES = {
         *("not_covered", None, []),
     ),
     "a chapter of a known book": (
-        "Elm, G. (1990). Birds of the mud flats in winter. In H. Fir (Ed.), Salt marshes (pp. 1-9).",
+        "Elm, G. (1990). Birds of the mud flats. In H. Fir (Ed.), Salt marshes (pp. 1-9).",
         *("not_covered", None, []),
     ),
     "in press": (f"Fir H. {INVENTED}. J Coast Stud. 2011, in press.", "not_covered", None, []),

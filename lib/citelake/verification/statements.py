@@ -28,7 +28,7 @@ _LABEL = re.compile(
     r"|(?<=\d{4})\. \d\d?(?:, \d\d?)*$"  # the pages of the manuscript that cite it
 )
 _NAMES_BEFORE_VENUE = re.compile(r"\D*[,;] (?=[^\W\d])")
-_MORE_NAMES = re.compile(r"^\W*(?:and\b|&|\w+\W*$)|[ .]\w\.")
+_MORE_NAMES = re.compile(r"^\W*(?:and\b|&|[\w-]+\W*$)|[ .]\w\.")
 # Russia's standard repeats the authors between slashes.
 _NAMES_AFTER_TITLE = re.compile(r" ?/? ?([^/\d]+)//")
 _MONTH = words.any_of(words.MONTH)
