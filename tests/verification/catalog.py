@@ -71,42 +71,26 @@ RIPS = {
     "year": 2019,
     "container": "Annual Conference of the Northern Chapter of the Association for Shore Science",
 }
+SPRAY = {
+    "id": "spray",
+    "title": "Salt spray limits the growth of cliff grasses",
+    "authors": ["Ida Ivy"],
+    "year": 2011,
+    "container": "First Workshop on Cliff Ecology",
+}
 BOOK = {"id": "book", "title": "Salt Marshes", "authors": ["Hal Fir"], "year": 1990, "type": "book"}
-SUBJECTS = [
-    "sand",
-    "silt",
-    "clay",
-    "shingle",
-    "gravel",
-    "peat",
-    "chalk",
-    "basalt",
-    "granite",
-    "shale",
-    "slate",
-    "flint",
-]
+SUBJECTS = "sand silt clay shingle gravel peat chalk basalt granite shale slate flint"
 REST_OF_VOLUME = [
     {
         **TIDES,
         "id": subject,
         "doi": f"10.5555/{subject}",
-        "title": f"Erosion of {subject} under {SUBJECTS[n - 1]}",
+        "title": f"Erosion of {subject} under {SUBJECTS.split()[n - 1]}",
         "authors": [f"Ida {subject.title()}wood"],
         "first_page": str(360 + 10 * n),
         "last_page": str(369 + 10 * n),
     }
-    for n, subject in enumerate(SUBJECTS)
+    for n, subject in enumerate(SUBJECTS.split())
 ]
-WORKS = [
-    TIDES,
-    DUNES,
-    DUNES_PREPRINT,
-    KELP_PREPRINT,
-    ICE,
-    TRIAL,
-    BOOK,
-    REVIEW,
-    RIPS,
-    *REST_OF_VOLUME,
-]
+WORKS = [TIDES, DUNES, DUNES_PREPRINT, KELP_PREPRINT, ICE, TRIAL, RIPS, SPRAY, REVIEW, BOOK]
+WORKS += REST_OF_VOLUME

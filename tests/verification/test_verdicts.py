@@ -9,7 +9,7 @@ from citelake.schema.record import Author, Reference
 from citelake.verification import catalogs
 from citelake.verification.job import verify_items
 from tests.helpers import write_lines
-from tests.verification.catalog import DUNES, ICE, KELP_PREPRINT, TIDES, TRIAL, WORKS
+from tests.verification.catalog import DUNES, ICE, KELP_PREPRINT, SPRAY, TIDES, TRIAL, WORKS
 
 TITLE, JOURNAL = TIDES["title"], "J Coast Stud. 2011;12(3):345-59."
 AUTHORS = "Alder A, Müller W, Wei C, van der Birch D."
@@ -135,6 +135,10 @@ CASES = {
     ),
     "a chapter of a known book": (
         "Elm, G. (1990). Birds of the mud flats. In H. Fir (Ed.), Salt marshes (pp. 1-9).",
+        *("not_covered", None, []),
+    ),
+    "a workshop's paper, printed again": (
+        f"Ivy I. {SPRAY['title']}. J Coast Stud. 2011.",
         *("not_covered", None, []),
     ),
     "in press": (f"Fir H. {INVENTED}. J Coast Stud. 2011, in press.", "not_covered", None, []),

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from citelake.matching.venue_names import venue_name
 from citelake.verification.authors import compare_authors
 from citelake.verification.coverage import Coverage
 from citelake.verification.spelling import CLOSE, SAME, UNKNOWN, Agreement
@@ -115,7 +116,8 @@ def _compare_pages(stated: Statement, work: Work) -> Agreement:
         return SAME if long.endswith(short) or own_last == own_first else CLOSE
     # Proceedings are often printed twice, with other page numbers.
     is_shifted = first - own_first == last - own_last and abs(last - own_last) <= _MAX_REPRINT_SHIFT
-    return UNKNOWN if is_shifted and is_meeting(work) else CLOSE
+    has_meeting = is_meeting(work) or venue_name(stated.venue or "").is_meeting
+    return UNKNOWN if is_shifted and has_meeting else CLOSE
 
 
 def _compare_numbers(stated: Statement, one: object, other: object) -> Agreement:

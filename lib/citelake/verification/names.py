@@ -1,10 +1,10 @@
 """Reads the names in a reference's list of authors, in any style of writing them."""
 
-import html
 import re
 from typing import NamedTuple
 
 from citelake.matching import words
+from citelake.sources.cleaning.fields import plain
 from citelake.verification.spelling import words_of
 
 MAX_NAMES = 200
@@ -43,7 +43,7 @@ class Name(NamedTuple):
 
 def read_names(text: str) -> tuple[list[Name], bool]:
     """Returns the people, and whether a group is named too. "Alder, Ann" gives two names."""
-    pieces = _SEPARATOR.split(_NO_NAME.sub(" ", ET_AL.sub(",", html.unescape(text))))
+    pieces = _SEPARATOR.split(_NO_NAME.sub(" ", ET_AL.sub(",", plain(text) or "")))
     names: list[Name] = []
     for piece in pieces:
         for name in [] if is_group(piece) else _names_in(piece):

@@ -26,7 +26,7 @@ _REMARK = re.compile(
     r"|[\[(][^\[\]()]*(?:abstract|paper|report|version|article|in \w+)[\])]\W*$"
     r"|(?-i:(?<=[a-z]{3})[12]$)"  # a footnote's mark
 )
-_LATEX = re.compile(r"\\(?:text|math|emph|operatorname)[a-z]*|\\(?=ell\b)el|</?[a-z:]+>")
+_LATEX = re.compile(r"\\(?:text|math|mbox|emph|operatorname)[a-z]*|\\(?=ell\b)el|</?[a-z:]+>")
 _SUBTITLE = re.compile(r"\s*(?::|[.?!] | [-–—]+ |[–—]|--| \()")
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 _NUMERALS = {numeral: str(number) for number, numeral in enumerate(_ROMAN.split(), 1)}

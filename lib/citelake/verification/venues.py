@@ -25,13 +25,13 @@ _SERIES = re.compile(
 # IEEE, ACM, ACL and AAAI print their own proceedings.
 _WITHOUT_SERIES = ("10.1109/", "10.1145/", "10.18653/", "10.3115/", "10.1609/")
 _CUT = re.compile(r"…|\.\.\.|& ?hellip")
-_COMMON_STEMS = {"j", "jou", "pro", "con", "int"}
+_COMMON_STEMS = {"j", "jou", "pro", "con", "int", "acm", "iee"}
 _SIDE_TRACKS = re.compile(r"(?i)\b(?:workshops|findings)\b")
 _MIN_SHARE_OF_INITIALS = 2 / 3
 _NOT_YET_LISTED = re.compile(r"(?i)\b(?:in press|forthcoming|to appear|accepted|tutorial|talk)\b")
 _BOOK = re.compile(
     rf"(?i)(?<!in )\bpress\b|\b(?:{PUBLISHERS}|publish\w*|verlag|books|eds?|edn|edition|editors?"
-    r"|thesis|dissertation|university|report|wikipedia|blog|github)\b"
+    r"|thesis|dissertation|\w*universi\w+|report|wikipedia|blog|github)\b"
 )
 _BOOK_TYPES = ("book", "monograph", "edited-book", "dissertation", "report", "dataset")
 

@@ -60,7 +60,9 @@ def judge(found: Candidates, coverage: Coverage) -> Judgement:
     for other in named:
         if not _can_stand_for(other, best, found):
             return _misidentified(best, other.work, found)
-    if _may_be_other_version(best) and not _covered_count(best.statement, coverage):
+    if _has_outgrown_workshop(best) or (
+        _may_be_other_version(best) and not _covered_count(best.statement, coverage)
+    ):
         note = f"Only another version is known: {cite(best.work)}."
         return Judgement(NOT_COVERED, note=note, other_version=best.work)
 
@@ -90,7 +92,8 @@ def _is_meant(finding: Finding) -> bool:
         return False
     if title == SAME:
         is_alone = _has_long_title(finding) and not finding.differ("year", "venue")
-        return has_authors or finding.is_linked or (is_alone and _has_whole_title(finding))
+        is_alone &= _has_whole_title(finding)
+        return has_authors or is_there or is_alone or finding.is_linked
     if has_authors and is_there:
         return True
     if title == UNKNOWN:
@@ -191,6 +194,13 @@ def _may_be_other_version(finding: Finding) -> bool:
     is_later = finding.differ("year") and stated.year > work["year"] and not cites_meeting
     is_apart = (is_meeting(work) or cites_meeting) and (is_later or _has_own_pages(finding))
     return is_apart and finding.fields["venue"] == OTHER and not finding.is_named
+
+
+def _has_outgrown_workshop(finding: Finding) -> bool:
+    """A workshop's paper is often printed again elsewhere, and catalogs take the two for one."""
+    is_workshop = venue_name(finding.work["container"] or "").is_side_track
+    is_elsewhere = finding.fields["venue"] == OTHER and not finding.is_named
+    return is_workshop and is_elsewhere and finding.agree("title", "authors")
 
 
 def _compared(finding: Finding, unknown_identifiers: list[str]) -> Judgement:
