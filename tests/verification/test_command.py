@@ -24,7 +24,6 @@ BIBTEX = f"""@article{{alder,
   year = {{2008}}
 }}
 """
-pytestmark = pytest.mark.both_engines
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +52,7 @@ def verify(cli, lake, tmp_path):
     return run
 
 
+@pytest.mark.both_engines
 def test_each_reference_gets_its_row_in_order(verify, tmp_path):
     outcome = verify(
         [SOUND, SLIP, WRONG, INVENTED, BOOK, RETRACTED, PREPRINT],
@@ -80,6 +80,12 @@ def test_each_reference_gets_its_row_in_order(verify, tmp_path):
 )
 def test_exit_code(verify, texts, code):
     assert verify(texts).code == code
+
+
+def test_a_column_for_the_first_author_drops_no_other(verify):
+    rows = ["First Author,Title", f"Ann Alder,{TIDES['title']}"]
+    assert "verified" in verify(rows, name="list.csv").out
+    assert "slip" in verify([rows[0].removeprefix("First "), rows[1]], name="list.csv").out
 
 
 def test_an_entry_keeps_its_fields_and_gains_suggestions(verify, tmp_path):

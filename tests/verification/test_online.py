@@ -29,7 +29,7 @@ REFERENCES = {
     "Elm, G. (2004). A field guide to hedges. Oslo: Fjord Press.": "not_covered",
     "WHO. (2020). Seabirds and public health in coastal towns. Geneva: WHO.": "not_covered",
     f"Elm, G. (2017). {GULLS}. Oslo: Fjord Press.": "not_covered",
-    "Elm G. Birdcount, version 2. 2020. doi:10.5281/zenodo.1": "not_covered",
+    "https://doi.org/10.5281/zenodo.1": "not_covered",
 }
 
 
@@ -65,7 +65,7 @@ def test_it_needs_no_lake(verify, services, tmp_path):
         False,
         True,
     ]
-    assert f"Asking Crossref ({services[0].url}) and OpenAlex" in outcome.err
+    assert "Asking Crossref (127.0.0.1) and OpenAlex (127.0.0.1)" in outcome.err
     assert not (tmp_path / "lake").exists()
 
 

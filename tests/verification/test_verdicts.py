@@ -141,6 +141,11 @@ CASES = {
         f"Ivy I. {SPRAY['title']}. J Coast Stud. 2011.",
         *("not_covered", None, []),
     ),
+    "an article's number like a year": (
+        f"Fir H. {INVENTED}. Mar Phys 2019, 10, 2087.",
+        *("not_covered", None, []),
+    ),
+    "a year to come": (dunes(title=INVENTED, authors=["H Fir"], year=2087), "not_found", None, []),
     "in press": (f"Fir H. {INVENTED}. J Coast Stud. 2011, in press.", "not_covered", None, []),
     "a year": (tides(year=2012), "slip", "tides", ["year"]),
     "a year in a text": (

@@ -51,10 +51,13 @@ class TableList(ReferenceList):
         return {field: self.header.names[place] for field, place in self.places.items()}
 
     def read(self) -> Iterator[Item]:
+        has_first_author = self.used_columns().get("authors", "").lower().startswith("first")
         for number, row in enumerate(self.text.rows(self.header), 1):
             values = self._values(self.places, row.cells)
             if "unstructured" in values:
                 values["unstructured"] = without_numbering(values["unstructured"], number)
+            if has_first_author and values["authors"].strip():
+                values["authors"] += " et al."
             item = item_of(values)
             item.cells = row.cells
             item.details = partial(self._values, self.detail_places, row.cells)

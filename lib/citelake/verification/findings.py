@@ -39,15 +39,13 @@ class Finding(NamedTuple):
 
     def differences(self) -> list[Difference]:
         stated, work, venue = self.statement, self.work, self.statement.venue or ""
+        venue = _NUMBERS_AT_END.sub("", venue) if stated.numbers else venue
         names = (" ".join(one).strip() for one in people_of(work))
         values = {
             "title": (stated.title, full_title(work)),
             "authors": (stated.authors, "; ".join(names)),
             "year": (stated.year, work["year"]),
-            "venue": (
-                _NUMBERS_AT_END.sub("", venue) if stated.numbers else venue,
-                work["container"],
-            ),
+            "venue": (venue, work["container"]),
             "volume": (stated.volume, work["volume"]),
             "issue": (stated.issue, work["issue"]),
             "pages": (_range(stated._asdict()), _range(work)),

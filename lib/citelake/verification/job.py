@@ -65,9 +65,6 @@ def _with_published(judgements: list[Judgement], catalog: Catalog) -> list[Judge
     published = {
         own: works[other] for own, other in published_ids.items() if not is_preprint(works[other])
     }
-    return [
-        one._replace(published=published.get(one.work["work_id"], one.published))
-        if one.work
-        else one
-        for one in judgements
-    ]
+    found = (published.get(one.work["work_id"]) if one.work else None for one in judgements)
+    pairs = zip(judgements, found, strict=True)
+    return [one._replace(published=work or one.published) for one, work in pairs]

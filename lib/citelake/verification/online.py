@@ -34,6 +34,7 @@ from citelake.verification.verdicts import (
     Judgement,
     judge,
 )
+from citelake.web.addresses import host_of
 from citelake.web.client import Client
 from citelake.web.contact import chosen_contact
 from citelake.web.failures import FetchError
@@ -65,11 +66,10 @@ class Services:
         ]
 
     def announce(self, count: int) -> None:
-        servers = " and ".join(
-            f"{one.server.name} ({one.server.url})" for one in self._apis.values()
-        )
+        servers = (api.server for api in self._apis.values())
+        names = " and ".join(f"{one.name} ({host_of(one.url)})" for one in servers)
         note(
-            f"Asking {servers} about {counted(count, 'reference')}. They get the identifiers and, "
+            f"Asking {names} about {counted(count, 'reference')}. They get the identifiers and, "
             "where those settle nothing, the text of these references. Nothing else is sent."
         )
 
@@ -86,7 +86,9 @@ class Services:
                 works += new
                 (again,) = find_candidates([cited], _index_of(works), coverage)
                 judgement = judge(again, coverage)
-                if judgement.work and not (offline.work and judgement.unchecked):
+                # The other service may have the version that is cited.
+                is_plain = judgement.verdict in (VERIFIED, SLIP) and not offline.work
+                if is_plain or any(one.is_named for one in again.findings):
                     return judgement
 
         unknown = [one for one in found.unknown_identifiers if one.startswith("doi:")]
@@ -97,8 +99,8 @@ class Services:
             return judgement if judgement.work else _FAILED
         if judgement.work:
             return _with_unknown_doi(judgement, dois)
-        is_missing = bool(dois) if unknown else _should_be_indexed(found.statement)
-        if is_missing and not judgement.other_version:
+        is_missing = _should_be_indexed(found.statement) or (dois and not found.statement.title)
+        if is_missing and not (any(agencies) or judgement.other_version):
             return Judgement(NOT_FOUND, note="Neither Crossref nor OpenAlex has it.")
         return judgement
 

@@ -10,6 +10,7 @@ from citelake.verification.statements import Statement, Work, full_title
 from citelake.verification.verdicts import NOT_FOUND, SLIP, VERIFIED, WRONG, Judgement
 
 COLUMNS = ("verdict", "work", "doi", "title", "differences", "retracted", "published", "note")
+_NOTES = ("verdict", "retracted", "published", "note")
 
 
 class Verification(NamedTuple):
@@ -33,22 +34,17 @@ class Verification(NamedTuple):
 
     @property
     def needs_reading(self) -> bool:
-        return self.judgement.verdict != VERIFIED or bool(
-            self.retracted or self.judgement.published
-        )
+        is_flagged = self.retracted or self.judgement.published
+        return self.judgement.verdict != VERIFIED or bool(is_flagged)
 
     @property
     def text(self) -> str:
         """The reference in one line."""
         if (reference := self.item.reference) is None:
             return self.item.raw
-        fields = msgspec.to_builtins(reference)
+        fields = cite(msgspec.to_builtins(reference)).replace(", others.", " et al.")
         identifiers = [reference.doi, reference.pmid, reference.arxiv, reference.url]
-        return (
-            reference.unstructured
-            or cite(fields).replace(", others.", " et al.")
-            or next(filter(None, identifiers), "")
-        )
+        return next(filter(None, [reference.unstructured, fields, *identifiers]), "")
 
     @property
     def note(self) -> str | None:
@@ -71,8 +67,6 @@ class Verification(NamedTuple):
 
     def annotation(self) -> tuple[str | None, dict[str, Any]]:
         values = self.values()
-        notes = {
-            name: values[name] or None for name in ("verdict", "retracted", "published", "note")
-        }
+        notes = {name: values[name] or None for name in _NOTES}
         suggested = {f"suggested_{one.field}": one.found for one in self.judgement.differences}
         return self.plain_work["doi"] if self.plain_work else None, notes | suggested

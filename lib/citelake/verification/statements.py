@@ -35,7 +35,7 @@ _MONTH = words.any_of(words.MONTH)
 _DAYS = r"\b[0-3]?\d(?: ?[-–]+ ?[0-3]?\d)?\b"
 _DATE = re.compile(rf"(?i)\b(?:{_MONTH})\b\.? {_DAYS}(?![:(])|(?<![:;\d]){_DAYS} (?:{_MONTH})\b")
 _YEAR = re.compile(r"(?<![\d–-])(?:1[5-9]|20)\d\d(?![\d]| ?[-–]+ ?\d)")
-_MARKED_YEAR = re.compile(rf"(?<=\(){_YEAR.pattern}(?=\))|{_YEAR.pattern}(?= ?\w* ?;)")
+_MARKED_YEAR = re.compile(rf"(?<=\(){_YEAR.pattern}(?=\))|{_YEAR.pattern}(?= ?\w* ?;|, \d+[,(])")
 _PAGE_RANGE = re.compile(r"(?<![\d(])[A-Za-z]?(\d+) ?[-–−—]+ ?(?:\d+:)?[A-Za-z]?(\d+)(?![\d)])")
 _VOLUME = re.compile(r"(?i)\bvol(?:ume)?\.? ?(\d+)|(?<![\w(–-])(\d{1,3}) ?(?:\((\d{1,3})\)|:)")
 _LONE_NUMBER = re.compile(r"(?<![\w.(–-])\d+(?![\w–-])")

@@ -12,7 +12,7 @@ from citelake.verification.spelling import letters_of
 
 Span = tuple[int, int]
 
-_MAX_BOUNDARIES = 80
+_MAX_BOUNDARIES, _MAX_MARGIN = 80, 20
 _MIN_LETTERS, _MIN_WORDS, _MAX_NAME_WORDS = 4, 3, 4
 # Where a title can start or end: at punctuation, or after initials, "et al" or a year.
 _BOUNDARY = re.compile(
@@ -45,7 +45,9 @@ def boundaries(text: str) -> list[int]:
 
 def find_title(text: str, title: str) -> Span | None:
     """Returns the stretch between punctuation that is likest the title, if any is like it."""
-    spans = {span: letters_of(text[slice(*span)]) for span in combinations(boundaries(text), 2)}
+    stretches = combinations(boundaries(text), 2)
+    short_enough = (span for span in stretches if span[1] - span[0] <= 2 * len(title) + _MAX_MARGIN)
+    spans = {span: letters_of(text[slice(*span)]) for span in short_enough}
     forms = dict.fromkeys(titles.main_titles(title), 1.0)
     for form, least in ({title: titles.MIN_CLOSE_SIMILARITY} | forms).items():
         letters, scorer = letters_of(form), Indel.normalized_similarity

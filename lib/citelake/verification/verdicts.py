@@ -1,21 +1,26 @@
-"""Chooses the work that a reference means among its candidates, and gives the verdict."""
+"""Gives a reference its verdict, from how it compares with the work that it means."""
 
 from datetime import date
 from typing import NamedTuple
 
 from citelake.graph.rules import ARXIV_DOI, WORK_IDENTIFIER_FIELDS
 from citelake.lists.bibliography import cite
-from citelake.matching.duplicates import MIN_DISTINCTIVE_TITLE
 from citelake.matching.venue_names import venue_name
-from citelake.verification import titles
 from citelake.verification.candidates import Candidates
 from citelake.verification.coverage import Coverage
 from citelake.verification.findings import Difference, Finding
-from citelake.verification.spelling import CLOSE, OTHER, SAME, UNKNOWN, letters_of
-from citelake.verification.statements import Statement, Work, full_title
+from citelake.verification.identification import (
+    can_stand_for,
+    cites_preprint,
+    has_own_pages,
+    has_whole_title,
+    is_meant,
+    rank,
+)
+from citelake.verification.spelling import OTHER, UNKNOWN
+from citelake.verification.statements import Statement, Work
 from citelake.verification.venues import (
     PREPRINT,
-    cites_book,
     cites_listed_paper,
     is_meeting,
     is_preprint,
@@ -46,7 +51,7 @@ class Judgement(NamedTuple):
 
 
 def judge(found: Candidates, coverage: Coverage) -> Judgement:
-    meant = list(filter(_is_meant, found.findings))
+    meant = list(filter(is_meant, found.findings))
     named = [one for one in found.findings if one.is_named]
     if not meant and named:
         note = "Its identifier belongs to this work."
@@ -56,93 +61,20 @@ def judge(found: Candidates, coverage: Coverage) -> Judgement:
 
     versions = [one.work for one in meant if one.fields["authors"] != OTHER]
     dated = (_with_earlier_years(one, found, versions) for one in meant)
-    best = min(dated, key=lambda one: _rank(one, found))
+    best = min(dated, key=lambda one: rank(one, found))
     for other in named:
-        if not _can_stand_for(other, best, found):
+        if not can_stand_for(other, best, found):
             return _misidentified(best, other.work, found)
-    if _has_outgrown_workshop(best) or (
-        _may_be_other_version(best) and not _covered_count(best.statement, coverage)
-    ):
+    may_be_absent = _may_be_other_version(best) and not _covered_count(best.statement, coverage)
+    if may_be_absent or _is_workshop_paper_elsewhere(best):
         note = f"Only another version is known: {cite(best.work)}."
         return Judgement(NOT_COVERED, note=note, other_version=best.work)
 
     judgement = _compared(best, found.unknown_identifiers)
     published = [work for work in (best.work, *versions) if not is_preprint(work)]
-    if published and _cites_preprint(best, found):
+    if published and cites_preprint(best, found):
         return judgement._replace(published=published[0])
     return judgement
-
-
-def _is_meant(finding: Finding) -> bool:
-    """Tells whether the reference is to this work, whatever it gets wrong."""
-    title, authors = finding.fields["title"], finding.fields["authors"]
-    has_authors = authors in (SAME, CLOSE)
-    is_there = finding.agree("pages", "volume") or finding.agree("pages", "venue", "year")
-    if finding.is_named:
-        return title == SAME or (title != OTHER and not finding.is_contradicted)
-    if cites_book(finding.statement) and not _may_be_book(finding.work) and not is_there:
-        # Books share their titles with their reviews, and with papers by their authors.
-        return finding.agree("title", "venue") or finding.agree("title", "authors", "year")
-    if title == OTHER:
-        return has_authors and is_there and finding.agree("venue")
-    if title == SAME and authors == OTHER:
-        is_near = finding.agree("venue", "year") or _has_unique_title(finding)
-        return is_there or (is_near and _has_whole_title(finding))
-    if authors == OTHER:
-        return False
-    if title == SAME:
-        is_alone = _has_long_title(finding) and not finding.differ("year", "venue")
-        is_alone &= _has_whole_title(finding)
-        return has_authors or is_there or is_alone or finding.is_linked
-    if has_authors and is_there:
-        return True
-    if title == UNKNOWN:
-        return finding.is_linked or finding.agree("authors", "year", "venue", "volume")
-    # The same authors write several papers with much the same title.
-    is_elsewhere = finding.fields["venue"] == OTHER
-    is_elsewhere |= finding.differ("year", "venue") and finding.differ("pages")
-    return not is_elsewhere and (finding.is_linked or finding.agree("authors", "venue", "year"))
-
-
-def _can_stand_for(named: Finding, best: Finding, found: Candidates) -> bool:
-    """Tells whether an identifier's work is the one that fits best, or a copy or version of it."""
-    if named.work == best.work or (best.work["doi"] and named.work["doi"] == best.work["doi"]):
-        return True
-    if named.fields["authors"] == OTHER:
-        return False
-    if _is_meant(named):
-        return is_preprint(best.work) or named.fields["venue"] != OTHER
-    # Half of all preprints get another title when they are published.
-    may_be_retitled = is_preprint(named.work) and named.fields["authors"] != UNKNOWN
-    has_own_preprint = any(_is_meant(one) and is_preprint(one.work) for one in found.findings)
-    return may_be_retitled and not has_own_preprint and not _cites_preprint(best, found)
-
-
-def _has_whole_title(finding: Finding) -> bool:
-    """A comment, a reply and a review share the main title of their subject."""
-    stated = finding.statement.title
-    return bool(stated) and titles.similarity(stated or "", full_title(finding.work) or "") == 1
-
-
-def _has_unique_title(finding: Finding) -> bool:
-    """Tells whether no other work is likely to have this title."""
-    stated = finding.statement
-    is_elsewhere = not finding.agree("venue") and _has_own_pages(finding)
-    return _has_long_title(finding) and bool(stated.year or stated.venue) and not is_elsewhere
-
-
-def _has_long_title(finding: Finding) -> bool:
-    return len(letters_of(finding.work["title"])) >= MIN_DISTINCTIVE_TITLE
-
-
-def _may_be_book(work: Work) -> bool:
-    if work["type"]:
-        return work["type"] not in ("journal-article", "proceedings-article", "posted-content")
-    return not work["container"]
-
-
-def _has_own_pages(finding: Finding) -> bool:
-    return bool(finding.statement.first_page) and not finding.agree("pages")
 
 
 def _with_earlier_years(finding: Finding, found: Candidates, versions: list[Work]) -> Finding:
@@ -150,31 +82,10 @@ def _with_earlier_years(finding: Finding, found: Candidates, versions: list[Work
     stated, own = finding.statement.year, finding.work["year"]
     if not finding.differ("year") or not 0 < own - stated <= _MAX_YEARS_AS_PREPRINT:
         return finding
-    is_earlier = _cites_preprint(finding, found) and not is_preprint(finding.work)
+    is_earlier = cites_preprint(finding, found) and not is_preprint(finding.work)
     if is_earlier or stated in {work["year"] for work in versions if is_preprint(work)}:
         return finding._replace(fields=finding.fields | {"year": UNKNOWN})
     return finding
-
-
-def _rank(finding: Finding, found: Candidates) -> tuple[object, ...]:
-    fields = list(finding.fields.values())
-    return (
-        OTHER in (finding.fields["title"], finding.fields["authors"]),
-        is_preprint(finding.work) != _cites_preprint(finding, found),
-        fields.count(OTHER),
-        fields.count(CLOSE),
-        not finding.is_named,
-        not finding.is_linked,
-        fields.count(UNKNOWN),
-        finding.work["work_id"],
-    )
-
-
-def _cites_preprint(finding: Finding, found: Candidates) -> bool:
-    venue = finding.statement.venue or ""
-    if not venue_name(venue).names:
-        return any(name.startswith(("arxiv:", ARXIV_DOI)) for name in found.identifiers)
-    return bool(PREPRINT.search(venue)) or (is_preprint(finding.work) and finding.agree("venue"))
 
 
 def _is_preprint_as_article(finding: Finding) -> bool:
@@ -192,11 +103,11 @@ def _may_be_other_version(finding: Finding) -> bool:
     stated, work = finding.statement, finding.work
     cites_meeting = venue_name(stated.venue or "").is_meeting
     is_later = finding.differ("year") and stated.year > work["year"] and not cites_meeting
-    is_apart = (is_meeting(work) or cites_meeting) and (is_later or _has_own_pages(finding))
+    is_apart = (is_meeting(work) or cites_meeting) and (is_later or has_own_pages(finding))
     return is_apart and finding.fields["venue"] == OTHER and not finding.is_named
 
 
-def _has_outgrown_workshop(finding: Finding) -> bool:
+def _is_workshop_paper_elsewhere(finding: Finding) -> bool:
     """A workshop's paper is often printed again elsewhere, and catalogs take the two for one."""
     is_workshop = venue_name(finding.work["container"] or "").is_side_track
     is_elsewhere = finding.fields["venue"] == OTHER and not finding.is_named
@@ -218,10 +129,8 @@ def _compared(finding: Finding, unknown_identifiers: list[str]) -> Judgement:
 
     verdict = WRONG if OTHER in finding.fields.values() else SLIP if differences else VERIFIED
     # They are translated, or are those of a group or of the book that a chapter is in.
-    stated = finding.statement._asdict()
-    skipped = [
-        one for one in ("title", "authors") if stated[one] and finding.fields[one] == UNKNOWN
-    ]
+    stated = {"title": finding.statement.title, "authors": finding.statement.authors}
+    skipped = [name for name, text in stated.items() if text and finding.fields[name] == UNKNOWN]
     note = f"Its {' and '.join(skipped)} could not be compared." if skipped else None
     return Judgement(verdict, work, tuple(differences), note, unchecked=tuple(unchecked))
 
@@ -234,7 +143,8 @@ def _covered_count(stated: Statement, coverage: Coverage) -> int | None:
 
 def _absent(found: Candidates, coverage: Coverage) -> Judgement:
     stated = found.statement
-    if stated.title and stated.year and stated.year > date.today().year + 1:
+    # In a text, such a number may be that of the article.
+    if stated.title and not stated.numbers and (stated.year or 0) > date.today().year + 1:
         return Judgement(NOT_FOUND, note="Its year is in the future.")
     years = coverage.years_of(stated.venue or "", stated.volume)
     if not stated.title and not (stated.volume and stated.first_page and stated.year in years):
@@ -242,7 +152,7 @@ def _absent(found: Candidates, coverage: Coverage) -> Judgement:
     if count := _covered_count(stated, coverage):
         note = f"It is not among the {count:,} works of its venue in {stated.year}."
         return Judgement(NOT_FOUND, note=note)
-    if namesakes := [one.work for one in found.findings if _has_whole_title(one)]:
+    if namesakes := [one.work for one in found.findings if has_whole_title(one)]:
         return Judgement(NOT_COVERED, note=f"Another work has this title: {cite(namesakes[0])}.")
     if not cites_listed_paper(stated):
         return Judgement(NOT_COVERED, note="It names no journal or proceedings to look in.")

@@ -57,7 +57,7 @@ class _Tally:
     option(
         "--references",
         "FILE",
-        "text, a table, BibTeX, RIS or another export",
+        "text, a table, BibTeX, RIS, or a PDF, Word, JATS or TEI file",
         type=Path,
         required=True,
     ),
