@@ -91,8 +91,9 @@ def measure_real(folder):
         is_present = {row["reference"]: bool(row["work"]) for row in truth_of(REAL / name)}
         for kind, wanted in (("in the catalog", True), ("not in it", False)):
             counts = Counter(verdicts[one] for one, has in is_present.items() if has == wanted)
+            accused = (counts["wrong"] + counts["not_found"]) / counts.total()
             shares = ", ".join(f"{n / counts.total():.1%} {one}" for one, n in counts.most_common())
-            print(f"{name}, {counts.total():,} {kind}: {shares}")
+            print(f"{name}, {counts.total():,} {kind}: {accused:.2%} accused; {shares}")
 
 
 if __name__ == "__main__":

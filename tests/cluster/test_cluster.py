@@ -60,12 +60,14 @@ def test_a_run_gives_local_modes_tables(lake, local_tables):
     assert derived_tables(lake, PLAIN_HTTP) == local_tables
 
 
-def test_match_and_evaluate(cluster, lake, tmp_path):
+def test_match_verify_and_evaluate(cluster, lake, tmp_path):
     (tmp_path / "list.txt").write_text("https://doi.org/10.9999/absent\nWren W. Hedges. 1950.\n")
     files = ["--references", tmp_path / "list.txt", "--out", tmp_path / "out.tsv"]
     cluster.run("match", *files, "--lake", lake)
     _, first, second = (tmp_path / "out.tsv").read_text().splitlines()
     assert ("external" in first, "unmatched" in second) == (True, True)
+    (tmp_path / "list.txt").write_text("Wrenwing A. Hypothetical Epidemiology 9, 1 (2003).\n")
+    assert "not_covered" in cluster.run("verify", tmp_path / "list.txt", "--lake", lake)
     shown = cluster.run("evaluate", "--sample", 200, "--lake", lake)
     assert "All sampled references" in shown
     assert not list(files_below(Location.parse(lake) / "_citelake_readers"))
