@@ -48,6 +48,8 @@ SOUND = {
     "no subtitle": tides(title="Tidal Mixing of Nutrients in Shallow Lagoons"),
     "American spelling": tides(title=TITLE.replace("harbours", "harbors")),
     "GOST": f"Alder, A. {TITLE} / A. Alder, W. Müller, C. Wei [et al.] // J. Coast. Stud. – 2011.",
+    "a broken name": f"Al- der A, Müller W, et al. {TITLE}. {JOURNAL}",
+    "a parser's wrong fields": tides(authors=["A"], unstructured=f"{AUTHORS} {TITLE}. {JOURNAL}"),
     "MLA": f"Alder, Ann, et al. “{TITLE}.” Journal of Coastal Studies, vol. 12, 2011, pp. 345–59.",
     "the title first": f"{TITLE}. A. Alder, W. Müller, C. Wei, D. van der Birch. JCS 2011.",
     "a publisher": f"{AUTHORS} {TITLE}. J Coast Stud. Springer Berlin; 2011;12:345-59.",

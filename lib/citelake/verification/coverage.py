@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from citelake.matching.venue_names import VenueName, is_same_venue, venue_name
 
 Volume = dict[str, Any]  # a row of the table `venues`
 
+_NAMES = ("container", "container_short")
 # The rest of a volume's pages are blank, or hold front matter and advertisements.
 _MIN_PAGE_SHARE = 0.8
 # Without pages, only their number suggests that a year's works were taken whole.
@@ -25,21 +28,22 @@ class Coverage:
     def __init__(self, volumes_with: Callable[[set[str]], pa.Table]) -> None:
         """Takes a function that looks up the rows of `venues` with any of these keys."""
         self._volumes_with = volumes_with
-        self._found: dict[str, list[Volume]] = {}
+        self._volumes = lru_cache(maxsize=1000)(self._look_up)
 
     def names_of(self, venue: str) -> set[str]:
         """Returns all the names that the catalog has for this venue."""
-        volumes = self._volumes(venue)
-        return {name for one in volumes for name in _names(one)}
+        volumes = self._volumes(venue_name(venue))
+        return {name for one in volumes for name in map(one.get, _NAMES) if name}
 
     def years_of(self, venue: str, volume: str | None) -> set[int]:
-        return {one["year"] for one in self._volumes(venue) if one["volume"] == volume} - {None}
+        volumes = self._volumes(venue_name(venue))
+        return {one["year"] for one in volumes if one["volume"] == volume} - {None}
 
     def work_count(self, venue: str, year: int) -> int | None:
         """Counts the venue's works of a year, or returns None unless they seem to be complete."""
         is_side_track = venue_name(venue).is_side_track
         by_year: defaultdict[int, list[Volume]] = defaultdict(list)
-        for one in self._volumes(venue):
+        for one in self._volumes(venue_name(venue)):
             if one["year"] and venue_name(one["container"]).is_side_track == is_side_track:
                 by_year[one["year"]].append(one)
         counts = Counter({year: sum(v["work_count"] for v in vs) for year, vs in by_year.items()})
@@ -52,22 +56,17 @@ class Coverage:
         )
         return count if is_whole and year < date.today().year else None
 
-    def _volumes(self, venue: str) -> list[Volume]:
-        if venue not in self._found:
-            name = venue_name(venue)
-            # One volume can be found under several keys.
-            rows = self._volumes_with(name.keys).drop_columns("key").to_pylist()
-            distinct = {tuple(row.values()): row for row in rows}.values()
-            self._found[venue] = [one for one in distinct if _is_named(one, name)]
-        return self._found[venue]
-
-
-def _names(volume: Volume) -> list[str]:
-    return [name for name in (volume["container"], volume["container_short"]) if name]
-
-
-def _is_named(volume: Volume, name: VenueName) -> bool:
-    return any(is_same_venue(name, venue_name(own)) for own in _names(volume))
+    def _look_up(self, venue: VenueName) -> list[Volume]:
+        rows = self._volumes_with(venue.keys).drop_columns("key")
+        # In a large lake, thousands of journals have the same initials.
+        masks = []
+        for column in _NAMES:
+            names = rows[column].drop_null().unique().to_pylist()
+            own = [name for name in names if is_same_venue(venue, venue_name(name))]
+            masks.append(pc.is_in(rows[column], pa.array(own, pa.string())))
+        volumes = rows.filter(pc.or_(*masks)).to_pylist()
+        # One volume can be found under several keys.
+        return list({tuple(one.values()): one for one in volumes}.values())
 
 
 def _page_share(volumes: list[Volume]) -> float | None:

@@ -13,7 +13,7 @@ from citelake.sources.cleaning.fields import plain
 from citelake.verification import titles
 from citelake.verification.authors import names_end
 from citelake.verification.names import is_group
-from citelake.verification.spelling import CLOSE, SAME
+from citelake.verification.spelling import CLOSE, SAME, letters_of
 from citelake.verification.title_spans import Span, boundaries, find_title, guess_title
 
 Work = Mapping[str, Any]
@@ -22,6 +22,7 @@ _ACCESS_DATE = re.compile(
     r"(?i)\b(?:accessed|retrieved|visited|cited|viewed|acesso em|consult[ée]\w*|abgerufen|zugriff"
     r"|дата (?:обращения|доступа))\b[^()\[\]]{0,25}?\d{4}(?:-\d\d-\d\d| \w{3} \d\d?)?"
 )
+_BROKEN_WORD = re.compile(r"(?<=\w[a-z])- (?!and |or )(?=[a-z])")
 _LABEL = re.compile(
     r"(?i)\b(?:doi|url) ?(?::|\W*$)|(?-i:\bDOI\b)|\bavailable(?: online)?(?: at| from|:)"
     r"|\[[A-Z]{1,2}(?:/OL)?\]"  # the kind of work, in China's standard
@@ -60,10 +61,11 @@ class Statement(NamedTuple):
 
 
 def has_fields(reference: Reference) -> bool:
-    """Tells whether the reference's fields say more than its text."""
-    stated = [reference.container, reference.volume, reference.first_page]
-    length = sum(len(one or "") for one in stated)
-    return bool(reference.title) or len(reference.unstructured or "") <= length
+    """Tells whether to go by the fields. Beside a whole text, they are often a parser's guess."""
+    text = letters_of(reference.unstructured or "")
+    stated = [reference.title, reference.container, reference.volume, reference.first_page]
+    length = sum(len(letters_of(one or "")) for one in stated)
+    return len(text) <= length or letters_of(reference.title or "") not in text
 
 
 def from_fields(reference: Reference, work: Work | None) -> Statement:
@@ -81,7 +83,7 @@ def description_in(text: str) -> str:
     """Returns the text without its label, identifiers, dates of access and notes on other works."""
     for note in words.NOTE_PATTERNS if re.search(words.MENTIONS_NOTICE, text) else ():
         text = re.sub(note, words.WITHOUT_NOTE, text)
-    text = _ACCESS_DATE.sub(" ", unicodedata.normalize("NFKC", text))
+    text = _BROKEN_WORD.sub("", _ACCESS_DATE.sub(" ", unicodedata.normalize("NFKC", text)))
     return plain(_LABEL.sub(" ", re.sub(NOT_DESCRIPTION, " ", text).rstrip())) or ""
 
 
