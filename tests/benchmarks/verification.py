@@ -2,18 +2,21 @@
 
 import csv
 import gzip
+import io
 import json
 import os
-import subprocess
-import sys
 from collections import Counter
+from contextlib import redirect_stderr, redirect_stdout
+from unittest.mock import patch
 
+from citelake.cli.main import main
 from tests.benchmarks.catalogs import CATALOGS
 from tests.benchmarks.measuring import citelake, generated, input_folder, parse_options, report
 from tests.helpers import write_lines
+from tools.fit_matcher.corpus import GROUP_OF_SET, examples_of, read_corpus
+from tools.fit_matcher.learning import fit_trees
 
 LABELLED, REAL = CATALOGS.parent / "verification", CATALOGS.parent / "matching"
-REAL_SETS = "econ econ-machine pmc-strings dblp-scholar physics russian russian-en venice-books"
 
 
 def build_lake(lake):
@@ -46,9 +49,9 @@ def as_string(entry, number):
 
 
 def verdicts_of(file, out, *against):
-    command = [sys.executable, "-m", "citelake", "verify", file, "--out", out, *against]
     out.unlink(missing_ok=True)
-    subprocess.run(command, capture_output=True)
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        main(list(map(str, ["verify", file, "--out", out, *against])))
     with out.open() as lines:
         return {row["id"]: row["verdict"] for row in map(json.loads, lines)}
 
@@ -85,9 +88,13 @@ def measure_labelled(folder):
 
 
 def measure_real(folder):
-    for name in REAL_SETS.split():
+    """The shipped matcher was fitted to these sets, so each gets one that was not."""
+    corpus = read_corpus(REAL)
+    for name, group in GROUP_OF_SET.items():
+        trees = fit_trees(examples_of(corpus, group))
         files = REAL / name / "references.jsonl.gz", folder / "out.jsonl"
-        verdicts = verdicts_of(*files, "--works", REAL / name / "works.jsonl.gz")
+        with patch("citelake.matching.search.shipped_trees", return_value=trees):
+            verdicts = verdicts_of(*files, "--works", REAL / name / "works.jsonl.gz")
         is_present = {row["reference"]: bool(row["work"]) for row in truth_of(REAL / name)}
         for kind, wanted in (("in the catalog", True), ("not in it", False)):
             counts = Counter(verdicts[one] for one, has in is_present.items() if has == wanted)

@@ -78,6 +78,15 @@ SPRAY = {
     "year": 2011,
     "container": "First Workshop on Cliff Ecology",
 }
+MUDFLATS = {
+    "id": "mudflats",
+    "title": "潮间带泥滩沉积物的季节性输运研究",
+    "authors": ["杨松", "柳桦"],
+    "year": 2018,
+    "container": "海岸学报",
+    "volume": "41",
+    "first_page": "100",
+}
 BOOK = {"id": "book", "title": "Salt Marshes", "authors": ["Hal Fir"], "year": 1990, "type": "book"}
 SUBJECTS = "sand silt clay shingle gravel peat chalk basalt granite shale slate flint"
 REST_OF_VOLUME = [
@@ -93,4 +102,4 @@ REST_OF_VOLUME = [
     for n, subject in enumerate(SUBJECTS.split())
 ]
 WORKS = [TIDES, DUNES, DUNES_PREPRINT, KELP_PREPRINT, ICE, TRIAL, RIPS, SPRAY, REVIEW, BOOK]
-WORKS += REST_OF_VOLUME
+WORKS += [MUDFLATS, *REST_OF_VOLUME]

@@ -9,7 +9,16 @@ from citelake.schema.record import Author, Reference
 from citelake.verification import catalogs
 from citelake.verification.job import verify_items
 from tests.helpers import write_lines
-from tests.verification.catalog import DUNES, ICE, KELP_PREPRINT, SPRAY, TIDES, TRIAL, WORKS
+from tests.verification.catalog import (
+    DUNES,
+    ICE,
+    KELP_PREPRINT,
+    MUDFLATS,
+    SPRAY,
+    TIDES,
+    TRIAL,
+    WORKS,
+)
 
 TITLE, JOURNAL = TIDES["title"], "J Coast Stud. 2011;12(3):345-59."
 AUTHORS = "Alder A, Müller W, Wei C, van der Birch D."
@@ -76,6 +85,14 @@ CASES = {
     "Cyrillic": (
         f"Ольхин Ю.А., Березина Е.В. {ICE['title']} // Вестник океанологии. 2014. № 2. С. 75-84.",
         *("verified", "ice", []),
+    ),
+    "Chinese": (
+        f"杨松，柳桦．{MUDFLATS['title']}［J］．海岸学报，2018，41（2）：100-112．",
+        *("verified", "mudflats", []),
+    ),
+    "Chinese, with other authors": (
+        f"林枫, 柏杉. {MUDFLATS['title']}[J]. 海岸学报, 2018, 41(2): 100-112.",
+        *("wrong", "mudflats", ["authors"]),
     ),
     "translated": (
         "Olkhin Yu.A., Berezina E.V. Transport of pollutants by drifting ice in shallow bays. "
