@@ -47,11 +47,16 @@ _MAX_TEXT_LENGTH = 5000
 _MAX_TYPING_ERRORS = 2
 
 
-def identifiers_in(text: str) -> list[str]:
-    """Finds the identifiers of the cited work, which are not those in a note on its erratum."""
-    text = text[:_MAX_TEXT_LENGTH]
+def without_notes(text: str) -> str:
+    """Takes out of a reference the notes that cite another work, such as its erratum."""
     for note in NOTE_PATTERNS if re.search(MENTIONS_NOTICE, text) else ():
         text = re.sub(note, WITHOUT_NOTE, text)
+    return text
+
+
+def identifiers_in(text: str) -> list[str]:
+    """Finds the identifiers of the cited work, which are not those in a note on its erratum."""
+    text = without_notes(text[:_MAX_TEXT_LENGTH])
     found = find_identifiers(text) or [ISBN + isbn for isbn in find_isbns(text)]
     return found[:_MAX_IDENTIFIERS_IN_TEXT]
 

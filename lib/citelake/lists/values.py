@@ -121,7 +121,7 @@ def reference_of(known: Mapping[str, str], authors: Sequence[Author] | None) -> 
         pmcid=works.normalize_pmcid(known.get("pmcid")),
         arxiv=works.normalize_arxiv(known.get("arxiv")),
         url=clean_url(known.get("url")),
-        title=_full_title(known),
+        title=with_subtitle(fields.plain(known.get("title")), fields.plain(known.get("subtitle"))),
         authors=authors or (),
         year=_year(known.get("year")),
         container=fields.plain(known.get("container")),
@@ -164,8 +164,7 @@ def in_one_script(text: str) -> str:
     return text if text.isascii() or "]" not in text else _BILINGUAL.sub(r"\1", text)
 
 
-def _full_title(known: Mapping[str, str]) -> str | None:
-    title, subtitle = fields.plain(known.get("title")), fields.plain(known.get("subtitle"))
+def with_subtitle(title: str | None, subtitle: str | None) -> str | None:
     return f"{title}: {subtitle}" if title and subtitle and subtitle not in title else title
 
 

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from citelake.graph.rules import without_notes
+from citelake.lists.values import with_subtitle
 from citelake.matching import words
 from citelake.matching.references import NOT_DESCRIPTION
 from citelake.matching.venue_names import starts_with_venue
@@ -81,9 +83,8 @@ def from_fields(reference: Reference, work: Work | None) -> Statement:
 
 def description_in(text: str) -> str:
     """Returns the text without its label, identifiers, dates of access and notes on other works."""
-    for note in words.NOTE_PATTERNS if re.search(words.MENTIONS_NOTICE, text) else ():
-        text = re.sub(note, words.WITHOUT_NOTE, text)
-    text = _BROKEN_WORD.sub("", _ACCESS_DATE.sub(" ", unicodedata.normalize("NFKC", text)))
+    text = unicodedata.normalize("NFKC", without_notes(text))
+    text = _BROKEN_WORD.sub("", _ACCESS_DATE.sub(" ", text))
     return plain(_LABEL.sub(" ", re.sub(NOT_DESCRIPTION, " ", text).rstrip())) or ""
 
 
@@ -146,8 +147,7 @@ def _has_venue_at(text: str, place: int, work: Work) -> bool:
 
 
 def full_title(work: Work) -> str | None:
-    title, subtitle = work["title"], work["subtitle"]
-    return f"{title}: {subtitle}" if title and subtitle and subtitle not in title else title
+    return with_subtitle(work["title"], work["subtitle"])
 
 
 def people_of(work: Work) -> list[tuple[str, str]]:
